@@ -1,55 +1,251 @@
+// Code generated from abi/internal/spec. DO NOT EDIT.
+
 package abi
 
-// Status is the result of a call.
+// The version of the product and of its ABI.
+const (
+	Version = "0.1.0"
+	Major   = 1
+	Minor   = 0
+)
+
+// Status: The result of a call.
 type Status int32
 
 // The values of Status.
 const (
-	StatusOK Status = iota
-	StatusInvalidArgument
-	StatusInvalidData
-	StatusStaleHandle
-	StatusABIMismatch
-	StatusUnsupported
-	StatusLimit
-	StatusNoMemory
-	StatusTimeout
-	StatusCancelled
-	StatusWrongState
-	StatusBusy
-	StatusNotFound
-	StatusIO
-	StatusForked
-	StatusInternal
-	StatusEnd
-	StatusTooLarge
-	StatusShutdown
-	StatusPeerDied
-	StatusWriterFailed
-	StatusWriterMissing
-	StatusDeadlock
-	StatusDamaged
-	StatusNoDevice
-	StatusDeviceError
-	StatusDeviceLost
-	StatusCopyRequired
+	// Success.
+	StatusOK Status = 0
+	// An argument is NULL, out of range or has a wrong struct_size.
+	StatusInvalidArgument Status = 1
+	// A schema, array or file breaks Arrow's rules.
+	StatusInvalidData Status = 2
+	// The handle is zero, closed or of another kind.
+	StatusStaleHandle Status = 3
+	// The caller was compiled for another ABI.
+	StatusABIMismatch Status = 4
+	// The request is valid, but not possible for this type or device.
+	StatusUnsupported Status = 5
+	// A documented limit was passed.
+	StatusLimit Status = 6
+	// Host, shared or device memory ran out.
+	StatusNoMemory Status = 7
+	// The time ran out. The call can be repeated.
+	StatusTimeout Status = 8
+	// The wait was cancelled, or the reader left the writer's epoch.
+	StatusCancelled Status = 9
+	// The call is out of order, such as a write outside a unit.
+	StatusWrongState Status = 10
+	// The name, lane or reader's place is taken.
+	StatusBusy Status = 11
+	// No such arena or file.
+	StatusNotFound Status = 12
+	// The system or a foreign producer reported an error.
+	StatusIO Status = 13
+	// The handle is the parent process's, or this build cannot run after fork.
+	StatusForked Status = 14
+	// A fault in arrowdev. Please report it.
+	StatusInternal Status = 15
+	// The clean end of a stream or a list.
+	StatusEnd Status = 16
+	// The unit can never fit.
+	StatusTooLarge Status = 17
+	// The arena was shut down.
+	StatusShutdown Status = 18
+	// The process at the other end died.
+	StatusPeerDied Status = 19
+	// A writer gave up, with the message in the error.
+	StatusWriterFailed Status = 20
+	// A writer did not attach in time.
+	StatusWriterMissing Status = 21
+	// Only the reader's own views block the writer it waits for.
+	StatusDeadlock Status = 22
+	// The arena's contents make no sense.
+	StatusDamaged Status = 23
+	// The device is not present.
+	StatusNoDevice Status = 24
+	// The driver refused a call.
+	StatusDeviceError Status = 25
+	// The device will not work again in this process.
+	StatusDeviceLost Status = 26
+	// Only a copy would do, and ARROWDEV_ALLOW_COPY was not given.
+	StatusCopyRequired Status = 27
 )
 
-// Reason says why data was copied or stayed on the CPU.
+// Reason: Why data was copied, refused or left on the CPU.
 type Reason int32
 
-// DeviceType is an ArrowDeviceType.
-type DeviceType int32
-
-// The values of DeviceType.
+// The values of Reason.
 const (
-	DeviceCPU         DeviceType = 1
-	DeviceCUDA        DeviceType = 2
-	DeviceCUDAHost    DeviceType = 3
-	DeviceOpenCL      DeviceType = 4
-	DeviceVulkan      DeviceType = 7
-	DeviceMetal       DeviceType = 8
-	DeviceROCm        DeviceType = 10
-	DeviceROCmHost    DeviceType = 11
-	DeviceCUDAManaged DeviceType = 13
+	// There was no fallback.
+	ReasonNone Reason = 0
+	// The consumer does not take this device, or no backend serves it.
+	ReasonDeviceUnsupported Reason = 1
+	// The driver or the device is absent.
+	ReasonDriverMissing Reason = 2
+	// The memory belongs to another context.
+	ReasonContextMismatch Reason = 3
+	// The consumer or the backend cannot wait on the event.
+	ReasonEventNotUsable Reason = 4
+	// The memory is borrowed.
+	ReasonLifetimeUnprovable Reason = 5
+	// Device memory cannot leave its process.
+	ReasonCrossingProcess Reason = 6
+	// The device is full.
+	ReasonOutOfDeviceMemory Reason = 7
+	// Someone else may hold the buffers.
+	ReasonShared Reason = 8
+	// The device was lost.
+	ReasonDeviceLost Reason = 9
+)
+
+// Flag: Flags in options. A function refuses those that its comment does not name.
+type Flag uint32
+
+// The values of Flag.
+const (
+	// The stream field is set.
+	FlagHasStream Flag = 1
+	// The device_id field is set. Otherwise the thread's current device, or the first, is used.
+	FlagHasDeviceID Flag = 2
+	// Copy where sharing is not possible. Without it the policy is zero-copy only.
+	FlagAllowCopy Flag = 4
+	// Copy even where sharing is possible.
+	FlagAlwaysCopy Flag = 8
+	// Use the CPU if the device is missing, full or lost.
+	FlagCPUFallback Flag = 16
+	// Wait on the host, and export a NULL sync_event and counted nulls.
+	FlagFinished Flag = 32
+	// The caller vouches that nobody else uses the buffers, so they may be written.
+	FlagExclusive Flag = 64
+	// Pinned host memory will do for an accepted device.
+	FlagAcceptPinned Flag = 128
+	// Managed memory will do for an accepted device.
+	FlagAcceptManaged Flag = 256
+	// The consumer cannot wait on events.
+	FlagNoEvents Flag = 512
+	// Check the buffers' contents too.
+	FlagFull Flag = 1024
+	// The consumer synchronises by itself.
+	FlagNoWait Flag = 2048
+	// The tensor is a DLManagedTensor, from before DLPack 1.0.
+	FlagUnversioned Flag = 4096
+	// Take one unit from each lane in turn, so that a run is repeatable.
+	FlagRotate Flag = 8192
+)
+
+// Capability: What a device can do.
+type Capability uint32
+
+// The values of Capability.
+const (
+	// Wait on another producer's sync_event.
+	CapabilityImportEvents Capability = 1
+	// Make a device stream wait, rather than the host.
+	CapabilityWaitOnStream Capability = 2
+	// Pin an arena.
+	CapabilityPin Capability = 4
+	// Tell which device and context an address belongs to.
+	CapabilityLocate Capability = 8
+	// Copy straight from another device of its backend.
+	CapabilityCopyPeer Capability = 16
+)
+
+// Form: The two forms of Arrow IPC.
+type Form int32
+
+// The values of Form.
+const (
+	FormStream Form = 0
+	// With a footer, for random access.
+	FormFile Form = 1
+)
+
+// Compression: How IPC buffers are compressed.
+type Compression int32
+
+// The values of Compression.
+const (
+	CompressionNone Compression = 0
+	CompressionLZ4  Compression = 1
+	CompressionZstd Compression = 2
+)
+
+// Kind: The kinds of arena.
+type Kind int32
+
+// The values of Kind.
+const (
+	// The reader gets views of the shared memory. A unit of unknown size takes a whole segment.
+	KindPool Kind = 0
+	// The reader gets copies. A unit of unknown size takes space write by write.
+	KindRing Kind = 1
+)
+
+// Lane: The states of a lane.
+type Lane int32
+
+// The values of Lane.
+const (
+	LaneUnclaimed Lane = 0
+	LaneOpen      Lane = 1
+	LaneFinished  Lane = 2
+	LaneFailed    Lane = 3
+	LaneDead      Lane = 4
+)
+
+// Counter: What is counted in this process. A transfer is one copy given to a driver.
+type Counter int32
+
+// The values of Counter.
+const (
+	// Into and out of arenas, packing and staging.
+	CounterBytesHostToHost         Counter = 0
+	CounterBytesHostToDevice       Counter = 1
+	CounterBytesDeviceToHost       Counter = 2
+	CounterBytesDeviceToDevice     Counter = 3
+	CounterTransfersHostToHost     Counter = 4
+	CounterTransfersHostToDevice   Counter = 5
+	CounterTransfersDeviceToHost   Counter = 6
+	CounterTransfersDeviceToDevice Counter = 7
+	// Arrays imported, wrapped or received in place.
+	CounterZeroCopyImports Counter = 8
+	// Host waits on an event that had not fired.
+	CounterWaits Counter = 9
+	// Time spent in them.
+	CounterWaitNS Counter = 10
+	// Those that timed out.
+	CounterTimeouts Counter = 11
+	// Driver errors while freeing, and release callbacks that left their struct live.
+	CounterReleaseErrors Counter = 12
+	CounterDeviceLosses  Counter = 13
+	// Arrays that a handle, an export or a transfer holds.
+	CounterLiveArrays Counter = 14
+	// Memory that we allocated and that is in use.
+	CounterLiveBytes  Counter = 15
+	CounterLiveEvents Counter = 16
+	// In the total only.
+	CounterLiveHandles Counter = 17
+	// Memory that is kept for reuse.
+	CounterPooledBytes                 Counter = 18
+	CounterFallbacksDeviceUnsupported  Counter = 19
+	CounterFallbacksDriverMissing      Counter = 20
+	CounterFallbacksContextMismatch    Counter = 21
+	CounterFallbacksEventNotUsable     Counter = 22
+	CounterFallbacksLifetimeUnprovable Counter = 23
+	CounterFallbacksCrossingProcess    Counter = 24
+	CounterFallbacksOutOfDeviceMemory  Counter = 25
+	CounterFallbacksShared             Counter = 26
+	CounterFallbacksDeviceLost         Counter = 27
+)
+
+// Notice: What a notice reports.
+type Notice int32
+
+// The values of Notice.
+const (
+	NoticeFallback     Notice = 1
+	NoticeTimeout      Notice = 2
+	NoticeDeviceLost   Notice = 3
+	NoticeReleaseError Notice = 4
 )

@@ -1,0 +1,130 @@
+package spec
+
+var devices = Section{
+	Title: "Devices",
+	Doc:   "A device is named by an ArrowDeviceType and an id. Drivers are loaded on first use.",
+	Enums: []Enum{{
+		GoType: "Capability", Prefix: "CAN_", Bits: true, Doc: "What a device can do.",
+		Values: []Value{
+			{"IMPORT_EVENTS", 1 << 0, "Wait on another producer's sync_event."},
+			{"WAIT_ON_STREAM", 1 << 1, "Make a device stream wait, rather than the host."},
+			{"PIN", 1 << 2, "Pin an arena."},
+			{"LOCATE", 1 << 3, "Tell which device and context an address belongs to."},
+			{"COPY_PEER", 1 << 4, "Copy straight from another device of its backend."},
+		},
+	}},
+	Structs: []Struct{{
+		Name: "backend_info", Doc: "A backend, whether or not it is built in.",
+		Fields: []Field{
+			structSize,
+			{"int32_t built_in", "1 if this build has it."},
+			{"int64_t device_count", "How many devices it found."},
+			{"char name[16]", `"cpu", "cuda", "rocm", "metal", "opencl" or "vulkan".`},
+			{"char problem[512]", "Why it found none."},
+		},
+	}, {
+		Name: "device_info", Doc: "A device.",
+		Fields: []Field{
+			structSize,
+			{"int32_t device_type", "An ArrowDeviceType."},
+			{"int64_t device_id", "-1 for the CPU."},
+			{"int32_t pinned_type", "The type of its pinned host memory, or 0."},
+			{"int32_t managed_type", "The type of its managed memory, or 0."},
+			{"uint32_t capabilities", "ARROWDEV_CAN_* bits."},
+			{"int32_t software", "1 if its driver runs on the CPU."},
+			{"int32_t lost", "1 once it is lost."},
+			{"int32_t reason", `Why "best" is the CPU.`},
+			{"int64_t memory_bytes", "0 where unknown."},
+			{"int64_t alignment", "Of the buffers that we allocate on it."},
+			{"char name[48]", `As arrowdev_device_find takes it, such as "cuda:0".`},
+			{"char model[128]", "The driver's name for the hardware."},
+			{"char driver[128]", "The driver and its version."},
+			{"char note[1024]", "The reason, in words."},
+		},
+	}, {
+		Name: "device_handles", Doc: "The driver's handles for a device, which last as long as the process. Those that its API lacks are 0.",
+		Fields: []Field{
+			structSize,
+			{"uint32_t queue_family", "Vulkan's queue family of stream."},
+			{"uint64_t context", "CUcontext, cl_context, VkDevice or id<MTLDevice>."},
+			{"uint64_t device", "cl_device_id or VkPhysicalDevice."},
+			{"uint64_t instance", "cl_platform_id or VkInstance."},
+			{"uint64_t stream", "A cl_command_queue, VkQueue or id<MTLCommandQueue> set aside for consumers."},
+		},
+	}},
+	Functions: []Function{{
+		Name: "backend_describe", Doc: "Describes backend 0, 1, ... and returns ARROWDEV_END after the last.",
+		Params: params("int32_t index", "out arrowdev_backend_info* info"), Blocks: "while a driver loads",
+	}, {
+		Name: "device_describe", Doc: "Describes device 0 (the CPU), 1, ... and returns ARROWDEV_END after the last.",
+		Params: params("int32_t index", "out arrowdev_device_info* info"), Blocks: "while a driver loads",
+	}, {
+		Name: "device_find",
+		Doc: `Looks up "cpu", "cuda", "cuda:1", "cuda_host", "cuda_managed", "rocm", "rocm_host", "metal", "opencl", "vulkan" or "best".
+A name with no id means the thread's current device, or the first. "best" is the first hardware device, or else the CPU with a reason.`,
+		Params: params("const char* name", "out arrowdev_device_info* info"), Blocks: "while a driver loads",
+	}, {
+		Name: "device_open", Doc: "Starts a device if need be, and gives the handles that another runtime needs to share it. They stay ours.",
+		Params: params("int32_t device_type", "int64_t device_id", "out arrowdev_device_handles* handles"), Blocks: "while the device starts",
+	}, {
+		Name: "device_limit_pool", Doc: "Caps the idle memory that is kept for reuse on a device. 0 turns pooling off.",
+		Params: params("int32_t device_type", "int64_t device_id", "int64_t max_idle_bytes"), Blocks: "while the driver frees the excess",
+	}, {
+		Name: "device_trim_pool", Doc: "Gives a device's idle memory back to its driver.",
+		Params: params("int32_t device_type", "int64_t device_id", timeout), Blocks: "until released memory is no longer being read",
+	}},
+}
+
+var counters = Section{
+	Title: "Counters",
+	Enums: []Enum{{
+		GoType: "Counter", Prefix: "COUNTER_", Namer: "counter_name",
+		Doc: "What is counted in this process. A transfer is one copy given to a driver.",
+		Values: []Value{
+			{"BYTES_HOST_TO_HOST", 0, "Into and out of arenas, packing and staging."},
+			{"BYTES_HOST_TO_DEVICE", 1, ""},
+			{"BYTES_DEVICE_TO_HOST", 2, ""},
+			{"BYTES_DEVICE_TO_DEVICE", 3, ""},
+			{"TRANSFERS_HOST_TO_HOST", 4, ""},
+			{"TRANSFERS_HOST_TO_DEVICE", 5, ""},
+			{"TRANSFERS_DEVICE_TO_HOST", 6, ""},
+			{"TRANSFERS_DEVICE_TO_DEVICE", 7, ""},
+			{"ZERO_COPY_IMPORTS", 8, "Arrays imported, wrapped or received in place."},
+			{"WAITS", 9, "Host waits on an event that had not fired."},
+			{"WAIT_NS", 10, "Time spent in them."},
+			{"TIMEOUTS", 11, "Those that timed out."},
+			{"RELEASE_ERRORS", 12, "Driver errors while freeing, and release callbacks that left their struct live."},
+			{"DEVICE_LOSSES", 13, ""},
+			{"LIVE_ARRAYS", 14, "Arrays that a handle, an export or a transfer holds."},
+			{"LIVE_BYTES", 15, "Memory that we allocated and that is in use."},
+			{"LIVE_EVENTS", 16, ""},
+			{"LIVE_HANDLES", 17, "In the total only."},
+			{"POOLED_BYTES", 18, "Memory that is kept for reuse."},
+			{"FALLBACKS_DEVICE_UNSUPPORTED", 19, ""},
+			{"FALLBACKS_DRIVER_MISSING", 20, ""},
+			{"FALLBACKS_CONTEXT_MISMATCH", 21, ""},
+			{"FALLBACKS_EVENT_NOT_USABLE", 22, ""},
+			{"FALLBACKS_LIFETIME_UNPROVABLE", 23, ""},
+			{"FALLBACKS_CROSSING_PROCESS", 24, ""},
+			{"FALLBACKS_OUT_OF_DEVICE_MEMORY", 25, ""},
+			{"FALLBACKS_SHARED", 26, ""},
+			{"FALLBACKS_DEVICE_LOST", 27, ""},
+		},
+	}, {
+		GoType: "Notice", Prefix: "NOTICE_", Doc: "What a notice reports.",
+		Values: []Value{{"FALLBACK", 1, ""}, {"TIMEOUT", 2, ""}, {"DEVICE_LOST", 3, ""}, {"RELEASE_ERROR", 4, ""}},
+	}},
+	Callbacks: []Callback{{
+		Name: "notice_fn", Returns: "void", Doc: "Receives a notice. The message lasts for the call.",
+		Params: params("void* context", "int32_t notice", "int32_t reason", "int32_t device_type", "int64_t device_id", "const char* message"),
+	}},
+	Functions: []Function{{
+		Name: "counter_read", Doc: "Reads a counter of one device, or the total when device_type is 0. A device's pinned and managed memory count as the device.",
+		Params: params("int32_t counter", "int32_t device_type", "int64_t device_id", "out int64_t* value"),
+	}, {
+		Name: "notice_subscribe",
+		Doc: `Sets the one callback that hears of each fallback, timeout, loss and release error; NULL removes it.
+It runs at the end of a call, and may call the library. A notice being delivered on another thread may outlast its removal.`,
+		Params: params("arrowdev_notice_fn callback", "opt void* context"),
+	}},
+}

@@ -1,0 +1,35 @@
+package spec
+
+var tensors = Section{
+	Title: "DLPack and Python capsules",
+	Doc:   "A tensor is a DLManagedTensorVersioned*, passed as void* so that this header does not need dlpack.h.",
+	Structs: []Struct{{
+		Name: "tensor_options", Doc: "How to export a tensor.",
+		Fields: []Field{
+			structSize,
+			{"uint32_t flags", "ARROWDEV_HAS_STREAM, ARROWDEV_NO_WAIT, ARROWDEV_ALWAYS_COPY, ARROWDEV_UNVERSIONED, and ARROWDEV_EXCLUSIVE to leave out the read-only mark."},
+			{"uint64_t stream", "The consumer's stream, which is made to wait. With none, the host waits."},
+			{"int32_t type_bits", "If not 0, the bytes of a uint8 array are read as the tensor described here."},
+			{"int32_t type_code", "A DLDataTypeCode."},
+			{"int64_t ndim", ""},
+			{"const int64_t* shape", ""},
+			{"const int64_t* strides", "In elements. NULL means row-major."},
+		},
+	}},
+	Functions: []Function{{
+		Name: "tensor_export",
+		Doc: `Shares a numeric, fixed-size list or fixed-shape tensor array as a tensor, whose deleter the consumer calls.
+Nulls and bit-packed booleans give ARROWDEV_UNSUPPORTED.`,
+		Params: params(array, "const arrowdev_tensor_options* options", timeout, "out void** tensor"), Blocks: "with no stream, " + forData,
+	}, {
+		Name: "tensor_import",
+		Doc: `Takes a row-major tensor, with no copy: one dimension becomes a numeric array, and more a fixed-shape tensor array. On success the tensor moves.
+Flags: ARROWDEV_UNVERSIONED; ARROWDEV_HAS_STREAM records the array's event on the stream that the tensor is ready on.`,
+		Params: params("void* tensor", options, outArray),
+	}, {
+		Name: "capsule_destructor", Returns: "void*",
+		Doc: `Returns a PyCapsule destructor for Arrow's and DLPack's capsule names, given the addresses of PyCapsule_GetName,
+PyCapsule_GetPointer and the function that frees the Arrow structs. It is C, so it is safe while Python exits.`,
+		Params: params("void* get_name", "void* get_pointer", "void* free_struct"),
+	}},
+}

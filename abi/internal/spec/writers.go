@@ -1,0 +1,63 @@
+package spec
+
+const (
+	writer   = "arrowdev_writer writer"
+	forSpace = "until there is space"
+)
+
+var writers = Section{
+	Title:   "Writers",
+	Doc:     "Send a whole unit in one call, or step by step: begin_unit, any writes, then exactly one of commit_unit and abort_unit.",
+	Handles: []Handle{{"writer", "The writing end of one lane."}},
+	Structs: []Struct{{
+		Name: "part", Doc: "One part of a unit: bytes or an array.",
+		Fields: []Field{
+			{"const void* data", ""},
+			{"int64_t size", "In a received part, -1 marks an array, which arrowdev_view_array gives."},
+			{"arrowdev_array array", "If set, this is sent instead of the bytes. Zero in a received part."},
+		},
+	}},
+	Functions: []Function{{
+		Name: "writer_open", Doc: "Claims a lane, or any free one with -1. It can take over from a writer that closed or died.",
+		Params: params(arena, "int32_t lane", "out arrowdev_writer* writer", "opt out int32_t* claimed_lane"),
+	}, {
+		Name: "writer_send",
+		Doc: `Sends the parts as one unit, with one copy of each. Of an array only the slice's rows are copied, and a schema or dictionary
+that the reader has already is left out; the array that a dictionary came from is kept until the dictionary changes or the writer closes.
+If a unit is open, this commits it, and buffers that lie in it are not copied. The reader gets the tag as it is.`,
+		Params: params(writer, "opt many const arrowdev_part* parts", "int64_t n_parts", "uint64_t tag", timeout), Blocks: forSpace, Threads: inTurn,
+	}, {
+		Name: "writer_send_array", Doc: "Like arrowdev_writer_send, with one array and tag 0.",
+		Params: params(writer, array, timeout), Blocks: forSpace, Threads: inTurn,
+	}, {
+		Name: "writer_send_stream",
+		Doc: `Sends the rest of a stream, one array a unit, splitting by rows what would not fit. A stream with no arrays is sent as one empty array.
+After a failure the unsent rows are still in the stream, so the call can be repeated.`,
+		Params: params(writer, stream, "uint64_t tag", timeout), Blocks: "until all is sent; the timeout is for the whole call", Threads: inTurn,
+	}, {
+		Name: "writer_begin_unit", Doc: "Opens a unit of size bytes, or of unknown size with -1. Each write takes a multiple of 64 bytes.",
+		Params: params(writer, "int64_t size", timeout), Blocks: forSpace, Threads: inTurn,
+	}, {
+		Name: "writer_write_binary", Doc: "Copies nbytes into the open unit, at a 64-byte aligned offset in the data region. After a failure the unit is still open.",
+		Params: params(writer, "opt const void* data", "int64_t nbytes", timeout, "opt out int64_t* offset"), Blocks: "in a ring, " + forSpace, Threads: inTurn,
+	}, {
+		Name: "writer_reserve", Doc: "Like arrowdev_writer_write_binary, but gives the bytes to fill in place, until the unit is committed or aborted.",
+		Params: params(writer, "int64_t nbytes", timeout, "out void** data", "opt out int64_t* offset"), Blocks: "in a ring, " + forSpace, Threads: inTurn,
+	}, {
+		Name: "writer_commit_unit", Doc: "Makes the open unit readable, and gives its span, padding included.",
+		Params: params(writer, "uint64_t tag", "opt out int64_t* span"), Threads: inTurn,
+	}, {
+		Name: "writer_abort_unit", Doc: "Rolls back the open unit, and nothing else.", Params: params(writer), Threads: inTurn,
+	}, {
+		Name: "writer_reset", Doc: "Starts a new epoch, or joins the reader's. It discards nothing.", Params: params(writer), Threads: inTurn,
+	}, {
+		Name: "writer_finish", Doc: "Ends this writer's epoch cleanly. Later units belong to the next.", Params: params(writer), Threads: inTurn,
+	}, {
+		Name: "writer_fail", Doc: "Ends the lane with a message, whose last 3,584 bytes the reader gets after the committed units.",
+		Params: params(writer, "const char* message"), Threads: inTurn,
+	}, {
+		Name: "writer_cancel", Doc: "Ends the writer's waits in progress with ARROWDEV_CANCELLED or, if there is none, the next one.", Params: params(writer),
+	}, {
+		Name: "writer_close", Doc: "Cancels the writer's waits, aborts its open unit, finishes and gives up the lane.", Params: params(writer),
+	}},
+}

@@ -1,0 +1,281 @@
+// Code generated from abi/internal/spec. DO NOT EDIT.
+
+package abi
+
+import (
+	"structs"
+	"unsafe"
+)
+
+// ErrorReport is arrowdev_error. What went wrong. It needs no setting up.
+type ErrorReport struct {
+	_       structs.HostLayout
+	Status  Status
+	Reason  Reason
+	Lane    int32
+	Message [4084]byte
+}
+
+var _ [4096]byte = [unsafe.Sizeof(ErrorReport{})]byte{}
+
+// Options is arrowdev_options. Options of the calls that need only flags and a stream.
+type Options struct {
+	_          structs.HostLayout
+	StructSize uint32
+	Flags      Flag
+	Stream     uint64
+}
+
+var _ [16]byte = [unsafe.Sizeof(Options{})]byte{}
+
+// BackendInfo is arrowdev_backend_info. A backend, whether or not it is built in.
+type BackendInfo struct {
+	_           structs.HostLayout
+	StructSize  uint32
+	BuiltIn     int32
+	DeviceCount int64
+	Name        [16]byte
+	Problem     [512]byte
+}
+
+var _ [544]byte = [unsafe.Sizeof(BackendInfo{})]byte{}
+
+// DeviceInfo is arrowdev_device_info. A device.
+type DeviceInfo struct {
+	_            structs.HostLayout
+	StructSize   uint32
+	DeviceType   DeviceType
+	DeviceID     int64
+	PinnedType   DeviceType
+	ManagedType  DeviceType
+	Capabilities Capability
+	Software     int32
+	Lost         int32
+	Reason       Reason
+	MemoryBytes  int64
+	Alignment    int64
+	Name         [48]byte
+	Model        [128]byte
+	Driver       [128]byte
+	Note         [1024]byte
+}
+
+var _ [1384]byte = [unsafe.Sizeof(DeviceInfo{})]byte{}
+
+// DeviceHandles is arrowdev_device_handles. The driver's handles for a device, which last as long as the process. Those that its API lacks are 0.
+type DeviceHandles struct {
+	_           structs.HostLayout
+	StructSize  uint32
+	QueueFamily uint32
+	Context     uint64
+	Device      uint64
+	Instance    uint64
+	Stream      uint64
+}
+
+var _ [40]byte = [unsafe.Sizeof(DeviceHandles{})]byte{}
+
+// Node is arrowdev_node. One field of an array.
+type Node struct {
+	_         structs.HostLayout
+	Length    int64
+	NullCount int64
+	Offset    int64
+	NBuffers  int64
+}
+
+var _ [32]byte = [unsafe.Sizeof(Node{})]byte{}
+
+// Buffer is arrowdev_buffer. One buffer of a node.
+type Buffer struct {
+	_          structs.HostLayout
+	Address    uintptr
+	Size       int64
+	Allocation uint64
+	Offset     int64
+}
+
+var _ [32]byte = [unsafe.Sizeof(Buffer{})]byte{}
+
+// WrapOptions is arrowdev_wrap_options. Where wrapped buffers are and who frees them.
+type WrapOptions struct {
+	_              structs.HostLayout
+	StructSize     uint32
+	Flags          Flag
+	DeviceType     DeviceType
+	Reserved       int32
+	DeviceID       int64
+	Stream         uint64
+	Release        uintptr
+	ReleaseContext uintptr
+}
+
+var _ [48]byte = [unsafe.Sizeof(WrapOptions{})]byte{}
+
+// ArrayInfo is arrowdev_array_info. An array.
+type ArrayInfo struct {
+	_          structs.HostLayout
+	StructSize uint32
+	DeviceType DeviceType
+	DeviceID   int64
+	Length     int64
+	NullCount  int64
+	NChildren  int64
+	NNodes     int64
+	LayoutID   uint64
+	Reason     Reason
+	Leased     int32
+}
+
+var _ [64]byte = [unsafe.Sizeof(ArrayInfo{})]byte{}
+
+// TransferOptions is arrowdev_transfer_options. Where data is to go.
+type TransferOptions struct {
+	_                structs.HostLayout
+	StructSize       uint32
+	Flags            Flag
+	DeviceType       DeviceType
+	Reserved         int32
+	DeviceID         int64
+	Stream           uint64
+	Allocate         uintptr
+	Free             uintptr
+	AllocatorContext uintptr
+}
+
+var _ [56]byte = [unsafe.Sizeof(TransferOptions{})]byte{}
+
+// Device is arrowdev_device. A device that a consumer accepts.
+type Device struct {
+	_          structs.HostLayout
+	DeviceType DeviceType
+	Reserved   int32
+	DeviceID   int64
+}
+
+var _ [16]byte = [unsafe.Sizeof(Device{})]byte{}
+
+// AcceptOptions is arrowdev_accept_options. What a consumer can use.
+type AcceptOptions struct {
+	_          structs.HostLayout
+	StructSize uint32
+	Flags      Flag
+	Devices    uintptr
+	NDevices   int64
+	Context    uint64
+}
+
+var _ [32]byte = [unsafe.Sizeof(AcceptOptions{})]byte{}
+
+// TensorOptions is arrowdev_tensor_options. How to export a tensor.
+type TensorOptions struct {
+	_          structs.HostLayout
+	StructSize uint32
+	Flags      Flag
+	Stream     uint64
+	TypeBits   int32
+	TypeCode   int32
+	Ndim       int64
+	Shape      uintptr
+	Strides    uintptr
+}
+
+var _ [48]byte = [unsafe.Sizeof(TensorOptions{})]byte{}
+
+// IPCOptions is arrowdev_ipc_options. How to write Arrow IPC.
+type IPCOptions struct {
+	_           structs.HostLayout
+	StructSize  uint32
+	Form        Form
+	Compression Compression
+	Reserved    int32
+}
+
+var _ [16]byte = [unsafe.Sizeof(IPCOptions{})]byte{}
+
+// ArenaOptions is arrowdev_arena_options. The shape of a new arena.
+type ArenaOptions struct {
+	_           structs.HostLayout
+	StructSize  uint32
+	Kind        Kind
+	Capacity    int64
+	SegmentSize int64
+	Lanes       int32
+	MaxUnits    int32
+	Name        uintptr
+}
+
+var _ [40]byte = [unsafe.Sizeof(ArenaOptions{})]byte{}
+
+// ArenaInfo is arrowdev_arena_info. An arena.
+type ArenaInfo struct {
+	_             structs.HostLayout
+	StructSize    uint32
+	Kind          Kind
+	Capacity      int64
+	SegmentSize   int64
+	Lanes         int32
+	MaxUnits      int32
+	Descriptor    int32
+	FormatVersion int32
+	ShutDown      int32
+	Reserved      int32
+	Epoch         uint64
+	Data          uintptr
+	DataSize      int64
+	Token         [4096]byte
+}
+
+var _ [4168]byte = [unsafe.Sizeof(ArenaInfo{})]byte{}
+
+// LaneInfo is arrowdev_lane_info. A lane's figures.
+type LaneInfo struct {
+	_               structs.HostLayout
+	StructSize      uint32
+	State           Lane
+	UsedBytes       int64
+	HighWaterBytes  int64
+	UnreadUnits     int64
+	HeldUnits       int64
+	HeldBytes       int64
+	CommittedUnits  int64
+	WriterBlockedNS int64
+	ReaderBlockedNS int64
+}
+
+var _ [72]byte = [unsafe.Sizeof(LaneInfo{})]byte{}
+
+// Part is arrowdev_part. One part of a unit: bytes or an array.
+type Part struct {
+	_     structs.HostLayout
+	Data  uintptr
+	Size  int64
+	Array Handle
+}
+
+var _ [24]byte = [unsafe.Sizeof(Part{})]byte{}
+
+// ReaderOptions is arrowdev_reader_options. How to read.
+type ReaderOptions struct {
+	_               structs.HostLayout
+	StructSize      uint32
+	Flags           Flag
+	AttachTimeoutNS int64
+}
+
+var _ [16]byte = [unsafe.Sizeof(ReaderOptions{})]byte{}
+
+// UnitInfo is arrowdev_unit_info. A unit.
+type UnitInfo struct {
+	_          structs.HostLayout
+	StructSize uint32
+	Lane       int32
+	Tag        uint64
+	NParts     int64
+	View       Handle
+	Span       int64
+	Sequence   uint64
+	Epoch      uint64
+}
+
+var _ [56]byte = [unsafe.Sizeof(UnitInfo{})]byte{}
