@@ -1,0 +1,104 @@
+//go:build (cuda || rocm) && linux
+
+package gpu
+
+/*
+#include <stdlib.h>
+#include "calls.h"
+
+// cgo's own malloc would end the process on a shortage.
+static uintptr_t *new_cell(void) { return malloc(sizeof(uintptr_t)); }
+
+static uintptr_t read_cell(uintptr_t cell) { return *(const uintptr_t *)cell; }
+*/
+import "C"
+
+import (
+	"unsafe"
+
+	"arrowdev/abi"
+	"arrowdev/backends"
+)
+
+// event is a driver's event, ours or borrowed.
+type event struct {
+	device *device
+	handle C.uintptr_t
+	// syncEvent is the address of a copy of the handle, as Arrow wants it.
+	syncEvent uintptr
+	// cell is that copy, or nil where the event is borrowed.
+	cell *C.uintptr_t
+}
+
+func (d *device) Record(stream backends.Stream) (backends.Event, error) {
+	if err := d.usable(); err != nil {
+		return nil, err
+	}
+	r := C.gpu_record(d.c, C.uintptr_t(stream))
+	if err := d.checkShared("record an event", r); err != nil {
+		return nil, err
+	}
+	return d.adopt(r.value)
+}
+
+func (d *device) adopt(handle C.uintptr_t) (backends.Event, error) {
+	cell := C.new_cell()
+	if cell == nil {
+		C.gpu_destroy_event(d.c, handle)
+		return nil, abi.Errorf(abi.StatusNoMemory, "out of host memory for an event of %s", d.name)
+	}
+	*cell = handle
+	return &event{device: d, handle: handle, syncEvent: uintptr(unsafe.Pointer(cell)), cell: cell}, nil
+}
+
+func (d *device) ImportEvent(syncEvent uintptr) (backends.Event, error) {
+	handle := C.read_cell(C.uintptr_t(syncEvent))
+	if handle == 0 {
+		return nil, abi.Errorf(abi.StatusInvalidData,
+			"sync_event points to a NULL %s event; for data that is ready, sync_event itself must be NULL", d.driver.Title)
+	}
+	return &event{device: d, handle: handle, syncEvent: syncEvent}, nil
+}
+
+func (d *device) StreamWait(stream backends.Stream, after backends.Event) error {
+	e, ok := after.(*event)
+	if !ok || e.device.driver != d.driver {
+		return abi.Errorf(abi.StatusUnsupported, "a stream of %s cannot wait for an event that its driver did not make", d.name)
+	}
+	if err := d.usable(); err != nil {
+		return err
+	}
+	// A reset of the other device would have destroyed the event.
+	if e.device != d {
+		if err := e.device.checkAsPeer(); err != nil {
+			return err
+		}
+	}
+	return d.checkShared("make a stream wait", C.gpu_wait_event(d.c, C.uintptr_t(stream), e.handle))
+}
+
+func (e *event) Done() (bool, error) {
+	if err := e.device.usable(); err != nil {
+		return false, err
+	}
+	r := C.gpu_query_event(e.device.c, e.handle)
+	switch {
+	case r.code == 0:
+		return true, nil
+	case r.code == C.GPU_NOT_READY:
+		return false, nil
+	case e.cell == nil:
+		return false, e.device.checkShared("query a producer's event", r)
+	}
+	return false, e.device.check("query an event", r)
+}
+
+func (e *event) SyncEvent() uintptr { return e.syncEvent }
+
+func (e *event) Close() error {
+	if e.cell == nil {
+		return nil
+	}
+	C.free(unsafe.Pointer(e.cell))
+	return e.device.cleanUp("destroy an event", func() result { return C.gpu_destroy_event(e.device.c, e.handle) })
+}

@@ -1,0 +1,102 @@
+//go:build (cuda || rocm) && linux
+
+package gpu
+
+/*
+#cgo CFLAGS: -D_GNU_SOURCE
+#cgo LDFLAGS: -ldl
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// dlerror belongs to the thread, so it is read in the same call.
+static void *open_library(const char *name, int flags, char *why, size_t why_size) {
+  void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL | flags);
+  if (library == NULL) {
+    const char *message = dlerror();
+    snprintf(why, why_size, "%s", message != NULL ? message : "not loaded");
+  }
+  return library;
+}
+*/
+import "C"
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"arrowdev/abi"
+)
+
+// openLibrary finds the driver, which is then never closed.
+func (d *Driver) openLibrary() (unsafe.Pointer, error) {
+	if path := getenv(d.Variable); path != "" {
+		library, why := dlopen(path, 0)
+		if library == nil {
+			return nil, abi.Errorf(abi.StatusNoDevice, "the %s driver named by %s did not load: %s", d.Title, d.Variable, why)
+		}
+		return library, nil
+	}
+	// Two copies of a runtime would not know each other's memory or events.
+	for _, name := range d.Libraries {
+		if library, _ := dlopen(name, C.RTLD_NOLOAD); library != nil {
+			return library, nil
+		}
+	}
+	var reason string
+	for _, name := range d.Libraries {
+		library, why := dlopen(name, 0)
+		if library != nil {
+			return library, nil
+		}
+		// A file that exists but does not load says more than one that is absent.
+		if reason == "" || !strings.HasPrefix(why, name+": cannot open") {
+			reason = why
+		}
+	}
+	return nil, abi.Errorf(abi.StatusNoDevice, "no %s driver (%s); install it, or set %s to its path", d.Title, reason, d.Variable)
+}
+
+func dlopen(name string, flags C.int) (library unsafe.Pointer, why string) {
+	cName := C.CString(name)
+	defer C.free(unsafe.Pointer(cName))
+	var message [512]C.char
+	library = C.open_library(cName, flags, &message[0], C.size_t(len(message)))
+	return library, C.GoString(&message[0])
+}
+
+// getenv sees what the host has set since Go copied the environment, and
+// lets nobody choose the code that a set-user-ID program loads.
+func getenv(name string) string {
+	cName := C.CString(name)
+	defer C.free(unsafe.Pointer(cName))
+	return C.GoString(C.secure_getenv(cName))
+}
+
+// markStarted leaves a named mapping, which a fork inherits and an exec drops.
+// A forked child runs a fresh copy of this library, so no variable could tell
+// it, and HIP does not. Without the mark only the driver's own check is left.
+func (d *Driver) markStarted() {
+	descriptor, err := unix.MemfdCreate(fmt.Sprintf("%s%d.", d.markPrefix(), os.Getpid()), unix.MFD_CLOEXEC)
+	if err != nil {
+		return
+	}
+	_, _ = unix.Mmap(descriptor, 0, 1, unix.PROT_NONE, unix.MAP_PRIVATE)
+	_ = unix.Close(descriptor)
+}
+
+func (d *Driver) startedBeforeFork() bool {
+	maps, err := os.ReadFile("/proc/self/maps")
+	if err != nil {
+		return false
+	}
+	own := fmt.Appendf(nil, "%s%d.", d.markPrefix(), os.Getpid())
+	return bytes.Count(maps, []byte(d.markPrefix())) > bytes.Count(maps, own)
+}
+
+func (d *Driver) markPrefix() string { return "started-" + d.Name + "-in-" }
