@@ -1,0 +1,150 @@
+# make            the shared library, the archive and the command, in build/
+# make demo       a worker's batches reach a device; takes FILE=path and DEVICE=name
+# make test       the Go, C and Python tests; `make test-c ONLY=regex` runs some of the C suite
+# make lint       formatting, static analysis and stale generated files
+# make install    takes PREFIX and DESTDIR
+#
+# TAGS chooses the backends, and defaults to all that this machine can compile.
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+
+GO ?= go
+PYTHON ?= python3
+PREFIX ?= /usr/local
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+ifeq ($(origin TAGS),undefined)
+TAGS := $(shell CC="$(CC)" cmake/detect-tags.sh)
+endif
+export GO
+export GOFLAGS += -trimpath
+
+header_define = $(shell sed -n 's/^.define ARROWDEV_$(1) "*\([0-9.]*\).*/\1/p' include/arrowdev.h)
+VERSION := $(call header_define,VERSION)
+ABI_MAJOR := $(call header_define,ABI_MAJOR)
+
+# ---- The library ----
+
+LIBRARY := build/libarrowdev.so
+ARCHIVE := build/libarrowdev.a
+COMMAND := build/arrowdev
+# For a C program in build/ that uses the shared library.
+CLIENT_CFLAGS := -O2 -g -Wall -Wextra -Werror -Iinclude
+CLIENT_LIBS := -Lbuild -larrowdev -Wl,-rpath,'$$ORIGIN' -pthread
+
+GO_SOURCES := go.mod go.sum cmake/go-build.sh build/tags include/arrowdev.h \
+	$(shell find $(wildcard abi arena backends cmd export internal) -type f ! -name '*_test.go')
+
+.PHONY: all generate install clean FORCE
+all: $(LIBRARY) $(ARCHIVE) $(COMMAND)
+
+build/tags: FORCE
+	@mkdir -p build
+	@echo '$(TAGS)' | cmp -s - $@ || echo '$(TAGS)' > $@
+
+$(LIBRARY): $(GO_SOURCES)
+	cmake/go-build.sh shared build '$(TAGS)'
+
+# These two follow the shared library so that they reuse its compiled packages.
+$(ARCHIVE): $(GO_SOURCES) | $(LIBRARY)
+	cmake/go-build.sh static build '$(TAGS)'
+
+$(COMMAND): $(GO_SOURCES) | $(LIBRARY)
+	cmake/go-build.sh command build '$(TAGS)'
+
+generate:
+	$(GO) run ./abi/internal/generate .
+
+# $(call install_into,prefix). Times are kept, so that installing again rebuilds no client.
+define install_into
+mkdir -p "$(1)/bin" "$(1)/include" "$(1)/lib/cmake/arrowdev" "$(1)/lib/pkgconfig"
+install -p $(COMMAND) "$(1)/bin"
+install -p -m 644 include/* "$(1)/include"
+install -p -m 644 $(ARCHIVE) $(LIBRARY).$(ABI_MAJOR).$(call header_define,ABI_MINOR) "$(1)/lib"
+cp -Pf $(LIBRARY) $(LIBRARY).$(ABI_MAJOR) "$(1)/lib"
+install -p -m 644 $(filter %.cmake,$(PACKAGE_FILES)) "$(1)/lib/cmake/arrowdev"
+install -p -m 644 $(filter %.pc,$(PACKAGE_FILES)) "$(1)/lib/pkgconfig"
+endef
+
+PACKAGE_FILES := $(patsubst cmake/%.in,build/package/%,$(wildcard cmake/*.in))
+
+build/package/%: cmake/%.in include/arrowdev.h
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/; s/@ABI_MAJOR@/$(ABI_MAJOR)/; s|@LIB_TO_INCLUDE@|../include|' $< > $@
+
+install: all $(PACKAGE_FILES)
+	$(call install_into,$(DESTDIR)$(PREFIX))
+
+clean:
+	rm -rf build dist
+
+# ---- Tools ----
+
+# A rule that needs the pinned Python packages depends on $(VENV_READY) and runs $(VENV_PYTHON).
+# VENV=path uses an existing environment as it is.
+VENV ?= build/venv
+VENV_PYTHON := $(abspath $(VENV))/bin/python
+VENV_READY := $(if $(filter build/venv,$(VENV)),build/venv/ready)
+
+build/venv/ready: requirements-dev.txt
+	$(PYTHON) -m venv build/venv
+	build/venv/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+ifeq ($(shell cmake --version 2>/dev/null | grep -E 'version (3\.(2[1-9]|[3-9][0-9])|[4-9])'),)
+CMAKE_READY := build/tools/cmake/ready
+export PATH := $(CURDIR)/build/tools/cmake/bin:$(PATH)
+endif
+
+build/tools/cmake/ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check cmake==3.31.6
+	touch $@
+
+GOLANGCI_LINT ?= build/tools/golangci-lint
+
+build/tools/golangci-lint:
+	GOBIN=$(CURDIR)/$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+
+# ---- Tests and lint ----
+
+.PHONY: test test-go test-race test-c conformance stage lint lint-go check-generated
+test: test-go test-c test-python
+
+test-go:
+	$(GO) test -tags '$(TAGS)' ./...
+
+test-race:
+	$(GO) test -race -tags '$(TAGS)' ./...
+
+STAGE := $(CURDIR)/build/stage
+
+stage: all $(PACKAGE_FILES)
+	@$(call install_into,$(STAGE))
+
+# The suite sees only what is installed. VARIANTS=shared is the quickest way round.
+VARIANTS ?= shared static sanitized
+
+conformance: stage $(CMAKE_READY)
+	env cmake -S conformance -B build/suite --log-level=WARNING -DCMAKE_PREFIX_PATH="$(STAGE)" \
+	  -DARROWDEV_VARIANTS="$(VARIANTS)" -DARROWDEV_PYTHON="$(VENV_PYTHON)"
+	env cmake --build build/suite --parallel $(JOBS) -- --no-print-directory --quiet
+
+test-c: $(VENV_READY)
+	$(MAKE) conformance
+	env ctest --test-dir build/suite --output-on-failure --no-tests=error --parallel $(JOBS) \
+	  $(if $(ONLY),-R '$(ONLY)')
+
+lint: lint-go check-generated lint-python
+
+lint-go: $(filter build/%,$(GOLANGCI_LINT))
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); \
+	  test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	$(GO) vet -tags '$(TAGS)' ./...
+	$(GOLANGCI_LINT) run --build-tags '$(TAGS)'
+
+check-generated:
+	$(GO) run ./abi/internal/generate -check .
+
+include $(wildcard arena/*.mk backends/*.mk bench/*.mk conformance/*.mk conformance/*/*.mk \
+	examples/*.mk python/*.mk)

@@ -1,0 +1,39 @@
+#!/bin/sh
+# Builds one product for both make and CMake: go-build.sh shared|static|command DIRECTORY TAGS
+set -eu
+
+kind=$1
+mkdir -p "$2"
+directory=$(cd "$2" && pwd)
+tags=$3
+cd "$(dirname "$0")/.."
+
+major=$(sed -n 's/^#define ARROWDEV_ABI_MAJOR //p' include/arrowdev.h)
+minor=$(sed -n 's/^#define ARROWDEV_ABI_MINOR //p' include/arrowdev.h)
+
+# Go leaves a header beside its output, and a running program may have the old library mapped.
+scratch=$(mktemp -d "$directory/go.XXXXXX")
+trap 'rm -rf "$scratch"' EXIT
+
+build() {
+  CGO_ENABLED=1 "${GO:-go}" build -trimpath -buildvcs=false -tags "$tags" "$@"
+}
+
+case $kind in
+shared)
+  linker="-Wl,-soname,libarrowdev.so.$major,--version-script=$PWD/export/arrowdev.map"
+  build -buildmode=c-shared -ldflags "-w -extldflags '\"$linker\"'" -o "$scratch/libarrowdev.so" ./export
+  mv "$scratch/libarrowdev.so" "$directory/libarrowdev.so.$major.$minor"
+  ln -sf "libarrowdev.so.$major.$minor" "$directory/libarrowdev.so.$major"
+  ln -sf "libarrowdev.so.$major" "$directory/libarrowdev.so"
+  ;;
+static)
+  build -buildmode=c-archive -ldflags -w -o "$scratch/libarrowdev.a" ./export
+  mv "$scratch/libarrowdev.a" "$directory"
+  ;;
+command)
+  # A position-independent executable is made of the same compiled packages as the library.
+  build -buildmode=pie -ldflags -w -o "$scratch/arrowdev" ./cmd/arrowdev
+  mv "$scratch/arrowdev" "$directory"
+  ;;
+esac
