@@ -365,7 +365,7 @@ int32_t arrowdev_device_open(int32_t device_type, int64_t device_id,
 
 // Caps the idle memory that is kept for reuse on a device. 0 turns pooling off.
 //
-// Waits while the driver frees the excess. Any thread.
+// Does not wait. Any thread.
 int32_t arrowdev_device_limit_pool(int32_t device_type, int64_t device_id, int64_t max_idle_bytes,
     arrowdev_error* error);
 

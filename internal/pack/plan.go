@@ -96,3 +96,6 @@ func Bind(planned, base uintptr) uintptr {
 	}
 	return base + planned&^InSlab
 }
+
+// Used returns the end of the last byte that a step writes.
+func (p *Plan) Used() int64 { return p.end }

@@ -68,7 +68,7 @@ A name with no id means the thread's current device, or the first. "best" is the
 		Params: params("int32_t device_type", "int64_t device_id", "out arrowdev_device_handles* handles"), Blocks: "while the device starts",
 	}, {
 		Name: "device_limit_pool", Doc: "Caps the idle memory that is kept for reuse on a device. 0 turns pooling off.",
-		Params: params("int32_t device_type", "int64_t device_id", "int64_t max_idle_bytes"), Blocks: "while the driver frees the excess",
+		Params: params("int32_t device_type", "int64_t device_id", "int64_t max_idle_bytes"),
 	}, {
 		Name: "device_trim_pool", Doc: "Gives a device's idle memory back to its driver.",
 		Params: params("int32_t device_type", "int64_t device_id", timeout), Blocks: "until released memory is no longer being read",

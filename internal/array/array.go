@@ -1,0 +1,184 @@
+// Package array keeps an array's buffers alive for as long as anything uses
+// them, and knows where they are and when they may be read.
+package array
+
+import (
+	"sync/atomic"
+
+	"arrowdev/abi"
+	"arrowdev/internal/device"
+	"arrowdev/internal/layout"
+	"arrowdev/internal/wait"
+)
+
+// Owner frees buffers. maybeInUse says that a consumer let go of them without
+// saying when its work on the device ends.
+type Owner interface{ Release(maybeInUse bool) }
+
+// OwnerFunc is an Owner that has no use for maybeInUse.
+type OwnerFunc func()
+
+// Release calls f.
+func (f OwnerFunc) Release(bool) { f() }
+
+// Memory says who frees an array's buffers and what may be done with them.
+type Memory struct {
+	// Owner may be nil.
+	Owner Owner
+	// Borrowed memory is valid only while the caller uses its handles.
+	Borrowed bool
+	// Exclusive memory is held by nobody outside the library.
+	Exclusive bool
+	// Region, if set, holds every buffer outside the shared dictionaries.
+	Region *device.Region
+}
+
+// Dictionary is a dictionary whose memory several arrays share.
+type Dictionary struct {
+	// Node is the dictionary's own, which follows the field that it encodes.
+	Node   int
+	Values *Array
+}
+
+// Array is reference-counted, and does not change once it is shared.
+type Array struct {
+	layout.Data
+	Place device.Place
+	// Ready fires when the buffers may be read. The array holds a reference.
+	Ready  *device.Event
+	Reason abi.Reason
+	// Slab, if its size is not 0, holds the array's rows and little else,
+	// outside the Dictionaries. Copying it copies the array.
+	Slab layout.Span
+	// Dictionaries are in order of node. The root holds their references.
+	Dictionaries []Dictionary
+
+	refs atomic.Int64
+	// root is the array that holds the memory, which may be this one.
+	root       *Array
+	memory     Memory
+	maybeInUse atomic.Bool
+	copies     copies
+}
+
+// New makes an array with one reference. It takes over the owner and ready.
+func New(data layout.Data, place device.Place, ready *device.Event, memory Memory) *Array {
+	a := &Array{Data: data, Place: place, Ready: ready, memory: memory}
+	a.root = a
+	return a.born()
+}
+
+func (a *Array) born() *Array {
+	a.refs.Store(1)
+	a.Place.Counters().Add(abi.CounterLiveArrays, 1)
+	return a
+}
+
+// Derive makes an array of other rows or columns of the same memory.
+func (a *Array) Derive(data layout.Data) *Array {
+	derived := &Array{Data: data, Place: a.Place, Ready: a.Ready.Retain(), Reason: a.Reason, root: a.root.Retain()}
+	return derived.born()
+}
+
+// Alias makes an array of the same rows, whose event, reason and null counts
+// may be changed before it is shared.
+func (a *Array) Alias() *Array {
+	alias := a.Derive(a.Data)
+	alias.Slab, alias.Dictionaries = a.Slab, a.Dictionaries
+	return alias
+}
+
+// After is Alias with another event, which it takes over.
+func (a *Array) After(ready *device.Event) *Array {
+	alias := a.Alias()
+	alias.Ready.Release()
+	alias.Ready = ready
+	return alias
+}
+
+// At is Alias for memory that is also valid as another place's.
+func (a *Array) At(place device.Place) *Array {
+	alias := a.Alias()
+	alias.Place.Counters().Add(abi.CounterLiveArrays, -1)
+	alias.Place = place
+	return alias.born()
+}
+
+// Memory returns what is known of the buffers.
+func (a *Array) Memory() *Memory { return &a.root.memory }
+
+// Retain adds a reference, and returns a.
+func (a *Array) Retain() *Array {
+	a.refs.Add(1)
+	return a
+}
+
+// MarkInUse notes that work which we cannot see may still be reading the buffers.
+func (a *Array) MarkInUse() {
+	if a.Place.Type != abi.DeviceCPU {
+		a.root.maybeInUse.Store(true)
+	}
+}
+
+// Release drops a reference. After the last, the memory goes once our own
+// work on it is done.
+func (a *Array) Release() {
+	if a.refs.Add(-1) > 0 {
+		return
+	}
+	a.Place.Counters().Add(abi.CounterLiveArrays, -1)
+	if (a.root == a || a.Ready != a.root.Ready) && a.Ready.InFlight() {
+		device.After(a.Ready, a.free)
+		return
+	}
+	a.free()
+}
+
+func (a *Array) free() {
+	a.copies.drop()
+	a.Ready.Release()
+	if a.root != a {
+		a.root.Release()
+		return
+	}
+	maybeInUse := a.maybeInUse.Load()
+	for _, dictionary := range a.Dictionaries {
+		if maybeInUse {
+			dictionary.Values.MarkInUse()
+		}
+		dictionary.Values.Release()
+	}
+	if a.memory.Owner != nil {
+		a.memory.Owner.Release(maybeInUse)
+	}
+}
+
+// Usable returns why nothing can be done with the buffers, or nil.
+func (a *Array) Usable() error {
+	if a.Place.Device == nil {
+		return a.Place.Unreachable()
+	}
+	return a.Place.Device.Lost()
+}
+
+// Wait blocks until the buffers may be read.
+func (a *Array) Wait(w wait.Wait) error {
+	if d := a.Place.Device; d != nil && d.Lost() != nil {
+		return d.Lost()
+	}
+	return a.Ready.Wait(w)
+}
+
+// Slice returns some of the rows.
+func (a *Array) Slice(offset, length int64) (*Array, error) {
+	if offset == 0 && length == a.Nodes[0].Length {
+		return a.Alias(), nil
+	}
+	data, err := a.Data.Slice(offset, length)
+	if err != nil {
+		return nil, err
+	}
+	slice := a.Derive(data)
+	slice.Dictionaries = a.Dictionaries
+	return slice, nil
+}

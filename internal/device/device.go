@@ -1,0 +1,179 @@
+package device
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"arrowdev/abi"
+	"arrowdev/backends"
+	"arrowdev/internal/counter"
+)
+
+// Device is a backend's device with our bookkeeping.
+type Device struct {
+	backends.Info
+	Backend  *Backend
+	Counters *counter.Set
+
+	driver backends.Device
+	loss   atomic.Pointer[abi.Error]
+	pool   pool
+
+	opened  atomic.Bool
+	opening sync.Mutex
+	native  backends.Native
+	streams [purposes]backends.Stream
+	made    int
+}
+
+// Purpose picks one of our own streams, so that work does not queue behind
+// unrelated work.
+type Purpose int
+
+// The purposes.
+const (
+	Upload Purpose = iota
+	Download
+	// Dependent is for work that waits on an event, which may never fire.
+	Dependent
+	purposes
+)
+
+func newDevice(b *Backend, driver backends.Device) *Device {
+	d := &Device{Info: driver.Describe(), Backend: b, Counters: new(counter.Set), driver: driver}
+	if d.Type == abi.DeviceCPU {
+		d.Counters = &counter.Host
+	}
+	d.pool.limit = defaultPoolLimit(d.MemoryBytes)
+	return d
+}
+
+// Place returns one of the device's kinds of memory.
+func (d *Device) Place(t abi.DeviceType) Place { return Place{Type: t, ID: d.ID, Device: d} }
+
+func (d *Device) String() string { return d.Place(d.Type).String() }
+
+func (d *Device) current() bool {
+	c, ok := d.driver.(backends.Current)
+	return ok && c.Current()
+}
+
+// Capabilities says which optional things the backend can do.
+func (d *Device) Capabilities() abi.Capability {
+	return can[backends.EventImporter](d, abi.CapabilityImportEvents) |
+		can[backends.StreamWaiter](d, abi.CapabilityWaitOnStream) |
+		can[backends.Pinner](d, abi.CapabilityPin) |
+		can[backends.Locator](d, abi.CapabilityLocate) |
+		can[backends.PeerCopier](d, abi.CapabilityCopyPeer)
+}
+
+func can[T any](d *Device, capability abi.Capability) abi.Capability {
+	if _, ok := d.driver.(T); ok {
+		return capability
+	}
+	return 0
+}
+
+// Lost returns why the device is lost, or nil.
+func (d *Device) Lost() error {
+	if loss := d.loss.Load(); loss != nil {
+		return loss
+	}
+	return nil
+}
+
+// check passes a driver's error on, and notes a loss.
+func (d *Device) check(err error) error {
+	if abi.StatusOf(err) != abi.StatusDeviceLost {
+		return err
+	}
+	loss := abi.Errorf(abi.StatusDeviceLost, "%v is lost, and only a new process can use it again: %v", d, err).Because(abi.ReasonDeviceLost)
+	if d.loss.CompareAndSwap(nil, loss) {
+		d.Counters.Add(abi.CounterDeviceLosses, 1)
+		notify(abi.NoticeDeviceLost, d.Place(d.Type), loss)
+		d.shrinkPool(0)
+	}
+	return d.Lost()
+}
+
+// Ready starts the device if need be, and fails at once if it is lost.
+func (d *Device) Ready() error {
+	if err := d.Lost(); err != nil || d.opened.Load() {
+		return err
+	}
+	d.opening.Lock()
+	defer d.opening.Unlock()
+	if opener, ok := d.driver.(backends.Opener); ok && d.made == 0 && d.native == (backends.Native{}) {
+		native, err := opener.Open()
+		if err != nil {
+			return d.check(err)
+		}
+		d.native = native
+	}
+	for ; d.made < len(d.streams); d.made++ {
+		var err error
+		if d.streams[d.made], err = d.driver.NewStream(); err != nil {
+			return d.check(err)
+		}
+	}
+	d.opened.Store(true)
+	return nil
+}
+
+// Native returns the driver's handles of a device that is Ready.
+func (d *Device) Native() backends.Native { return d.native }
+
+// Stream returns one of our own streams of a device that is Ready.
+func (d *Device) Stream(purpose Purpose) backends.Stream { return d.streams[purpose] }
+
+var directionCounters = [...]abi.Counter{
+	backends.HostToDevice:   abi.CounterBytesHostToDevice,
+	backends.DeviceToHost:   abi.CounterBytesDeviceToHost,
+	backends.DeviceToDevice: abi.CounterBytesDeviceToDevice,
+}
+
+// Copy enqueues copies and counts them. Some may be enqueued even if it fails.
+func (d *Device) Copy(stream backends.Stream, direction backends.Direction, ranges []backends.Range) error {
+	if err := d.Ready(); err != nil || len(ranges) == 0 {
+		return err
+	}
+	n, err := d.driver.Copy(stream, direction, ranges)
+	d.count(direction, ranges[:n])
+	return d.check(err)
+}
+
+// CopyPeer is Copy from another device. It gives StatusUnsupported, having
+// enqueued nothing, where the driver cannot do that.
+func (d *Device) CopyPeer(stream backends.Stream, from *Device, ranges []backends.Range) error {
+	peer, ok := d.driver.(backends.PeerCopier)
+	if !ok || from.Backend != d.Backend {
+		return abi.Errorf(abi.StatusUnsupported, "%v cannot copy straight from %v", d, from)
+	}
+	n, err := peer.CopyPeer(stream, from.driver, ranges)
+	d.count(backends.DeviceToDevice, ranges[:n])
+	return d.check(err)
+}
+
+func (d *Device) count(direction backends.Direction, ranges []backends.Range) {
+	bytes := int64(0)
+	for _, r := range ranges {
+		bytes += r.Size
+	}
+	d.Counters.Copied(directionCounters[direction], bytes, int64(len(ranges)))
+}
+
+// Locate tells what an address is. known is false where the driver cannot tell.
+func (d *Device) Locate(address uintptr) (location backends.Location, known bool, err error) {
+	locator, ok := d.driver.(backends.Locator)
+	if !ok {
+		return location, false, nil
+	}
+	if err := d.Ready(); err != nil {
+		return location, false, err
+	}
+	location, err = locator.Locate(address)
+	if abi.StatusOf(err) == abi.StatusUnsupported {
+		return location, false, nil
+	}
+	return location, err == nil, d.check(err)
+}

@@ -1,0 +1,200 @@
+package device
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"arrowdev/abi"
+	"arrowdev/backends"
+	"arrowdev/internal/wait"
+)
+
+// Event is a shared point in a device's work. A nil Event has fired.
+type Event struct {
+	place Place
+	refs  atomic.Int32
+	fired atomic.Bool
+	// borrowed is a foreign sync_event, which is imported when first needed.
+	borrowed uintptr
+	mu       sync.Mutex
+	raw      backends.Event
+}
+
+func newEvent(place Place, raw backends.Event, borrowed uintptr) *Event {
+	e := &Event{place: place, raw: raw, borrowed: borrowed}
+	e.refs.Store(1)
+	place.Counters().Add(abi.CounterLiveEvents, 1)
+	return e
+}
+
+// Record makes an event that fires after a stream's work so far.
+func (d *Device) Record(stream backends.Stream) (*Event, error) {
+	if err := d.Ready(); err != nil {
+		return nil, err
+	}
+	raw, err := d.driver.Record(stream)
+	if err != nil {
+		return nil, d.check(err)
+	}
+	return newEvent(d.Place(d.Type), raw, 0), nil
+}
+
+// Fence makes an event that fires after every runtime's work so far. It gives
+// StatusUnsupported where the backend has no such thing.
+func (d *Device) Fence() (*Event, error) {
+	fencer, ok := d.driver.(backends.Fencer)
+	if !ok {
+		return nil, abi.Errorf(abi.StatusUnsupported, "%v cannot tell when other runtimes' work is done", d)
+	}
+	if err := d.Ready(); err != nil {
+		return nil, err
+	}
+	raw, err := fencer.Fence()
+	if err != nil {
+		return nil, d.check(err)
+	}
+	return newEvent(d.Place(d.Type), raw, 0), nil
+}
+
+// Borrow wraps a foreign sync_event, which must outlive the result. NULL gives nil.
+func (p Place) Borrow(syncEvent uintptr) *Event {
+	if syncEvent == 0 {
+		return nil
+	}
+	return newEvent(p, nil, syncEvent)
+}
+
+// Retain adds a reference, and returns e.
+func (e *Event) Retain() *Event {
+	if e != nil {
+		e.refs.Add(1)
+	}
+	return e
+}
+
+// Release drops a reference.
+func (e *Event) Release() {
+	if e == nil || e.refs.Add(-1) > 0 {
+		return
+	}
+	if e.raw != nil {
+		e.place.Device.released(e.raw.Close())
+	}
+	e.place.Counters().Add(abi.CounterLiveEvents, -1)
+}
+
+// SyncEvent is the value for ArrowDeviceArray.sync_event, or 0 where Arrow cannot carry it.
+func (e *Event) SyncEvent() uintptr {
+	switch {
+	case e == nil:
+		return 0
+	case e.borrowed != 0:
+		return e.borrowed
+	default:
+		return e.raw.SyncEvent()
+	}
+}
+
+// InFlight reports whether this is an event of our own that may not have fired.
+func (e *Event) InFlight() bool {
+	if e == nil || e.borrowed != 0 {
+		return false
+	}
+	done, _ := e.Done()
+	return !done && e.place.Device.Lost() == nil
+}
+
+func (e *Event) driverEvent() (backends.Event, error) {
+	d := e.place.Device
+	if d == nil {
+		return nil, e.unusable(e.place.Unreachable())
+	}
+	if err := d.Ready(); err != nil || e.borrowed == 0 {
+		return e.raw, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.raw != nil {
+		return e.raw, nil
+	}
+	importer, ok := d.driver.(backends.EventImporter)
+	if !ok {
+		return nil, e.unusable(abi.Errorf(abi.StatusUnsupported, "the backend cannot wait on foreign events"))
+	}
+	raw, err := importer.ImportEvent(e.borrowed)
+	if d.check(err) != nil {
+		if d.Lost() != nil {
+			return nil, d.Lost()
+		}
+		return nil, e.unusable(err)
+	}
+	e.raw = raw
+	return raw, nil
+}
+
+func (e *Event) unusable(cause error) error {
+	return abi.Errorf(abi.StatusUnsupported, "the sync_event of an array on %v is not usable; ask its producer for finished data: %v",
+		e.place, cause).Because(abi.ReasonEventNotUsable)
+}
+
+// Done reports whether the event has fired.
+func (e *Event) Done() (bool, error) {
+	if e == nil || e.fired.Load() {
+		return true, nil
+	}
+	raw, err := e.driverEvent()
+	if err != nil {
+		return false, err
+	}
+	done, err := raw.Done()
+	if err != nil {
+		return false, e.place.Device.check(err)
+	}
+	if done {
+		e.fired.Store(true)
+	}
+	return done, nil
+}
+
+// Wait blocks the host until the event fires, and then runs what waited for it.
+func (e *Event) Wait(w wait.Wait) error {
+	if e == nil {
+		return nil
+	}
+	done, err := e.Done()
+	if !done && err == nil {
+		start, counters := time.Now(), e.place.Counters()
+		err = w.Until("an event on "+e.place.String(), e.Done)
+		// A poll is a question, not a wait.
+		if w.Timeout() != 0 {
+			counters.Add(abi.CounterWaits, 1)
+			counters.Add(abi.CounterWaitNS, int64(time.Since(start)))
+			if abi.StatusOf(err) == abi.StatusTimeout {
+				counters.Add(abi.CounterTimeouts, 1)
+				notify(abi.NoticeTimeout, e.place, err)
+			}
+		}
+	}
+	if err == nil {
+		Sweep()
+	}
+	return err
+}
+
+// Order makes a stream wait for an event, or the host where the driver cannot.
+func (d *Device) Order(stream backends.Stream, e *Event, w wait.Wait) error {
+	if err := d.Ready(); err != nil || e == nil || e.fired.Load() {
+		return err
+	}
+	raw, err := e.driverEvent()
+	if err != nil {
+		return err
+	}
+	if waiter, ok := d.driver.(backends.StreamWaiter); ok && e.place.Device.Backend == d.Backend {
+		if err := waiter.StreamWait(stream, raw); abi.StatusOf(err) != abi.StatusUnsupported {
+			return d.check(err)
+		}
+	}
+	return e.Wait(w)
+}

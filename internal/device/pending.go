@@ -1,0 +1,160 @@
+package device
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"arrowdev/backends"
+	"arrowdev/internal/foreign"
+	"arrowdev/internal/wait"
+)
+
+// task is a release that waits for a device's work.
+type task struct {
+	device *Device
+	// event is nil while recording it keeps failing.
+	event    *Event
+	stream   backends.Stream
+	failures int
+	action   func()
+}
+
+// maxFailures is how often in a row the driver may fail to tell before the
+// work is taken to be over. That spans far longer than a passing fault.
+const maxFailures = 2000
+
+var pending struct {
+	// count includes the actions that are running.
+	count   atomic.Int64
+	mu      sync.Mutex
+	tasks   []*task
+	watched bool
+	// polling lets one thread at a time ask the drivers about tasks.
+	polling sync.Mutex
+}
+
+// After runs action once an event of ours has fired or its device is lost.
+// It takes a reference of its own to the event.
+func After(e *Event, action func()) {
+	schedule(&task{device: e.place.Device, event: e.Retain(), action: action})
+}
+
+// AfterStream is After for a stream on which recording an event just failed.
+func (d *Device) AfterStream(stream backends.Stream, action func()) {
+	schedule(&task{device: d, stream: stream, action: action})
+}
+
+func schedule(t *task) {
+	pending.count.Add(1)
+	pending.mu.Lock()
+	defer pending.mu.Unlock()
+	pending.tasks = append(pending.tasks, t)
+	if !pending.watched {
+		pending.watched = true
+		go watch()
+	}
+}
+
+// spawn runs work that may block in the driver, off the caller's thread.
+func spawn(work func()) {
+	pending.count.Add(1)
+	go func() {
+		defer pending.count.Add(-1)
+		foreign.Background(work)
+	}()
+}
+
+// watch lets units and memory return while the program makes no call.
+func watch() {
+	const shortest, longest = 50 * time.Microsecond, 2 * time.Millisecond
+	for sleep := shortest; ; sleep = min(sleep+sleep/4, longest) {
+		time.Sleep(sleep)
+		foreign.Background(func() {
+			if Sweep() > 0 {
+				sleep = shortest
+			}
+		})
+		pending.mu.Lock()
+		idle := len(pending.tasks) == 0
+		pending.watched = !idle
+		pending.mu.Unlock()
+		if idle {
+			return
+		}
+	}
+}
+
+func (t *task) due() bool {
+	var err error
+	if t.event == nil {
+		// A caller's stream may not be used from this thread, so a fence comes first.
+		if t.event, err = t.device.Fence(); err != nil && can[backends.Fencer](t.device, 1) == 0 {
+			t.event, err = t.device.Record(t.stream)
+		}
+	}
+	done := false
+	if err == nil {
+		done, err = t.event.Done()
+	}
+	if err == nil {
+		t.failures = 0
+		return done
+	}
+	if t.failures++; t.failures == maxFailures {
+		t.device.released(err)
+	}
+	return t.failures == maxFailures || t.device.Lost() != nil
+}
+
+// Sweep runs the actions that are due, and returns how many.
+func Sweep() int {
+	if pending.count.Load() == 0 {
+		return 0
+	}
+	due := takeDue()
+	for _, t := range due {
+		t.finish()
+	}
+	return len(due)
+}
+
+func (t *task) finish() {
+	defer pending.count.Add(-1)
+	t.event.Release()
+	t.action()
+}
+
+func takeDue() (due []*task) {
+	pending.polling.Lock()
+	defer pending.polling.Unlock()
+	pending.mu.Lock()
+	polled := pending.tasks
+	pending.mu.Unlock()
+
+	var waiting []*task
+	for _, t := range polled {
+		if t.due() {
+			due = append(due, t)
+		} else {
+			waiting = append(waiting, t)
+		}
+	}
+	pending.mu.Lock()
+	defer pending.mu.Unlock()
+	pending.tasks = append(waiting, pending.tasks[len(polled):]...)
+	return due
+}
+
+// Busy reports whether any release is still waiting or running.
+func Busy() bool { return pending.count.Load() > 0 }
+
+// Drain waits until no release is waiting, and runs the queued callbacks.
+func Drain(w wait.Wait) error {
+	return w.Until("releases that wait on a device's work", func() (bool, error) {
+		Sweep()
+		idle := !Busy()
+		foreign.RunQueued()
+		return idle && !Busy(), nil
+	})
+}

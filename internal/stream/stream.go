@@ -1,0 +1,114 @@
+// Package stream is a sequence of arrays from any source: a foreign producer,
+// an arena, a file, or another stream moved to a device.
+package stream
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"arrowdev/abi"
+	"arrowdev/internal/array"
+	"arrowdev/internal/layout"
+	"arrowdev/internal/wait"
+)
+
+// Source makes a stream's arrays. Its methods are called one at a time.
+type Source interface {
+	Layout(w wait.Wait) (*layout.Layout, error)
+	DeviceType(w wait.Wait) (abi.DeviceType, error)
+	// Next gives the caller a reference, or End. After a timeout or a
+	// cancellation it can be called again, and nothing is lost.
+	Next(w wait.Wait) (*array.Array, error)
+	// Close is called once, last.
+	Close()
+}
+
+// End is the error that ends a stream cleanly.
+var End = abi.Errorf(abi.StatusEnd, "the stream has ended")
+
+// Stream shares a Source between its handle and whatever is made from it.
+type Stream struct {
+	wait.Canceller
+	source Source
+	refs   atomic.Int32
+	gate   wait.Gate
+	// unread holds arrays that were put back, the next one last.
+	unread []*array.Array
+}
+
+// New makes a stream with one reference.
+func New(source Source) *Stream {
+	s := &Stream{source: source}
+	s.refs.Store(1)
+	return s
+}
+
+// Retain adds a reference, and returns s.
+func (s *Stream) Retain() *Stream {
+	s.refs.Add(1)
+	return s
+}
+
+// Release drops a reference, and with the last closes the source.
+func (s *Stream) Release() {
+	if s.refs.Add(-1) > 0 {
+		return
+	}
+	for _, a := range s.unread {
+		a.Release()
+	}
+	s.source.Close()
+}
+
+func inTurn[T any](s *Stream, w wait.Wait, call func(wait.Wait) (T, error)) (result T, err error) {
+	if err := s.gate.Enter(w); err != nil {
+		return result, err
+	}
+	defer s.gate.Leave()
+	return call(w)
+}
+
+// Layout returns the layout of the stream's arrays.
+func (s *Stream) Layout(w wait.Wait) (*layout.Layout, error) { return inTurn(s, w, s.source.Layout) }
+
+// DeviceType returns the device type of the stream's arrays.
+func (s *Stream) DeviceType(w wait.Wait) (abi.DeviceType, error) {
+	return inTurn(s, w, s.source.DeviceType)
+}
+
+// Next gives the caller a reference to the next array.
+func (s *Stream) Next(w wait.Wait) (*array.Array, error) {
+	return inTurn(s, w, func(w wait.Wait) (*array.Array, error) {
+		last := len(s.unread) - 1
+		if last < 0 {
+			return s.source.Next(w)
+		}
+		a := s.unread[last]
+		s.unread = slices.Delete(s.unread, last, last+1)
+		return a, nil
+	})
+}
+
+// Unread takes over a reference to an array that its user could not finish
+// with, and makes it the next.
+func (s *Stream) Unread(a *array.Array) {
+	// With no deadline and no canceller, this cannot fail.
+	_ = s.gate.Enter(wait.For(wait.Forever))
+	defer s.gate.Leave()
+	s.unread = append(s.unread, a)
+}
+
+// Convert gives the next array as convert returns it. If that fails, the array stays in the stream.
+func (s *Stream) Convert(w wait.Wait, convert func(*array.Array) (*array.Array, error)) (*array.Array, error) {
+	a, err := s.Next(w)
+	if err != nil {
+		return nil, err
+	}
+	converted, err := convert(a)
+	if err != nil {
+		s.Unread(a)
+		return nil, err
+	}
+	a.Release()
+	return converted, nil
+}

@@ -1,0 +1,164 @@
+package transfer
+
+import (
+	"slices"
+
+	"arrowdev/abi"
+	"arrowdev/internal/array"
+	"arrowdev/internal/device"
+	"arrowdev/internal/wait"
+)
+
+// Consumer states what it can use.
+type Consumer struct {
+	// Devices are in order of preference. None means every reachable one.
+	Devices []abi.Device
+	// Context is the consumer's own, or 0 for ours.
+	Context                              uintptr
+	Pinned, Managed, NoEvents, AllowCopy bool
+}
+
+// Accept gives the array in a form that the consumer can use.
+func (c *Consumer) Accept(a *array.Array, w wait.Wait) (*array.Array, error) {
+	if err := a.Usable(); err != nil {
+		return nil, err
+	}
+	why, err := c.objection(a)
+	if err != nil {
+		return nil, err
+	}
+	var accepted *array.Array
+	switch {
+	case why == nil:
+		accepted = a.Alias()
+	case why.Reason == abi.ReasonDeviceUnsupported && a.Place.OnHost() && c.lists(device.Host()) && !a.Memory().Borrowed:
+		accepted, err = share(a, device.Host(), w)
+		why = nil
+	case !c.AllowCopy:
+		return nil, why
+	default:
+		accepted, why, err = c.copy(a, why, w)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.NoEvents && accepted.Ready != nil {
+		pending := accepted
+		defer pending.Release()
+		if err := pending.Wait(w); err != nil {
+			return nil, err
+		}
+		if accepted = pending.After(nil); why == nil {
+			why = abi.Errorf(abi.StatusOK, "the consumer cannot wait on events, so the host waited").Because(abi.ReasonEventNotUsable)
+		}
+	}
+	if accepted.Reason = abi.ReasonNone; why != nil {
+		accepted.Reason = why.Reason
+		a.Place.FellBack(why)
+	}
+	return accepted, nil
+}
+
+func (c *Consumer) lists(place device.Place) bool {
+	return len(c.Devices) == 0 || slices.ContainsFunc(c.Devices, func(d abi.Device) bool {
+		return d.DeviceType == place.Type && (d.DeviceID == device.AnyID || d.DeviceID == place.ID || place.Type == abi.DeviceCPU)
+	})
+}
+
+func (c *Consumer) takes(place device.Place) bool {
+	d := place.Device
+	return c.lists(place) || (c.Pinned && place.Type == d.Pinned || c.Managed && place.Type == d.Managed) && c.lists(d.Place(d.Type))
+}
+
+// objection returns why the array cannot be shared as it is, or nil.
+func (c *Consumer) objection(a *array.Array) (*abi.Error, error) {
+	if _, err := a.Ready.Done(); err != nil {
+		return nil, err
+	}
+	if !c.takes(a.Place) {
+		return abi.Errorf(abi.StatusCopyRequired, "the consumer does not accept memory on %v", a.Place).Because(abi.ReasonDeviceUnsupported), nil
+	}
+	if a.Memory().Borrowed {
+		return errBorrowed(), nil
+	}
+	if a.Place.OnHost() {
+		return nil, nil
+	}
+	return c.contextObjection(a)
+}
+
+func (c *Consumer) contextOn(d *device.Device) uintptr {
+	if c.Context != 0 {
+		return c.Context
+	}
+	return d.Native().Context
+}
+
+// contextObjection asks the driver about each allocation, since an equal
+// device id does not make memory usable.
+func (c *Consumer) contextObjection(a *array.Array) (*abi.Error, error) {
+	d := a.Place.Device
+	var base, size uintptr
+	for i := range a.Nodes {
+		for buffer := range a.Buffers(i) {
+			if buffer.Size == 0 || buffer.Address == 0 || a.Nodes[i].Length == 0 || buffer.Address-base < size {
+				continue
+			}
+			at, known, err := d.Locate(buffer.Address)
+			switch {
+			case !known:
+				return nil, err
+			case at.Memory == 0 && buffer.Size < 0:
+				// The data of strings that are all empty may point anywhere.
+			case at.Memory == 0:
+				return nil, abi.AsError(a.Layout.Errorf(i, "a buffer is not memory that %v knows", d)).Because(abi.ReasonContextMismatch)
+			case at.Memory == d.Type && at.ID != d.ID || at.Context != 0 && at.Context != c.contextOn(d):
+				return abi.Errorf(abi.StatusCopyRequired, "field %s belongs to context %#x of device %d, but the consumer's is %#x of %v",
+					a.Layout.Path(i), at.Context, at.ID, c.contextOn(d), d).Because(abi.ReasonContextMismatch), nil
+			}
+			base, size = at.Base, uintptr(at.Size)
+		}
+	}
+	return nil, nil
+}
+
+// copy tries the consumer's devices in turn.
+func (c *Consumer) copy(a *array.Array, why *abi.Error, w wait.Wait) (*array.Array, *abi.Error, error) {
+	wanted := c.Devices
+	if len(wanted) == 0 {
+		wanted = []abi.Device{{DeviceType: a.Place.Type, DeviceID: a.Place.ID}, {DeviceType: abi.DeviceCPU}}
+	}
+	var err error
+	for _, want := range wanted {
+		var place device.Place
+		if place, err = c.allocatable(want); err == nil {
+			var copied *array.Array
+			if copied, err = Copy(a, Target{Place: place}, w); err == nil {
+				return copied, why, nil
+			}
+		}
+		if why = abi.AsError(err); why.Reason == abi.ReasonNone {
+			break
+		}
+	}
+	return nil, nil, err
+}
+
+// allocatable finds where we can allocate for one of the consumer's devices.
+func (c *Consumer) allocatable(want abi.Device) (device.Place, error) {
+	place, err := device.Resolve(want.DeviceType, want.DeviceID)
+	if err != nil || place.OnHost() {
+		return place, err
+	}
+	switch d := place.Device; {
+	case d.Ready() != nil || c.contextOn(d) == d.Native().Context:
+		return place, d.Ready()
+	case c.Managed && d.Managed != 0:
+		return d.Place(d.Managed), nil
+	case c.Pinned && d.Pinned != 0:
+		return d.Place(d.Pinned), nil
+	default:
+		return place, abi.Errorf(abi.StatusUnsupported, "we cannot allocate in the consumer's context on %v; "+
+			"accept pinned or managed memory or the CPU, or transfer with an allocator", d).Because(abi.ReasonContextMismatch)
+	}
+}

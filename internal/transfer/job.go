@@ -1,0 +1,188 @@
+package transfer
+
+import (
+	"cmp"
+	"slices"
+
+	"arrowdev/abi"
+	"arrowdev/backends"
+	"arrowdev/internal/array"
+	"arrowdev/internal/counter"
+	"arrowdev/internal/device"
+	"arrowdev/internal/layout"
+	"arrowdev/internal/pack"
+	"arrowdev/internal/wait"
+)
+
+// job is one hop of a copy.
+type job struct {
+	source    *array.Array
+	to        Target
+	spansOnly bool
+	w         wait.Wait
+	// noPeerAccess says that the hop failed and should go through the host.
+	noPeerAccess bool
+}
+
+// hop is a job's state while it runs.
+type hop struct {
+	*job
+	plan     *pack.Plan
+	readback *Readback
+	// engine is the device that copies, on stream; it is nil for the host.
+	engine *device.Device
+	stream backends.Stream
+	result *array.Array
+}
+
+func (j *job) run() (*array.Array, error) {
+	h := hop{job: j, plan: plans.Get().(*pack.Plan), readback: NewReadback(j.source, j.w)}
+	h.plan.Reset(alignmentOf(j.to.Place))
+	defer func() {
+		h.plan.Reset(pack.DefaultAlignment)
+		plans.Put(h.plan)
+		h.readback.Close()
+	}()
+	if err := h.chooseEngine(); err != nil {
+		return nil, err
+	}
+	data, err := h.makePlan()
+	if err != nil {
+		return nil, err
+	}
+	base, owner, err := j.to.allocate(h.plan.Size(), h.stream, j.w)
+	if err != nil {
+		return nil, err
+	}
+	data.Relocate(0, len(data.Nodes), func(planned uintptr) uintptr { return pack.Bind(planned, base) })
+	h.result = array.New(data, j.to.Place, nil, array.Memory{Owner: owner, Exclusive: true})
+	h.result.Slab = layout.Span{Address: base, Size: max(h.plan.Used(), 1)}
+
+	if err = h.addDictionaries(); err == nil {
+		if h.engine != nil {
+			return h.enqueue(base)
+		}
+		if err = j.source.Wait(j.w); err == nil {
+			h.plan.Fill(base)
+			counter.HostCopy(h.plan.Written())
+			return h.result, nil
+		}
+	}
+	h.result.Release()
+	return nil, err
+}
+
+func (h *hop) chooseEngine() error {
+	purpose := device.Upload
+	switch {
+	case !h.to.Place.OnHost():
+		h.engine = h.to.Place.Device
+	case !h.source.Place.OnHost():
+		h.engine, purpose = h.source.Place.Device, device.Download
+	default:
+		return nil
+	}
+	ready, err := h.source.Ready.Done()
+	if !ready {
+		purpose = device.Dependent
+	}
+	if err = cmp.Or(err, h.engine.Ready()); err != nil {
+		return err
+	}
+	if h.stream = h.engine.Stream(purpose); h.to.Stream.Set {
+		h.stream = h.to.Stream.Handle
+	}
+	return nil
+}
+
+// makePlan returns the result's description, with planned addresses.
+func (h *hop) makePlan() (layout.Data, error) {
+	a, onDevice := h.source, !h.source.Place.OnHost()
+	if h.spansOnly {
+		data := a.Clone()
+		for k, span := range data.Spans {
+			data.Spans[k].Address = h.plan.AddBytes(span.Address, span.Size, onDevice)
+		}
+		return data, nil
+	}
+	if a.Slab.Size > 0 && aligned(a, alignmentOf(h.to.Place)) {
+		data, slab := a.Clone(), h.plan.AddBytes(a.Slab.Address, a.Slab.Size, onDevice)
+		// Empty buffers may lie anywhere, and shared dictionaries are replaced later.
+		data.Relocate(0, len(data.Nodes), func(at uintptr) uintptr {
+			if offset := at - a.Slab.Address; offset < uintptr(a.Slab.Size) {
+				return slab + offset
+			}
+			return slab
+		})
+		return data, nil
+	}
+	reader, err := h.readback.Reader()
+	if err != nil {
+		return layout.Data{}, err
+	}
+	var skip []int
+	for _, dictionary := range h.source.Dictionaries {
+		skip = append(skip, dictionary.Node-1)
+	}
+	data, err := h.plan.Add(reader, skip)
+	data.Nodes = slices.Clone(data.Nodes)
+	return data, err
+}
+
+// addDictionaries copies shared dictionaries once for each device, not with each array.
+func (h *hop) addDictionaries() error {
+	for _, dictionary := range h.source.Dictionaries {
+		values, err := h.dictionary(dictionary.Values)
+		if err != nil {
+			return err
+		}
+		h.result.Graft(dictionary.Node, &values.Data)
+		h.result.Dictionaries = append(h.result.Dictionaries, array.Dictionary{Node: dictionary.Node, Values: values})
+		if h.engine == nil {
+			err = values.Wait(h.w)
+		} else {
+			err = h.engine.Order(h.stream, values.Ready, h.w)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *hop) dictionary(values *array.Array) (*array.Array, error) {
+	if h.to.Allocator != nil {
+		return Copy(values, h.to, h.w)
+	}
+	if values.Place == h.to.Place {
+		return values.Retain(), nil
+	}
+	if kept := values.KeptCopy(h.to.Place); kept != nil {
+		return kept, nil
+	}
+	copied, err := Copy(values, Target{Place: h.to.Place}, h.w)
+	if err == nil {
+		values.KeepCopy(copied)
+	}
+	return copied, err
+}
+
+func (t *Target) allocate(size int64, stream backends.Stream, w wait.Wait) (uintptr, array.Owner, error) {
+	size = max(size, pack.DefaultAlignment)
+	if size > layout.MaxBytes {
+		return 0, nil, abi.Errorf(abi.StatusLimit, "the array passes the limit of 2^56 bytes")
+	}
+	if t.Allocator == nil {
+		block, err := t.Place.Allocate(size, w)
+		if err != nil {
+			return 0, nil, err
+		}
+		return block.Address, block, nil
+	}
+	at, owner, err := t.Allocator(size, uintptr(stream))
+	if alignment := alignmentOf(t.Place); err == nil && at%uintptr(alignment) != 0 {
+		owner.Release(false)
+		return 0, nil, abi.Errorf(abi.StatusInvalidArgument, "the allocator returned %#x, but %v needs an alignment of %d", at, t.Place, alignment)
+	}
+	return at, owner, err
+}

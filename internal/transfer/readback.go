@@ -1,0 +1,111 @@
+package transfer
+
+import (
+	"arrowdev/backends"
+	"arrowdev/internal/array"
+	"arrowdev/internal/contents"
+	"arrowdev/internal/device"
+	"arrowdev/internal/layout"
+	"arrowdev/internal/wait"
+)
+
+// Readback lets the host read an array wherever it is. What it brings from a
+// device is counted, and valid until Close.
+type Readback struct {
+	source *array.Array
+	w      wait.Wait
+	blocks []*device.Block
+}
+
+// NewReadback prepares to read an array.
+func NewReadback(source *array.Array, w wait.Wait) *Readback { return &Readback{source: source, w: w} }
+
+// Reader returns a reader. It waits for host memory now, and for a device's only if it is read.
+func (r *Readback) Reader() (contents.Reader, error) {
+	reader := contents.Reader{Data: &r.source.Data}
+	if r.source.Place.OnHost() {
+		return reader, r.source.Wait(r.w)
+	}
+	reader.Remote = r
+	return reader, r.source.Usable()
+}
+
+// Fetch implements contents.Remote.
+func (r *Readback) Fetch(at uintptr, size int64) (uintptr, error) {
+	d := r.source.Place.Device
+	if err := r.source.Wait(r.w); err != nil {
+		return 0, err
+	}
+	if err := d.Ready(); err != nil {
+		return 0, err
+	}
+	block, err := stagingOf(d).Allocate(size, r.w)
+	if err != nil {
+		return 0, err
+	}
+	source, stream := r.source.Retain(), d.Stream(device.Download)
+	abandon := func() {
+		source.Release()
+		block.Release(false)
+	}
+	err = d.Copy(stream, backends.DeviceToHost, []backends.Range{{To: block.Address, From: at, Size: size}})
+	event, recordErr := d.Record(stream)
+	if recordErr != nil {
+		d.AfterStream(stream, abandon)
+		return 0, recordErr
+	}
+	defer event.Release()
+	if err == nil {
+		err = event.Wait(r.w)
+	}
+	if err != nil {
+		device.After(event, abandon)
+		return 0, err
+	}
+	source.Release()
+	r.blocks = append(r.blocks, block)
+	return block.Address, nil
+}
+
+// FetchSizes implements contents.Remote.
+func (r *Readback) FetchSizes(at uintptr, size int64) (uintptr, error) {
+	location, _, err := r.source.Place.Device.Locate(at)
+	if err != nil || location.Memory != r.source.Place.Type {
+		return at, err
+	}
+	return r.Fetch(at, size)
+}
+
+// Close frees what was read.
+func (r *Readback) Close() {
+	for _, block := range r.blocks {
+		block.Release(false)
+	}
+}
+
+// Counted returns the array with its first n nodes' nulls counted, waiting
+// and reading back only if one is not.
+func Counted(a *array.Array, n int, w wait.Wait) (*array.Array, error) {
+	first := 0
+	for first < n && a.Nodes[first].NullCount != layout.Unknown {
+		first++
+	}
+	if first == n {
+		return a.Retain(), nil
+	}
+	readback := NewReadback(a, w)
+	defer readback.Close()
+	reader, err := readback.Reader()
+	data := a.Clone()
+	for i := first; i < n && err == nil; i++ {
+		if data.Nodes[i].NullCount == layout.Unknown {
+			data.Nodes[i].NullCount, err = reader.CountNulls(i)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	counted := a.Alias()
+	counted.Data = data
+	return counted, nil
+}

@@ -1,0 +1,119 @@
+// Package transfer moves arrays between devices: it picks the route, runs the
+// packer's plan along it, and decides when to share and when to fall back.
+package transfer
+
+import (
+	"arrowdev/abi"
+	"arrowdev/internal/array"
+	"arrowdev/internal/device"
+	"arrowdev/internal/pack"
+	"arrowdev/internal/wait"
+)
+
+// Allocator is a user's replacement for our pool.
+type Allocator func(size int64, stream uintptr) (uintptr, array.Owner, error)
+
+// Target says where a copy goes.
+type Target struct {
+	Place  device.Place
+	Stream array.Stream
+	// Allocator may be nil.
+	Allocator Allocator
+}
+
+// Request is a Target as the user gave it, which may name a missing device.
+type Request struct {
+	Target
+	// Missing is why Place is not the device that was asked for.
+	Missing                 *abi.Error
+	AlwaysCopy, CPUFallback bool
+}
+
+// Move gives the array at the requested place, sharing it where it can.
+func (r *Request) Move(a *array.Array, w wait.Wait) (*array.Array, error) {
+	var moved *array.Array
+	reason, err := r.Try(func(to Target) (err error) {
+		if !r.AlwaysCopy {
+			if moved, err = share(a, to.Place, w); moved != nil || err != nil {
+				return err
+			}
+		}
+		moved, err = Copy(a, to, w)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	moved.Reason = reason
+	return moved, nil
+}
+
+// Try runs attempt for the requested target or, as a recorded fallback, for the CPU.
+func (r *Request) Try(attempt func(Target) error) (abi.Reason, error) {
+	why := r.Missing
+	if why == nil {
+		err := attempt(r.Target)
+		if err == nil {
+			return abi.ReasonNone, nil
+		}
+		why = abi.AsError(err)
+		if !r.CPUFallback || why.Reason != abi.ReasonOutOfDeviceMemory && r.Place.Device.Lost() == nil {
+			return abi.ReasonNone, err
+		}
+	}
+	if err := attempt(Target{Place: device.Host()}); err != nil {
+		return abi.ReasonNone, err
+	}
+	if why.Reason == abi.ReasonNone {
+		why = why.Because(abi.ReasonDeviceLost)
+	}
+	r.Place.FellBack(why)
+	return why.Reason, nil
+}
+
+// share returns the array as memory of a place, or nil if that takes a copy.
+func share(a *array.Array, to device.Place, w wait.Wait) (*array.Array, error) {
+	if err := a.Usable(); err != nil || a.Memory().Borrowed {
+		return nil, err
+	}
+	switch {
+	case a.Place == to:
+		return a.Alias(), nil
+	case to.Type == abi.DeviceCPU && a.Place.OnHost():
+		if err := a.Wait(w); err != nil {
+			return nil, err
+		}
+		shared := a.At(to)
+		shared.Ready.Release()
+		shared.Ready = nil
+		return shared, nil
+	case a.Place.Type == abi.DeviceCPU && !to.OnHost() && a.Memory().Region != nil && len(a.Dictionaries) == 0:
+		if err := to.Device.Ready(); err != nil {
+			return nil, err
+		}
+		if aligned(a, to.Device.Alignment) && a.Memory().Region.SharedWith(to.Device) {
+			return a.At(to), nil
+		}
+	}
+	return nil, nil
+}
+
+// aligned reports whether every buffer has an alignment. Those that arrays
+// share in their own slabs count too, which at worst costs a repack.
+func aligned(a *array.Array, alignment int64) bool {
+	for i := range a.Nodes {
+		for buffer := range a.Buffers(i) {
+			if buffer.Address%uintptr(alignment) != 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func alignmentOf(place device.Place) int64 {
+	if place.OnHost() {
+		return pack.DefaultAlignment
+	}
+	return place.Device.Alignment
+}

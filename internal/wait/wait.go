@@ -1,0 +1,146 @@
+// Package wait bounds every blocking call by a deadline and a way to cancel it.
+package wait
+
+import (
+	"math"
+	"sync/atomic"
+	"time"
+
+	"arrowdev/abi"
+)
+
+// Forever is the timeout that never passes.
+const Forever = time.Duration(-1)
+
+var origin = time.Now()
+
+// Canceller ends waits. Its zero value is ready.
+type Canceller struct {
+	calls   atomic.Uint64
+	pending atomic.Bool
+}
+
+// Cancel ends the waits in progress or, if none notices, the next that would block.
+func (c *Canceller) Cancel() {
+	c.pending.Store(true)
+	c.calls.Add(1)
+}
+
+// Wait is the patience of one call. The zero Wait polls.
+type Wait struct {
+	timeout, deadline time.Duration
+	canceller         *Canceller
+	callsAtStart      uint64
+	closed            *atomic.Bool
+}
+
+// For starts a wait. A negative timeout never passes.
+func For(timeout time.Duration) Wait {
+	if timeout > math.MaxInt64/2 {
+		timeout = Forever
+	}
+	w := Wait{timeout: timeout}
+	if timeout > 0 {
+		w.deadline = time.Since(origin) + timeout
+	}
+	return w
+}
+
+// CancelledBy returns w, ended also by a canceller and by closed being set.
+// Either may be nil.
+func (w Wait) CancelledBy(canceller *Canceller, closed *atomic.Bool) Wait {
+	w.canceller, w.closed = canceller, closed
+	if canceller != nil {
+		w.callsAtStart = canceller.calls.Load()
+	}
+	return w
+}
+
+// Timeout returns the whole time that was allowed.
+func (w Wait) Timeout() time.Duration { return w.timeout }
+
+// Left returns the time left, up to a limit.
+func (w Wait) Left(limit time.Duration) time.Duration {
+	if w.timeout < 0 {
+		return limit
+	}
+	return max(0, min(limit, w.deadline-time.Since(origin)))
+}
+
+// Cancelled returns an error if the wait has been cancelled, and uses that cancellation up.
+func (w Wait) Cancelled() error {
+	if w.closed != nil && w.closed.Load() {
+		return abi.Errorf(abi.StatusCancelled, "the handle was closed during the wait")
+	}
+	if c := w.canceller; c != nil && (c.pending.Swap(false) || c.calls.Load() != w.callsAtStart) {
+		return abi.Errorf(abi.StatusCancelled, "the wait was cancelled")
+	}
+	return nil
+}
+
+// Expired returns the error for a wait for something that did not come in time.
+func (w Wait) Expired(what string) error {
+	return abi.Errorf(abi.StatusTimeout, "timed out after %v waiting for %s", w.timeout, what)
+}
+
+// Until polls done, at once for a short while and then with growing sleeps.
+func (w Wait) Until(what string, done func() (bool, error)) error {
+	const spin, longestSleep = 50 * time.Microsecond, 2 * time.Millisecond
+	for start := time.Now(); ; {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if err := w.Cancelled(); err != nil {
+			return err
+		}
+		left := w.Left(longestSleep)
+		if left == 0 {
+			return w.Expired(what)
+		}
+		if waited := time.Since(start); waited > spin {
+			time.Sleep(min(left, waited/8))
+		}
+	}
+}
+
+// Slice is the longest that a wait goes without looking for a cancellation.
+const Slice = 50 * time.Millisecond
+
+// InSlices repeats an attempt that has a timeout of its own for as long as it times out.
+func (w Wait) InSlices(attempt func(timeout time.Duration) error) error {
+	slice := Slice
+	if w.timeout == 0 || w.canceller != nil && w.canceller.pending.Load() {
+		slice = 0
+	} else if w.timeout > 0 {
+		slice = w.Left(Slice)
+	}
+	for {
+		err := attempt(slice)
+		if err == nil || abi.StatusOf(err) != abi.StatusTimeout {
+			return err
+		}
+		if cancelled := w.Cancelled(); cancelled != nil {
+			return cancelled
+		}
+		if slice = w.Left(Slice); slice == 0 {
+			return err
+		}
+	}
+}
+
+// On waits for a signal.
+func (w Wait) On(what string, signal <-chan struct{}) error {
+	return w.InSlices(func(timeout time.Duration) error {
+		select {
+		case <-signal:
+			return nil
+		default:
+		}
+		select {
+		case <-signal:
+			return nil
+		case <-time.After(timeout):
+			return w.Expired(what)
+		}
+	})
+}
