@@ -176,6 +176,17 @@ void fakegpu_kernel_read(uintptr_t stream, void *to, const void *address, size_t
   launch(stream, address, work);
 }
 
+void fakegpu_kernel_write(uintptr_t stream, void *address, const void *from, size_t size) {
+  LOCKED;
+  void *staged = memcpy(zeroed(size), from, size);
+  struct work work = {.kind = WORK_COPY,
+                      .to = operand_at((uintptr_t)address),
+                      .from = {(uintptr_t)staged, 0},
+                      .size = size,
+                      .staged = staged};
+  launch(stream, address, work);
+}
+
 uintptr_t fakegpu_event_record(uintptr_t handle) {
   LOCKED;
   const struct stream *stream = stream_find(handle);

@@ -94,6 +94,8 @@ enum fakegpu_counter {
   /* Kernels, which run in their stream's order. The host's buffer must last until then. */      \
   F(void, kernel_fill, (uintptr_t stream, void *address, int byte, size_t size))                 \
   F(void, kernel_read, (uintptr_t stream, void *to, const void *address, size_t size))           \
+  /* This one takes the host's bytes at once. */                                                 \
+  F(void, kernel_write, (uintptr_t stream, void *address, const void *from, size_t size))        \
   F(uintptr_t, event_record, (uintptr_t stream))                                                 \
   /* Gives 1 once the event has fired, 0 before, and -1 if there is no such event. */            \
   F(int, event_state, (uintptr_t event))                                                         \
