@@ -32,7 +32,7 @@ DEVICE_TEST(a_string_slice_is_the_same_after_three_round_trips) {
       arrowdev_array array = import_host(strings, &source);
       arrowdev_array arrived = travel(path, strings, array);
       CHECK_OK(arrowdev_array_export_cpu(arrived, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE,
-                                   NULL, &source, NULL, ERR));
+                                         NULL, &source, NULL, ERR));
       check_host_rows(strings, &source, "[\"rrr\",\"s\"]");
       array_close(arrived);
       array_close(array);
@@ -63,7 +63,7 @@ TEST(nulls_without_a_bitmap_are_refused_and_stay_with_the_caller) {
   arrowdev_array array;
   CHECK_FAILS(arrowdev_layout_check(layout, &source, ERR), ARROWDEV_INVALID_DATA, "numbers");
   CHECK_FAILS(arrowdev_array_import_cpu(layout, &source, NULL, &array, ERR), ARROWDEV_INVALID_DATA,
-        "numbers");
+              "numbers");
   source.children[0]->null_count = 0;
   CHECK_OK(arrowdev_layout_check(layout, &source, ERR));
   source.release(&source);
@@ -93,7 +93,7 @@ DEVICE_TEST(every_form_of_empty_strings_is_exported_in_the_strict_one) {
       arrowdev_array arrived = travel(path, strings, array);
       struct ArrowDeviceArray there = export_array(arrived, 0);
       CHECK_OK(arrowdev_array_export_cpu(arrived, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE,
-                                   NULL, &exported, NULL, ERR));
+                                         NULL, &exported, NULL, ERR));
       for (int i = 1; i < 3; i++) {
         CHECK(exported.buffers[i] != NULL && (uintptr_t)exported.buffers[i] % 8 == 0);
         CHECK(there.array.buffers[i] != NULL && (uintptr_t)there.array.buffers[i] % 8 == 0);
@@ -147,10 +147,11 @@ DEVICE_TEST(a_view_of_a_missing_buffer_fails_full_validation_and_is_never_follow
   arrowdev_array array = import_host(views, &source), copy;
   CHECK_OK(arrowdev_array_validate(array, NULL, 0, ERR));
   CHECK_FAILS(arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_FULL), 0, ERR),
-        ARROWDEV_INVALID_DATA, "views");
-  arrowdev_transfer_options options = target(test_device()->device_type, test_device()->device_id, ARROWDEV_ALWAYS_COPY);
+              ARROWDEV_INVALID_DATA, "views");
+  arrowdev_transfer_options options =
+      target(test_device()->device_type, test_device()->device_id, ARROWDEV_ALWAYS_COPY);
   CHECK_FAILS(arrowdev_array_transfer(array, &options, PATIENCE, &copy, ERR), ARROWDEV_INVALID_DATA,
-        "views");
+              "views");
   array_close(array);
 }
 

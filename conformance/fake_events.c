@@ -34,7 +34,7 @@ static void check_filled(const void* values, int value) {
 static void check_array_filled(arrowdev_array array, int value) {
   struct ArrowArray on_host;
   CHECK_OK(arrowdev_array_export_cpu(array, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL,
-                               &on_host, NULL, ERR));
+                                     &on_host, NULL, ERR));
   check_filled(on_host.buffers[1], value);
   on_host.release(&on_host);
 }
@@ -42,7 +42,8 @@ static void check_array_filled(arrowdev_array array, int value) {
 FAKE_TEST(copies_of_late_data_wait_for_it) {
   uintptr_t stream = stalled_stream(0);
   arrowdev_array late = late_bytes(stream), result;
-  arrowdev_array copies[] = {to_device(late), transfer(late, target(test_device()->device_type, 1, 0)),
+  arrowdev_array copies[] = {to_device(late),
+                             transfer(late, target(test_device()->device_type, 1, 0)),
                              transfer(late, target(test_device()->pinned_type, 0, 0))};
   arrowdev_transfer_options to_cpu = target(ARROW_DEVICE_CPU, -1, 0);
   CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_array_transfer(late, &to_cpu, MOMENT, &result, ERR));
@@ -64,10 +65,12 @@ FAKE_TEST(a_second_stream_reads_late_data_only_after_it) {
   CHECK_OK(arrowdev_array_wait(late, ON_STREAM(readers[0]), 0, ERR));
   struct ArrowDeviceArray plain = export_array(late, 0), ordered;
   fake()->stream_wait(readers[1], event_of(&plain));
-  CHECK_OK(arrowdev_array_export(late, ON_STREAM(fake()->stream_create(0)), 0, NULL, &ordered, ERR));
+  CHECK_OK(
+      arrowdev_array_export(late, ON_STREAM(fake()->stream_create(0)), 0, NULL, &ordered, ERR));
   fake()->stream_wait(readers[2], event_of(&ordered));
   uint8_t seen[3][SIZE];
-  for (int i = 0; i < 3; i++) fake()->kernel_read(readers[i], seen[i], plain.array.buffers[1], SIZE);
+  for (int i = 0; i < 3; i++)
+    fake()->kernel_read(readers[i], seen[i], plain.array.buffers[1], SIZE);
   fake()->settle();
   resume(stream);
   CHECK_EQ(fake()->settle(), 0);
@@ -191,7 +194,8 @@ FAKE_TEST(a_host_array_can_wait_for_a_devices_stream_too) {
 FAKE_TEST(a_source_is_kept_until_its_copy_is_done) {
   struct producer producer = {0};
   arrowdev_array source = import_produced(&producer, bytes, SIZE);
-  arrowdev_transfer_options options = target(test_device()->device_type, 0, ARROWDEV_ALWAYS_COPY | ARROWDEV_HAS_STREAM);
+  arrowdev_transfer_options options =
+      target(test_device()->device_type, 0, ARROWDEV_ALWAYS_COPY | ARROWDEV_HAS_STREAM);
   options.stream = stalled_stream(0);
   arrowdev_array copy = transfer(source, options);
   array_close(source);

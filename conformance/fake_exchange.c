@@ -3,7 +3,8 @@
 
 static int32_t accept_on(arrowdev_array array, int64_t device_id, uint32_t flags, uint64_t context,
                          arrowdev_array* result) {
-  const arrowdev_device wanted = {.device_type = test_device()->device_type, .device_id = device_id};
+  const arrowdev_device wanted = {.device_type = test_device()->device_type,
+                                  .device_id = device_id};
   const arrowdev_accept_options options = {.struct_size = sizeof options,
                                            .flags = flags,
                                            .devices = &wanted,
@@ -12,7 +13,8 @@ static int32_t accept_on(arrowdev_array array, int64_t device_id, uint32_t flags
   return arrowdev_array_accept(array, &options, PATIENCE, result, ERR);
 }
 
-static void check_shared(arrowdev_array array, int64_t device_id, uint32_t flags, uint64_t context) {
+static void check_shared(arrowdev_array array, int64_t device_id, uint32_t flags,
+                         uint64_t context) {
   arrowdev_array accepted;
   CHECK_OK(accept_on(array, device_id, flags, context, &accepted));
   CHECK(buffer_address(accepted, 1, 1) == buffer_address(array, 1, 1));
@@ -20,7 +22,8 @@ static void check_shared(arrowdev_array array, int64_t device_id, uint32_t flags
   array_close(accepted);
 }
 
-static void check_copied(arrowdev_array array, int64_t device_id, int32_t reason, const char* rows) {
+static void check_copied(arrowdev_array array, int64_t device_id, int32_t reason,
+                         const char* rows) {
   arrowdev_array accepted;
   CHECK_STATUS(ARROWDEV_COPY_REQUIRED, accept_on(array, device_id, 0, 0, &accepted));
   CHECK_EQ(ERR->reason, reason);
@@ -56,7 +59,8 @@ FAKE_TEST(a_hand_over_between_two_runtimes_moves_no_bytes_and_waits_for_nothing)
 }
 
 FAKE_TEST(our_counts_are_the_drivers_on_every_path_from_every_memory) {
-  for (int memory = 0; memory <= FAKEGPU_PINNED_MEMORY + (test_device()->managed_type != 0); memory++) {
+  for (int memory = 0; memory <= FAKEGPU_PINNED_MEMORY + (test_device()->managed_type != 0);
+       memory++) {
     struct producer producer = {.memory = memory, .stream = fake()->stream_create(0)};
     fake()->set_latency(5 * MILLISECOND);
     arrowdev_array array = import_produced(&producer, every_layout, 30);
@@ -89,7 +93,8 @@ FAKE_TEST(a_copy_between_devices_is_direct_only_with_peer_access) {
   }
   check_counts_agree();
   int64_t on_second;
-  CHECK_OK(arrowdev_counter_read(ARROWDEV_COUNTER_TRANSFERS_HOST_TO_DEVICE, test_device()->device_type, 1, &on_second, ERR));
+  CHECK_OK(arrowdev_counter_read(ARROWDEV_COUNTER_TRANSFERS_HOST_TO_DEVICE,
+                                 test_device()->device_type, 1, &on_second, ERR));
   CHECK_EQ(on_second, 1);
   batch_close(batch);
 }
@@ -159,7 +164,8 @@ FAKE_TEST(a_consumer_that_cannot_wait_gets_finished_data) {
 FAKE_TEST(the_threads_device_is_the_default_and_stays_current) {
   fake()->context_select(1);
   arrowdev_device_info found = {.struct_size = sizeof found};
-  CHECK_OK(arrowdev_device_find(test_device()->device_type == ARROW_DEVICE_CUDA ? "cuda" : "rocm", &found, ERR));
+  CHECK_OK(arrowdev_device_find(test_device()->device_type == ARROW_DEVICE_CUDA ? "cuda" : "rocm",
+                                &found, ERR));
   CHECK_EQ(found.device_id, 1);
   struct batch batch = device_batch(plain_batch, 10, 1);
   arrowdev_array moved = transfer(
@@ -178,7 +184,7 @@ FAKE_TEST(a_stream_of_another_device_is_refused_before_anything_is_copied) {
   options.stream = fake()->stream_create(1);
   arrowdev_array result;
   CHECK_FAILS(arrowdev_array_transfer(batch.array, &options, PATIENCE, &result, ERR),
-        ARROWDEV_INVALID_ARGUMENT, "another device");
+              ARROWDEV_INVALID_ARGUMENT, "another device");
   CHECK_EQ(fake()->count(FAKEGPU_BYTES_TO_DEVICE), 0);
   batch_close(batch);
   check_driver_holds_nothing();
