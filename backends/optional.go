@@ -69,6 +69,12 @@ type Fencer interface {
 	Fence() (Event, error)
 }
 
+// Prober is a device that another runtime can reset, which unmaps its memory.
+type Prober interface {
+	// Probe gives StatusDeviceLost if that has happened. It never blocks.
+	Probe() error
+}
+
 // Locator can tell what an address is without touching it.
 type Locator interface {
 	// Locate returns the zero Location for an address that the driver does

@@ -181,9 +181,6 @@ static void check_lease_refused(arrowdev_array array) {
 
 DEVICE_TEST(a_lease_is_granted_only_to_the_sole_holder) {
   struct batch batch = device_batch(plain_batch, 50, 1);
-  struct ArrowDeviceArray exported = export_array(batch.array, 0);
-  check_lease_refused(batch.array);
-  exported.array.release(&exported.array);
   arrowdev_array column;
   CHECK_OK(arrowdev_array_column(batch.array, 0, &column, ERR));
   check_lease_refused(batch.array);
@@ -195,6 +192,16 @@ DEVICE_TEST(a_lease_is_granted_only_to_the_sole_holder) {
   CHECK(describe(batch.array).leased && buffer_address(batch.array, 1, 1) == ids);
   CHECK_OK(arrowdev_lease_end(batch.array, NULL, ERR));
   CHECK_FAILS(arrowdev_lease_end(batch.array, NULL, ERR), ARROWDEV_WRONG_STATE, "lease");
+
+  struct ArrowDeviceArray exported = export_array(batch.array, 0);
+  check_lease_refused(batch.array);
+  exported.array.release(&exported.array);
+  // Only some devices can tell when that consumer's work ends. The others give a copy.
+  CHECK_OK(arrowdev_lease_begin(batch.array, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, ERR));
+  CHECK_OK(arrowdev_lease_end(batch.array, NULL, ERR));
+  int32_t type = test_device()->device_type;
+  CHECK_EQ(buffer_address(batch.array, 1, 1) == ids,
+           type == ARROW_DEVICE_CPU || type == ARROW_DEVICE_CUDA || type == ARROW_DEVICE_ROCM);
   check_rows(plain_batch, batch.array, batch.rows);
   batch_close(batch);
 }

@@ -220,9 +220,11 @@ FAKE_TEST(a_lease_waits_for_the_data_and_ends_with_a_fresh_event) {
   CHECK_OK(arrowdev_lease_end(array, ON_STREAM(first), ERR));
 
   CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_lease_begin(array, NULL, MOMENT, ERR));
-  CHECK_OK(arrowdev_lease_begin(array, ON_STREAM(second), 0, ERR));
-  fake()->kernel_fill(second, address, 2, SIZE);
-  CHECK_OK(arrowdev_lease_end(array, ON_STREAM(second), ERR));
+  for (int round = 0; round < 3; round++) {
+    CHECK_OK(arrowdev_lease_begin(array, ON_STREAM(second), 0, ERR));
+    fake()->kernel_fill(second, address, round, SIZE);
+    CHECK_OK(arrowdev_lease_end(array, ON_STREAM(second), ERR));
+  }
   fake()->settle();
   fake()->stall_stream(second, true);
   resume(first);

@@ -58,6 +58,8 @@ type Array struct {
 	root       *Array
 	memory     Memory
 	maybeInUse atomic.Bool
+	// superseded says that another array of the root waits for Ready, or for a later event.
+	superseded atomic.Bool
 	copies     copies
 }
 
@@ -127,7 +129,7 @@ func (a *Array) Release() {
 		return
 	}
 	a.Place.Counters().Add(abi.CounterLiveArrays, -1)
-	if (a.root == a || a.Ready != a.root.Ready) && a.Ready.InFlight() {
+	if (a.root == a || a.Ready != a.root.Ready && !a.superseded.Load()) && a.Ready.InFlight() {
 		device.After(a.Ready, a.free)
 		return
 	}
@@ -166,7 +168,10 @@ func (a *Array) Wait(w wait.Wait) error {
 	if d := a.Place.Device; d != nil && d.Lost() != nil {
 		return d.Lost()
 	}
-	return a.Ready.Wait(w)
+	if err := a.Ready.Wait(w); err != nil || a.Place.Device == nil {
+		return err
+	}
+	return a.Place.Device.Intact()
 }
 
 // Slice returns some of the rows.

@@ -20,6 +20,8 @@ func (a *Array) sharedBecause() *abi.Error {
 		problem = "it shares a dictionary with other arrays"
 	case a.refs.Load() > 2 || a.root != a && a.root.refs.Load() > 1:
 		problem = "another handle, export or transfer holds its buffers"
+	case a.root.maybeInUse.Load() && a.Place.Device != nil && !a.Place.Device.Fences():
+		problem = "a consumer's work may still read its buffers, and the device cannot tell when that ends"
 	default:
 		return nil
 	}
@@ -132,6 +134,8 @@ func (h *Holder) EndLease(stream Stream) error {
 		written.Release()
 		return noLease
 	}
+	// Were a to linger until its event, the next lease would take it for another holder.
+	a.superseded.Store(true)
 	a.Release()
 	return nil
 }

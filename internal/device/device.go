@@ -120,6 +120,16 @@ func (d *Device) Ready() error {
 	return nil
 }
 
+// Intact is Lost, but asks the driver. The host must ask before it touches a
+// device's pinned or managed memory, which a reset unmaps with no word to us.
+func (d *Device) Intact() error {
+	prober, ok := d.driver.(backends.Prober)
+	if !ok || !d.opened.Load() {
+		return d.Lost()
+	}
+	return d.check(prober.Probe())
+}
+
 // Native returns the driver's handles of a device that is Ready.
 func (d *Device) Native() backends.Native { return d.native }
 

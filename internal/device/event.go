@@ -57,6 +57,13 @@ func (d *Device) Fence() (*Event, error) {
 	return newEvent(d.Place(d.Type), raw, 0), nil
 }
 
+// Fences reports whether the backend has Fence. It may still refuse one for a
+// while, with StatusUnsupported.
+func (d *Device) Fences() bool {
+	_, ok := d.driver.(backends.Fencer)
+	return ok
+}
+
 // Borrow wraps a foreign sync_event, which must outlive the result. NULL gives nil.
 func (p Place) Borrow(syncEvent uintptr) *Event {
 	if syncEvent == 0 {
@@ -110,8 +117,11 @@ func (e *Event) driverEvent() (backends.Event, error) {
 	if d == nil {
 		return nil, e.unusable(e.place.Unreachable())
 	}
-	if err := d.Ready(); err != nil || e.borrowed == 0 {
-		return e.raw, err
+	if err := d.Ready(); err != nil {
+		return nil, err
+	}
+	if e.borrowed == 0 {
+		return e.raw, nil
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -165,10 +175,13 @@ func (e *Event) Wait(w wait.Wait) error {
 	done, err := e.Done()
 	if !done && err == nil {
 		start, counters := time.Now(), e.place.Counters()
-		err = w.Until("an event on "+e.place.String(), e.Done)
-		// A poll is a question, not a wait.
-		if w.Timeout() != 0 {
+		// A poll is a question, not a wait. A wait counts as it begins, so that a stuck one shows.
+		counts := w.Timeout() != 0
+		if counts {
 			counters.Add(abi.CounterWaits, 1)
+		}
+		err = w.Until("an event on "+e.place.String(), e.Done)
+		if counts {
 			counters.Add(abi.CounterWaitNS, int64(time.Since(start)))
 			if abi.StatusOf(err) == abi.StatusTimeout {
 				counters.Add(abi.CounterTimeouts, 1)

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"arrowdev/abi"
 	"arrowdev/backends"
 	"arrowdev/internal/foreign"
 	"arrowdev/internal/wait"
@@ -87,11 +88,15 @@ func watch() {
 
 func (t *task) due() bool {
 	var err error
-	if t.event == nil {
+	switch {
+	case t.event != nil:
+	case t.device.Fences():
 		// A caller's stream may not be used from this thread, so a fence comes first.
-		if t.event, err = t.device.Fence(); err != nil && can[backends.Fencer](t.device, 1) == 0 {
-			t.event, err = t.device.Record(t.stream)
+		if t.event, err = t.device.Fence(); abi.StatusOf(err) == abi.StatusUnsupported {
+			return false
 		}
+	default:
+		t.event, err = t.device.Record(t.stream)
 	}
 	done := false
 	if err == nil {
@@ -100,6 +105,11 @@ func (t *task) due() bool {
 	if err == nil {
 		t.failures = 0
 		return done
+	}
+	if t.device.Fences() {
+		// An event that failed may fail for good, and a new fence covers its work.
+		t.event.Release()
+		t.event = nil
 	}
 	if t.failures++; t.failures == maxFailures {
 		t.device.released(err)

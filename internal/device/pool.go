@@ -51,6 +51,9 @@ func (p Place) Allocate(size int64, w wait.Wait) (*Block, error) {
 	if err := d.Ready(); err != nil {
 		return nil, err
 	}
+	if err := d.Intact(); err != nil {
+		return nil, err
+	}
 	c := class{p.Type, roundUp(size)}
 	block, err := d.obtain(c)
 	if abi.StatusOf(err) == abi.StatusNoMemory {
@@ -110,11 +113,11 @@ func (b *Block) Release(maybeInUse bool) {
 		b.recycle()
 		return
 	}
-	switch fence, err := d.Fence(); abi.StatusOf(err) {
-	case abi.StatusOK:
+	switch fence, err := d.Fence(); {
+	case err == nil:
 		After(fence, b.recycle)
 		fence.Release()
-	case abi.StatusUnsupported, abi.StatusDeviceLost:
+	case !d.Fences() || d.Lost() != nil:
 		b.free()
 	default:
 		d.AfterStream(d.Stream(Dependent), b.recycle)

@@ -145,13 +145,14 @@ func runStaged(steps []*pack.Step, ranges []backends.Range, base uintptr, whole 
 }
 
 // appendJoined joins a range to the last where both sides have the same few
-// bytes of padding between them. A driver's allocations are aligned far more
-// coarsely than that, so one never starts at such a joint.
+// bytes of padding between them. A copy may not span two allocations, so the
+// joint may not cross an address at which a driver could start one.
 func appendJoined(ranges []backends.Range, r backends.Range, neighbours bool) []backends.Range {
 	const allocationAlignment = 256
-	if n := len(ranges); n > 0 && neighbours && r.From%allocationAlignment != 0 {
+	if n := len(ranges); n > 0 && neighbours {
 		last := &ranges[n-1]
-		if step := r.To - last.To; step == r.From-last.From && int64(step)-last.Size < pack.DefaultAlignment {
+		together := (last.From+uintptr(last.Size)-1)/allocationAlignment == r.From/allocationAlignment
+		if step := r.To - last.To; together && step == r.From-last.From && int64(step)-last.Size < pack.DefaultAlignment {
 			last.Size = int64(step) + r.Size
 			return ranges
 		}

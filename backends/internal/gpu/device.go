@@ -37,6 +37,7 @@ var _ interface {
 	backends.StreamWaiter
 	backends.Pinner
 	backends.Fencer
+	backends.Prober
 	backends.Locator
 	backends.PeerCopier
 } = (*device)(nil)

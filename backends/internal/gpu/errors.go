@@ -51,6 +51,8 @@ func (d *device) checkShared(operation string, r result) error {
 	return d.failure(operation, r.code)
 }
 
+func (d *device) Probe() error { return d.probe("report its state") }
+
 // probe asks the driver whether the device still works.
 func (d *device) probe(operation string) error {
 	if err := d.usable(); err != nil {
