@@ -1,0 +1,201 @@
+package arena
+
+import (
+	"time"
+
+	"arrowdev/abi"
+	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/queue"
+)
+
+// Looking for returned units costs a cache miss on each side, which is most of
+// the cost of a small unit. So a writer with space in hand looks only once in
+// this many bytes.
+const lazyBytes = 16 << 10
+
+type method int
+
+const (
+	begin method = iota
+	extend
+	scatter
+)
+
+// request is what a writer waits for.
+type request struct {
+	how       method
+	size      int64
+	scattered *[]Extent
+}
+
+// acquire gets the open unit, or the one being begun, more space.
+func (w *Writer) acquire(want request, timeout time.Duration) error {
+	w.waiter.begin(timeout)
+	if err := w.interruption(false); err != nil {
+		return err
+	}
+	w.uncollected += max(want.size, format.Alignment)
+	if w.uncollected > w.collectable || !w.take(want) {
+		if err := w.await(want); err != nil {
+			return err
+		}
+	}
+	w.fed()
+	return nil
+}
+
+func (w *Writer) take(want request) bool {
+	switch want.how {
+	case begin:
+		return w.producer.HasSlot() && (want.size == 0 || w.producer.AddExtent(want.size))
+	case extend:
+		return w.producer.Extend(want.size)
+	default:
+		*want.scattered = w.producer.Scatter(want.size)
+		return *want.scattered != nil
+	}
+}
+
+func (w *Writer) await(want request) error {
+	defer w.stopWaiting()
+	w.uncollected = 0
+	for {
+		if err := w.producer.Collect(); err != nil {
+			return err
+		}
+		if w.take(want) {
+			return nil
+		}
+		if w.producer.Alone() {
+			return w.errorf(abi.StatusLimit, "the unit is in more pieces than the lane can describe; begin it with its size")
+		}
+		if err := w.interruption(true); err != nil {
+			return err
+		}
+		w.starvation++
+		w.lane.Starved.Put(w.starvation)
+		w.countBlocked()
+		switch w.waiter.pause() {
+		case timedOut:
+			return w.timedOut(want.size)
+		case cancelled:
+			return errCancelled
+		case lookAgain:
+		}
+		// A new epoch frees space, but not for the units of the old one.
+		if err := w.stopped(); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *Writer) stopWaiting() {
+	w.countBlocked()
+	w.waiter.end()
+}
+
+func (w *Writer) countBlocked() {
+	w.lane.WriterBlockedNs.Put(w.lane.WriterBlockedNs.Load() + w.waiter.blocked())
+}
+
+// fed tells the reader that this writer wants for nothing. A timeout does not,
+// so that waiting in slices counts as one wait.
+func (w *Writer) fed() { w.lane.Starved.Put(0) }
+
+// stopped reports a shutdown, or the end of the unit's epoch.
+func (w *Writer) stopped() error {
+	if w.arena.isShutDown() {
+		if err := w.arena.checkHeader(); err != nil {
+			return err
+		}
+		return errShutdown
+	}
+	if epoch := w.arena.header.Epoch.Load(); epoch > w.label.Epoch {
+		if err := w.arena.checkHeader(); err != nil {
+			return err
+		}
+		if w.label.Epoch == w.epoch {
+			w.rest()
+		}
+		return w.errorf(abi.StatusCancelled, "epoch %d was cancelled: the reader has moved on to epoch %d", w.label.Epoch, epoch)
+	}
+	return nil
+}
+
+// interruption returns the reason, if there is one, not to go on with a unit.
+// The reader's death is reported once to a writer that has space, and whenever
+// it would have to wait.
+func (w *Writer) interruption(blocked bool) error {
+	if err := w.stopped(); err != nil {
+		return err
+	}
+	reader := w.arena.header.Reader.Load()
+	if blocked && w.mourned == reader+1 && w.readerIsGone(reader) {
+		return w.readerDied()
+	}
+	if !w.patrol.due(w.waiter.clock) {
+		return nil
+	}
+	return w.checkReader(reader, blocked)
+}
+
+func (w *Writer) checkReader(reader uint64, blocked bool) error {
+	recent := w.patrol.start(w.waiter.clock)
+	if err := w.arena.checkHeader(); err != nil {
+		return err
+	}
+	if w.lane.LoadStatus() != format.NewStatus(w.label.Incarnation, w.epoch, w.phase) {
+		return queue.Damaged(w.lane, "a state that its writer did not set")
+	}
+	if err := w.producer.CollectAll(); err != nil {
+		return err
+	}
+	taken := w.lane.Taken.Load()
+	progressed := taken != w.takenThen
+	w.takenThen = taken
+	if recent && progressed || w.mourned == reader+1 || !w.readerIsGone(reader) {
+		return nil
+	}
+	w.mourned = reader + 1
+	// A reader that closed in good order matters only to a writer that must wait.
+	if blocked || reader&1 == 1 {
+		return w.readerDied()
+	}
+	return nil
+}
+
+// readerIsGone reports whether the reader died, or none is open and the
+// attachment that one would come from has gone.
+func (w *Writer) readerIsGone(reader uint64) bool {
+	a := w.arena
+	lock := format.LockHolder + int64(reader>>1%format.LockHolder)
+	if reader&1 == 0 {
+		home := a.header.ReaderHome.Load()
+		if home == 0 {
+			return false
+		}
+		lock = format.LockAttachment + int64(home%format.LockHolder)
+	}
+	return !a.isLocked(lock) && a.header.Reader.Load() == reader
+}
+
+func (w *Writer) readerDied() error {
+	return abi.Errorf(abi.StatusPeerDied, "the arena's reader has died or gone; committed units wait for a new one")
+}
+
+func (w *Writer) timedOut(size int64) error {
+	usage := queue.Measure(w.lane)
+	advice := "the reader is behind; raise the capacity or the timeout"
+	switch {
+	case !w.producer.HasSlot() && !w.open:
+		advice = "that is the lane's limit of units; release views, or raise the arena's maximum of units"
+	case w.arena.header.Reader.Load()&1 == 0:
+		advice = "no reader is open; open one, or raise the capacity"
+	case usage.HeldBytes >= usage.UnreadBytes:
+		advice = "release views sooner, receive by copy, or raise the capacity (the segment count of a pool) above all that is held at once"
+	}
+	return w.errorf(abi.StatusTimeout,
+		"no room for %s in lane %d after %v: of its %s the reader holds %s in %d units, and %s in %d units are unread; %s",
+		byteCount(size), w.lane.Index, w.waiter.timeout, byteCount(w.lane.Capacity),
+		byteCount(usage.HeldBytes), usage.HeldUnits, byteCount(usage.UnreadBytes), usage.UnreadUnits, advice)
+}

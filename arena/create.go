@@ -1,0 +1,172 @@
+package arena
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"arrowdev/abi"
+	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/memory"
+	"arrowdev/arena/internal/platform"
+)
+
+// Create makes an arena and reserves all of its memory. It replaces a named
+// arena that no process is attached to, and refuses with StatusBusy otherwise.
+func Create(config Config, host Host) (*Arena, error) {
+	g, err := config.geometry()
+	if err != nil {
+		return nil, err
+	}
+	f, err := createFile(config.Name, g, host)
+	if err != nil {
+		return nil, err
+	}
+	a, err := initialize(f, g, host)
+	if err != nil {
+		if f.path != "" && f.stillNamed() {
+			_ = unix.Unlink(f.path)
+		}
+		f.close(host)
+	}
+	return a, err
+}
+
+// createFile returns an empty file with its presence lock held exclusively.
+func createFile(name string, g format.Geometry, host Host) (file, error) {
+	switch {
+	case name != "":
+		path, err := pathOf(name)
+		if err != nil {
+			return file{}, err
+		}
+		return claimName(path, host)
+	case !platform.Native:
+		_, _ = clean(platform.Directory(), temporaryPrefix, host)
+		return claimName(temporaryPath(g.ID), host)
+	}
+	fd, err := platform.Anonymous(g.FileSize())
+	if err != nil {
+		return file{}, systemError(err, "make %s of shared memory", byteCount(g.FileSize()))
+	}
+	f := file{fd: fd}
+	if _, err = f.seize(host); err != nil {
+		f.close(host)
+	}
+	return f, err
+}
+
+func claimName(path string, host Host) (file, error) {
+	// Another creator or a cleaner holds the name exclusively only for a while.
+	const patience = 2 * time.Second
+	for start := time.Now(); time.Since(start) < patience; time.Sleep(time.Millisecond) {
+		f, err := openNamed(path, unix.O_CREAT)
+		if err != nil {
+			return f, err
+		}
+		claimed, err := f.claim(host)
+		if claimed {
+			return f, nil
+		}
+		f.close(host)
+		if err != nil && abi.StatusOf(err) != abi.StatusNotFound {
+			return f, err
+		}
+	}
+	return file{}, abi.Errorf(abi.StatusBusy, "another process is creating the arena %s; attach to it, or choose another name", path)
+}
+
+// claim reports false with no error if another try may succeed.
+func (f *file) claim(host Host) (bool, error) {
+	seized, err := f.seize(host)
+	switch {
+	case err != nil || !f.stillNamed():
+		return false, err
+	case !seized && platform.Probe(f.fd, format.LockPresence) == platform.Shared:
+		return false, abi.Errorf(abi.StatusBusy, "the arena %s is in use; attach to it, or choose another name", f.path)
+	case !seized:
+		return false, nil
+	}
+	p, err := f.readPreamble()
+	switch {
+	case err != nil:
+		return false, err
+	case !p.isOurs():
+		return false, errForeign(f.path)
+	case p.fileSize == 0:
+		return true, nil
+	}
+	if err := unix.Unlink(f.path); err != nil {
+		return false, systemError(err, "remove the dead arena %s", f.path)
+	}
+	return false, nil
+}
+
+func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
+	if err := checkRoom(f, g.FileSize()); err != nil {
+		return nil, err
+	}
+	if f.path != "" {
+		if err := f.size(g.FileSize()); err != nil {
+			return nil, systemError(err, "make %s a file of %s", f.path, byteCount(g.FileSize()))
+		}
+	}
+	a, err := mapFile(f, g, host)
+	if err != nil {
+		return nil, err
+	}
+	if err = platform.Reserve(f.fd, a.memory); err != nil {
+		err = systemError(err, "reserve %s for the arena", byteCount(g.FileSize()))
+	} else {
+		a.header.Geometry = g
+		a.header.ReaderHome.Store(1)
+		// Joining turns the exclusive lock into a shared one, which lets others in.
+		err = a.join()
+	}
+	if err != nil {
+		_ = unix.Munmap(a.memory)
+		return nil, err
+	}
+	return a, nil
+}
+
+// size writes the magic number first, so that a file whose creator was killed
+// is known for an arena and can be reclaimed.
+func (f file) size(size int64) error {
+	if err := unix.Fchmod(f.fd, 0o600); err != nil {
+		return err
+	}
+	mark := format.Geometry{Magic: format.Magic}
+	return platform.Retry(func() error {
+		if _, err := unix.Pwrite(f.fd, mark.Bytes(), 0); err != nil {
+			return err
+		}
+		return unix.Ftruncate(f.fd, size)
+	})
+}
+
+func checkRoom(f file, size int64) error {
+	if free, limited := platform.FreeSpace(f.fd); f.path != "" && limited && free < size {
+		need, have := contrast(size, free)
+		return abi.Errorf(abi.StatusNoMemory,
+			"the arena needs %s but the file system of %s has %s free; lower the capacity, enlarge the file system, or use an anonymous arena",
+			need, f.path, have)
+	}
+	for _, limit := range MemoryLimits() {
+		if limit.Free < size {
+			need, have := contrast(size, limit.Free)
+			return abi.Errorf(abi.StatusNoMemory,
+				"the arena needs %s but %s has %s of its %s free; lower the capacity or the number of writers, or raise the limit",
+				need, limit.Source, have, byteCount(limit.Total))
+		}
+	}
+	return nil
+}
+
+// MemoryLimit is a bound, in bytes, that Create checks an arena against.
+type MemoryLimit = memory.Limit
+
+// MemoryLimits lists the machine's memory and this process's cgroup limits,
+// where the system shows them.
+func MemoryLimits() []MemoryLimit { return memory.Limits(os.DirFS("/")) }

@@ -1,0 +1,97 @@
+package arena
+
+import (
+	"math"
+
+	"arrowdev/abi"
+	"arrowdev/arena/internal/format"
+)
+
+// Discard drops the units that are unread now in one lane, or in all if lane is -1.
+func (r *Reader) Discard(lane int) (dropped int, err error) {
+	if err := r.enter(lane); err != nil {
+		return 0, err
+	}
+	defer r.exit()
+	for i := range r.lanes {
+		if l := &r.lanes[i]; lane == anyLane || lane == i {
+			n, err := l.dropBefore(l.queue.Committed(), math.MaxUint64)
+			if dropped += n; err != nil {
+				return dropped, err
+			}
+		}
+	}
+	return dropped, nil
+}
+
+// Reset ends the current unit and drops the unread units that each writer
+// committed before its own Reset. If the epoch is over, because its end has
+// been reported or a writer has finished and reset, the next one starts.
+func (r *Reader) Reset() error {
+	if err := r.enter(anyLane); err != nil {
+		return err
+	}
+	defer r.exit()
+	r.dropCurrent()
+	epoch := r.epoch
+	if r.sawEnd && r.look(anyLane).verdict == ended {
+		epoch++
+	}
+	for i := range r.lanes {
+		l := &r.lanes[i]
+		epoch = max(epoch, l.ResetEpoch.Load())
+		if _, err := l.dropBefore(l.ResetSequence.Load(), math.MaxUint64); err != nil {
+			return err
+		}
+	}
+	if epoch == r.epoch {
+		return nil
+	}
+	return r.startEpoch(epoch)
+}
+
+// NextEpoch gives up the present epoch at any point. Its unread units are
+// dropped, its writers' next or blocked calls are cancelled, and every lane is
+// awaited again. Held units stay valid.
+func (r *Reader) NextEpoch() error {
+	if err := r.enter(anyLane); err != nil {
+		return err
+	}
+	defer r.exit()
+	r.dropCurrent()
+	return r.startEpoch(r.epoch + 1)
+}
+
+func (r *Reader) startEpoch(epoch uint64) error {
+	if epoch >= format.MaxEpoch {
+		return abi.Errorf(abi.StatusLimit, "the arena has had its limit of %d epochs; create it again", format.MaxEpoch)
+	}
+	r.epoch, r.sawEnd = epoch, false
+	r.watch.vacantSince, r.watch.alarm = now(), nil
+	r.setTurn(0)
+	// The epoch changes before any space returns, so that a blocked writer wakes
+	// to a cancellation.
+	r.arena.header.Epoch.Store(epoch)
+	r.arena.wakeWriters()
+	for i := range r.lanes {
+		l := &r.lanes[i]
+		if _, err := l.dropBefore(math.MaxUint64, epoch); err != nil {
+			return err
+		}
+		l.excuse(epoch)
+	}
+	r.poller.nudge()
+	return nil
+}
+
+// excuse lets a worker that finished its only epoch exit without closing. A
+// writer that is alive now, or has served several epochs, is expected in this one.
+func (l *readerLane) excuse(epoch uint64) {
+	status := l.LoadStatus()
+	if status.Phase() != format.PhaseRestingFirst || status.Epoch() > epoch {
+		return
+	}
+	if l.probe(); status == l.dead {
+		l.excused = status
+	}
+}

@@ -1,0 +1,183 @@
+package format
+
+import (
+	"structs"
+	"sync/atomic"
+	"unsafe"
+)
+
+// Word is a shared 64-bit word. Load and Store are sequentially consistent.
+type Word uint64
+
+// Load reads the word.
+func (w *Word) Load() uint64 { return atomic.LoadUint64((*uint64)(w)) }
+
+// Store writes the word after every earlier write, and before every later read.
+func (w *Word) Store(v uint64) { atomic.StoreUint64((*uint64)(w), v) }
+
+// Put writes the word with no fence. It is for figures, and for words that a
+// later Store publishes.
+func (w *Word) Put(v uint64) { *w = Word(v) }
+
+// Add adds to the word and returns the sum.
+func (w *Word) Add(v uint64) uint64 { return atomic.AddUint64((*uint64)(w), v) }
+
+// Swap replaces the word and returns what it held.
+func (w *Word) Swap(v uint64) uint64 { return atomic.SwapUint64((*uint64)(w), v) }
+
+// Set turns on the bits of mask.
+func (w *Word) Set(mask uint64) { atomic.OrUint64((*uint64)(w), mask) }
+
+// Clear turns off the bits of mask.
+func (w *Word) Clear(mask uint64) { atomic.AndUint64((*uint64)(w), ^mask) }
+
+// Header is the arena-wide state. Words are grouped by who writes them and how
+// often, 128 bytes apart, because processors fetch cache lines in pairs.
+type Header struct {
+	_        structs.HostLayout
+	Geometry Geometry
+	_        [72]byte
+
+	Epoch    Word
+	ShutDown Word
+	// Reader is twice the latest reader's incarnation, plus one while it is open.
+	Reader Word
+	// ReaderHome is the attachment that a reader is expected from: the latest
+	// reader's, or at first the creator's. Zero expects none in particular.
+	ReaderHome  Word
+	Attachments Word
+	// Parked is set when the last process left a named arena in good order.
+	Parked Word
+	_      [80]byte
+
+	// A bell is 1 while someone sleeps on it, or is about to.
+	ReaderBell atomic.Uint32
+	PollBell   atomic.Uint32
+	_          [120]byte
+
+	ReaderBlockedNs Word
+	Turn            Word
+}
+
+// Bytes returns h as it stands in the file, sharing h's memory.
+func (h *Header) Bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(h)), unsafe.Sizeof(*h)) }
+
+// Sizes within a lane's control block.
+const (
+	// SlotsPerLine is how many slots share a cache line of Lane.Returned.
+	SlotsPerLine = 512
+	MessageSize  = 3584
+	HistorySize  = 64
+)
+
+// Control is a lane's state.
+type Control struct {
+	_ structs.HostLayout
+
+	// The writer changes these seldom.
+	Status Word
+	// ResetSequence and ResetEpoch say where the writer last called Reset.
+	ResetSequence Word
+	ResetEpoch    Word
+	Restarts      Word
+	_             [96]byte
+
+	// The writer changes these with each unit; only figures and checks read them.
+	Committed       Word
+	OpenBytes       Word
+	HighWater       Word
+	SlotsUsed       Word
+	WriterBlockedNs Word
+	// Starved keeps changing while the writer waits for space, and is zero
+	// once it has some.
+	Starved Word
+	_       [80]byte
+
+	// The reader owns these. Taken is the sequence of the oldest unread unit.
+	Taken Word
+	// Settled is the last writer incarnation whose end the reader has dealt with.
+	Settled Word
+	// LostIn is one more than the epoch in which a loss was last reported.
+	LostIn          Word
+	ReaderBlockedNs Word
+	_               [96]byte
+
+	WriterBell atomic.Uint32
+	_          [124]byte
+
+	// Changed has a bit for each line of Lane.Returned that is worth a look.
+	// It is a hint; the first line, where a busy lane lives, needs none.
+	Changed [MaxUnits / SlotsPerLine / 64]Word
+	_       [112]byte
+
+	// History keeps the last Status of replaced writers, by incarnation.
+	History  [HistorySize]Word
+	Messages [4]Message
+}
+
+// Message is what a failed writer had to say.
+type Message struct {
+	// Incarnation is zero while Text is being written.
+	Incarnation Word
+	Length      Word
+	Text        [MessageSize]byte
+}
+
+// Entry carries a unit to the reader in one cache line.
+type Entry struct {
+	// Stamp commits the unit: a checksum of the other words above the low 32
+	// bits of its sequence plus one.
+	Stamp Word
+	// Slot holds, from the top, the first further extent's link (32 bits), the
+	// slot (31) and the parity (1).
+	Slot Word
+	// Origin holds the writer's incarnation above its count of restarts.
+	Origin Word
+	Epoch  Word
+	Offset Word
+	Used   Word
+	Tag    Word
+	Index  Word
+}
+
+// Record is a slot of the unit table, from which a new writer learns what
+// space is in use.
+type Record struct {
+	// State is twice the sequence plus one, plus the parity. The unit is live
+	// while its parity differs from the slot's bit in Lane.Returned.
+	State    Word
+	Offset   Word
+	Reserved Word
+	Link     Word
+}
+
+// Extent is a unit's second or later run of bytes.
+type Extent struct {
+	Offset   Word
+	Reserved Word
+	// Used is twice the bytes used, plus one if they continue the last binary
+	// of the extent before.
+	Used Word
+	// Link is one more than the next extent's index, or zero.
+	Link Word
+}
+
+// Lane is a process's view of one lane.
+type Lane struct {
+	*Control
+	Returned []Word
+	Queue    []Entry
+	Records  []Record
+	Extents  []Extent
+	// Holders names, by slot, the reader incarnation that took the unit.
+	Holders []uint32
+
+	Index          int
+	Base, Capacity int64
+}
+
+// Holds reports whether an aligned run of bytes lies within the lane's space.
+func (l *Lane) Holds(offset, size int64) bool {
+	return offset%Alignment == 0 && offset >= l.Base && size >= 0 && size <= l.Capacity &&
+		offset-l.Base <= l.Capacity-size
+}

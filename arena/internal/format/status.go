@@ -1,0 +1,67 @@
+package format
+
+// Phase is what a lane's writer last said of itself. Whether it still lives is
+// for its file lock to say.
+type Phase uint8
+
+// The values of Phase.
+const (
+	PhaseUnclaimed Phase = iota
+	// PhaseActive is a writer within an epoch.
+	PhaseActive
+	// PhaseRestingFirst is a writer that has ended its first epoch and begun no
+	// other. It may well be a worker that lives for one epoch.
+	PhaseRestingFirst
+	// PhaseResting is a writer between two later epochs.
+	PhaseResting
+	PhaseClosed
+	PhaseFailed
+)
+
+// The largest values that a Status can hold.
+const (
+	MaxEpoch       = 1<<32 - 1
+	MaxIncarnation = 1<<28 - 1
+)
+
+// Status is a lane's writer in one word, so that it changes in one store.
+type Status uint64
+
+// NewStatus packs a Status.
+func NewStatus(incarnation, epoch uint64, phase Phase) Status {
+	return Status(incarnation<<36 | epoch&MaxEpoch<<4 | uint64(phase))
+}
+
+// Incarnation counts the writers that the lane has had.
+func (s Status) Incarnation() uint64 { return uint64(s) >> 36 }
+
+// Epoch is that of the writer's next unit. It is done with all earlier ones.
+func (s Status) Epoch() uint64 { return uint64(s) >> 4 & MaxEpoch }
+
+// Phase returns the writer's phase.
+func (s Status) Phase() Phase { return Phase(s & 15) }
+
+// Attached reports whether the writer ought to be holding its lock.
+func (s Status) Attached() bool { return s.Phase() >= PhaseActive && s.Phase() <= PhaseResting }
+
+// Valid reports whether a writer could have stored s.
+func (s Status) Valid() bool {
+	return s == 0 || s.Incarnation() > 0 && s.Phase() > PhaseUnclaimed && s.Phase() <= PhaseFailed
+}
+
+// LoadStatus reads the lane's status.
+func (c *Control) LoadStatus() Status { return Status(c.Status.Load()) }
+
+// The bytes of the arena's file that are locked to show who is alive.
+const (
+	// LockPresence is shared by every attachment, and exclusive while a named
+	// arena is being made or removed.
+	LockPresence = 0
+	LockReader   = 2
+	// LockWriter plus the lane is held by the lane's writer.
+	LockWriter = 1 << 10
+	// LockHolder plus a reader's incarnation is held until its last unit returns.
+	LockHolder = 1 << 40
+	// LockAttachment plus an attachment's number is held while it lasts.
+	LockAttachment = 1 << 41
+)

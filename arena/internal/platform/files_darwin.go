@@ -1,0 +1,41 @@
+package platform
+
+import (
+	"os"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// F_OFD_SETLK and F_OFD_GETLK of <sys/fcntl.h>.
+const (
+	setLock = 90
+	getLock = 92
+)
+
+// Directory is where arenas with plain names live.
+func Directory() string { return os.TempDir() }
+
+// PathOf returns a path that opens fd's file afresh. /dev/fd will not do: it
+// shares the open file description, and with it the locks.
+func PathOf(fd int) (string, error) {
+	// FcntlInt takes the address as a number, so the buffer must not move.
+	path := new([unix.PathMax]byte)
+	var pinner runtime.Pinner
+	pinner.Pin(path)
+	defer pinner.Unpin()
+	if _, err := unix.FcntlInt(uintptr(fd), unix.F_GETPATH, int(uintptr(unsafe.Pointer(path)))); err != nil {
+		return "", err
+	}
+	return unix.ByteSliceToString(path[:]), nil
+}
+
+// Allocate gives a file of the right size its blocks.
+func Allocate(fd int, size int64) error { return writeZeros(fd, 0, size) }
+
+// NameOf returns the path of fd's file, or nothing if it has none.
+func NameOf(fd int) string {
+	path, _ := PathOf(fd)
+	return path
+}

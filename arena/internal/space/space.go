@@ -1,0 +1,209 @@
+// Package space hands out runs of one lane's bytes. It is private to the
+// lane's writer, prefers what was freed last, and merges free neighbours at once.
+package space
+
+import "math/bits"
+
+// Block names a run of bytes. The zero Block is none.
+type Block int32
+
+const (
+	// Each power of two is split into 1<<classBits size classes.
+	classBits = 3
+	classes   = 64 << classBits
+)
+
+type block struct {
+	offset, size int64
+	// left and right are the neighbours by address.
+	left, right Block
+	// newer and older link the free blocks of one class.
+	newer, older Block
+	free         bool
+}
+
+// Allocator manages one range of bytes.
+type Allocator struct {
+	blocks   []block
+	spare    Block
+	newest   [classes]Block
+	occupied [classes / 64]uint64
+	// recent is the free block that holds the bytes freed last, if any.
+	recent Block
+	free   int64
+}
+
+// New returns an allocator whose whole range is free.
+func New(offset, size int64) *Allocator {
+	a := &Allocator{blocks: make([]block, 2, 1024), free: size, recent: 1}
+	a.blocks[1] = block{offset: offset, size: size}
+	a.list(1)
+	return a
+}
+
+// FreeBytes is the total size of the free blocks.
+func (a *Allocator) FreeBytes() int64 { return a.free }
+
+// Offset is where b starts.
+func (a *Allocator) Offset(b Block) int64 { return a.blocks[b].offset }
+
+// Take returns a block of size bytes, or none if no free run is that long.
+func (a *Allocator) Take(size int64) Block {
+	b := a.recent
+	if a.blocks[b].size < size {
+		if b = a.find(size); b == 0 {
+			return 0
+		}
+	}
+	a.occupy(b, size)
+	return b
+}
+
+// TakeUpTo returns a block of at most size bytes from one of the longest free
+// runs, and its size.
+func (a *Allocator) TakeUpTo(size int64) (Block, int64) {
+	for word := len(a.occupied) - 1; word >= 0; word-- {
+		if a.occupied[word] != 0 {
+			b := a.newest[word*64+bits.Len64(a.occupied[word])-1]
+			size = min(size, a.blocks[b].size)
+			a.occupy(b, size)
+			return b, size
+		}
+	}
+	return 0, 0
+}
+
+// TakeAt rebuilds an allocator: it is called in rising order of offset, before
+// any other use, and returns none for a run that overlaps an earlier one.
+func (a *Allocator) TakeAt(offset, size int64) Block {
+	b := a.recent
+	gap := offset - a.blocks[b].offset
+	if b == 0 || gap < 0 || size > a.blocks[b].size-gap {
+		return 0
+	}
+	if gap > 0 {
+		a.unlist(b)
+		rest := a.split(b, gap)
+		a.list(b)
+		b, a.recent = rest, rest
+	}
+	a.occupy(b, size)
+	return b
+}
+
+// Grow lengthens b in place if the bytes after it are free.
+func (a *Allocator) Grow(b Block, by int64) bool {
+	right := a.blocks[b].right
+	if !a.blocks[right].free || a.blocks[right].size < by {
+		return false
+	}
+	a.occupy(right, by)
+	a.absorbRight(b)
+	return true
+}
+
+// Free gives b back.
+func (a *Allocator) Free(b Block) {
+	a.free += a.blocks[b].size
+	if right := a.blocks[b].right; a.blocks[right].free {
+		a.unlist(right)
+		a.absorbRight(b)
+	}
+	if left := a.blocks[b].left; a.blocks[left].free {
+		a.unlist(left)
+		a.absorbRight(left)
+		b = left
+	}
+	a.list(b)
+	a.recent = b
+}
+
+func classOf(size int64) int {
+	shift := max(bits.Len64(uint64(size))-1-classBits, 0)
+	return shift<<classBits + int(size>>shift)
+}
+
+// find searches size's own class in full only as a last resort, since any
+// block of a higher class will do.
+func (a *Allocator) find(size int64) Block {
+	class := classOf(size)
+	b := a.newest[class]
+	if a.blocks[b].size >= size {
+		return b
+	}
+	above := ^uint64(0) << (class % 64) << 1
+	for word := class / 64; word < len(a.occupied); word++ {
+		if found := a.occupied[word] & above; found != 0 {
+			return a.newest[word*64+bits.TrailingZeros64(found)]
+		}
+		above = ^uint64(0)
+	}
+	for b != 0 && a.blocks[b].size < size {
+		b = a.blocks[b].older
+	}
+	return b
+}
+
+// occupy takes the front of the free block b.
+func (a *Allocator) occupy(b Block, size int64) {
+	a.unlist(b)
+	var rest Block
+	if a.blocks[b].size > size {
+		rest = a.split(b, size)
+	}
+	if a.recent == b {
+		a.recent = rest
+	}
+	a.free -= size
+}
+
+// split cuts b down to size and returns the rest as a free block.
+func (a *Allocator) split(b Block, size int64) Block {
+	rest := a.spare
+	if rest == 0 {
+		rest = Block(len(a.blocks))
+		a.blocks = append(a.blocks, block{})
+	}
+	a.spare = a.blocks[rest].older
+	whole := &a.blocks[b]
+	a.blocks[rest] = block{offset: whole.offset + size, size: whole.size - size, left: b, right: whole.right}
+	a.blocks[whole.right].left = rest
+	whole.size, whole.right = size, rest
+	a.list(rest)
+	return rest
+}
+
+func (a *Allocator) absorbRight(b Block) {
+	kept := &a.blocks[b]
+	right := kept.right
+	gone := &a.blocks[right]
+	kept.size += gone.size
+	kept.right = gone.right
+	a.blocks[gone.right].left = b
+	gone.older, a.spare = a.spare, right
+}
+
+// Block 0 takes the writes that are meant for a missing neighbour. Its size
+// stays zero and it is never free, which is all that is read from it.
+func (a *Allocator) list(b Block) {
+	entry := &a.blocks[b]
+	class := classOf(entry.size)
+	entry.free, entry.newer, entry.older = true, 0, a.newest[class]
+	a.blocks[entry.older].newer = b
+	a.newest[class] = b
+	a.occupied[class/64] |= 1 << (class % 64)
+}
+
+func (a *Allocator) unlist(b Block) {
+	entry := &a.blocks[b]
+	entry.free = false
+	a.blocks[entry.older].newer = entry.newer
+	if entry.newer != 0 {
+		a.blocks[entry.newer].older = entry.older
+		return
+	}
+	class := classOf(entry.size)
+	if a.newest[class] = entry.older; entry.older == 0 {
+		a.occupied[class/64] &^= 1 << (class % 64)
+	}
+}

@@ -1,0 +1,230 @@
+package arena
+
+import (
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"arrowdev/abi"
+	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/queue"
+)
+
+// Units are made in groups when their slots are first used. A writer prefers
+// slots that it has used before, so a lane soon has all that it needs.
+const unitsPerGroup = 64
+
+// readerLane is the reader's side of one lane.
+type readerLane struct {
+	*format.Lane
+	reader *Reader
+	queue  queue.Consumer
+	head   queue.Head
+	units  []*[unitsPerGroup]Unit
+
+	// refs counts the held units, plus one while the reader is open.
+	refs      atomic.Int64
+	returning atomic.Int64
+
+	settled uint64
+	// dead is the status of a writer whose lock was found free.
+	dead format.Status
+	// excused is that of a dead writer that nothing more was expected of.
+	excused format.Status
+	// loss is the status of the writer that a verdict of lost is about.
+	loss format.Status
+
+	// These are as of the last patrol.
+	takenThen, starvedThen uint64
+	// starvedAt is when the writer was last seen to try for space.
+	starvedAt time.Duration
+	// inherited is whether earlier readers may still hold units.
+	inherited bool
+}
+
+// verdict is what a lane has for the reader in the present epoch.
+type verdict int
+
+const (
+	// idle has a writer that may yet commit; vacant has none so far.
+	idle verdict = iota
+	vacant
+	ended
+	// ready and stale have a unit in head; lost has a death or failure in loss.
+	ready
+	stale
+	lost
+)
+
+// inspect consumes nothing that the caller of Next could see.
+func (l *readerLane) inspect(epoch uint64) (verdict, error) {
+	// The status is read first: a queue that is empty afterwards holds nothing
+	// that was committed before that status was set.
+	status := l.LoadStatus()
+	if l.queue.Pending() {
+		if err := l.queue.Peek(&l.head); err != nil {
+			return idle, err
+		}
+		switch {
+		case l.head.Incarnation > l.settled+1 && l.lostBefore(l.head.Incarnation, epoch):
+			return lost, nil
+		case l.head.Epoch < epoch:
+			return stale, nil
+		case l.head.Epoch > epoch:
+			return ended, nil
+		}
+		return ready, nil
+	}
+	switch {
+	case status == 0:
+		return vacant, nil
+	case !status.Valid():
+		return idle, queue.Damaged(l.Lane, "an impossible state")
+	case status.Incarnation() > l.settled+1 && l.lostBefore(status.Incarnation(), epoch):
+		return lost, nil
+	}
+	unsettled := l.settled < status.Incarnation()
+	// A writer that vanishes after it has finished has done its part in this epoch.
+	died := status == l.dead && (status.Phase() == format.PhaseActive || status.Epoch() <= epoch)
+	switch {
+	case status == l.excused:
+		return vacant, nil
+	case unsettled && (died || status.Phase() == format.PhaseFailed):
+		l.loss = status
+		return lost, nil
+	case status.Epoch() > epoch || !unsettled && l.LostIn.Load() == epoch+1:
+		return ended, nil
+	case unsettled && status.Attached():
+		return idle, nil
+	}
+	return vacant, nil
+}
+
+// lostBefore settles the replaced writers before an incarnation, whose units
+// have all been taken, up to the first whose end has to be reported.
+func (l *readerLane) lostBefore(incarnation, epoch uint64) bool {
+	if incarnation > l.settled+1+format.HistorySize {
+		l.settle(incarnation - 1 - format.HistorySize)
+	}
+	for next := l.settled + 1; next < incarnation; next++ {
+		last := format.Status(l.History[next%format.HistorySize].Load())
+		// A death cost nothing if its epoch has been given up and its lane refilled.
+		died := last.Phase() == format.PhaseActive && last.Epoch() >= epoch
+		if last.Incarnation() == next && (died || last.Phase() == format.PhaseFailed) {
+			l.loss = last
+			return true
+		}
+		l.settle(next)
+	}
+	return false
+}
+
+func (l *readerLane) settle(incarnation uint64) {
+	l.settled = incarnation
+	l.Settled.Store(incarnation)
+}
+
+// reportLoss follows a verdict of lost, and is the only report of that loss.
+func (l *readerLane) reportLoss(epoch uint64) error {
+	incarnation := l.loss.Incarnation()
+	l.LostIn.Store(epoch + 1)
+	l.settle(incarnation)
+	if l.loss.Phase() != format.PhaseFailed {
+		return abi.Errorf(abi.StatusPeerDied,
+			"writer %d died without closing; all that it committed has been delivered, and a new writer may take its lane",
+			l.Index).InLane(l.Index)
+	}
+	shared := messageOf(l.Lane, incarnation)
+	message := strings.ToValidUTF8(string(shared.Text[:min(shared.Length.Load(), format.MessageSize)]), "?")
+	if shared.Incarnation.Load() != incarnation {
+		message = "its message was overwritten by a later failure"
+	}
+	return abi.Errorf(abi.StatusWriterFailed, "writer %d failed: %s", l.Index, message).InLane(l.Index)
+}
+
+// probe asks the kernel whether the writer lives. A writer changes its status
+// before it unlocks, so an unchanged status with no lock is a death.
+func (l *readerLane) probe() {
+	status := l.LoadStatus()
+	if status.Attached() && status != l.dead && l.reader.arena.writerIsDead(l.Lane, status) {
+		l.dead = status
+	}
+}
+
+func (a *Arena) writerIsDead(lane *format.Lane, status format.Status) bool {
+	return !a.isLocked(format.LockWriter+int64(lane.Index)) && lane.LoadStatus() == status
+}
+
+// take turns head into a unit with one reference.
+func (l *readerLane) take() (*Unit, error) {
+	head := &l.head
+	u := l.unitAt(head.Ticket.Slot())
+	if u.state.Load() >= oneReference {
+		return nil, queue.Damaged(l.Lane, "a unit in the slot of one that is still held")
+	}
+	u.Sequence = l.queue.Taken()
+	if err := l.queue.Take(head, &u.shape); err != nil {
+		return nil, err
+	}
+	u.Incarnation, u.Epoch, u.Span = head.Incarnation, head.Epoch+head.Restarts, u.shape.Span
+	u.Note = Note{Tag: head.Tag, Index: head.Index}
+	u.state.Store(oneReference | uint64(head.Ticket&parityBit))
+	l.refs.Add(1)
+	return u, nil
+}
+
+func (l *readerLane) unitAt(slot int) *Unit {
+	group := &l.units[slot/unitsPerGroup]
+	if *group == nil {
+		*group = new([unitsPerGroup]Unit)
+		for i := range *group {
+			u := &(*group)[i]
+			u.Lane, u.home, u.slot = l.Index, l, queue.Ticket(slot/unitsPerGroup*unitsPerGroup+i)<<1
+			u.shape.Extents = u.first[:0]
+		}
+	}
+	return &(*group)[slot%unitsPerGroup]
+}
+
+// drop returns head unread.
+func (l *readerLane) drop() error {
+	u, err := l.take()
+	if err != nil {
+		return err
+	}
+	defer u.Release()
+	if dropped := l.reader.config.Dropped; dropped != nil {
+		dropped(u)
+	}
+	return nil
+}
+
+// dropBefore drops the unread units that come before a sequence and an epoch.
+func (l *readerLane) dropBefore(sequence, epoch uint64) (dropped int, err error) {
+	for ; l.queue.Taken() < sequence && l.queue.Pending(); dropped++ {
+		if err := l.queue.Peek(&l.head); err != nil || l.head.Epoch >= epoch {
+			return dropped, err
+		}
+		if err := l.drop(); err != nil {
+			return dropped, err
+		}
+	}
+	return dropped, nil
+}
+
+// returnOrphans gives back what dead readers held.
+func (l *readerLane) returnOrphans() {
+	verdicts := map[uint32]bool{}
+	returned, held := l.queue.ReturnOrphans(func(holder uint32) bool {
+		gone, known := verdicts[holder]
+		if !known {
+			gone = !l.reader.arena.isLocked(format.LockHolder + int64(holder))
+			verdicts[holder] = gone
+		}
+		return gone
+	})
+	l.inherited = held > 0
+	if returned > 0 {
+		ring(&l.WriterBell)
+	}
+}

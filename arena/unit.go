@@ -1,0 +1,134 @@
+package arena
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"arrowdev/abi"
+	"arrowdev/arena/internal/queue"
+)
+
+// Extent is a run of a unit's bytes within the data region.
+type Extent = queue.Extent
+
+// A unit's references, its flag and its ticket's parity share a word, so that
+// the last Release need not touch the unit again once it may be reused.
+const (
+	parityBit    = 1
+	returningBit = 2
+	oneReference = 4
+)
+
+// Unit is a committed unit that the reader has taken. It is reused once its
+// last reference has been released.
+type Unit struct {
+	Lane int
+	// Incarnation counts the lane's writers from 1, and Sequence its units from 0.
+	Incarnation, Sequence uint64
+	// Epoch rises with each new epoch and each Reset of the writer.
+	Epoch uint64
+	// Span is the unit's bytes with their padding.
+	Span int64
+	Note Note
+
+	state atomic.Uint64
+	home  *readerLane
+	slot  queue.Ticket
+	shape queue.Shape
+	first [1]Extent
+	// joined holds the binaries that Bytes had to put together.
+	joined atomic.Pointer[joinedBinaries]
+}
+
+// Extents lists the unit's bytes, without the padding after each extent.
+func (u *Unit) Extents() []Extent { return u.shape.Extents }
+
+// Bytes returns n bytes of the unit, which stay valid until its last Release.
+// They are in the arena unless a ring had to split them.
+func (u *Unit) Bytes(offset, n int64) ([]byte, error) {
+	data := u.home.reader.data
+	if n == 0 && offset >= 0 && offset <= int64(len(data)) {
+		return data[offset:offset:offset], nil
+	}
+	for i, extent := range u.shape.Extents {
+		if n < 0 || offset < extent.Offset || offset-extent.Offset >= extent.Size {
+			continue
+		}
+		available := extent.Offset + extent.Size - offset
+		if n <= available {
+			return data[offset : offset+n : offset+n], nil
+		}
+		for last := i + 1; slices.Contains(u.shape.Continued, last); last++ {
+			if available += u.shape.Extents[last].Size; n <= available {
+				return u.join(Extent{Offset: offset, Size: n}, u.shape.Extents[i:last+1])
+			}
+		}
+	}
+	return nil, abi.Errorf(abi.StatusInvalidArgument, "%d bytes at offset %d are not within unit %d of lane %d",
+		n, offset, u.Sequence, u.Lane).InLane(u.Lane)
+}
+
+// joinedBinaries are mapped, not on the Go heap, because C may be given them.
+type joinedBinaries struct {
+	mu     sync.Mutex
+	copies map[Extent][]byte
+}
+
+func (u *Unit) join(binary Extent, parts []Extent) ([]byte, error) {
+	u.joined.CompareAndSwap(nil, &joinedBinaries{copies: map[Extent][]byte{}})
+	joined := u.joined.Load()
+	joined.mu.Lock()
+	defer joined.mu.Unlock()
+	if whole, found := joined.copies[binary]; found {
+		return whole, nil
+	}
+	whole, err := unix.Mmap(-1, 0, int(binary.Size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
+		return nil, systemError(err, "allocate %s to read a split binary", byteCount(binary.Size))
+	}
+	data := u.home.reader.data
+	filled := copy(whole, data[binary.Offset:parts[0].Offset+parts[0].Size])
+	for _, part := range parts[1:] {
+		filled += copy(whole[filled:], data[part.Offset:part.Offset+part.Size])
+	}
+	joined.copies[binary] = whole
+	return whole, nil
+}
+
+// Retain adds a reference. Any goroutine that holds one may call it.
+func (u *Unit) Retain() { u.state.Add(oneReference) }
+
+// Release drops a reference; the last one returns the unit's space to its
+// writer. Any goroutine may call it, even after the reader has closed.
+func (u *Unit) Release() {
+	home, slot := u.home, u.slot
+	state := u.state.Add(^uint64(oneReference - 1))
+	if state >= oneReference {
+		return
+	}
+	if joined := u.joined.Load(); joined != nil {
+		u.joined.Store(nil)
+		for _, whole := range joined.copies {
+			_ = unix.Munmap(whole)
+		}
+	}
+	queue.Return(home.Lane, slot|queue.Ticket(state&parityBit))
+	ring(&home.WriterBell)
+	if state&returningBit != 0 {
+		home.returning.Add(-1)
+	}
+	if home.refs.Add(-1) == 0 {
+		home.reader.laneDrained()
+	}
+}
+
+// SetReturning says that the unit will be released without the reader's help,
+// as after an upload, so that waiting on its space is no deadlock.
+func (u *Unit) SetReturning() {
+	if u.state.Or(returningBit)&returningBit == 0 {
+		u.home.returning.Add(1)
+	}
+}

@@ -1,0 +1,154 @@
+package arena
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"arrowdev/arena/internal/platform"
+)
+
+const (
+	// longestSleep bounds a sleep, because a peer can die before its wake call.
+	longestSleep = 100 * time.Millisecond
+	// patrolPeriod is how often an endpoint makes sure of its peers and the arena.
+	patrolPeriod = 90 * time.Millisecond
+
+	// A spin outlasts the copy of a unit of a few MiB, so that a writer of such
+	// units has nobody to wake. With more endpoints than cores it only has to
+	// outlast a peer that is running.
+	longestSpin = 200 * time.Microsecond
+	crowdedSpin = 10 * time.Microsecond
+	// After this many sleeps, a short one makes a waiter try spinning again.
+	spinRetry = 64
+	// The clock is read once in this many spins.
+	spinsPerReading = 16
+)
+
+var clockOrigin = time.Now()
+
+// now reads the monotonic clock, which takes no system call.
+func now() time.Duration { return time.Since(clockOrigin) }
+
+// ring wakes whoever sleeps on a bell. The caller has just published its change
+// with a full fence, and a sleeper sets the bell before its last look, so one
+// of the two sees the other.
+func ring(bell *atomic.Uint32) {
+	if bell.Load() != 0 && bell.Swap(0) != 0 {
+		platform.Wake(bell)
+	}
+}
+
+// waiter paces an endpoint's waits. Its user looks for what it wants, calls
+// pause, and looks again, until pause fails or the look succeeds.
+type waiter struct {
+	bell      *atomic.Uint32
+	cancelled atomic.Bool
+	// spin shrinks when spinning fails, as it does when the peer is slow or
+	// needs this very core.
+	spin, spinLimit time.Duration
+	failures        int
+
+	timeout, start, counted time.Duration
+	// clock is the latest reading.
+	clock        time.Duration
+	spins        int
+	armed, slept bool
+}
+
+func (w *waiter) init(bell *atomic.Uint32, endpoints int) {
+	w.bell, w.spinLimit = bell, longestSpin
+	// A process that is pinned to one core may still have its peer on another.
+	if endpoints > max(runtime.NumCPU(), 2) {
+		w.spinLimit = crowdedSpin
+	}
+	w.spin = w.spinLimit
+}
+
+func (w *waiter) begin(timeout time.Duration) {
+	w.clock = now()
+	w.timeout, w.start, w.counted = timeout, w.clock, w.clock
+	w.spins, w.slept = 0, false
+}
+
+type pauseResult int
+
+const (
+	lookAgain pauseResult = iota
+	timedOut
+	cancelled
+)
+
+func (w *waiter) pause() pauseResult {
+	waited := w.clock - w.start
+	switch {
+	case w.timeout == 0:
+		return timedOut
+	case w.cancelled.Load():
+		w.cancelled.Store(false)
+		return cancelled
+	case w.timeout > 0 && waited >= w.timeout:
+		return timedOut
+	case waited < w.spin:
+		platform.Relax()
+		if w.spins++; w.spins%spinsPerReading == 0 {
+			w.clock = now()
+		}
+	case !w.armed:
+		w.bell.Store(1)
+		w.armed = true
+	default:
+		limit := longestSleep
+		if w.timeout > 0 {
+			limit = min(limit, w.timeout-waited)
+		}
+		platform.Sleep(w.bell, limit, waited)
+		w.clock, w.slept, w.armed = now(), true, w.bell.Load() == 1
+	}
+	return lookAgain
+}
+
+// blocked returns the time waited since it was last asked.
+func (w *waiter) blocked() uint64 {
+	elapsed := w.clock - w.counted
+	w.counted = w.clock
+	return uint64(elapsed)
+}
+
+func (w *waiter) end() {
+	if w.armed {
+		w.bell.Store(0)
+		w.armed = false
+	}
+	switch {
+	case w.slept:
+		w.spin /= 2
+		if w.failures++; w.failures >= spinRetry && w.clock-w.start < time.Millisecond {
+			w.spin, w.failures = w.spinLimit, 0
+		}
+	case w.spins > 0:
+		w.spin = w.spinLimit
+	}
+}
+
+func (w *waiter) cancel(a *Arena) {
+	w.cancelled.Store(true)
+	if a.tryRetain() {
+		defer a.Release()
+		ring(w.bell)
+	}
+}
+
+// patrol schedules the checks that cost a system call.
+type patrol struct{ last time.Duration }
+
+func newPatrol() patrol { return patrol{last: now() - time.Hour} }
+
+func (p *patrol) due(clock time.Duration) bool { return clock-p.last >= patrolPeriod }
+
+// start reports whether the last patrol was so recent that progress since then
+// shows a peer to be alive.
+func (p *patrol) start(clock time.Duration) (recent bool) {
+	recent, p.last = clock-p.last < 3*patrolPeriod, clock
+	return recent
+}

@@ -1,0 +1,323 @@
+package arena
+
+import (
+	"time"
+	"unicode/utf8"
+
+	"arrowdev/abi"
+	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/queue"
+)
+
+// Note is two words that reach the reader with a unit.
+type Note = struct {
+	Tag   uint64
+	Index int64
+}
+
+// Writer is the writing end of one lane. It is for one goroutine at a time,
+// except for Cancel.
+type Writer struct {
+	arena    *Arena
+	lane     *format.Lane
+	lock     int
+	producer *queue.Producer
+	data     []byte
+	waiter   waiter
+
+	phase format.Phase
+	// epoch is that of the next unit, and label that of the open one.
+	epoch uint64
+	label queue.Label
+	// rested is whether this writer has ended an epoch.
+	rested bool
+
+	open bool
+	// bound is the size of the open unit's extent, or growing.
+	bound int64
+	// uncollected counts the bytes taken since returned units were last
+	// collected, which is put off until it passes collectable.
+	uncollected, collectable int64
+	starvation               uint64
+
+	patrol    patrol
+	takenThen uint64
+	// mourned is the reader whose death has been reported, plus one.
+	mourned uint64
+}
+
+// growing is the bound of a ring's unit of unknown size.
+const growing = -1
+
+// Lane is the lane that the writer holds.
+func (w *Writer) Lane() int { return w.lane.Index }
+
+// IsOpen reports whether a unit has been begun and not yet ended.
+func (w *Writer) IsOpen() bool { return w.open }
+
+// Contains reports whether the bytes lie within what has been written to or
+// reserved in the open unit.
+func (w *Writer) Contains(offset, n int64) bool { return w.open && w.producer.Contains(offset, n) }
+
+// ReaderIncarnation changes when a reader replaces an earlier one.
+func (w *Writer) ReaderIncarnation() uint64 {
+	if w.phase == format.PhaseClosed {
+		return 0
+	}
+	return max(w.arena.header.Reader.Load()>>1, 1)
+}
+
+// Cancel ends the wait in progress, or else the next one, with StatusCancelled.
+// Any goroutine may call it.
+func (w *Writer) Cancel() { w.waiter.cancel(w.arena) }
+
+// Begin opens a unit. Given a size, it reserves one extent of that size. Given
+// a negative one, a pool reserves a segment and a ring takes space as it is written.
+func (w *Writer) Begin(size int64, timeout time.Duration) error {
+	if err := w.expect(false, "begin a unit"); err != nil {
+		return err
+	}
+	g := &w.arena.geometry
+	switch {
+	case size > g.Capacity:
+		return w.tooLarge(size, g.Capacity, "the unit needs %s but a lane of the arena holds %s; raise the capacity")
+	case size >= 0:
+		size = format.Align(size, format.Alignment)
+	case g.Kind == format.KindPool:
+		size = g.SegmentSize
+	default:
+		size = growing
+	}
+	w.label.Epoch = w.epoch
+	if w.phase != format.PhaseActive {
+		w.publish(format.PhaseActive)
+	}
+	if err := w.acquire(request{how: begin, size: max(size, 0)}, timeout); err != nil {
+		return err
+	}
+	w.open, w.bound = true, size
+	return nil
+}
+
+// Write copies p into the open unit and returns its offset in the data region.
+//
+// A ring splits p over several extents if the unit's earlier writes leave no
+// run long enough. Unit.Bytes puts it together again.
+func (w *Writer) Write(p []byte, timeout time.Duration) (offset int64, err error) {
+	n := int64(len(p))
+	if offset, err = w.place(n, false, timeout); err == nil {
+		w.copyIn(offset, p)
+		return offset, nil
+	}
+	if abi.StatusOf(err) != abi.StatusTooLarge || w.bound != growing || n > w.lane.Capacity-w.producer.Reserved() {
+		return 0, err
+	}
+	var extents []Extent
+	if err := w.acquire(request{how: scatter, size: n, scattered: &extents}, timeout); err != nil {
+		return 0, err
+	}
+	for _, extent := range extents {
+		w.copyIn(extent.Offset, p[:extent.Size])
+		p = p[extent.Size:]
+	}
+	return extents[0].Offset, nil
+}
+
+func (w *Writer) copyIn(offset int64, p []byte) {
+	dst := w.data[offset : offset+int64(len(p))]
+	if copyBytes := w.arena.host.Copy; copyBytes != nil && len(p) > 0 {
+		copyBytes(dst, p)
+		return
+	}
+	copy(dst, p)
+}
+
+// Reserve adds n bytes to the open unit, for the caller to fill in place.
+func (w *Writer) Reserve(n int64, timeout time.Duration) (offset int64, err error) {
+	return w.place(n, false, timeout)
+}
+
+// Annex is like Reserve, but gives any unit another extent if it has no room.
+func (w *Writer) Annex(n int64, timeout time.Duration) (offset int64, err error) {
+	return w.place(n, true, timeout)
+}
+
+func (w *Writer) place(n int64, annex bool, timeout time.Duration) (int64, error) {
+	if err := w.expect(true, "write"); err != nil {
+		return 0, err
+	}
+	if n < 0 {
+		return 0, w.errorf(abi.StatusInvalidArgument, "cannot reserve %d bytes", n)
+	}
+	room := w.producer.Room()
+	if n <= room {
+		return w.producer.Place(n), nil
+	}
+	total := w.producer.Reserved() - room + min(n, format.MaxCapacity<<8)
+	switch {
+	case w.bound != growing && !annex:
+		return 0, w.tooLarge(total, w.producer.Reserved(),
+			"the unit needs %s but has %s reserved; raise the segment size, or the size that it is begun with")
+	case total > w.lane.Capacity:
+		return 0, w.tooLarge(total, w.lane.Capacity, "the unit needs %s but a lane of the arena holds %s; raise the capacity")
+	case n > w.producer.LongestRun():
+		return 0, w.tooLarge(n, w.producer.LongestRun(),
+			"the unit needs %s in one piece but its earlier pieces leave at most %s; begin it with its size, or raise the capacity")
+	}
+	if err := w.acquire(request{how: extend, size: format.Align(n, format.Alignment)}, timeout); err != nil {
+		return 0, err
+	}
+	return w.producer.Place(n), nil
+}
+
+// Commit makes the open unit readable and returns its span, padding included.
+func (w *Writer) Commit(note Note) (span int64, err error) {
+	if err := w.expect(true, "commit"); err != nil {
+		return 0, err
+	}
+	w.label.Tag, w.label.Index = note.Tag, note.Index
+	span = w.producer.Commit(&w.label)
+	w.arena.wakeReader()
+	w.open = false
+	return span, nil
+}
+
+// Abort rolls back the open unit and nothing else.
+func (w *Writer) Abort() error {
+	if err := w.expect(true, "abort"); err != nil {
+		return err
+	}
+	w.abandon()
+	return nil
+}
+
+func (w *Writer) abandon() {
+	w.producer.Abort()
+	w.open = false
+	w.fed()
+}
+
+// Reset aborts any open unit and starts a new iteration, in the reader's epoch
+// if that is later than the writer's. The units committed so far stay readable
+// until the reader's Reset.
+func (w *Writer) Reset() error {
+	if err := w.usable(); err != nil {
+		return err
+	}
+	w.abandon()
+	committed := w.producer.Committed()
+	w.epoch = max(w.epoch, w.arena.header.Epoch.Load())
+	if committed > w.lane.ResetSequence.Load() && w.producer.LastEpoch() == w.epoch {
+		w.label.Restarts = w.lane.Restarts.Add(1)
+	}
+	w.lane.ResetSequence.Store(committed)
+	w.lane.ResetEpoch.Store(w.epoch)
+	w.publish(format.PhaseActive)
+	return nil
+}
+
+// Finish ends the writer's epoch. Its next unit belongs to the one after.
+func (w *Writer) Finish() error {
+	if err := w.expect(false, "finish"); err != nil {
+		return err
+	}
+	w.rest()
+	return nil
+}
+
+// rest moves on by exactly one epoch, however far ahead the reader is, so that
+// a worker's n-th pass over its data is always the same epoch.
+func (w *Writer) rest() {
+	phase := format.PhaseRestingFirst
+	if w.rested {
+		phase = format.PhaseResting
+	}
+	w.epoch, w.rested = w.epoch+1, true
+	w.fed()
+	w.publish(phase)
+	w.arena.wakeReader()
+}
+
+// Fail aborts any open unit and ends the lane with a message, whose last 3,584
+// bytes the reader gets after the committed units. Only Close may follow.
+func (w *Writer) Fail(message string) error {
+	if err := w.usable(); err != nil {
+		return err
+	}
+	w.abandon()
+	if extra := len(message) - format.MessageSize; extra > 0 {
+		for message = message[extra:]; message != "" && !utf8.RuneStart(message[0]); {
+			message = message[1:]
+		}
+	}
+	shared := messageOf(w.lane, w.label.Incarnation)
+	shared.Incarnation.Store(0)
+	shared.Length.Store(uint64(copy(shared.Text[:], message)))
+	shared.Incarnation.Store(w.label.Incarnation)
+	w.publish(format.PhaseFailed)
+	w.arena.wakeReader()
+	return nil
+}
+
+func messageOf(lane *format.Lane, incarnation uint64) *format.Message {
+	return &lane.Messages[incarnation%uint64(len(lane.Messages))]
+}
+
+// Close aborts any open unit, finishes an epoch that is under way, and frees
+// the lane for another writer.
+func (w *Writer) Close() error {
+	if w.phase == format.PhaseClosed {
+		return errClosed("writer")
+	}
+	w.abandon()
+	if w.phase == format.PhaseActive {
+		w.epoch++
+	}
+	if w.phase != format.PhaseFailed {
+		w.publish(format.PhaseClosed)
+	}
+	w.phase = format.PhaseClosed
+	// The lane is free by the time the reader wakes and starts another worker.
+	unlock(w.lock, format.LockWriter+int64(w.lane.Index))
+	w.arena.wakeReader()
+	w.arena.closeEndpoint(w.lock)
+	return nil
+}
+
+func (w *Writer) publish(phase format.Phase) {
+	w.phase = phase
+	w.lane.Status.Store(uint64(format.NewStatus(w.label.Incarnation, w.epoch, phase)))
+}
+
+func (w *Writer) usable() error {
+	if w.phase == format.PhaseClosed {
+		return errClosed("writer")
+	}
+	if w.phase == format.PhaseFailed {
+		return w.errorf(abi.StatusWrongState, "this writer has failed; close it and open another")
+	}
+	return nil
+}
+
+// expect refuses an action unless a unit is open, or is not, as it requires.
+func (w *Writer) expect(open bool, action string) error {
+	if w.open == open && w.phase < format.PhaseClosed {
+		return nil
+	}
+	if err := w.usable(); err != nil {
+		return err
+	}
+	if open {
+		return w.errorf(abi.StatusWrongState, "cannot %s: no unit is open; begin one first", action)
+	}
+	return w.errorf(abi.StatusWrongState, "cannot %s: a unit is open; commit or abort it first", action)
+}
+
+func (w *Writer) errorf(status abi.Status, message string, args ...any) error {
+	return abi.Errorf(status, message, args...).InLane(w.lane.Index)
+}
+
+func (w *Writer) tooLarge(need, have int64, message string) error {
+	needed, had := contrast(need, have)
+	return w.errorf(abi.StatusTooLarge, message, needed, had)
+}
