@@ -61,8 +61,10 @@ func (f *Field) parseFormat() (problem string) {
 	case strings.ContainsRune(f.Format, 0) || strings.ContainsRune(f.Name, 0):
 		return "its name or format holds a NUL byte"
 	}
-	if _, ok := ParseMetadata(f.Metadata); !ok {
+	if pairs, ok := ParseMetadata(f.Metadata); !ok {
 		return "its metadata is malformed"
+	} else if len(pairs) == 0 {
+		f.Metadata = "" // Some producers write a count of 0, and the schemas are still equal.
 	}
 	return ""
 }

@@ -1,0 +1,105 @@
+package property
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	arrowarray "github.com/apache/arrow-go/v18/arrow/array"
+	arrowipc "github.com/apache/arrow-go/v18/arrow/ipc"
+	"pgregory.net/rapid"
+
+	"arrowdev/abi"
+	"arrowdev/internal/array"
+	"arrowdev/internal/arrowgo"
+	"arrowdev/internal/ipc"
+	"arrowdev/internal/layout"
+	"arrowdev/internal/stream"
+)
+
+func TestBatchesSurviveIPC(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "batches")
+	check(t, func(t *rapid.T) {
+		dt, l := drawSchema(t)
+		options := abi.IPCOptions{Form: abi.Form(between(t, 0, 1)), Compression: abi.Compression(between(t, 0, 2))}
+		first := drawBatch(t, dt, l)
+		samples := []sample{first, first}
+		if options.Form == abi.FormStream || len(l.Dictionaries) == 0 {
+			samples = append(samples, drawBatch(t, dt, l), first)
+		}
+		var arrays []*array.Array
+		for _, s := range samples {
+			arrays = append(arrays, s.Array)
+		}
+		source, err := stream.Of(l, arrays)
+		must(t, err)
+		defer source.Release()
+		file, err := os.Create(path)
+		must(t, err)
+		defer func() { must(t, file.Close()) }()
+		must(t, ipc.WriteDescriptor(source, int(file.Fd()), options, patience))
+
+		weReadBack(t, path, samples)
+		if !arrowGoMisreads(l) {
+			arrowGoReadsBack(t, file, options.Form, samples)
+		}
+	})
+}
+
+func weReadBack(t *rapid.T, path string, samples []sample) {
+	reader, err := ipc.Open(path)
+	must(t, err)
+	defer reader.Close()
+	for _, s := range samples {
+		batch, err := reader.Next(patience())
+		must(t, err)
+		t.Cleanup(batch.Release)
+		s.expect(t, &batch.Data)
+	}
+	if _, err := reader.Next(patience()); abi.StatusOf(err) != abi.StatusEnd {
+		t.Fatalf("after the last batch came %v", err)
+	}
+}
+
+func arrowGoReadsBack(t *rapid.T, file *os.File, form abi.Form, samples []sample) {
+	_, err := file.Seek(0, 0)
+	must(t, err)
+	var reader interface {
+		Read() (arrow.RecordBatch, error)
+	}
+	if form == abi.FormFile {
+		reader, err = arrowipc.NewFileReader(file)
+	} else {
+		reader, err = arrowipc.NewReader(file)
+	}
+	must(t, err)
+	for _, s := range samples {
+		record, err := reader.Read()
+		must(t, err)
+		// arrow-go's TypeEqual tells empty metadata from none inside a list view.
+		got := arrowarray.RecordToStructArray(record)
+		if fmt.Sprint(got.DataType()) != fmt.Sprint(s.want.DataType()) {
+			t.Fatalf("arrow-go read %v, want %v", got.DataType(), s.want.DataType())
+		}
+		data, err := arrowgo.FromArrow(s.Layout, got.Data(), ownDictionary)
+		must(t, err)
+		s.expect(t, &data)
+		runtime.KeepAlive(got)
+	}
+}
+
+// arrowGoMisreads finds unions and runs in a dictionary. arrow-go takes every
+// dictionary for one from before Arrow 1.0, and expects them to have a bitmap.
+func arrowGoMisreads(l *layout.Layout) bool {
+	for _, i := range l.Dictionaries {
+		for _, f := range l.Fields[i:l.Fields[i].End] {
+			if !f.Validity && f.Kind != layout.Null {
+				return true
+			}
+		}
+	}
+	return false
+}
