@@ -1,0 +1,260 @@
+package arena
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"arrowdev/abi"
+)
+
+func TestOrderOfLanes(t *testing.T) {
+	a := create(t, Config{Lanes: 3, Capacity: 4096})
+	w := []*Writer{writerOf(t, a, 0), writerOf(t, a, 1), writerOf(t, a, 2)}
+	for _, index := range []int64{0, 1, 2, 20, 21} {
+		ok(t, send(w[index/10], 8, index, 0))
+	}
+	fair := readerOf(t, a, ReaderConfig{})
+	receive(t, fair, 0, 20)
+	fails(t, errOf(fair.Next(1, 0)), abi.StatusTimeout)
+	ok(t, fair.Close())
+
+	strict := readerOf(t, a, ReaderConfig{Rotate: true})
+	receive(t, strict, 1)
+	err := errOf(strict.Next(anyLane, time.Millisecond))
+	fails(t, err, abi.StatusTimeout)
+	equal(t, "the lane waited for", abi.AsError(err).Lane, 1)
+	ok(t, w[1].Finish())
+	receive(t, strict, 21, 2)
+	equal(t, "the reader's incarnation", w[0].ReaderIncarnation(), 2)
+}
+
+func TestEachEndingIsReportedOnceAfterItsUnits(t *testing.T) {
+	a := create(t, Config{Lanes: 2, Capacity: 4096})
+	r := readerOf(t, a, ReaderConfig{AttachDeadline: time.Millisecond})
+	for index, end := range []func(*Writer){
+		(*Writer).kill,
+		func(w *Writer) { ok(t, w.Fail(strings.Repeat("é", 4000)+"the cause")); ok(t, w.Close()) },
+		func(w *Writer) { ok(t, w.Close()) },
+		(*Writer).kill,
+	} {
+		w := must(a.OpenWriter(1))
+		ok(t, send(w, 100, int64(index), 0))
+		ok(t, w.Begin(100, 0))
+		end(w)
+	}
+	equal(t, "the state", must(a.LaneStats(1)).State, Dead)
+	receive(t, r, 0)
+	fails(t, errOf(r.Next(1, patience)), abi.StatusPeerDied, "writer 1")
+	receive(t, r, 1)
+	fails(t, errOf(r.Next(1, patience)), abi.StatusWriterFailed, "writer 1 failed: é", "the cause")
+	receive(t, r, 2, 3)
+	fails(t, errOf(r.Next(1, patience)), abi.StatusPeerDied)
+	fails(t, errOf(r.Next(1, patience)), abi.StatusEnd)
+	fails(t, errOf(r.Next(anyLane, patience)), abi.StatusWriterMissing, "writer 0")
+	ok(t, writerOf(t, a, -1).Finish())
+	fails(t, errOf(r.Next(anyLane, patience)), abi.StatusEnd)
+}
+
+func TestShortLivedWorkersEachGetALane(t *testing.T) {
+	a := create(t, Config{Lanes: 4, Capacity: 4096})
+	r := readerOf(t, a, ReaderConfig{})
+	for range 3 {
+		for lane := range 4 {
+			fails(t, errOf(r.Next(anyLane, 0)), abi.StatusTimeout)
+			w := must(a.OpenWriter(-1))
+			equal(t, "the lane", w.Lane(), lane)
+			ok(t, send(w, 8, int64(lane), 0))
+			ok(t, w.Finish())
+			receive(t, r, int64(lane))
+			if lane%2 == 0 {
+				w.kill()
+			} else {
+				ok(t, w.Close())
+			}
+		}
+		fails(t, errOf(r.Next(anyLane, 0)), abi.StatusEnd)
+		ok(t, r.NextEpoch())
+		fails(t, errOf(r.Next(anyLane, 250*time.Millisecond)), abi.StatusTimeout)
+	}
+}
+
+func TestPersistentWorkerKilledBetweenEpochsIsReported(t *testing.T) {
+	_, w, r := pair(t, Config{Capacity: 4096})
+	ok(t, w.Finish())
+	ok(t, r.NextEpoch())
+	w.kill()
+	fails(t, errOf(r.Next(anyLane, patience)), abi.StatusPeerDied)
+}
+
+func TestEachPassOfAWorkerIsOneEpoch(t *testing.T) {
+	a, w, r := pair(t, Config{Capacity: 128})
+	ok(t, send(w, 64, 0, 0))
+	ok(t, w.Finish())
+	ok(t, send(w, 64, 1, 0))
+	receive(t, r, 0)
+	fails(t, errOf(r.Next(anyLane, 0)), abi.StatusEnd)
+	ok(t, r.NextEpoch())
+	held := hold(t, r, 1)
+	equal(t, "the epoch", held.Epoch, 1)
+
+	ok(t, send(w, 64, 1, 0))
+	blocked := background(func() error { return send(w, 64, 1, patience) })
+	untilBlocked(t, a, 0)
+	ok(t, r.NextEpoch())
+	ok(t, r.NextEpoch())
+	fails(t, <-blocked, abi.StatusCancelled, "epoch 1")
+	fails(t, send(w, 64, 2, 0), abi.StatusCancelled, "epoch 2")
+	ok(t, send(w, 64, 3, 0))
+	receive(t, r, 3)
+	intact(t, held)
+
+	ok(t, r.NextEpoch())
+	ok(t, r.NextEpoch())
+	ok(t, w.Reset())
+	ok(t, send(w, 64, 5, 0))
+	receive(t, r, 5)
+}
+
+func TestResetDropsOnlyWhatCameBeforeTheWritersReset(t *testing.T) {
+	a := create(t, Config{Kind: Ring, Capacity: 4096})
+	var dropped []int64
+	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{Dropped: func(u *Unit) { dropped = append(dropped, u.Note.Index) }})
+	for epoch := range int64(100) {
+		ok(t, w.Reset())
+		ok(t, send(w, 1000, 2*epoch, 0))
+		ok(t, send(w, 1000, 2*epoch+1, 0))
+		ok(t, r.Reset())
+		u := must(r.Current())
+		equal(t, "the first unit", u.Note.Index, 2*epoch)
+		equal(t, "its epoch", u.Epoch, uint64(epoch))
+		ok(t, r.End())
+	}
+	equal(t, "discarded", must(r.Discard(anyLane)), 1)
+	equal(t, "dropped", len(dropped), 100)
+	equal(t, "the last dropped", dropped[99], 199)
+}
+
+func TestResetAfterTheEndStartsAnotherIterationInEitherOrder(t *testing.T) {
+	_, w, r := pair(t, Config{Capacity: 4096})
+	for i := range int64(6) {
+		if i%2 == 0 {
+			ok(t, r.Reset())
+		}
+		ok(t, w.Reset())
+		ok(t, send(w, 8, i, 0))
+		ok(t, w.Finish())
+		if i%2 == 1 {
+			ok(t, r.Reset())
+		}
+		receive(t, r, i)
+		fails(t, errOf(r.Next(anyLane, 0)), abi.StatusEnd)
+	}
+}
+
+func TestShutdownLeavesCommittedUnitsReadable(t *testing.T) {
+	a, w, r := pair(t, Config{Capacity: 4096})
+	r.Cancel()
+	ok(t, send(w, 8, 1, 0))
+	receive(t, r, 1)
+	fails(t, errOf(r.Next(anyLane, patience)), abi.StatusCancelled)
+	ok(t, send(w, 8, 2, 0))
+	a.Shutdown()
+	fails(t, w.Begin(0, 0), abi.StatusShutdown)
+	receive(t, r, 2)
+	fails(t, errOf(r.Next(anyLane, -1)), abi.StatusShutdown)
+}
+
+func TestReaderIsToldWhenOnlyItsViewsBlockTheWriter(t *testing.T) {
+	const grace, slice = 200 * time.Millisecond, 50 * time.Millisecond
+	sliced := func(limit time.Duration, call func() error) (err error) {
+		for start := time.Now(); time.Since(start) < limit; {
+			if err = call(); abi.StatusOf(err) != abi.StatusTimeout {
+				break
+			}
+		}
+		return err
+	}
+	a := create(t, Config{Capacity: 64})
+	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{DeadlockGrace: grace})
+	next := func() error { return errOf(r.Next(anyLane, slice)) }
+	ok(t, send(w, 64, 1, 0))
+	held := hold(t, r, 1)
+
+	fails(t, send(w, 64, 2, slice), abi.StatusTimeout)
+	fails(t, sliced(4*grace, next), abi.StatusTimeout)
+
+	sent := background(func() error { return sliced(patience, func() error { return send(w, 64, 2, slice) }) })
+	fails(t, errOf(r.Next(anyLane, patience)), abi.StatusDeadlock, "holds 64 bytes", "by copy")
+	fails(t, sliced(patience, next), abi.StatusDeadlock)
+	held.SetReturning()
+	fails(t, sliced(4*grace, next), abi.StatusTimeout)
+	held.Release()
+	ok(t, <-sent)
+	receive(t, r, 2)
+}
+
+func TestNewReaderLeavesAnOldReadersViewsAlone(t *testing.T) {
+	a, w, old := pair(t, Config{Capacity: 128})
+	ok(t, send(w, 64, 1, 0))
+	ok(t, send(w, 64, 2, 0))
+	held := hold(t, old, 1)
+	ok(t, old.Close())
+	receive(t, readerOf(t, a, ReaderConfig{}), 2)
+	fails(t, w.Begin(128, 0), abi.StatusTimeout)
+	held.Release()
+	ok(t, w.Begin(128, 0))
+}
+
+func TestDescriptorIsReadableWhenNextWouldNotBlock(t *testing.T) {
+	_, w, r := pair(t, Config{Capacity: 4096})
+	fd := must(r.Descriptor())
+	readable := func() bool {
+		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+		return n == 1
+	}
+	for i := range int64(20) {
+		equal(t, "readable with nothing unread", readable(), false)
+		ok(t, send(w, 8, i, 0))
+		eventually(t, "a unit shows", readable)
+		receive(t, r, i)
+		fails(t, errOf(r.Next(anyLane, 0)), abi.StatusTimeout)
+	}
+	w.kill()
+	eventually(t, "a death shows", readable)
+	fails(t, errOf(r.Next(anyLane, 0)), abi.StatusPeerDied)
+}
+
+func TestUnitsAreReleasedFromOtherGoroutines(t *testing.T) {
+	const lanes, each = 3, 5000
+	a := create(t, Config{Lanes: lanes, Capacity: 32 << 10})
+	r := readerOf(t, a, ReaderConfig{})
+	var results []<-chan error
+	for range lanes {
+		w := writerOf(t, a, -1)
+		results = append(results, background(func() error {
+			for i := range each {
+				if err := send(w, i*37%5000, int64(i), patience); err != nil {
+					return err
+				}
+			}
+			return w.Finish()
+		}))
+	}
+	var next [lanes]int64
+	for range lanes * each {
+		u := must(r.Next(anyLane, patience))
+		equal(t, "the index", u.Note.Index, next[u.Lane])
+		next[u.Lane]++
+		u.Retain()
+		go u.Release()
+		intact(t, u)
+		go u.Release()
+	}
+	fails(t, errOf(r.Next(anyLane, patience)), abi.StatusEnd)
+	for _, result := range results {
+		ok(t, <-result)
+	}
+}
