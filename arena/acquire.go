@@ -196,6 +196,6 @@ func (w *Writer) timedOut(size int64) error {
 	}
 	return w.errorf(abi.StatusTimeout,
 		"no room for %s in lane %d after %v: of its %s the reader holds %s in %d units, and %s in %d units are unread; %s",
-		byteCount(size), w.lane.Index, w.waiter.timeout, byteCount(w.lane.Capacity),
-		byteCount(usage.HeldBytes), usage.HeldUnits, byteCount(usage.UnreadBytes), usage.UnreadUnits, advice)
+		Bytes(size), w.lane.Index, w.waiter.timeout, Bytes(w.lane.Capacity),
+		Bytes(usage.HeldBytes), usage.HeldUnits, Bytes(usage.UnreadBytes), usage.UnreadUnits, advice)
 }

@@ -157,7 +157,7 @@ func mapFile(f file, g format.Geometry, host Host) (*Arena, error) {
 	}
 	memory, err := unix.Mmap(f.fd, 0, int(g.FileSize()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
-		return nil, systemError(err, "map the arena's %s", byteCount(g.FileSize()))
+		return nil, systemError(err, "map the arena's %s", Bytes(g.FileSize()))
 	}
 	platform.PreferHugePages(memory)
 	a := &Arena{geometry: g, host: host, file: f, memory: memory}

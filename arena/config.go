@@ -78,7 +78,7 @@ func (c Config) check() error {
 		return abi.Errorf(abi.StatusLimit, "%d units pass the limit of %d for one lane", c.MaxUnits, format.MaxUnits)
 	case c.Capacity > format.MaxCapacity:
 		return abi.Errorf(abi.StatusLimit, "a capacity of %s passes the limit of %s for one lane",
-			byteCount(c.Capacity), byteCount(format.MaxCapacity))
+			Bytes(c.Capacity), Bytes(format.MaxCapacity))
 	}
 	return nil
 }

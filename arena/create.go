@@ -2,6 +2,7 @@ package arena
 
 import (
 	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -48,7 +49,7 @@ func createFile(name string, g format.Geometry, host Host) (file, error) {
 	}
 	fd, err := platform.Anonymous(g.FileSize())
 	if err != nil {
-		return file{}, systemError(err, "make %s of shared memory", byteCount(g.FileSize()))
+		return file{}, systemError(err, "make %s of shared memory", Bytes(g.FileSize()))
 	}
 	f := file{fd: fd}
 	if _, err = f.seize(host); err != nil {
@@ -109,7 +110,7 @@ func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
 	}
 	if f.path != "" {
 		if err := f.size(g.FileSize()); err != nil {
-			return nil, systemError(err, "make %s a file of %s", f.path, byteCount(g.FileSize()))
+			return nil, systemError(err, "make %s a file of %s", f.path, Bytes(g.FileSize()))
 		}
 	}
 	a, err := mapFile(f, g, host)
@@ -117,7 +118,7 @@ func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
 		return nil, err
 	}
 	if err = platform.Reserve(f.fd, a.memory); err != nil {
-		err = systemError(err, "reserve %s for the arena", byteCount(g.FileSize()))
+		err = systemError(err, "reserve %s for the arena", Bytes(g.FileSize()))
 	} else {
 		a.header.Geometry = g
 		a.header.ReaderHome.Store(1)
@@ -147,18 +148,16 @@ func (f file) size(size int64) error {
 }
 
 func checkRoom(f file, size int64) error {
-	if free, limited := platform.FreeSpace(f.fd); f.path != "" && limited && free < size {
-		need, have := contrast(size, free)
-		return abi.Errorf(abi.StatusNoMemory,
-			"the arena needs %s but the file system of %s has %s free; lower the capacity, enlarge the file system, or use an anonymous arena",
-			need, f.path, have)
+	directory := ""
+	if f.path != "" {
+		directory = filepath.Dir(f.path)
 	}
-	for _, limit := range MemoryLimits() {
+	for _, limit := range MemoryLimits(directory) {
 		if limit.Free < size {
 			need, have := contrast(size, limit.Free)
 			return abi.Errorf(abi.StatusNoMemory,
-				"the arena needs %s but %s has %s of its %s free; lower the capacity or the number of writers, or raise the limit",
-				need, limit.Source, have, byteCount(limit.Total))
+				"the arena needs %s but %s has %s of its %s free; lower the capacity or the number of writers, or raise that limit",
+				need, limit.Source, have, Bytes(limit.Total))
 		}
 	}
 	return nil
@@ -167,6 +166,13 @@ func checkRoom(f file, size int64) error {
 // MemoryLimit is a bound, in bytes, that Create checks an arena against.
 type MemoryLimit = memory.Limit
 
-// MemoryLimits lists the machine's memory and this process's cgroup limits,
-// where the system shows them.
-func MemoryLimits() []MemoryLimit { return memory.Limits(os.DirFS("/")) }
+// MemoryLimits lists the bounds on a named arena in a directory, or with "" on
+// an anonymous one: the file system, the machine's memory and this process's
+// cgroups, where the system shows them.
+func MemoryLimits(directory string) []MemoryLimit {
+	var limits []MemoryLimit
+	if total, free := platform.Space(directory); total > 0 {
+		limits = append(limits, MemoryLimit{Source: "the file system of " + directory, Total: total, Free: free})
+	}
+	return append(limits, memory.Limits(os.DirFS("/"))...)
+}

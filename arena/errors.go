@@ -35,10 +35,10 @@ func systemError(err error, action string, args ...any) error {
 	return abi.Errorf(status, "cannot %s: %v", fmt.Sprintf(action, args...), err)
 }
 
-// byteCount prints a size for a person.
-type byteCount int64
+// Bytes is a size that prints in units fit for a person.
+type Bytes int64
 
-func (b byteCount) String() string {
+func (b Bytes) String() string {
 	if b < 10<<10 {
 		return fmt.Sprintf("%d bytes", int64(b))
 	}
@@ -51,7 +51,7 @@ func (b byteCount) String() string {
 
 // contrast prints two sizes so that they differ in print as they do in fact.
 func contrast(a, b int64) (string, string) {
-	if first, second := byteCount(a).String(), byteCount(b).String(); first != second {
+	if first, second := Bytes(a).String(), Bytes(b).String(); first != second {
 		return first, second
 	}
 	return fmt.Sprintf("%d bytes", a), fmt.Sprintf("%d bytes", b)

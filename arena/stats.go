@@ -72,7 +72,8 @@ func (a *Arena) stateOf(lane *format.Lane) LaneState {
 		return Finished
 	case !status.Attached():
 		return Unclaimed
-	case a.writerIsDead(lane, status):
+	// A successor holds the lock for a while before it sets the status.
+	case lane.Settled.Load() == status.Incarnation() || a.writerIsDead(lane, status):
 		return Dead
 	}
 	return Open

@@ -87,7 +87,7 @@ func (u *Unit) join(binary Extent, parts []Extent) ([]byte, error) {
 	}
 	whole, err := unix.Mmap(-1, 0, int(binary.Size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
-		return nil, systemError(err, "allocate %s to read a split binary", byteCount(binary.Size))
+		return nil, systemError(err, "allocate %s to read a split binary", Bytes(binary.Size))
 	}
 	data := u.home.reader.data
 	filled := copy(whole, data[binary.Offset:parts[0].Offset+parts[0].Size])

@@ -161,5 +161,5 @@ func (r *Reader) checkStall(lane int, clock time.Duration) error {
 	return abi.Errorf(abi.StatusDeadlock,
 		"writer %d is waiting for space, but this reader holds %s of the lane's %s in %d units and is waiting for that writer; "+
 			"release some views, receive by copy, or raise the capacity",
-		blocked.Index, byteCount(usage.HeldBytes), byteCount(blocked.Capacity), usage.HeldUnits).InLane(blocked.Index)
+		blocked.Index, Bytes(usage.HeldBytes), Bytes(blocked.Capacity), usage.HeldUnits).InLane(blocked.Index)
 }

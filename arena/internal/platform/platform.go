@@ -49,13 +49,14 @@ func Probe(fd int, at int64) Lock {
 	return Lock(lock.Type)
 }
 
-// FreeSpace returns the bytes left on fd's file system, if it has a limit.
-func FreeSpace(fd int) (int64, bool) {
+// Space returns the size of a directory's file system and what is left of it.
+// The size is zero if there is no limit.
+func Space(directory string) (total, free int64) {
 	var fs unix.Statfs_t
-	if unix.Fstatfs(fd, &fs) != nil || fs.Blocks == 0 {
-		return 0, false
+	if unix.Statfs(directory, &fs) != nil {
+		return 0, 0
 	}
-	return int64(fs.Bavail * uint64(fs.Bsize)), true
+	return int64(fs.Blocks * uint64(fs.Bsize)), int64(fs.Bavail * uint64(fs.Bsize))
 }
 
 // UnlockAll drops every lock of fd's open file description.
