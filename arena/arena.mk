@@ -1,0 +1,18 @@
+.PHONY: test-arena-model test-arena-portable soak
+
+# Needs Spin.
+test-arena-model:
+	CC="$(CC)" arena/model/check.sh
+
+# The form of the arena that macOS uses, run here and vetted for the other systems.
+test-arena-portable:
+	$(GO) test -tags portable ./arena/...
+	GOOS=darwin GOARCH=arm64 $(GO) vet ./arena/...
+	GOOS=linux GOARCH=arm64 $(GO) vet ./arena/...
+
+SOAK_UNITS ?= 10000000
+SOAK_KILLS ?= 1000
+
+soak:
+	$(MAKE) conformance VARIANTS=shared
+	build/suite/conformance-shared --worker soak $(SOAK_UNITS) $(SOAK_KILLS)
