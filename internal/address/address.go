@@ -2,7 +2,10 @@
 // typed pointers and slices. The caller vouches that the memory is there.
 package address
 
-import "unsafe"
+import (
+	"unicode/utf8"
+	"unsafe"
+)
 
 // At returns the value at an address.
 func At[T any](at uintptr) *T { return (*T)(unsafe.Add(nil, at)) }
@@ -43,3 +46,12 @@ func String(at uintptr, limit int64) string {
 
 // AlignUp rounds n up to a multiple of a power of two.
 func AlignUp(n, alignment int64) int64 { return (n + alignment - 1) &^ (alignment - 1) }
+
+// SetString writes text as a C string, cut at a character if it does not fit.
+func SetString(field []byte, text string) {
+	n := min(len(text), len(field)-1)
+	for n < len(text) && n > 0 && !utf8.RuneStart(text[n]) {
+		n--
+	}
+	field[copy(field, text[:n])] = 0
+}

@@ -15,12 +15,6 @@ import (
 // saying when its work on the device ends.
 type Owner interface{ Release(maybeInUse bool) }
 
-// OwnerFunc is an Owner that has no use for maybeInUse.
-type OwnerFunc func()
-
-// Release calls f.
-func (f OwnerFunc) Release(bool) { f() }
-
 // Memory says who frees an array's buffers and what may be done with them.
 type Memory struct {
 	// Owner may be nil.
@@ -186,4 +180,13 @@ func (a *Array) Slice(offset, length int64) (*Array, error) {
 	slice := a.Derive(data)
 	slice.Dictionaries = a.Dictionaries
 	return slice, nil
+}
+
+// Select returns a struct of some of the columns.
+func (a *Array) Select(columns []int64) (*Array, error) {
+	data, err := a.Data.Select(columns)
+	if err != nil {
+		return nil, err
+	}
+	return a.Derive(data), nil
 }

@@ -88,7 +88,7 @@ type Stream struct {
 // streamDevice returns the device whose streams can work on the array.
 func (a *Array) streamDevice() (*device.Device, error) {
 	if a.Place.Type == abi.DeviceCPU {
-		return nil, abi.Errorf(abi.StatusInvalidArgument, "a device stream was given, but the array is on the CPU")
+		return nil, errStreamOnCPU()
 	}
 	return a.Place.Device, a.Usable()
 }

@@ -44,3 +44,6 @@ func Malloc(size int64) (uintptr, error) {
 
 // Release frees what Malloc returned.
 func Release(at uintptr) { C.arrowdev_unallocate(C.uintptr_t(at)) }
+
+// Closure returns what makes a Call later.
+func Closure(function, argument uintptr) func() { return func() { Call(function, argument) } }

@@ -120,6 +120,9 @@ func (d *Data) SameBuffers(other *Data) bool {
 	}
 	for i := range d.Nodes {
 		a, b, used := &d.Nodes[i], &other.Nodes[i], d.Layout.Fields[i].NBuffers
+		if a.Length == 0 && b.Length == 0 {
+			continue
+		}
 		if a.Length != b.Length || a.Offset != b.Offset || !slices.Equal(a.Buffers[:used], b.Buffers[:used]) ||
 			!slices.EqualFunc(d.SpansOf(i), other.SpansOf(i), func(x, y Span) bool { return x.Address == y.Address }) {
 			return false

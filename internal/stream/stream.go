@@ -29,9 +29,10 @@ var End = abi.Errorf(abi.StatusEnd, "the stream has ended")
 // Stream shares a Source between its handle and whatever is made from it.
 type Stream struct {
 	wait.Canceller
-	source Source
-	refs   atomic.Int32
-	gate   wait.Gate
+	source  Source
+	refs    atomic.Int32
+	gate    wait.Gate
+	started atomic.Bool
 	// unread holds arrays that were put back, the next one last.
 	unread []*array.Array
 }
@@ -81,13 +82,20 @@ func (s *Stream) Next(w wait.Wait) (*array.Array, error) {
 	return inTurn(s, w, func(w wait.Wait) (*array.Array, error) {
 		last := len(s.unread) - 1
 		if last < 0 {
-			return s.source.Next(w)
+			a, err := s.source.Next(w)
+			if err == nil {
+				s.started.Store(true)
+			}
+			return a, err
 		}
 		a := s.unread[last]
 		s.unread = slices.Delete(s.unread, last, last+1)
 		return a, nil
 	})
 }
+
+// Started reports whether the source has ever given an array.
+func (s *Stream) Started() bool { return s.started.Load() }
 
 // Unread takes over a reference to an array that its user could not finish
 // with, and makes it the next.

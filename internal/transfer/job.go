@@ -132,7 +132,7 @@ func (h *hop) makePlan() (layout.Data, error) {
 // addDictionaries copies shared dictionaries once for each device, not with each array.
 func (h *hop) addDictionaries() error {
 	for _, dictionary := range h.source.Dictionaries {
-		values, err := h.dictionary(dictionary.Values)
+		values, err := Dictionary(dictionary.Values, h.to, h.w)
 		if err != nil {
 			return err
 		}
@@ -150,17 +150,18 @@ func (h *hop) addDictionaries() error {
 	return nil
 }
 
-func (h *hop) dictionary(values *array.Array) (*array.Array, error) {
-	if h.to.Allocator != nil {
-		return Copy(values, h.to, h.w)
+// Dictionary gives a shared dictionary at a target, copying it there the first time.
+func Dictionary(values *array.Array, to Target, w wait.Wait) (*array.Array, error) {
+	if to.Allocator != nil {
+		return Copy(values, to, w)
 	}
-	if values.Place == h.to.Place {
+	if values.Place == to.Place {
 		return values.Retain(), nil
 	}
-	if kept := values.KeptCopy(h.to.Place); kept != nil {
+	if kept := values.KeptCopy(to.Place); kept != nil {
 		return kept, nil
 	}
-	copied, err := Copy(values, Target{Place: h.to.Place}, h.w)
+	copied, err := Copy(values, Target{Place: to.Place}, w)
 	if err == nil {
 		values.KeepCopy(copied)
 	}

@@ -6,6 +6,7 @@ import (
 	"arrowdev/internal/contents"
 	"arrowdev/internal/device"
 	"arrowdev/internal/layout"
+	"arrowdev/internal/validate"
 	"arrowdev/internal/wait"
 )
 
@@ -108,4 +109,35 @@ func Counted(a *array.Array, n int, w wait.Wait) (*array.Array, error) {
 	counted := a.Alias()
 	counted.Data = data
 	return counted, nil
+}
+
+// Column returns a struct's column. A struct on the host that is ready has its nulls counted to allow that.
+func Column(a *array.Array, column int64) (*array.Array, error) {
+	data := &a.Data
+	if a.Place.OnHost() {
+		if counted, err := Counted(a, 1, wait.Wait{}); err == nil {
+			defer counted.Release()
+			data = &counted.Data
+		}
+	}
+	child, err := data.Column(column)
+	if err != nil {
+		return nil, err
+	}
+	return a.Derive(child), nil
+}
+
+// Validate checks an array's contents, bringing back one node's at a time.
+func Validate(a *array.Array, w wait.Wait) error {
+	for i := range a.Nodes {
+		readback := NewReadback(a, w)
+		reader, err := readback.Reader()
+		if err == nil {
+			err = validate.Node(reader, i)
+		}
+		if readback.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

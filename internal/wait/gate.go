@@ -14,9 +14,12 @@ type Gate struct {
 	queue []chan struct{}
 }
 
+// TryEnter takes the gate if it is free.
+func (g *Gate) TryEnter() bool { return g.users.CompareAndSwap(0, 1) }
+
 // Enter takes the gate.
 func (g *Gate) Enter(w Wait) error {
-	if g.users.CompareAndSwap(0, 1) {
+	if g.TryEnter() {
 		return nil
 	}
 	g.mu.Lock()

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"time"
+
+	"arrowdev/abi"
+	"arrowdev/arena"
+	"arrowdev/internal/address"
+	"arrowdev/internal/message"
+)
+
+func giveArena(out *abi.Handle, a *arena.Arena, err error) error {
+	if err != nil {
+		return err
+	}
+	if *out, err = arenas.Add(message.Over(a)); err != nil {
+		_ = a.Close()
+	}
+	return err
+}
+
+func arenaCreate(options *abi.ArenaOptions, out *abi.Handle) error {
+	if options.Name != 0 && text(options.Name) == "" {
+		return invalid("name is empty; pass NULL for an anonymous arena")
+	}
+	a, err := arena.Create(arena.Config{
+		Kind: arena.Kind(options.Kind), Lanes: int(options.Lanes), Capacity: options.Capacity,
+		SegmentSize: options.SegmentSize, MaxUnits: int(options.MaxUnits), Name: text(options.Name),
+	}, arenaHost)
+	return giveArena(out, a, err)
+}
+
+func arenaAttach(tokenOrName uintptr, timeoutNS int64, out *abi.Handle) error {
+	a, err := arena.Attach(text(tokenOrName), time.Duration(timeoutNS), arenaHost)
+	return giveArena(out, a, err)
+}
+
+func arenaAttachDescriptor(descriptor int32, out *abi.Handle) error {
+	a, err := arena.AttachDescriptor(int(descriptor), arenaHost)
+	return giveArena(out, a, err)
+}
+
+func arenaDescribe(id abi.Handle, out *abi.ArenaInfo) error {
+	return withRetained(arenas, id, func(a *message.Arena) error {
+		info := a.Info()
+		out.Kind, out.Capacity, out.SegmentSize = abi.Kind(info.Kind), info.Capacity, info.SegmentSize
+		out.Lanes, out.MaxUnits, out.Descriptor = int32(info.Lanes), int32(info.MaxUnits), int32(info.Descriptor)
+		out.FormatVersion, out.ShutDown, out.Epoch = int32(info.FormatVersion), truth(info.ShutDown), info.Epoch
+		out.Data, out.DataSize = address.Of(a.Data()), int64(len(a.Data()))
+		address.SetString(out.Token[:], info.Token)
+		return nil
+	})
+}
+
+func arenaDescribeLane(id abi.Handle, lane int32, out *abi.LaneInfo) error {
+	return withRetained(arenas, id, func(a *message.Arena) error {
+		stats, err := a.LaneStats(int(lane))
+		out.State, out.UsedBytes, out.HighWaterBytes = abi.Lane(stats.State), stats.UsedBytes, stats.HighWaterBytes
+		out.UnreadUnits, out.HeldUnits, out.HeldBytes, out.CommittedUnits = stats.UnreadUnits, stats.HeldUnits, stats.HeldBytes, stats.CommittedUnits
+		out.WriterBlockedNS, out.ReaderBlockedNS = int64(stats.WriterBlocked), int64(stats.ReaderBlocked)
+		return err
+	})
+}
+
+func arenaShutdown(id abi.Handle) error {
+	return withRetained(arenas, id, func(a *message.Arena) error {
+		a.Shutdown()
+		return nil
+	})
+}
+
+func arenaClose(id abi.Handle) error {
+	a, err := arenas.Remove(id)
+	if err != nil {
+		return err
+	}
+	return a.Close()
+}
+
+func arenaUnlink(name uintptr) error { return arena.Unlink(text(name)) }

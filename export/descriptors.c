@@ -1,0 +1,57 @@
+// Descriptors that hold locks. A child that kept one would make its dead parent look alive.
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "fork.h"
+
+// Held across fork, so that a child never sees a descriptor that is open but not listed.
+static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
+static int* descriptors;
+static size_t count, room;
+
+int arrowdev_open_private(const char* path, int flags) {
+  pthread_mutex_lock(&listing);
+  int* grown = count < room ? descriptors : realloc(descriptors, (2 * room + 8) * sizeof *grown);
+  int result = -ENOMEM;
+  if (grown != NULL) {
+    if (count == room) room = 2 * room + 8;
+    descriptors = grown;
+    result = open(path, flags | O_CLOEXEC, 0600);
+    if (result >= 0) {
+      descriptors[count++] = result;
+    } else {
+      result = -errno;
+    }
+  }
+  pthread_mutex_unlock(&listing);
+  return result;
+}
+
+void arrowdev_close_private(int descriptor) {
+  pthread_mutex_lock(&listing);
+  for (size_t i = 0; i < count; i++) {
+    if (descriptors[i] == descriptor) {
+      descriptors[i] = descriptors[--count];
+      break;
+    }
+  }
+  close(descriptor);
+  pthread_mutex_unlock(&listing);
+}
+
+static void before_fork(void) { pthread_mutex_lock(&listing); }
+
+static void in_parent(void) { pthread_mutex_unlock(&listing); }
+
+static void in_child(void) {
+  while (count > 0) close(descriptors[--count]);
+  pthread_mutex_unlock(&listing);
+}
+
+__attribute__((constructor)) static void guard_descriptors(void) {
+  pthread_atfork(before_fork, in_parent, in_child);
+}

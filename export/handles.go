@@ -1,0 +1,138 @@
+package main
+
+import (
+	"sync/atomic"
+	"time"
+
+	"arrowdev/abi"
+	"arrowdev/internal/array"
+	"arrowdev/internal/handle"
+	"arrowdev/internal/layout"
+	"arrowdev/internal/message"
+	"arrowdev/internal/stream"
+	"arrowdev/internal/wait"
+)
+
+// streamHandle and readerHandle are handles to things that may outlive them,
+// so closing one cancels only the waits made through it.
+type streamHandle struct {
+	*stream.Stream
+	closed atomic.Bool
+}
+
+type readerHandle struct {
+	*message.Reader
+	closed atomic.Bool
+}
+
+func (h *streamHandle) within(timeoutNS int64) wait.Wait {
+	return wait.For(time.Duration(timeoutNS)).CancelledBy(&h.Canceller, &h.closed)
+}
+
+func (h *readerHandle) within(timeoutNS int64) wait.Wait {
+	return wait.For(time.Duration(timeoutNS)).CancelledBy(&h.Canceller, &h.closed)
+}
+
+// What a table with a retain function gives must be released.
+var (
+	layouts = handle.NewTable[*layout.Layout]("layout", nil)
+	arrays  = handle.NewTable[*array.Holder]("array", nil)
+	streams = handle.NewTable("stream", func(h *streamHandle) { h.Retain() })
+	arenas  = handle.NewTable("arena", func(a *message.Arena) { a.Retain() })
+	writers = handle.NewTable[*message.Writer]("writer", nil)
+	readers = handle.NewTable[*readerHandle]("reader", nil)
+	views   = handle.NewTable("view", (*message.View).Retain)
+)
+
+func liveHandles() int64 {
+	return layouts.Live() + arrays.Live() + streams.Live() + arenas.Live() + writers.Live() + readers.Live() + views.Live()
+}
+
+// giveArray hands a reference over to the caller, unless making it failed.
+func giveArray(out *abi.Handle, a *array.Array, err error) error {
+	if err != nil {
+		return err
+	}
+	return giveHolder(out, array.Hold(a))
+}
+
+func giveHolder(out *abi.Handle, h *array.Holder) (err error) {
+	if *out, err = arrays.Add(h); err != nil {
+		h.Close()
+	}
+	return err
+}
+
+// giveStream is giveArray for a stream.
+func giveStream(out *abi.Handle, s *stream.Stream, err error) error {
+	if err != nil {
+		return err
+	}
+	if *out, err = streams.Add(&streamHandle{Stream: s}); err != nil {
+		s.Release()
+	}
+	return err
+}
+
+func giveView(out *abi.Handle, v *message.View) (err error) {
+	if *out, err = views.Add(v); err != nil {
+		v.Release()
+	}
+	return err
+}
+
+// withArray runs a call on an array that has no lease open.
+func withArray(id abi.Handle, call func(*array.Holder, *array.Array) error) error {
+	h, err := arrays.Get(id)
+	if err != nil {
+		return err
+	}
+	a, err := h.Share()
+	if err != nil {
+		return err
+	}
+	defer a.Release()
+	return call(h, a)
+}
+
+// inspectArray is withArray for the calls that a lease allows.
+func inspectArray(id abi.Handle, call func(h *array.Holder, a *array.Array, leased bool) error) error {
+	h, err := arrays.Get(id)
+	if err != nil {
+		return err
+	}
+	a, leased, err := h.Inspect()
+	if err != nil {
+		return err
+	}
+	defer a.Release()
+	return call(h, a, leased)
+}
+
+// with runs a call on the value of a handle.
+func with[T any](table *handle.Table[T], id abi.Handle, call func(T) error) error {
+	value, err := table.Get(id)
+	if err != nil {
+		return err
+	}
+	return call(value)
+}
+
+// withRetained is with for a table that retains.
+func withRetained[T interface{ Release() }](table *handle.Table[T], id abi.Handle, call func(T) error) error {
+	value, err := table.Get(id)
+	if err != nil {
+		return err
+	}
+	defer value.Release()
+	return call(value)
+}
+
+// shareArray gives the caller a reference to an array that has no lease open.
+func shareArray(id abi.Handle) (*array.Array, error) {
+	h, err := arrays.Get(id)
+	if err != nil {
+		return nil, err
+	}
+	return h.Share()
+}

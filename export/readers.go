@@ -1,0 +1,204 @@
+package main
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"arrowdev/abi"
+	"arrowdev/arena"
+	"arrowdev/internal/message"
+)
+
+func readerOpen(id abi.Handle, options *abi.ReaderOptions, out *abi.Handle) error {
+	if err := checkFlags(options.Flags, abi.FlagRotate); err != nil {
+		return err
+	}
+	return withRetained(arenas, id, func(a *message.Arena) error {
+		r, err := a.OpenReader(options.Flags != 0, time.Duration(options.AttachTimeoutNS))
+		if err != nil {
+			return err
+		}
+		if *out, err = readers.Add(&readerHandle{Reader: r}); err != nil {
+			_ = r.Release()
+		}
+		return err
+	})
+}
+
+func describeUnit(origin message.Origin, parts int, info *abi.UnitInfo) {
+	info.Lane, info.Tag, info.NParts = int32(origin.Lane), origin.Tag, int64(parts)
+	info.Span, info.Sequence, info.Epoch = origin.Span, origin.Sequence, origin.Epoch
+}
+
+func listParts(v *message.View, out []abi.Part) {
+	if len(out) > 0 {
+		v.Expose()
+	}
+	for k, part := range v.Parts[:min(len(out), len(v.Parts))] {
+		if out[k] = (abi.Part{Data: part.Address, Size: part.Size}); part.Array != nil {
+			out[k].Size = -1
+		}
+	}
+}
+
+// receiver returns a reader, and whether the options ask it for copies.
+func receiver(id abi.Handle, options *abi.Options) (r *readerHandle, byCopy bool, err error) {
+	if r, err = readers.Get(id); err == nil {
+		err = checkFlags(options.Flags, abi.FlagAlwaysCopy)
+	}
+	return r, options.Flags != 0, err
+}
+
+func readerReceive(id abi.Handle, lane int32, options *abi.Options, timeoutNS int64, info *abi.UnitInfo, parts uintptr, maxParts int64) error {
+	r, byCopy, err := receiver(id, options)
+	out, listErr := list[abi.Part]("parts", parts, maxParts, math.MaxInt32)
+	if err != nil || listErr != nil {
+		return cmp.Or(err, listErr)
+	}
+	v, err := r.Receive(int(lane), byCopy, r.within(timeoutNS))
+	if err != nil {
+		return err
+	}
+	describeUnit(v.Origin, len(v.Parts), info)
+	listParts(v, out)
+	return giveView(&info.View, v)
+}
+
+func readerReceiveArray(id abi.Handle, lane int32, options *abi.Options, timeoutNS int64, out *abi.Handle, info *abi.UnitInfo) error {
+	r, byCopy, err := receiver(id, options)
+	if err != nil {
+		return err
+	}
+	a, origin, err := r.ReceiveArray(int(lane), byCopy, r.within(timeoutNS))
+	describeUnit(origin, 1, info)
+	return giveArray(out, a, err)
+}
+
+func readerStream(id abi.Handle, lane int32, options *abi.Options, out *abi.Handle) error {
+	r, byCopy, err := receiver(id, options)
+	if err != nil {
+		return err
+	}
+	s, err := r.Stream(int(lane), byCopy)
+	return giveStream(out, s, err)
+}
+
+func readerNextUnit(id abi.Handle, lane int32, timeoutNS int64, info *abi.UnitInfo) error {
+	return with(readers, id, func(r *readerHandle) error {
+		origin, parts, err := r.Next(int(lane), r.within(timeoutNS))
+		describeUnit(origin, parts, info)
+		return err
+	})
+}
+
+func readerReadBinary(id abi.Handle, offset, nbytes int64, data *uintptr, out *abi.Handle) error {
+	return with(readers, id, func(r *readerHandle) error {
+		v, err := r.ReadBinary(offset, nbytes)
+		if err != nil {
+			return err
+		}
+		at := v.Parts[0].Address
+		if err = giveView(out, v); err == nil {
+			*data = at
+		}
+		return err
+	})
+}
+
+func readerCopyBinary(id abi.Handle, offset, nbytes int64, target uintptr) error {
+	return with(readers, id, func(r *readerHandle) error {
+		if err := checkBytes("target", target, nbytes); err != nil {
+			return err
+		}
+		return r.CopyBinary(offset, nbytes, target)
+	})
+}
+
+func readerEndUnit(id abi.Handle) error { return with(readers, id, (*readerHandle).End) }
+
+func readerDiscard(id abi.Handle, lane int32, dropped *int64) error {
+	return with(readers, id, func(r *readerHandle) error {
+		return r.Do(func(lanes *arena.Reader) error {
+			n, err := lanes.Discard(int(lane))
+			if err == nil {
+				set(dropped, int64(n))
+			}
+			return err
+		})
+	})
+}
+
+func readerReset(id abi.Handle) error {
+	return with(readers, id, func(r *readerHandle) error { return r.Restart((*arena.Reader).Reset) })
+}
+
+func readerNextEpoch(id abi.Handle) error {
+	return with(readers, id, func(r *readerHandle) error { return r.Restart((*arena.Reader).NextEpoch) })
+}
+
+func readerDescriptor(id abi.Handle, descriptor *int32) error {
+	return with(readers, id, func(r *readerHandle) error {
+		return r.Do(func(lanes *arena.Reader) error {
+			fd, err := lanes.Descriptor()
+			if err == nil {
+				*descriptor = int32(fd)
+			}
+			return err
+		})
+	})
+}
+
+func readerCancel(id abi.Handle) error {
+	return with(readers, id, func(r *readerHandle) error {
+		r.Cancel()
+		return nil
+	})
+}
+
+func readerClose(id abi.Handle) error {
+	r, err := readers.Remove(id)
+	if err != nil {
+		return err
+	}
+	r.closed.Store(true)
+	return r.Release()
+}
+
+func viewParts(id abi.Handle, parts uintptr, maxParts int64) error {
+	return withRetained(views, id, func(v *message.View) error {
+		out, err := list[abi.Part]("parts", parts, maxParts, math.MaxInt32)
+		listParts(v, out)
+		return err
+	})
+}
+
+func viewArray(id abi.Handle, part int64, out *abi.Handle) error {
+	return withRetained(views, id, func(v *message.View) error {
+		a, err := v.Array(part)
+		return giveArray(out, a, err)
+	})
+}
+
+func viewTransfer(id abi.Handle, options *abi.TransferOptions, timeoutNS int64, info *abi.UnitInfo) error {
+	return withRetained(views, id, func(v *message.View) error {
+		request, err := requestOf(options)
+		if err != nil {
+			return err
+		}
+		moved, err := v.Move(&request, within(timeoutNS))
+		if err != nil {
+			return err
+		}
+		describeUnit(moved.Origin, len(moved.Parts), info)
+		return giveView(&info.View, moved)
+	})
+}
+
+func viewClose(id abi.Handle) error {
+	v, err := views.Remove(id)
+	if err == nil {
+		v.Release()
+	}
+	return err
+}

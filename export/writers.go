@@ -1,0 +1,149 @@
+package main
+
+import (
+	"time"
+
+	"arrowdev/abi"
+	"arrowdev/arena"
+	"arrowdev/internal/layout"
+	"arrowdev/internal/message"
+)
+
+func writerOpen(id abi.Handle, lane int32, out *abi.Handle, claimed *int32) error {
+	return withRetained(arenas, id, func(a *message.Arena) error {
+		w, err := a.OpenWriter(int(lane))
+		if err != nil {
+			return err
+		}
+		if *out, err = writers.Add(w); err != nil {
+			_ = w.Close()
+			return err
+		}
+		set(claimed, int32(w.Lane()))
+		return nil
+	})
+}
+
+func checkBytes(name string, at uintptr, size int64) error {
+	_, err := list[byte](name, at, size, layout.MaxBytes)
+	return err
+}
+
+func send(id abi.Handle, given []abi.Part, tag uint64, timeoutNS int64) (err error) {
+	w, err := writers.Get(id)
+	// A few parts stay on the stack.
+	parts := make([]message.Part, 0, 8)
+	for k := 0; k < len(given) && err == nil; k++ {
+		var part message.Part
+		if given[k].Array != 0 {
+			part.Array, err = shareArray(given[k].Array)
+		} else {
+			part.Address, part.Size = given[k].Data, given[k].Size
+			err = checkBytes("a part", part.Address, part.Size)
+		}
+		parts = append(parts, part)
+	}
+	if err == nil {
+		err = w.Send(parts, tag, w.Wait(time.Duration(timeoutNS)))
+	}
+	for _, part := range parts {
+		if part.Array != nil {
+			part.Array.Release()
+		}
+	}
+	return err
+}
+
+func writerSend(id abi.Handle, parts uintptr, n int64, tag uint64, timeoutNS int64) error {
+	given, err := list[abi.Part]("parts", parts, n, message.MaxParts)
+	if err != nil {
+		return err
+	}
+	return send(id, given, tag, timeoutNS)
+}
+
+func writerSendArray(id, arrayID abi.Handle, timeoutNS int64) error {
+	// As a part, a zero handle would mean no bytes.
+	if _, err := arrays.Get(arrayID); err != nil {
+		return err
+	}
+	return send(id, []abi.Part{{Array: arrayID}}, 0, timeoutNS)
+}
+
+func writerSendStream(id, streamID abi.Handle, tag uint64, timeoutNS int64) error {
+	return with(writers, id, func(w *message.Writer) error {
+		return withRetained(streams, streamID, func(s *streamHandle) error {
+			return w.SendStream(s.Stream, tag, w.Wait(time.Duration(timeoutNS)))
+		})
+	})
+}
+
+func writerBeginUnit(id abi.Handle, size, timeoutNS int64) error {
+	if size < -1 {
+		return invalid("size is %d; pass -1 for a unit of unknown size", size)
+	}
+	return with(writers, id, func(w *message.Writer) error { return w.Begin(size, w.Wait(time.Duration(timeoutNS))) })
+}
+
+func writerWriteBinary(id abi.Handle, data uintptr, nbytes, timeoutNS int64, offset *int64) error {
+	return with(writers, id, func(w *message.Writer) error {
+		if err := checkBytes("data", data, nbytes); err != nil {
+			return err
+		}
+		at, err := w.Write(data, nbytes, w.Wait(time.Duration(timeoutNS)))
+		if err == nil {
+			set(offset, at)
+		}
+		return err
+	})
+}
+
+func writerReserve(id abi.Handle, nbytes, timeoutNS int64, data *uintptr, offset *int64) error {
+	return with(writers, id, func(w *message.Writer) error {
+		reserved, at, err := w.Reserve(nbytes, w.Wait(time.Duration(timeoutNS)))
+		if err == nil {
+			*data = reserved
+			set(offset, at)
+		}
+		return err
+	})
+}
+
+func writerCommitUnit(id abi.Handle, tag uint64, span *int64) error {
+	return with(writers, id, func(w *message.Writer) error {
+		committed, err := w.Commit(tag)
+		if err == nil {
+			set(span, committed)
+		}
+		return err
+	})
+}
+
+func onLane(id abi.Handle, call func(*arena.Writer) error) error {
+	return with(writers, id, func(w *message.Writer) error { return w.Do(call) })
+}
+
+func writerAbortUnit(id abi.Handle) error { return onLane(id, (*arena.Writer).Abort) }
+
+func writerReset(id abi.Handle) error { return onLane(id, (*arena.Writer).Reset) }
+
+func writerFinish(id abi.Handle) error { return onLane(id, (*arena.Writer).Finish) }
+
+func writerFail(id abi.Handle, why uintptr) error {
+	return onLane(id, func(w *arena.Writer) error { return w.Fail(text(why)) })
+}
+
+func writerCancel(id abi.Handle) error {
+	return with(writers, id, func(w *message.Writer) error {
+		w.Cancel()
+		return nil
+	})
+}
+
+func writerClose(id abi.Handle) error {
+	w, err := writers.Remove(id)
+	if err != nil {
+		return err
+	}
+	return w.Close()
+}

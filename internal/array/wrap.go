@@ -1,0 +1,85 @@
+package array
+
+import (
+	"arrowdev/abi"
+	"arrowdev/internal/device"
+	"arrowdev/internal/foreign"
+	"arrowdev/internal/layout"
+)
+
+// Callback is an Owner that runs the host program's code.
+type Callback func()
+
+// Release runs c on a thread that called us.
+func (c Callback) Release(bool) { foreign.Run(c) }
+
+// RecordAt makes an event that fires after the work so far on a user's stream, or nil for none.
+func RecordAt(place device.Place, stream Stream) (*device.Event, error) {
+	switch {
+	case !stream.Set:
+		return nil, nil
+	case place.Type == abi.DeviceCPU:
+		return nil, errStreamOnCPU()
+	case place.Device == nil:
+		return nil, place.Unreachable()
+	default:
+		return place.Device.Record(stream.Handle)
+	}
+}
+
+func errStreamOnCPU() error {
+	return abi.Errorf(abi.StatusInvalidArgument, "a device stream was given, but the array is on the CPU")
+}
+
+// Wrap makes an array of a user's buffers, which are ready after the stream's
+// work so far. On failure the owner is not released.
+func Wrap(data layout.Data, deviceType abi.DeviceType, id int64, stream Stream, memory Memory) (*Array, error) {
+	if deviceType <= 0 {
+		return nil, abi.Errorf(abi.StatusInvalidArgument, "the device type is %d", deviceType)
+	}
+	// A place that no backend reaches is still good for passing the array on.
+	place, _ := device.Resolve(deviceType, id)
+	ready, err := RecordAt(place, stream)
+	if err != nil {
+		return nil, err
+	}
+	place.Counters().Add(abi.CounterZeroCopyImports, 1)
+	return New(data, place, ready, memory), nil
+}
+
+// Describe gives a node, and as many of its buffers as fit.
+func (a *Array) Describe(index int64, buffers []abi.Buffer) (abi.Node, error) {
+	if index < 0 || index >= int64(len(a.Nodes)) {
+		return abi.Node{}, abi.Errorf(abi.StatusInvalidArgument, "there is no node %d among %d", index, len(a.Nodes))
+	}
+	n := &a.Nodes[index]
+	node := abi.Node{Length: n.Length, NullCount: n.NullCount, Offset: n.Offset}
+	for span := range a.Buffers(int(index)) {
+		if node.NBuffers < int64(len(buffers)) {
+			var err error
+			if buffers[node.NBuffers], err = a.locate(span); err != nil {
+				return abi.Node{}, err
+			}
+		}
+		node.NBuffers++
+	}
+	return node, nil
+}
+
+func (a *Array) locate(span layout.Span) (abi.Buffer, error) {
+	buffer := abi.Buffer{Address: span.Address, Size: span.Size}
+	if span.Address == 0 || a.Place.Device == nil {
+		return buffer, nil
+	}
+	at, known, err := a.Place.Device.Locate(span.Address)
+	if slab := a.root.Slab; !known || at.Base == 0 {
+		if span.Address-slab.Address >= uintptr(slab.Size) {
+			return buffer, err
+		}
+		at.Base = slab.Address
+	}
+	if buffer.Allocation, buffer.Offset = uint64(at.Base), int64(span.Address-at.Base); at.Handle != 0 {
+		buffer.Allocation = uint64(at.Handle)
+	}
+	return buffer, err
+}

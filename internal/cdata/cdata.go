@@ -1,0 +1,78 @@
+// Package cdata imports and exports arrays and schemas as Arrow's C structs.
+// It reads no buffer, and an export is one allocation however many columns it has.
+package cdata
+
+// #include "release.h"
+import "C"
+
+import (
+	"unsafe"
+
+	"arrowdev/abi"
+	"arrowdev/internal/address"
+	"arrowdev/internal/foreign"
+)
+
+var (
+	releaseSchema = uintptr(C.arrowdev_schema_releaser())
+	releaseArray  = uintptr(C.arrowdev_array_releaser())
+	zeros         = uintptr(C.arrowdev_zeros())
+)
+
+// ReleaseArray releases anyone's array, and reports whether its callback marked it so.
+func ReleaseArray(a *abi.ArrowArray) bool {
+	marked := C.arrowdev_release_array_copy((*C.struct_ArrowArray)(unsafe.Pointer(a))) != 0
+	a.Release = 0
+	return marked
+}
+
+// ReleaseSchema is ReleaseArray for a schema.
+func ReleaseSchema(s *abi.ArrowSchema) bool {
+	marked := C.arrowdev_release_schema_copy((*C.struct_ArrowSchema)(unsafe.Pointer(s))) != 0
+	s.Release = 0
+	return marked
+}
+
+type header = C.arrowdev_export_block
+
+// block hands out the pieces of an export's allocation.
+type block struct{ start, next uintptr }
+
+// newBlock allocates a header for n structs, and size bytes after it.
+func newBlock(n int, size uintptr) (block, error) {
+	start, err := foreign.Malloc(int64(unsafe.Sizeof(header{}) + size))
+	if err != nil {
+		return block{}, err
+	}
+	address.At[header](start).unreleased = C.int64_t(n)
+	return block{start, start + unsafe.Sizeof(header{})}, nil
+}
+
+func (b *block) take(size uintptr) uintptr {
+	b.next += size
+	return b.next - size
+}
+
+// children writes the list of a field's children, given where struct 1 is.
+func (b *block) children(indices []int, structs, structSize uintptr) uintptr {
+	if len(indices) == 0 {
+		return 0
+	}
+	list := b.next
+	for _, i := range indices {
+		*address.At[uintptr](b.take(8)) = structs + uintptr(i-1)*structSize
+	}
+	return list
+}
+
+func exportID(block uintptr) *abi.Handle { return (*abi.Handle)(&address.At[header](block).id) }
+
+//export arrowdev_go_export_released
+func arrowdev_go_export_released(id uint64) {
+	// A release callback has no way to report, and must not unwind into C.
+	defer func() { _ = recover() }()
+	if a, err := exports.Remove(abi.Handle(id)); err == nil {
+		a.MarkInUse()
+		a.Release()
+	}
+}

@@ -1,0 +1,22 @@
+#ifndef ARROWDEV_RELEASE_H
+#define ARROWDEV_RELEASE_H
+
+#include "../../include/arrowdev.h"
+
+// Starts the one allocation of an export, and is the private_data of each of its structs.
+typedef struct {
+  int64_t unreleased;  // Structs, since a consumer may move a child out and release it later.
+  uint64_t id;         // What Go keeps alive for an array.
+} arrowdev_export_block;
+
+uintptr_t arrowdev_schema_releaser(void);
+uintptr_t arrowdev_array_releaser(void);
+
+// Returns 64 aligned bytes of zeros.
+uintptr_t arrowdev_zeros(void);
+
+// Release a copy of the struct, and report whether the callback marked it released.
+int arrowdev_release_array_copy(const struct ArrowArray* array);
+int arrowdev_release_schema_copy(const struct ArrowSchema* schema);
+
+#endif

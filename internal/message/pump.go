@@ -1,0 +1,84 @@
+package message
+
+import (
+	"arrowdev/abi"
+	"arrowdev/internal/array"
+	"arrowdev/internal/device"
+	"arrowdev/internal/layout"
+	"arrowdev/internal/stream"
+	"arrowdev/internal/wait"
+)
+
+// SendStream sends the rest of a stream. What it cannot send stays in the stream.
+func (wr *Writer) SendStream(s *stream.Stream, tag uint64, w wait.Wait) error {
+	for {
+		a, err := s.Next(w)
+		if abi.StatusOf(err) == abi.StatusEnd {
+			if s.Started() {
+				return nil
+			}
+			return wr.sendSchema(s, tag, w)
+		}
+		if err != nil {
+			return err
+		}
+		sent, err := wr.sendRows(a, tag, w)
+		if err != nil {
+			// sent is within the array, so this cannot fail.
+			rest, _ := a.Slice(sent, a.Nodes[0].Length-sent)
+			s.Unread(rest)
+		}
+		if a.Release(); err == nil {
+			err = w.Cancelled()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (wr *Writer) sendSchema(s *stream.Stream, tag uint64, w wait.Wait) error {
+	l, err := s.Layout(w)
+	if err != nil {
+		return err
+	}
+	empty := array.New(layout.Empty(l), device.Host(), nil, array.Memory{})
+	defer empty.Release()
+	return wr.Send([]Part{{Array: empty}}, tag, w)
+}
+
+// sendRows sends an array whole if it takes at most half the lane, so that
+// the reader can hold one unit while the next is written. Otherwise it sends
+// pieces of at most a quarter. It returns how many rows it sent.
+func (wr *Writer) sendRows(a *array.Array, tag uint64, w wait.Wait) (sent int64, err error) {
+	host, err := onHost(a, w)
+	if err != nil {
+		return 0, err
+	}
+	if host != a {
+		defer host.Release()
+		crossed(a)
+	}
+	rows, capacity := a.Nodes[0].Length, wr.arena.Info().Capacity
+	for piece, limit := rows, capacity/2; ; {
+		piece = min(piece, rows-sent)
+		slice, _ := host.Slice(sent, piece)
+		out := outgoing{parts: []Part{{Array: slice}}, tag: tag, temporary: host != a}
+		if piece > 1 {
+			out.limit = limit
+		}
+		err = wr.send(out, w)
+		slice.Release()
+		switch {
+		case abi.StatusOf(err) == abi.StatusTooLarge && piece > 1:
+			piece, limit = piece/2, capacity/4
+		case err != nil:
+			return sent, err
+		case sent+piece == rows:
+			return rows, nil
+		default:
+			// Rows differ in size, so one big row does not keep the pieces small.
+			sent, piece = sent+piece, piece+piece/8+1
+		}
+	}
+}
