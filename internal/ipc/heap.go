@@ -58,7 +58,7 @@ func (h *heap) allocate(size int64, zeroed bool) ([]byte, error) {
 
 func availableBytes() int64 {
 	available := int64(layout.MaxBytes)
-	for _, limit := range arena.MemoryLimits() {
+	for _, limit := range arena.MemoryLimits("") {
 		available = min(available, limit.Free)
 	}
 	return available
@@ -71,7 +71,7 @@ func onHeaps(data layout.Data, heaps ...*heap) *array.Array {
 			h.extraReferences.Add(1)
 		}
 	}
-	return array.New(data, device.Host(), nil, array.Memory{Owner: array.OwnerFunc(func() {
+	return array.New(data, device.Host(), nil, array.Memory{Owner: array.Callback(func() {
 		for _, h := range heaps {
 			h.release()
 		}

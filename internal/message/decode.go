@@ -131,8 +131,9 @@ func (in *incoming) read(v *View) error {
 }
 
 func (in *incoming) holds(span layout.Span) bool {
-	_, err := in.unit.Bytes(int64(span.Address-in.data), span.Size)
-	return err == nil
+	bytes, err := in.unit.Bytes(int64(span.Address-in.data), span.Size)
+	// A binary that a ring split is given as a joined copy, elsewhere.
+	return err == nil && (span.Size == 0 || address.Of(bytes) == span.Address)
 }
 
 func errUndefined() error {

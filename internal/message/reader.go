@@ -6,6 +6,7 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/arena"
+	"arrowdev/internal/address"
 	"arrowdev/internal/array"
 	"arrowdev/internal/counter"
 	"arrowdev/internal/device"
@@ -140,8 +141,8 @@ func (r *Reader) binary(offset, size int64) (layout.Span, error) {
 	if err := r.takeOldest(); err != nil {
 		return layout.Span{}, err
 	}
-	_, err := r.current.unit.Bytes(offset, size)
-	return layout.Span{Address: r.arena.region.Address + uintptr(offset), Size: size}, err
+	bytes, err := r.current.unit.Bytes(offset, size)
+	return layout.Span{Address: address.Of(bytes), Size: size}, err
 }
 
 // ReadBinary gives a view whose one part is bytes of the current unit.
@@ -151,10 +152,19 @@ func (r *Reader) ReadBinary(offset, size int64) (v *View, err error) {
 		if err != nil {
 			return err
 		}
-		inPlace := r.current.empty()
+		if !r.copiesOut {
+			v = r.current.empty()
+			v.addBytes(span.Address, size)
+			return nil
+		}
+		inPlace := r.current.bytes(span)
 		defer inPlace.Release()
-		inPlace.addBytes(span.Address, span.Size)
-		v, err = r.handOver(inPlace, false)
+		copied, err := transfer.Spans(inPlace, []layout.Span{span}, transfer.Target{Place: device.Host()}, wait.Wait{})
+		if err == nil {
+			v = newView(r.current.Origin)
+			v.copied = copied
+			v.addBytes(copied.Slab.Address, size)
+		}
 		return err
 	})
 	return v, err
