@@ -16,6 +16,26 @@ get_target_property(include_directory arrowdev::arrowdev INTERFACE_INCLUDE_DIREC
 set(warnings -Wall -Wextra -Werror)
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
+find_program(ARROWDEV_PYTHON python3 DOC "A Python, with pyarrow for the checks against Arrow C++")
+execute_process(COMMAND "${ARROWDEV_PYTHON}" -c "import pyarrow; print(pyarrow.__path__[0])"
+  OUTPUT_VARIABLE pyarrow_directory OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+
+function(add_skip name missing reason)
+  add_test(NAME check/${name} COMMAND "${PROJECT_SOURCE_DIR}/skip.sh" ${missing} "${reason}")
+  set_tests_properties(check/${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+# A test that is a command of its own, and needs "python", "pyarrow" or nothing.
+function(add_check name needs)
+  if((needs STREQUAL "python" AND NOT ARROWDEV_PYTHON) OR (needs STREQUAL "pyarrow" AND NOT pyarrow_directory))
+    add_skip(${name} ${needs} "${needs} is not installed")
+    return()
+  endif()
+  add_test(NAME check/${name} COMMAND ${ARGN} COMMAND_EXPAND_LISTS)
+  set_tests_properties(check/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 180
+    ENVIRONMENT "CC=${CMAKE_C_COMPILER};PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" */CMakeLists.txt)
 foreach(folder IN LISTS folders)
   get_filename_component(folder ${folder} DIRECTORY)
@@ -63,8 +83,6 @@ if(sanitized IN_LIST variants)
     add_suite_objects(sanitized_objects ${sanitizers})
     add_suite(sanitized sanitized_objects arrowdev::arrowdev ${sanitizers})
   else()
-    add_test(NAME sanitized COMMAND sh "${PROJECT_SOURCE_DIR}/skip.sh" sanitizers
-      "the C compiler has no sanitizer runtime")
-    set_tests_properties(sanitized PROPERTIES SKIP_RETURN_CODE 77)
+    add_skip(sanitized sanitizers "the C compiler has no sanitizer runtime")
   endif()
 endif()

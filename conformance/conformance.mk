@@ -1,0 +1,24 @@
+.PHONY: test-packaging check-nanoarrow-header record-abi gpu-bundle
+
+test-packaging: all $(CMAKE_READY)
+	conformance/packaging/run.sh
+
+# Only for a release: from then on, all that it records is a promise.
+record-abi:
+	$(PYTHON) -B conformance/checks/baseline.py record include/arrowdev.h abi/baseline
+
+# nanoarrow's headers come only with its sources, which pip compiles just to read their metadata.
+NANOARROW_VERSION := $(shell sed -n 's/^nanoarrow==//p' requirements-dev.txt)
+NANOARROW := build/nanoarrow-$(NANOARROW_VERSION)
+NANOARROW_INCLUDE := $(NANOARROW)/subprojects/arrow-nanoarrow/src
+
+$(NANOARROW).tar.gz: | $(VENV_READY)
+	$(VENV_PYTHON) -m pip download --quiet --disable-pip-version-check --no-deps --no-binary nanoarrow \
+	  --config-settings setup-args=-Dbuildtype=plain --dest build nanoarrow==$(NANOARROW_VERSION)
+
+$(NANOARROW_INCLUDE)/nanoarrow/nanoarrow_config.h: $(NANOARROW).tar.gz
+	tar -xf $< -C build
+	sed 's/@NANOARROW_NAMESPACE_DEFINE@//; s/@[A-Z_]*@/0/' $@.in > $@
+
+check-nanoarrow-header: $(NANOARROW_INCLUDE)/nanoarrow/nanoarrow_config.h
+	conformance/checks/headers.sh include $(NANOARROW_INCLUDE) nanoarrow/nanoarrow.h nanoarrow/nanoarrow_device.h

@@ -1,0 +1,26 @@
+# The C++ owners, and exchanges with Arrow C++, whose headers and library come with pyarrow.
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+  add_skip(cpp c++ "there is no C++ compiler")
+  return()
+endif()
+enable_language(CXX)
+
+function(add_cpp_program name standard)
+  add_executable(${name} ${name}.cc)
+  target_compile_options(${name} PRIVATE ${warnings})
+  target_link_libraries(${name} PRIVATE arrowdev::arrowdev Threads::Threads ${ARGN})
+  set_target_properties(${name} PROPERTIES CXX_STANDARD ${standard})
+  add_check(${name} "" $<TARGET_FILE:${name}>)
+endfunction()
+
+add_cpp_program(owners 17)
+
+file(GLOB arrow_library "${pyarrow_directory}/libarrow.so.*")
+if(NOT pyarrow_directory OR NOT arrow_library)
+  add_skip(arrow_peer pyarrow "pyarrow's wheel is not installed for ${ARROWDEV_PYTHON}")
+  return()
+endif()
+add_cpp_program(arrow_peer 20 "${arrow_library}")
+target_include_directories(arrow_peer SYSTEM PRIVATE "${pyarrow_directory}/include")

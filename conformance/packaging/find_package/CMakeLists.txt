@@ -1,0 +1,9 @@
+cmake_minimum_required(VERSION 3.21)
+project(client LANGUAGES C)
+
+find_package(arrowdev 0.1 REQUIRED)
+
+add_executable(shared_client ../client.c)
+target_link_libraries(shared_client PRIVATE arrowdev::arrowdev)
+add_executable(static_client ../client.c)
+target_link_libraries(static_client PRIVATE arrowdev::static)
