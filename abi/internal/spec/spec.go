@@ -13,7 +13,7 @@ const (
 
 // Sections is the API, in the order of the header.
 var Sections = []Section{
-	basics, devices, layouts, arrays, exchange, tensors, streams, ipc, arenas, writers, readers, counters,
+	basics, devices, layouts, arrays, exchange, tensors, streams, ipc, arenas, writers, readers, counters, check,
 }
 
 // Section is one topic.
