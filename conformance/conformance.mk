@@ -1,4 +1,4 @@
-.PHONY: test-packaging check-nanoarrow-header record-abi gpu-bundle
+.PHONY: test-packaging check-nanoarrow-header record-abi
 
 test-packaging: all $(CMAKE_READY)
 	conformance/packaging/run.sh

@@ -111,7 +111,8 @@ const char* test_temp_path(const char* name) {
 }
 
 const char* test_shared_path(const char* name) {
-  const char* folder = REPOSITORY "/../shared";
+  const char* folder = beside_program("shared");
+  if (access(folder, R_OK) != 0) folder = REPOSITORY "/../shared";
   const char* path = join(folder, strlen(folder), name);
   if (access(path, R_OK) != 0) SKIP_WITHOUT("shared", "../shared is absent");
   return path;

@@ -1,0 +1,27 @@
+# A folder to copy to a GPU machine, which needs no Go and no network.
+BUNDLE := build/gpu-bundle
+BUNDLE_LIMIT_KIB := 65536
+
+.PHONY: gpu-bundle test-gpu-bundle
+gpu-bundle: conformance build/bench-gpu
+	rm -rf $(BUNDLE)
+	mkdir -p $(BUNDLE)/bench $(BUNDLE)/fakegpu $(BUNDLE)/python
+	cp -L conformance/bundle/run LICENSE $(LIBRARY).$(ABI_MAJOR) $(COMMAND) build/bench-gpu build/suite/demo $(BUNDLE)
+	cp build/suite/conformance-shared $(BUNDLE)/conformance
+	cp build/suite/fakegpu/libcuda.so.1 $(BUNDLE)/fakegpu
+	cp bench/*.py $(BUNDLE)/bench
+	cp -R python/arrowdev python/tests $(BUNDLE)/python
+	cp pyproject.toml $(BUNDLE)
+	if [ -d ../shared/arrow-gold ]; then mkdir $(BUNDLE)/shared && cp -RL ../shared/arrow-gold $(BUNDLE)/shared; fi
+	$(PYTHON) -m venv build/tools/pip
+	build/tools/pip/bin/pip install --quiet --disable-pip-version-check --no-compile --target $(BUNDLE)/pytest \
+	  $$(grep '^pytest==' requirements-dev.txt)
+	chmod -R u+w $(BUNDLE)
+	find $(BUNDLE) -name __pycache__ -prune -exec rm -r {} +
+	echo "$(VERSION) $$(git describe --always --dirty 2>/dev/null)" > $(BUNDLE)/VERSION
+	@size=$$(du -sk $(BUNDLE) | cut -f1); echo "$(BUNDLE): $$size KiB"; test $$size -lt $(BUNDLE_LIMIT_KIB)
+
+# Runs a copy, away from the checkout, on a real OpenCL driver and on the fake CUDA one.
+test-gpu-bundle: gpu-bundle $(VENV_READY)
+	@copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cp -R $(BUNDLE)/. "$$copy" && cd "$$copy" && \
+	  { PYTHON="$(VENV_PYTHON)" ARROWDEV_REQUIRE= ./run --fake cuda:0 opencl:0 || { cat arrowdev-report.txt; false; }; }
