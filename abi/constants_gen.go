@@ -249,3 +249,63 @@ const (
 	NoticeDeviceLost   Notice = 3
 	NoticeReleaseError Notice = 4
 )
+
+// Rule: The rules that are checked.
+type Rule int32
+
+// The values of Rule.
+const (
+	// The schema is well formed.
+	RuleSchema Rule = 0
+	// No struct is NULL or released when it is handed over.
+	RuleLive Rule = 1
+	// n_buffers is what the type takes.
+	RuleBufferCount Rule = 2
+	// The children and the dictionary are the schema's.
+	RuleChildren Rule = 3
+	// No length or offset is negative, and children cover their parent's rows.
+	RuleLength Rule = 4
+	// Only an empty buffer, or the bitmap of a field whose null_count is 0, is NULL.
+	RuleNullBuffer Rule = 5
+	// null_count is -1 or right.
+	RuleNullCount Rule = 6
+	// Offsets, UTF-8, dictionary indices, union ids, views and run ends are valid.
+	RuleContents Rule = 7
+	// Buffers are aligned for their values.
+	RuleAlignment Rule = 8
+	// reserved is zeroed.
+	RuleReserved Rule = 9
+	// device_type is one of Arrow's, and the stream's.
+	RuleDeviceType Rule = 10
+	// device_id is -1 for the CPU, and names the device otherwise.
+	RuleDeviceID Rule = 11
+	// sync_event is NULL on the CPU, and otherwise NULL or an event that fires.
+	RuleEvent Rule = 12
+	// Buffers are wholly in the stated device's memory.
+	RuleAddress Rule = 13
+	// release marks its struct as released.
+	RuleRelease Rule = 14
+	// release calls the children's and the dictionary's own.
+	RuleReleaseChildren Rule = 15
+	// Nothing depends on the struct's address.
+	RuleMove Rule = 16
+	// A stream has all its callbacks.
+	RuleStreamCallbacks Rule = 17
+	// A stream ends by giving a released array.
+	RuleStreamEnd Rule = 18
+	// A stream fails with an errno value.
+	RuleStreamError Rule = 19
+)
+
+// Level: The weight of a finding.
+type Level int32
+
+// The values of Level.
+const (
+	// A requirement is broken.
+	LevelMust Level = 0
+	// A recommendation is not followed.
+	LevelShould Level = 1
+	// The rule could not be checked here; the message says why.
+	LevelUnchecked Level = 2
+)

@@ -279,3 +279,15 @@ type UnitInfo struct {
 }
 
 var _ [56]byte = [unsafe.Sizeof(UnitInfo{})]byte{}
+
+// Finding is arrowdev_finding. One departure from a rule.
+type Finding struct {
+	_       structs.HostLayout
+	Rule    int32
+	Level   int32
+	Batch   int64
+	Field   [256]byte
+	Message [512]byte
+}
+
+var _ [784]byte = [unsafe.Sizeof(Finding{})]byte{}

@@ -157,6 +157,12 @@ ASSERT_OFFSET(arrowdev_unit_info, view, 24);
 ASSERT_OFFSET(arrowdev_unit_info, span, 32);
 ASSERT_OFFSET(arrowdev_unit_info, sequence, 40);
 ASSERT_OFFSET(arrowdev_unit_info, epoch, 48);
+ASSERT_SIZE(arrowdev_finding, 784);
+ASSERT_OFFSET(arrowdev_finding, rule, 0);
+ASSERT_OFFSET(arrowdev_finding, level, 4);
+ASSERT_OFFSET(arrowdev_finding, batch, 8);
+ASSERT_OFFSET(arrowdev_finding, field, 16);
+ASSERT_OFFSET(arrowdev_finding, message, 272);
 
 const char* arrowdev_status_name(int32_t value) {
   switch (value) {
@@ -238,6 +244,41 @@ const char* arrowdev_counter_name(int32_t value) {
     case ARROWDEV_COUNTER_FALLBACKS_OUT_OF_DEVICE_MEMORY: return "fallbacks_out_of_device_memory";
     case ARROWDEV_COUNTER_FALLBACKS_SHARED: return "fallbacks_shared";
     case ARROWDEV_COUNTER_FALLBACKS_DEVICE_LOST: return "fallbacks_device_lost";
+    default: return NULL;
+  }
+}
+
+const char* arrowdev_rule_name(int32_t value) {
+  switch (value) {
+    case ARROWDEV_RULE_SCHEMA: return "schema";
+    case ARROWDEV_RULE_LIVE: return "live";
+    case ARROWDEV_RULE_BUFFER_COUNT: return "buffer_count";
+    case ARROWDEV_RULE_CHILDREN: return "children";
+    case ARROWDEV_RULE_LENGTH: return "length";
+    case ARROWDEV_RULE_NULL_BUFFER: return "null_buffer";
+    case ARROWDEV_RULE_NULL_COUNT: return "null_count";
+    case ARROWDEV_RULE_CONTENTS: return "contents";
+    case ARROWDEV_RULE_ALIGNMENT: return "alignment";
+    case ARROWDEV_RULE_RESERVED: return "reserved";
+    case ARROWDEV_RULE_DEVICE_TYPE: return "device_type";
+    case ARROWDEV_RULE_DEVICE_ID: return "device_id";
+    case ARROWDEV_RULE_EVENT: return "event";
+    case ARROWDEV_RULE_ADDRESS: return "address";
+    case ARROWDEV_RULE_RELEASE: return "release";
+    case ARROWDEV_RULE_RELEASE_CHILDREN: return "release_children";
+    case ARROWDEV_RULE_MOVE: return "move";
+    case ARROWDEV_RULE_STREAM_CALLBACKS: return "stream_callbacks";
+    case ARROWDEV_RULE_STREAM_END: return "stream_end";
+    case ARROWDEV_RULE_STREAM_ERROR: return "stream_error";
+    default: return NULL;
+  }
+}
+
+const char* arrowdev_level_name(int32_t value) {
+  switch (value) {
+    case ARROWDEV_LEVEL_MUST: return "must";
+    case ARROWDEV_LEVEL_SHOULD: return "should";
+    case ARROWDEV_LEVEL_UNCHECKED: return "unchecked";
     default: return NULL;
   }
 }
@@ -1656,4 +1697,85 @@ static int32_t enter_notice_subscribe(arrowdev_notice_fn callback, void* context
 int32_t arrowdev_notice_subscribe(arrowdev_notice_fn callback, void* context,
     arrowdev_error* error) {
   return enter_notice_subscribe(callback, context, error);
+}
+
+static int32_t enter_producer_check_array(struct ArrowSchema* schema,
+    struct ArrowDeviceArray* source, int64_t timeout_ns, arrowdev_finding* findings,
+    int64_t max_findings, int64_t* n_findings, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_producer_check_array, schema, source, timeout_ns, findings, max_findings,
+      n_findings, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(n_findings, OVERLAP(FIXED(n_findings), FIXED(schema)) || OVERLAP(FIXED(n_findings), FIXED(source)));
+  REQUIRE(schema);
+  REQUIRE(source);
+  REQUIRE(n_findings);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_producer_check_array((void*)schema, (void*)source, timeout_ns,
+      (uintptr_t)findings, max_findings, (void*)n_findings, error));
+  return status;
+}
+int32_t arrowdev_producer_check_array(struct ArrowSchema* schema, struct ArrowDeviceArray* source,
+    int64_t timeout_ns, arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings,
+    arrowdev_error* error) {
+  return enter_producer_check_array(schema, source, timeout_ns, findings, max_findings, n_findings,
+      error);
+}
+
+static int32_t enter_producer_check_array_cpu(struct ArrowSchema* schema, struct ArrowArray* source,
+    arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_producer_check_array_cpu, schema, source, findings, max_findings,
+      n_findings, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(n_findings, OVERLAP(FIXED(n_findings), FIXED(schema)) || OVERLAP(FIXED(n_findings), FIXED(source)));
+  REQUIRE(schema);
+  REQUIRE(source);
+  REQUIRE(n_findings);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_producer_check_array_cpu((void*)schema, (void*)source, (uintptr_t)findings,
+      max_findings, (void*)n_findings, error));
+  return status;
+}
+int32_t arrowdev_producer_check_array_cpu(struct ArrowSchema* schema, struct ArrowArray* source,
+    arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings, arrowdev_error* error) {
+  return enter_producer_check_array_cpu(schema, source, findings, max_findings, n_findings,
+      error);
+}
+
+static int32_t enter_producer_check_stream(struct ArrowDeviceArrayStream* source,
+    int64_t timeout_ns, arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_producer_check_stream, source, timeout_ns, findings, max_findings,
+      n_findings, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(n_findings, OVERLAP(FIXED(n_findings), FIXED(source)));
+  REQUIRE(source);
+  REQUIRE(n_findings);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_producer_check_stream((void*)source, timeout_ns, (uintptr_t)findings,
+      max_findings, (void*)n_findings, error));
+  return status;
+}
+int32_t arrowdev_producer_check_stream(struct ArrowDeviceArrayStream* source, int64_t timeout_ns,
+    arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings, arrowdev_error* error) {
+  return enter_producer_check_stream(source, timeout_ns, findings, max_findings, n_findings,
+      error);
+}
+
+static int32_t enter_producer_check_stream_cpu(struct ArrowArrayStream* source, int64_t timeout_ns,
+    arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_producer_check_stream_cpu, source, timeout_ns, findings, max_findings,
+      n_findings, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(n_findings, OVERLAP(FIXED(n_findings), FIXED(source)));
+  REQUIRE(source);
+  REQUIRE(n_findings);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_producer_check_stream_cpu((void*)source, timeout_ns, (uintptr_t)findings,
+      max_findings, (void*)n_findings, error));
+  return status;
+}
+int32_t arrowdev_producer_check_stream_cpu(struct ArrowArrayStream* source, int64_t timeout_ns,
+    arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings, arrowdev_error* error) {
+  return enter_producer_check_stream_cpu(source, timeout_ns, findings, max_findings, n_findings,
+      error);
 }

@@ -761,3 +761,35 @@ func arrowdev_go_notice_subscribe(callbackArg uintptr, contextArg uintptr, repor
 	err = noticeSubscribe(callbackArg, contextArg)
 	return
 }
+
+//export arrowdev_go_producer_check_array
+func arrowdev_go_producer_check_array(schemaArg unsafe.Pointer, sourceArg unsafe.Pointer, timeout_nsArg int64, findingsArg uintptr, max_findingsArg int64, n_findingsArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = producerCheckArray((*abi.ArrowSchema)(schemaArg), (*abi.ArrowDeviceArray)(sourceArg), timeout_nsArg, findingsArg, max_findingsArg, (*int64)(n_findingsArg))
+	return
+}
+
+//export arrowdev_go_producer_check_array_cpu
+func arrowdev_go_producer_check_array_cpu(schemaArg unsafe.Pointer, sourceArg unsafe.Pointer, findingsArg uintptr, max_findingsArg int64, n_findingsArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = producerCheckArrayCPU((*abi.ArrowSchema)(schemaArg), (*abi.ArrowArray)(sourceArg), findingsArg, max_findingsArg, (*int64)(n_findingsArg))
+	return
+}
+
+//export arrowdev_go_producer_check_stream
+func arrowdev_go_producer_check_stream(sourceArg unsafe.Pointer, timeout_nsArg int64, findingsArg uintptr, max_findingsArg int64, n_findingsArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = producerCheckStream((*abi.ArrowDeviceArrayStream)(sourceArg), timeout_nsArg, findingsArg, max_findingsArg, (*int64)(n_findingsArg))
+	return
+}
+
+//export arrowdev_go_producer_check_stream_cpu
+func arrowdev_go_producer_check_stream_cpu(sourceArg unsafe.Pointer, timeout_nsArg int64, findingsArg uintptr, max_findingsArg int64, n_findingsArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = producerCheckStreamCPU((*abi.ArrowArrayStream)(sourceArg), timeout_nsArg, findingsArg, max_findingsArg, (*int64)(n_findingsArg))
+	return
+}

@@ -1271,6 +1271,89 @@ int32_t arrowdev_notice_subscribe(arrowdev_notice_fn callback, void* context,
 // Does not wait. Any thread.
 const char* arrowdev_counter_name(int32_t counter);
 
+// ==== Checking a producer ====
+
+// These calls hold anyone's array or stream to each rule of Arrow's C interfaces that can be
+// observed. They take and release what they are given, since releasing is among the rules, and they
+// succeed whatever they find. Up to max_findings are listed, and n_findings counts them all. A rule
+// is reported once for a field, however many batches break it.
+
+// The rules that are checked.
+#define ARROWDEV_RULE_SCHEMA 0  // The schema is well formed.
+#define ARROWDEV_RULE_LIVE 1  // No struct is NULL or released when it is handed over.
+#define ARROWDEV_RULE_BUFFER_COUNT 2  // n_buffers is what the type takes.
+#define ARROWDEV_RULE_CHILDREN 3  // The children and the dictionary are the schema's.
+// No length or offset is negative, and children cover their parent's rows.
+#define ARROWDEV_RULE_LENGTH 4
+// Only an empty buffer, or the bitmap of a field whose null_count is 0, is NULL.
+#define ARROWDEV_RULE_NULL_BUFFER 5
+#define ARROWDEV_RULE_NULL_COUNT 6  // null_count is -1 or right.
+// Offsets, UTF-8, dictionary indices, union ids, views and run ends are valid.
+#define ARROWDEV_RULE_CONTENTS 7
+#define ARROWDEV_RULE_ALIGNMENT 8  // Buffers are aligned for their values.
+#define ARROWDEV_RULE_RESERVED 9  // reserved is zeroed.
+#define ARROWDEV_RULE_DEVICE_TYPE 10  // device_type is one of Arrow's, and the stream's.
+#define ARROWDEV_RULE_DEVICE_ID 11  // device_id is -1 for the CPU, and names the device otherwise.
+// sync_event is NULL on the CPU, and otherwise NULL or an event that fires.
+#define ARROWDEV_RULE_EVENT 12
+#define ARROWDEV_RULE_ADDRESS 13  // Buffers are wholly in the stated device's memory.
+#define ARROWDEV_RULE_RELEASE 14  // release marks its struct as released.
+#define ARROWDEV_RULE_RELEASE_CHILDREN 15  // release calls the children's and the dictionary's own.
+#define ARROWDEV_RULE_MOVE 16  // Nothing depends on the struct's address.
+#define ARROWDEV_RULE_STREAM_CALLBACKS 17  // A stream has all its callbacks.
+#define ARROWDEV_RULE_STREAM_END 18  // A stream ends by giving a released array.
+#define ARROWDEV_RULE_STREAM_ERROR 19  // A stream fails with an errno value.
+
+// The weight of a finding.
+#define ARROWDEV_LEVEL_MUST 0  // A requirement is broken.
+#define ARROWDEV_LEVEL_SHOULD 1  // A recommendation is not followed.
+#define ARROWDEV_LEVEL_UNCHECKED 2  // The rule could not be checked here; the message says why.
+
+// One departure from a rule.
+typedef struct arrowdev_finding {
+  int32_t rule;  // An ARROWDEV_RULE_*.
+  int32_t level;  // An ARROWDEV_LEVEL_*.
+  int64_t batch;  // The first array of a stream that showed it, or -1.
+  char field[256];  // A path such as "user.tags.item"; empty if it is about no field.
+  char message[512];
+} arrowdev_finding;
+
+// Checks a schema and an array, which move. To see whether a producer zeroes reserved, fill the
+// struct with other bytes before it exports.
+//
+// May be NULL: findings. Waits until the array's event fires. Any thread.
+int32_t arrowdev_producer_check_array(struct ArrowSchema* schema, struct ArrowDeviceArray* source,
+    int64_t timeout_ns, arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings,
+    arrowdev_error* error);
+
+// Like arrowdev_producer_check_array, for a plain ArrowArray.
+//
+// May be NULL: findings. Does not wait. Any thread.
+int32_t arrowdev_producer_check_array_cpu(struct ArrowSchema* schema, struct ArrowArray* source,
+    arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings, arrowdev_error* error);
+
+// Checks a stream, which moves, and each of its arrays until it ends or the time is up.
+//
+// May be NULL: findings. Waits for the source. A foreign get_next cannot be timed out. Any thread.
+int32_t arrowdev_producer_check_stream(struct ArrowDeviceArrayStream* source, int64_t timeout_ns,
+    arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings, arrowdev_error* error);
+
+// Like arrowdev_producer_check_stream, for a plain ArrowArrayStream.
+//
+// May be NULL: findings. Waits for the source. A foreign get_next cannot be timed out. Any thread.
+int32_t arrowdev_producer_check_stream_cpu(struct ArrowArrayStream* source, int64_t timeout_ns,
+    arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings, arrowdev_error* error);
+
+// Returns a rule's name in lower case, as a static string, or NULL for an unknown one.
+//
+// Does not wait. Any thread.
+const char* arrowdev_rule_name(int32_t rule);
+
+// Returns a level's name in lower case, as a static string, or NULL for an unknown one.
+//
+// Does not wait. Any thread.
+const char* arrowdev_level_name(int32_t level);
+
 #ifdef __cplusplus
 }
 #endif

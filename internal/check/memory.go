@@ -64,26 +64,34 @@ func (c *checker) checkMemory(l *layout.Layout, source *abi.ArrowDeviceArray, o 
 		event = place.Borrow(source.SyncEvent)
 	}
 
-	var mu sync.Mutex
-	var freed bool
-	var release func()
-	a := array.New(data, place, event, array.Memory{Owner: array.OwnerFunc(func() {
-		mu.Lock()
-		defer mu.Unlock()
-		if freed = true; release != nil {
-			foreign.Queue(release)
-		}
-	})})
+	var loan loan
+	a := array.New(data, place, event, array.Memory{Owner: &loan})
 	c.checkNodes(a, source.DeviceID)
 	a.Release()
 
-	mu.Lock()
-	defer mu.Unlock()
-	if !freed {
+	loan.Lock()
+	defer loan.Unlock()
+	if !loan.ended {
 		c.unchecked(abi.RuleRelease, "the array is released once the device has finished reading it")
-		release = o.releaseLater()
+		loan.afterwards = o.releaseLater()
 	}
-	return freed
+	return loan.ended
+}
+
+// loan is an array.Owner that tells when our reads of the producer's memory have ended.
+type loan struct {
+	sync.Mutex
+	ended      bool
+	afterwards func()
+}
+
+func (l *loan) Release(bool) {
+	l.Lock()
+	defer l.Unlock()
+	l.ended = true
+	if l.afterwards != nil {
+		foreign.Queue(l.afterwards)
+	}
 }
 
 func (c *checker) checkNodes(a *array.Array, deviceID int64) {

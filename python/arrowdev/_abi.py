@@ -120,6 +120,31 @@ NOTICE_TIMEOUT = 2
 NOTICE_DEVICE_LOST = 3
 NOTICE_RELEASE_ERROR = 4
 
+RULE_SCHEMA = 0
+RULE_LIVE = 1
+RULE_BUFFER_COUNT = 2
+RULE_CHILDREN = 3
+RULE_LENGTH = 4
+RULE_NULL_BUFFER = 5
+RULE_NULL_COUNT = 6
+RULE_CONTENTS = 7
+RULE_ALIGNMENT = 8
+RULE_RESERVED = 9
+RULE_DEVICE_TYPE = 10
+RULE_DEVICE_ID = 11
+RULE_EVENT = 12
+RULE_ADDRESS = 13
+RULE_RELEASE = 14
+RULE_RELEASE_CHILDREN = 15
+RULE_MOVE = 16
+RULE_STREAM_CALLBACKS = 17
+RULE_STREAM_END = 18
+RULE_STREAM_ERROR = 19
+
+LEVEL_MUST = 0
+LEVEL_SHOULD = 1
+LEVEL_UNCHECKED = 2
+
 ReleaseFn = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 AllocateFn = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_uint64)
 FreeFn = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
@@ -397,6 +422,18 @@ class UnitInfo(ctypes.Structure):
         ("span", ctypes.c_int64),
         ("sequence", ctypes.c_uint64),
         ("epoch", ctypes.c_uint64),
+    )
+
+
+class Finding(ctypes.Structure):
+    """arrowdev_finding."""
+
+    _fields_ = (
+        ("rule", ctypes.c_int32),
+        ("level", ctypes.c_int32),
+        ("batch", ctypes.c_int64),
+        ("field", ctypes.c_char * 256),
+        ("message", ctypes.c_char * 512),
     )
 
 
@@ -730,6 +767,28 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
         ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,
     ),
     "arrowdev_counter_name": (
+        ctypes.c_char_p, ctypes.c_int32,
+    ),
+    "arrowdev_producer_check_array": (
+        ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p,
+        ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_producer_check_array_cpu": (
+        ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64,
+        ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_producer_check_stream": (
+        ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64,
+        ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_producer_check_stream_cpu": (
+        ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64,
+        ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_rule_name": (
+        ctypes.c_char_p, ctypes.c_int32,
+    ),
+    "arrowdev_level_name": (
         ctypes.c_char_p, ctypes.c_int32,
     ),
 }
