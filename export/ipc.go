@@ -1,13 +1,30 @@
 package main
 
-import "arrowdev/abi"
+import (
+	"arrowdev/abi"
+	"arrowdev/internal/ipc"
+	"arrowdev/internal/stream"
+	"arrowdev/internal/wait"
+)
 
-var errNoIPC = abi.Errorf(abi.StatusUnsupported, "Arrow IPC is not in this build")
+func ipcOpen(path uintptr, out *abi.Handle) error {
+	reader, err := ipc.Open(text(path))
+	return giveStream(out, stream.New(reader), err)
+}
 
-func ipcOpen(uintptr, *abi.Handle) error { return errNoIPC }
+func ipcOpenDescriptor(descriptor int32, out *abi.Handle) error {
+	reader, err := ipc.OpenDescriptor(int(descriptor))
+	return giveStream(out, stream.New(reader), err)
+}
 
-func ipcOpenDescriptor(int32, *abi.Handle) error { return errNoIPC }
+func ipcWrite(id abi.Handle, path uintptr, options *abi.IPCOptions, timeoutNS int64) error {
+	return withRetained(streams, id, func(h *streamHandle) error {
+		return ipc.Write(h.Stream, text(path), *options, func() wait.Wait { return h.within(timeoutNS) })
+	})
+}
 
-func ipcWrite(abi.Handle, uintptr, *abi.IPCOptions, int64) error { return errNoIPC }
-
-func ipcWriteDescriptor(abi.Handle, int32, *abi.IPCOptions, int64) error { return errNoIPC }
+func ipcWriteDescriptor(id abi.Handle, descriptor int32, options *abi.IPCOptions, timeoutNS int64) error {
+	return withRetained(streams, id, func(h *streamHandle) error {
+		return ipc.WriteDescriptor(h.Stream, int(descriptor), *options, func() wait.Wait { return h.within(timeoutNS) })
+	})
+}

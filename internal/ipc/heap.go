@@ -64,18 +64,23 @@ func availableBytes() int64 {
 	return available
 }
 
+// heaps is the owner of an array that lies in them.
+type heaps []*heap
+
+func (all heaps) Release(bool) {
+	for _, h := range all {
+		h.release()
+	}
+}
+
 // onHeaps makes an array with references of its own to the heaps that it lies in.
-func onHeaps(data layout.Data, heaps ...*heap) *array.Array {
-	for _, h := range heaps {
+func onHeaps(data layout.Data, all ...*heap) *array.Array {
+	for _, h := range all {
 		if h != nil {
 			h.extraReferences.Add(1)
 		}
 	}
-	return array.New(data, device.Host(), nil, array.Memory{Owner: array.Callback(func() {
-		for _, h := range heaps {
-			h.release()
-		}
-	})})
+	return array.New(data, device.Host(), nil, array.Memory{Owner: heaps(all)})
 }
 
 // release does nothing to a nil heap.

@@ -80,7 +80,7 @@ func drawBatch(t *rapid.T, dt *arrow.StructType, l *layout.Layout) sample {
 	must(t, err)
 	must(t, validate.Full(contents.Reader{Data: &data}))
 	s := sample{want: arrowarray.MakeFromData(made)}
-	s.Array = array.New(data, device.Host(), nil, array.Memory{Owner: array.OwnerFunc(func() { runtime.KeepAlive(made) })})
+	s.Array = array.New(data, device.Host(), nil, array.Memory{Owner: array.Callback(func() { runtime.KeepAlive(made) })})
 	t.Cleanup(s.Release)
 	return s
 }
@@ -109,6 +109,11 @@ func (s sample) expect(t *rapid.T, got *layout.Data) {
 func check(t *testing.T, property func(*rapid.T)) {
 	t.Helper()
 	rapid.Check(t, property)
+	expectNothingAlive(t)
+}
+
+func expectNothingAlive(t *testing.T) {
+	t.Helper()
 	for _, live := range []abi.Counter{abi.CounterLiveArrays, abi.CounterLiveBytes, abi.CounterLiveEvents} {
 		must(t, wait.For(10*time.Second).Until("the last release", func() (bool, error) { return counter.Total[live].Load() == 0, nil }))
 	}
