@@ -1,0 +1,25 @@
+# make bench takes BENCH_FLAGS; see bench/run.py --help.
+
+.PHONY: bench check-bench
+
+NANOARROW_SOURCES = $(addprefix $(NANOARROW_INCLUDE)/nanoarrow/common/,array.c schema.c utils.c)
+BENCH_PROGRAMS := build/bench-native build/bench-load build/bench-arrowgo
+
+# The peer is compiled as its own release build is.
+build/bench-native: $(wildcard bench/native/*) $(LIBRARY)
+	$(MAKE) $(NANOARROW_INCLUDE)/nanoarrow/nanoarrow_config.h
+	$(CC) $(CLIENT_CFLAGS) -O3 -DNDEBUG -isystem $(NANOARROW_INCLUDE) -o $@ \
+	  $(filter %.c,$^) $(NANOARROW_SOURCES) $(CLIENT_LIBS)
+
+build/bench-load: bench/load.c $(LIBRARY)
+	$(CC) $(CLIENT_CFLAGS) -o $@ $< -ldl
+
+build/bench-arrowgo: bench/arrowgo/main.go go.mod
+	$(GO) build -o $@ ./bench/arrowgo
+
+bench: $(BENCH_PROGRAMS) build/bench-gpu $(VENV_READY)
+	$(VENV_PYTHON) bench/run.py $(BENCH_FLAGS)
+
+# Shows only that the programs run.
+check-bench: $(BENCH_PROGRAMS) $(VENV_READY)
+	$(VENV_PYTHON) bench/run.py --parts c --rounds 1 --seconds 0.02 > /dev/null

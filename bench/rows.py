@@ -1,0 +1,66 @@
+"""Turns the samples of a benchmark run into one row for each work, size, receiver and transport."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+OURS = "arrowdev"
+Sample = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Row:
+    """The medians of one transport's rounds."""
+
+    transport: str
+    seconds: float
+    spread: float
+    p99_seconds: float | None
+    cpu_seconds: float
+    peak_bytes: float
+
+
+@dataclass(frozen=True, order=True)
+class Case:
+    """What a group of rows has in common."""
+
+    work: str
+    size: int
+    receiver: str
+
+    @property
+    def counts_bytes(self) -> bool:
+        return self.size > 0 and not self.work.startswith("Growth") and not self.work.count("columns")
+
+    @property
+    def label(self) -> str:
+        if not self.counts_bytes:
+            return f"{self.size:,}" if self.size else ""
+        shift = min(self.size.bit_length() - 1, 20) // 10
+        return f"{self.size >> 10 * shift} {('B', 'KiB', 'MiB')[shift]}"
+
+
+def summarise(transport: str, rounds: list[Sample]) -> Row:
+    seconds = [sample["seconds_per_item"] for sample in rounds]
+    tails = [sample["p99_seconds"] for sample in rounds if "p99_seconds" in sample]
+    return Row(
+        transport,
+        median(seconds),
+        (max(seconds) - min(seconds)) / 2 / median(seconds),
+        median(tails) if tails else None,
+        median(sample["cpu_seconds_per_item"] for sample in rounds),
+        median(sample["peak_rss_bytes"] for sample in rounds),
+    )
+
+
+def tabulate(samples: list[Sample]) -> dict[Case, list[Row]]:
+    """Groups the samples, with ours first. A software device's only prove their harness."""
+    groups: dict[Case, dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
+    for sample in samples:
+        if sample.get("hardware", True):
+            groups[Case(sample["work"], sample["size"], sample["receiver"])][sample["transport"]].append(sample)
+    return {
+        case: sorted((summarise(*entry) for entry in group.items()), key=lambda row: row.transport != OURS)
+        for case, group in groups.items()
+    }

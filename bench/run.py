@@ -1,0 +1,115 @@
+"""Runs arrowdev and its peers in alternating rounds, and prints and stores the results."""
+
+import argparse
+import json
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+import report
+from rows import OURS, Sample
+
+BENCH = Path(__file__).parent
+BUILD = BENCH.parent / "build"
+KIB, MIB = 1 << 10, 1 << 20
+BOTH = ("takes", "reads")
+PEER_PACKAGES = ("spdl-core", "iceoryx2", "torch", "pyarrow", "nanoarrow", "numpy")
+
+
+@dataclass(frozen=True)
+class Work:
+    """One job, and the command that measures it for each transport."""
+
+    name: str
+    sizes: tuple[int, ...]
+    commands: dict[str, list[str]]
+    receivers: tuple[str, ...] = ("takes",)
+
+
+def native(name: str) -> list[str]:
+    return [str(BUILD / "bench-native"), name, "{size}", "{receiver}", "{seconds}"]
+
+
+PYARROW = [sys.executable, str(BENCH / "pyarrow_ipc.py"), "{size}", "{receiver}", "{seconds}"]
+ARROW_GO = [str(BUILD / "bench-arrowgo"), "{size}", "{seconds}"]
+WORKS = (
+    Work("C, write_binary", (MIB, 32 * MIB), {OURS: native("arena_write"), "memcpy": native("memcpy_write")}, BOTH),
+    Work(
+        "C, hand-over in place",
+        (64, 64 * KIB, 32 * MIB),
+        {OURS: native("arena_handover"), "a word and 5 calls": native("word_handover")},
+    ),
+    Work("C, columns through the arena", (8,), {OURS: native("arena_batch"), "pyarrow IPC": PYARROW}, BOTH),
+    Work("C, import and export of columns", (8, 100), {OURS: native("import_export"), "arrow-go cdata": ARROW_GO}),
+    Work("C, structural check of columns", (100,), {OURS: native("layout_check"), "nanoarrow": native("nanoarrow_check")}),
+    Work("Growth with columns", (100, 1000), {OURS: native("arena_batch")}),
+    Work("Growth with units held", (5000, 50000), {OURS: native("held_units")}),
+    Work("Growth with writers", (2, 20), {OURS: native("many_writers")}),
+    Work("Loading the library", (0,), {OURS: [str(BUILD / "bench-load"), str(BUILD / "libarrowdev.so")]}),
+)
+
+
+def output_of(command: list[str]) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=1800).stdout
+
+
+def measure(work: Work, rounds: int, seconds: float) -> Iterator[Sample]:
+    for size in work.sizes:
+        for receiver in work.receivers:
+            print(f"{work.name}, {size}, the receiver {receiver}", file=sys.stderr)
+            labels = {"work": work.name, "size": size, "receiver": receiver}
+            for _ in range(rounds):
+                for transport, command in work.commands.items():
+                    line = output_of([word.format(seconds=seconds, **labels) for word in command])
+                    yield {**labels, "transport": transport, **json.loads(line)}
+
+
+def samples_from(command: list[str]) -> list[Sample]:
+    return [json.loads(line) for line in output_of(command).splitlines()]
+
+
+def machine() -> dict[str, str]:
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    installed = {d.name.lower().replace("_", "-"): d.version for d in metadata.distributions()}
+    return {
+        "processor": f"{len(models)} cores of {models[0]}" if models else platform.machine(),
+        "system": f"{platform.system()} {platform.release().partition('-')[0]}",
+        "Python": platform.python_version(),
+        **{name: installed[name] for name in PEER_PACKAGES if name in installed},
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=("c", "python", "gpu"), default=("c", "python", "gpu"))
+    parser.add_argument("--only", default="", help="a pattern that picks among the C works")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=0.25, help="of each measurement")
+    parser.add_argument("--publish", action="store_true", help="also rewrite the figures under docs/")
+    options = parser.parse_args()
+
+    samples: list[Sample] = []
+    rounds = ["--rounds", str(options.rounds)]
+    if "c" in options.parts:
+        for work in WORKS:
+            if re.search(options.only, work.name):
+                samples += measure(work, options.rounds, options.seconds)
+    if "python" in options.parts:
+        samples += samples_from([sys.executable, str(BENCH / "python_bench.py"), *rounds, "--seconds", str(options.seconds)])
+    if "gpu" in options.parts:
+        samples += samples_from([str(BUILD / "bench-gpu"), *rounds])
+        samples += samples_from([sys.executable, str(BENCH / "gpu.py"), *rounds])
+
+    results = BUILD / "bench"
+    results.mkdir(exist_ok=True)
+    (results / "results.json").write_text(json.dumps({"machine": machine(), "samples": samples}, indent=1))
+    report.write(results / "results.json", BENCH.parent / "docs" if options.publish else None)
+
+
+if __name__ == "__main__":
+    main()
