@@ -126,7 +126,7 @@ stage: all $(PACKAGE_FILES)
 VARIANTS ?= shared static sanitized
 
 conformance: stage $(CMAKE_READY)
-	env cmake -S conformance -B build/suite --log-level=WARNING -DCMAKE_PREFIX_PATH="$(STAGE)" \
+	env cmake -S conformance -B build/suite --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_PREFIX_PATH="$(STAGE)" \
 	  -DARROWDEV_VARIANTS="$(VARIANTS)" -DARROWDEV_PYTHON="$(VENV_PYTHON)"
 	env cmake --build build/suite --parallel $(JOBS) -- --no-print-directory --quiet
 

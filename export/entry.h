@@ -30,6 +30,10 @@
 #define REQUIRE(pointer) \
   if ((pointer) == NULL) REFUSE("%s is NULL", #pointer)
 
+// A field that a later version may give a meaning.
+#define REQUIRE_ZERO(pointer, whole) \
+  if ((whole).reserved != 0) REFUSE("%s->reserved is not zero; set the struct up with ARROWDEV_INIT", #pointer)
+
 // Each of these gives a pointer and how many bytes it stands for.
 #define FIXED(pointer) (pointer), sizeof *(pointer)
 #define SIZED(pointer) (pointer), claimed_size(pointer)

@@ -6,11 +6,15 @@
 #include "_cgo_export.h"
 
 // Defines name(node), which marks a tree released and counts the structs of ours that were in it.
-#define DEFINE_MARK(name, type)                                                  \
+// A child that someone has replaced, or given another callback, is released through that.
+#define DEFINE_MARK(name, type, ours)                                            \
+  static void ours(type* node);                                                  \
   static int64_t name(type* node);                                               \
   static int64_t name##_below(const type* parent, type* node) {                  \
     if (node == NULL || node->release == NULL) return 0;                         \
-    if (node->private_data == parent->private_data) return name(node);           \
+    if (node->release == ours && node->private_data == parent->private_data) {   \
+      return name(node);                                                         \
+    }                                                                            \
     node->release(node);                                                         \
     return 0;                                                                    \
   }                                                                              \
@@ -23,8 +27,8 @@
     return count;                                                                \
   }
 
-DEFINE_MARK(mark_schema, struct ArrowSchema)
-DEFINE_MARK(mark_array, struct ArrowArray)
+DEFINE_MARK(mark_schema, struct ArrowSchema, release_schema)
+DEFINE_MARK(mark_array, struct ArrowArray, release_array)
 
 static bool was_last(arrowdev_export_block* block, int64_t count) {
   return __atomic_sub_fetch(&block->unreleased, count, __ATOMIC_ACQ_REL) == 0;

@@ -52,7 +52,10 @@ func (c *checker) checkDevice(source *abi.ArrowDeviceArray) bool {
 func (c *checker) checkMemory(l *layout.Layout, source *abi.ArrowDeviceArray, o owned) (idle bool) {
 	data, err := l.Read(&source.Array)
 	if err != nil {
-		c.unchecked(abi.RuleContents, err)
+		// What is invalid here has been reported by checkStructure.
+		if abi.StatusOf(err) != abi.StatusInvalidData {
+			c.unchecked(abi.RuleContents, err)
+		}
 		return true
 	}
 	place, event := device.Host(), (*device.Event)(nil)

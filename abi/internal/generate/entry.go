@@ -93,6 +93,9 @@ func entryChecks(t *text, all []decl) {
 		}
 		if p.sized() && !p.out {
 			t.line("  LOAD_SIZED(%s, whole_%[1]s);", p.name)
+			if p.hasField("int32_t reserved") {
+				t.line("  REQUIRE_ZERO(%s, whole_%[1]s);", p.name)
+			}
 		}
 	}
 }

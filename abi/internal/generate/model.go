@@ -84,9 +84,11 @@ func (d decl) handle() bool {
 func (d decl) callback() bool { return strings.HasSuffix(d.base, "_fn") }
 
 // sized reports whether the type is a struct that starts with struct_size.
-func (d decl) sized() bool {
+func (d decl) sized() bool { return d.hasField("uint32_t struct_size") }
+
+func (d decl) hasField(declaration string) bool {
 	return slices.ContainsFunc(structs, func(s spec.Struct) bool {
-		return prefix+s.Name == d.base && strings.HasSuffix(s.Fields[0].Decl, " struct_size")
+		return prefix+s.Name == d.base && slices.ContainsFunc(s.Fields, func(f spec.Field) bool { return f.Decl == declaration })
 	})
 }
 
