@@ -508,6 +508,7 @@ static int32_t enter_array_wrap(arrowdev_layout layout, const arrowdev_node* nod
   CLEAR(result, OVERLAP(FIXED(result), SIZED(options)));
   REQUIRE(nodes);
   LOAD_SIZED(options, whole_options);
+  REQUIRE_ZERO(options, whole_options);
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_wrap(layout.id, (uintptr_t)nodes, n_nodes, (uintptr_t)buffers, n_buffers,
@@ -703,6 +704,7 @@ static int32_t enter_array_transfer(arrowdev_array array, const arrowdev_transfe
   int32_t status = ARROWDEV_OK;
   CLEAR(result, OVERLAP(FIXED(result), SIZED(options)));
   LOAD_SIZED(options, whole_options);
+  REQUIRE_ZERO(options, whole_options);
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_transfer(array.id, &whole_options, timeout_ns, (void*)result, error));
@@ -741,6 +743,7 @@ static int32_t enter_array_allocate(arrowdev_layout layout, const arrowdev_node*
   CLEAR(result, OVERLAP(FIXED(result), SIZED(options)));
   REQUIRE(nodes);
   LOAD_SIZED(options, whole_options);
+  REQUIRE_ZERO(options, whole_options);
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_allocate(layout.id, (uintptr_t)nodes, n_nodes, (uintptr_t)buffers,
@@ -931,6 +934,7 @@ static int32_t enter_stream_transfer(arrowdev_stream stream,
   int32_t status = ARROWDEV_OK;
   CLEAR(result, OVERLAP(FIXED(result), SIZED(options)));
   LOAD_SIZED(options, whole_options);
+  REQUIRE_ZERO(options, whole_options);
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_stream_transfer(stream.id, &whole_options, prefetch, (void*)result, error));
@@ -1079,6 +1083,7 @@ static int32_t enter_ipc_write(arrowdev_stream stream, const char* path,
   int32_t status = ARROWDEV_OK;
   REQUIRE(path);
   LOAD_SIZED(options, whole_options);
+  REQUIRE_ZERO(options, whole_options);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_ipc_write(stream.id, (uintptr_t)path, &whole_options, timeout_ns, error));
   return status;
@@ -1094,6 +1099,7 @@ static int32_t enter_ipc_write_descriptor(arrowdev_stream stream, int32_t descri
   arrowdev_ipc_options whole_options = {0};
   int32_t status = ARROWDEV_OK;
   LOAD_SIZED(options, whole_options);
+  REQUIRE_ZERO(options, whole_options);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_ipc_write_descriptor(stream.id, descriptor, &whole_options, timeout_ns, error));
   return status;
@@ -1649,6 +1655,7 @@ static int32_t enter_view_transfer(arrowdev_view view, const arrowdev_transfer_o
   int32_t status = ARROWDEV_OK;
   CLEAR_SIZED(info, OVERLAP(SIZED(info), SIZED(options)));
   LOAD_SIZED(options, whole_options);
+  REQUIRE_ZERO(options, whole_options);
   REQUIRE(info);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_view_transfer(view.id, &whole_options, timeout_ns, &whole_info, error));
