@@ -11,7 +11,6 @@ static int run_demo(const char* device, const char* file) {
   char folder[PATH_MAX], demo[PATH_MAX];
   snprintf(folder, sizeof folder, "%s", test_program());
   snprintf(demo, sizeof demo, "%s/demo", dirname(folder));
-  if (test_is_static() || test_is_sanitized()) SKIP("the shared variant runs the demo");
   const char* argv[] = {demo, "--device", device, file, NULL};
   return run_command(argv, 5 * PATIENCE, output, sizeof output);
 }

@@ -6,6 +6,10 @@ if(NOT result EQUAL 0)
 endif()
 
 string(REPLACE "\n" ";" cases "${cases}")
+if(NOT variant STREQUAL "shared")
+  # The demo is a program of its own, which is the same whichever variant starts it.
+  list(FILTER cases EXCLUDE REGEX "^demo_runs")
+endif()
 foreach(case IN LISTS cases)
   add_test("${variant}/${case}" "${program}" --case "${case}")
   set_tests_properties("${variant}/${case}" PROPERTIES SKIP_RETURN_CODE 77 LABELS "${variant}")
