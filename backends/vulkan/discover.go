@@ -7,7 +7,6 @@ import "C"
 
 import (
 	"math"
-	"os"
 	"slices"
 	"strings"
 
@@ -95,7 +94,7 @@ func (d *device) describe(ordinal int) {
 	// A discrete card may let the host map its memory, but reading it is slow.
 	_, mappable := d.memoryType(math.MaxUint32, deviceLocal|hostVisible)
 	d.staged = !mappable || properties.deviceType == C.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ||
-		os.Getenv("ARROWDEV_VULKAN_STAGING") == "1"
+		driverlib.Setting("ARROWDEV_VULKAN_STAGING") == "1"
 }
 
 // chooseQueues gives consumers the first compute queue. Staged copies take a

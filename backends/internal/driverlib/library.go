@@ -11,7 +11,6 @@ package driverlib
 import "C"
 
 import (
-	"os"
 	"runtime"
 	"strings"
 	"unsafe"
@@ -35,7 +34,7 @@ func Load(backend, usual, advice string) (*Library, error) {
 				"use the spawn start method, or fork before listing devices", backend)
 	}
 	path, variable := usual, "ARROWDEV_"+strings.ToUpper(backend)+"_DRIVER"
-	if chosen := os.Getenv(variable); chosen != "" {
+	if chosen := Setting(variable); chosen != "" {
 		path, advice = chosen, "correct "+variable
 	}
 	name := C.CString(path)
@@ -47,6 +46,14 @@ func Load(backend, usual, advice string) (*Library, error) {
 	}
 	markStarted(backend)
 	return &Library{path: path, handle: handle}, nil
+}
+
+// Setting reads an environment variable. Unlike os.Getenv, it sees what the
+// host has set since the library was loaded.
+func Setting(variable string) string {
+	name := C.CString(variable)
+	defer C.free(unsafe.Pointer(name))
+	return C.GoString(C.getenv(name))
 }
 
 // Symbol returns the address of a function that the backend cannot do without.
