@@ -151,6 +151,19 @@ const (
 	CapabilityCopyPeer Capability = 16
 )
 
+// Holder: What holds a reference to a Python object.
+type Holder int32
+
+// The values of Holder.
+const (
+	// The context of an arrowdev_release_fn.
+	HolderContext Holder = 0
+	// The private_data of an ArrowArrayStream.
+	HolderStream Holder = 1
+	// The private_data of an ArrowDeviceArrayStream.
+	HolderDeviceStream Holder = 2
+)
+
 // Form: The two forms of Arrow IPC.
 type Form int32
 

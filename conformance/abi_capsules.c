@@ -57,3 +57,38 @@ TEST(a_tensor_is_deleted_unless_its_capsule_was_renamed) {
   destroy("dltensor_versioned", tensor);
   CHECK(toy_live_batches == 0 && freed == NULL);
 }
+
+static int running, locked;
+
+static int is_running(void) { return running; }
+
+static int lock(void) { return ++locked; }
+
+static void unlock(int state) { CHECK_EQ(state, locked--); }
+
+static void drop(int* references) {
+  CHECK_EQ(locked, 1);
+  --*references;
+}
+
+static void* releaser(int32_t holder) {
+  return arrowdev_object_releaser(holder, is_running, lock, drop, unlock);
+}
+
+TEST(an_object_is_dropped_under_the_lock_unless_python_is_exiting) {
+  int references = 4;
+  arrowdev_release_fn release = releaser(ARROWDEV_HOLDER_CONTEXT);
+  struct ArrowArrayStream plain = {.release = releaser(ARROWDEV_HOLDER_STREAM), .private_data = &references};
+  struct ArrowDeviceArrayStream device = {.release = releaser(ARROWDEV_HOLDER_DEVICE_STREAM),
+                                          .private_data = &references};
+  running = 1;
+  release(&references);
+  plain.release(&plain);
+  device.release(&device);
+  CHECK(references == 1 && locked == 0 && plain.release == NULL && device.release == NULL);
+
+  running = 0;
+  release(&references);
+  CHECK_EQ(references, 1);
+  CHECK(releaser(3) == NULL);
+}

@@ -1,4 +1,4 @@
-// A PyCapsule destructor that needs neither Python's headers nor its interpreter.
+// Destructors for Python objects that need neither its headers nor its interpreter.
 
 #include "../internal/tensor/dlpack.h"
 #include "entry.h"
@@ -39,4 +39,43 @@ void* arrowdev_capsule_destructor(void* get_name, void* get_pointer, void* free_
   pointer_of = (__typeof__(pointer_of))get_pointer;
   free_memory = (__typeof__(free_memory))free_struct;
   return (void*)destroy;
+}
+
+static struct {
+  int (*is_running)(void);
+  int (*lock)(void);
+  void (*drop)(void* object);
+  void (*unlock)(int state);
+} python;
+
+static void release_object(void* object) {
+  if (!python.is_running()) return;
+  int state = python.lock();
+  python.drop(object);
+  python.unlock(state);
+}
+
+static void release_stream(struct ArrowArrayStream* stream) {
+  stream->release = NULL;
+  release_object(stream->private_data);
+}
+
+static void release_device_stream(struct ArrowDeviceArrayStream* stream) {
+  stream->release = NULL;
+  release_object(stream->private_data);
+}
+
+void* arrowdev_object_releaser(int32_t holder, void* is_running, void* lock, void* drop,
+                               void* unlock) {
+  if (is_running == NULL || lock == NULL || drop == NULL || unlock == NULL) return NULL;
+  python.is_running = (__typeof__(python.is_running))is_running;
+  python.lock = (__typeof__(python.lock))lock;
+  python.drop = (__typeof__(python.drop))drop;
+  python.unlock = (__typeof__(python.unlock))unlock;
+  switch (holder) {
+    case ARROWDEV_HOLDER_CONTEXT: return (void*)release_object;
+    case ARROWDEV_HOLDER_STREAM: return (void*)release_stream;
+    case ARROWDEV_HOLDER_DEVICE_STREAM: return (void*)release_device_stream;
+    default: return NULL;
+  }
 }

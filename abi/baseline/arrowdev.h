@@ -669,6 +669,11 @@ int32_t arrowdev_lease_end(arrowdev_array array, const arrowdev_options* options
 // A tensor is a DLManagedTensorVersioned*, passed as void* so that this header does not need
 // dlpack.h.
 
+// What holds a reference to a Python object.
+#define ARROWDEV_HOLDER_CONTEXT 0  // The context of an arrowdev_release_fn.
+#define ARROWDEV_HOLDER_STREAM 1  // The private_data of an ArrowArrayStream.
+#define ARROWDEV_HOLDER_DEVICE_STREAM 2  // The private_data of an ArrowDeviceArrayStream.
+
 // How to export a tensor.
 typedef struct arrowdev_tensor_options {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
@@ -704,6 +709,14 @@ int32_t arrowdev_tensor_import(void* tensor, const arrowdev_options* options,
 //
 // Does not wait. Any thread.
 void* arrowdev_capsule_destructor(void* get_name, void* get_pointer, void* free_struct);
+
+// Returns the release callback of an ARROWDEV_HOLDER_*, which drops its reference, given the
+// addresses of Py_IsInitialized, PyGILState_Ensure, Py_DecRef and PyGILState_Release. Once Python
+// is exiting it leaves the object alone.
+//
+// Does not wait. Any thread.
+void* arrowdev_object_releaser(int32_t holder, void* is_running, void* lock, void* drop,
+    void* unlock);
 
 // ==== Streams ====
 

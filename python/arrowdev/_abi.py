@@ -70,6 +70,10 @@ CAN_PIN = 4
 CAN_LOCATE = 8
 CAN_COPY_PEER = 16
 
+HOLDER_CONTEXT = 0
+HOLDER_STREAM = 1
+HOLDER_DEVICE_STREAM = 2
+
 FORM_STREAM = 0
 FORM_FILE = 1
 
@@ -572,6 +576,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     ),
     "arrowdev_capsule_destructor": (
         ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_object_releaser": (
+        ctypes.c_void_p, ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,
+        ctypes.c_void_p,
     ),
     "arrowdev_stream_import": (
         ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,

@@ -3,6 +3,14 @@ package spec
 var tensors = Section{
 	Title: "DLPack and Python capsules",
 	Doc:   "A tensor is a DLManagedTensorVersioned*, passed as void* so that this header does not need dlpack.h.",
+	Enums: []Enum{{
+		GoType: "Holder", Prefix: "HOLDER_", Doc: "What holds a reference to a Python object.",
+		Values: []Value{
+			{"CONTEXT", 0, "The context of an arrowdev_release_fn."},
+			{"STREAM", 1, "The private_data of an ArrowArrayStream."},
+			{"DEVICE_STREAM", 2, "The private_data of an ArrowDeviceArrayStream."},
+		},
+	}},
 	Structs: []Struct{{
 		Name: "tensor_options", Doc: "How to export a tensor.",
 		Fields: []Field{
@@ -31,5 +39,10 @@ Flags: ARROWDEV_UNVERSIONED; ARROWDEV_HAS_STREAM records the array's event on th
 		Doc: `Returns a PyCapsule destructor for Arrow's and DLPack's capsule names, given the addresses of PyCapsule_GetName,
 PyCapsule_GetPointer and the function that frees the Arrow structs. It is C, so it is safe while Python exits.`,
 		Params: params("void* get_name", "void* get_pointer", "void* free_struct"),
+	}, {
+		Name: "object_releaser", Returns: "void*",
+		Doc: `Returns the release callback of an ARROWDEV_HOLDER_*, which drops its reference, given the addresses of Py_IsInitialized,
+PyGILState_Ensure, Py_DecRef and PyGILState_Release. Once Python is exiting it leaves the object alone.`,
+		Params: params("int32_t holder", "void* is_running", "void* lock", "void* drop", "void* unlock"),
 	}},
 }

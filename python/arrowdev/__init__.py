@@ -1,0 +1,75 @@
+"""Moves Arrow batches and tensors between processes, runtimes and devices with the fewest copies."""
+
+from ._abi import VERSION
+from ._array import Buffer, DeviceArray, Lease, from_arrow, from_dlpack
+from ._buffers import Node, allocate, wrap
+from ._channel import Channel
+from ._check import Finding, check
+from ._devices import Device, DriverHandles, device, devices
+from ._errors import (
+    Cancelled,
+    Deadlock,
+    DeviceError,
+    DeviceLost,
+    Error,
+    PeerDied,
+    PickleRefused,
+    WriterError,
+    WriterMissing,
+)
+from ._ipc import read_ipc, write_ipc
+from ._layout import Layout, layout
+from ._spdl import ArenaReader, ArenaWriter, RingBuffer, SegmentPool
+from ._stats import drain, stats
+from ._streams import Stream, Table, stream
+from ._tensor import Tensor
+from ._writer import Draft, Writer
+
+__version__ = VERSION
+
+__all__ = [
+    "ArenaReader",
+    "ArenaWriter",
+    "Buffer",
+    "Cancelled",
+    "Channel",
+    "Deadlock",
+    "Device",
+    "DeviceArray",
+    "DeviceError",
+    "DeviceLost",
+    "Draft",
+    "DriverHandles",
+    "Error",
+    "Finding",
+    "Layout",
+    "Lease",
+    "Node",
+    "PeerDied",
+    "PickleRefused",
+    "RingBuffer",
+    "SegmentPool",
+    "Stream",
+    "Table",
+    "Tensor",
+    "Writer",
+    "WriterError",
+    "WriterMissing",
+    "allocate",
+    "check",
+    "device",
+    "devices",
+    "drain",
+    "from_arrow",
+    "from_dlpack",
+    "layout",
+    "read_ipc",
+    "stats",
+    "stream",
+    "wrap",
+    "write_ipc",
+]
+
+# Tracebacks and pickles then show the public names.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

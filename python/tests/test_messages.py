@@ -1,0 +1,208 @@
+"""What a channel carries, and in what form it arrives."""
+
+import collections
+import dataclasses
+import pickle
+import threading
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import arrowdev
+from arrowdev import _calls, _messages
+from support import MIB, counted, held, need, passed
+
+GRID = np.arange(24.0).reshape(2, 3, 4)
+ARRAYS = {
+    "row-major": GRID,
+    "column-major": np.asfortranarray(GRID),
+    "strided": GRID[::-1, ::2, 1:],
+    "broadcast": np.broadcast_to(np.int16(7), (3, 5)),
+    "read-only": np.frombuffer(b"abcdefgh", "<u2"),
+    "big-endian": np.arange(5, dtype=">i4"),
+    "no dimensions": np.array(2.5),
+    "empty": np.empty((0, 3), "f4"),
+    "bool": np.array([True, False]),
+    "complex": np.array([1 + 2j]),
+    "dates": np.array(["2024-02-29", "NaT"], "M8[D]"),
+    "text": np.array(["a", "çé;"]),
+    "records": np.array([(1, (2.0, 3.0), b"x")], [("a", "i1"), ("b;", "f8", 2), ("c", "S3")]),
+}
+PICKLED_ARRAYS = {
+    "objects": np.array([{"a": 1}, None]),
+    "aligned records": np.zeros(2, np.dtype([("a", "i1"), ("b", "f8")], align=True)),
+    "metadata": np.zeros(2, np.dtype("f8", metadata={"unit": "m"})),
+    "masked": np.ma.array([1, 2], mask=[0, 1]),
+}
+PLACES = {
+    "alone": (lambda x: x, lambda x: x),
+    "in a dict": (lambda x: {"n": 1, "x": x}, lambda d: d["x"]),
+    "nested": (lambda x: [({"x": x},)], lambda d: d[0][0]["x"]),
+}
+in_each_place = pytest.mark.parametrize(("put", "get"), PLACES.values(), ids=PLACES)
+
+
+@dataclasses.dataclass
+class Sample:
+    image: object
+    label: object
+
+
+@in_each_place
+@pytest.mark.parametrize("sent", ARRAYS.values(), ids=ARRAYS)
+def test_an_array_arrives_as_a_view_that_the_receiver_may_modify(sent, put, get):
+    with arrowdev.Channel(MIB) as channel:
+        channel.send(put(sent))
+        got = get(channel.recv())
+        np.testing.assert_array_equal(got, sent, strict=True)
+        assert got.flags.writeable
+        assert got.flags.f_contiguous or not sent.flags.f_contiguous
+        assert held(channel) == (sent.size > 0)
+        del got
+        assert held(channel) == 0
+
+
+@in_each_place
+@pytest.mark.parametrize("sent", PICKLED_ARRAYS.values(), ids=PICKLED_ARRAYS)
+def test_an_array_that_is_more_than_its_bytes_loses_nothing(sent, put, get):
+    got = get(passed(put(sent)))
+    assert (type(got), got.tolist(), repr(got.dtype)) == (
+        type(sent),
+        sent.tolist(),
+        repr(sent.dtype),
+    )
+    assert got.dtype.metadata == sent.dtype.metadata
+
+
+@in_each_place
+@pytest.mark.parametrize("size", [0, 5, 2000, MIB])
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
+def test_bytes_keep_their_type(kind, size, put, get):
+    sent = kind(np.random.default_rng(size).bytes(size))
+    got = get(passed(put(sent)))
+    assert type(got) is kind
+    assert got == sent
+
+
+def test_a_memoryview_keeps_its_shape():
+    assert passed(memoryview(GRID)).tolist() == GRID.tolist()
+    assert passed(memoryview(b"abcdef")[::2]) == b"ace"
+
+
+@in_each_place
+def test_tensors_of_every_kind_arrive_equal(torch, put, get):
+    grid = torch.arange(12.0).reshape(3, 4)
+    for sent in (
+        *(grid.to(kind) for kind in (torch.bfloat16, torch.float16, torch.int64, torch.bool)),
+        *(grid.T, grid[1, 2], grid[:0], grid.to(torch.complex64).mul(1j).conj()),
+        *(grid.clone().requires_grad_(), torch.nn.Parameter(grid)),
+    ):
+        got = get(passed(put(sent)))
+        torch.testing.assert_close(got, sent, rtol=0, atol=0)
+        assert (type(got), got.requires_grad) == (type(sent), sent.requires_grad)
+
+
+def test_a_slice_of_a_tensor_holds_its_unit(torch):
+    with arrowdev.Channel(MIB) as channel:
+        channel.send(torch.ones(100, dtype=torch.bfloat16))
+        part = channel.recv()[10:].add_(1)
+        assert (held(channel), part.sum()) == (1, 180)
+        del part
+        assert held(channel) == 0
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        *(None, 7, "text", {}, {1: 2}, {"a": 1.5, "b": None, "c": True, "d": 2**80, "\ud800": b""}),
+        *({"n": np.int64(3)}, collections.OrderedDict(b=1, a=2), Sample([1], {2})),
+        {str(i): i for i in range(100)},
+    ],
+    ids=ascii,
+)
+def test_plain_objects_arrive_as_pickle_would_give_them(sent):
+    assert repr(passed(sent)) == repr(sent)
+
+
+def test_an_object_that_occurs_twice_arrives_once():
+    got = passed({"a": GRID, "b": GRID})
+    assert got["a"] is got["b"]
+    loop = [GRID]
+    loop.append(loop)
+    got = passed(loop)
+    assert got[1] is got
+
+
+def test_a_message_may_have_many_parts():
+    assert [int(a[0]) for a in passed([np.full(3, i) for i in range(500)])] == list(range(500))
+
+
+def test_array_data_is_copied_once():
+    with counted() as rise:
+        got = passed(Sample(np.ones(MIB, "u1"), pa.array(np.arange(MIB // 8))))
+    assert 2 * MIB <= rise["bytes_host_to_host"] < 2 * MIB + 4096
+    assert pa.array(got.label)[77].as_py() == 77
+
+
+def test_a_pickle_buffer_travels_out_of_band():
+    with arrowdev.Channel(MIB) as channel:
+        channel.send([GRID, pickle.PickleBuffer(bytearray(b"xyz"))])
+        got = channel.recv()[1]
+        assert (bytes(got), held(channel)) == (b"xyz", 1)
+
+
+@in_each_place
+def test_a_table_is_one_message_that_can_be_read_again(put, get):
+    table = pa.concat_tables([pa.table({"a": [1, None], "b": ["x", "y"]})] * 3)
+    got = get(passed(put(table)))
+    assert (len(got), len(got.chunks)) == (6, 3)
+    assert pa.table(got) == pa.table(got) == table
+    assert pa.chunked_array(get(passed(put(table["b"])))) == table["b"]
+    nothing = pa.Table.from_batches([], table.schema)
+    assert pa.table(get(passed(put(nothing)))) == nothing
+
+
+def test_a_polars_frame_arrives():
+    polars = need("polars")
+    frame = polars.DataFrame({"a": [1, None], "s": ["a string longer than twelve", None]})
+    assert polars.DataFrame(passed(frame)).equals(frame)
+
+
+def test_an_object_that_fails_to_pickle_leaves_the_channel_usable():
+    with arrowdev.Channel(MIB) as channel:
+        with pytest.raises(TypeError, match="pickle"):
+            channel.send({"x": GRID, "lock": threading.Lock()})
+        channel.send("next")
+        assert channel.recv(timeout=0) == "next"
+        assert channel.stats()[0]["committed_units"] == 1
+
+
+class Explosive:
+    def __reduce__(self):
+        return pytest.fail, ("the receiver unpickled a message",)
+
+
+def test_a_named_channel_unpickles_nothing_by_default(tmp_path):
+    with arrowdev.Channel(MIB, name=tmp_path / "arena") as channel:
+        for refused in (Explosive(), {"x": GRID}, PICKLED_ARRAYS["objects"]):
+            channel.send(refused)
+            with pytest.raises(arrowdev.PickleRefused, match="allow_pickle=True"):
+                channel.recv()
+        for taken in (*ARRAYS.values(), b"abc", pa.array([1, 2])):
+            channel.send(taken)
+            np.testing.assert_array_equal(channel.recv(), taken)
+    assert passed({"a": 1}, name=tmp_path / "arena", allow_pickle=True) == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    "description",
+    [b"C;1;|O", b"C;1;[('a','O')]", b"C;9;|u1", b"C;-2,-4;|u1", b"C;1;[exit()]", b"?;;", b"\xff"],
+)
+def test_a_wrong_description_is_an_error(description):
+    data = bytes(8)
+    words = _messages.encode_bytes(description)[1] + _messages.encode_bytes(data)[1]
+    with arrowdev.Channel(MIB, allow_pickle=False) as channel, channel.writer() as writer:
+        writer._send_message((_messages.LEAF, words, None), _calls.Deadline(0))
+        with pytest.raises(ValueError, match="malformed"):
+            channel.recv()
