@@ -195,7 +195,7 @@ func (w *Writer) timedOut(size int64) error {
 		advice = "release views sooner, receive by copy, or raise the capacity (the segment count of a pool) above all that is held at once"
 	}
 	return w.errorf(abi.StatusTimeout,
-		"no room for %s in lane %d after %v: of its %s the reader holds %s in %d units, and %s in %d units are unread; %s",
-		Bytes(size), w.lane.Index, w.waiter.timeout, Bytes(w.lane.Capacity),
+		"no room for %s in lane %d: of its %s the reader holds %s in %d units, and %s in %d units are unread; %s",
+		Bytes(size), w.lane.Index, Bytes(w.lane.Capacity),
 		Bytes(usage.HeldBytes), usage.HeldUnits, Bytes(usage.UnreadBytes), usage.UnreadUnits, advice)
 }

@@ -256,8 +256,8 @@ func (r *Reader) timedOut(found finding, lane int) error {
 		}
 	}
 	err := abi.Errorf(abi.StatusTimeout,
-		"no unit arrived within %v; of the lanes waited for, %d have no writer yet, and this reader holds %d of their units",
-		r.waiter.timeout, unclaimed, held)
+		"no unit arrived; of the lanes waited for, %d have no writer yet, and this reader holds %d of their units",
+		unclaimed, held)
 	if lane != anyLane || r.config.Rotate {
 		return err.InLane(found.lane.Index)
 	}

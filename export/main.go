@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"runtime/debug"
 	"time"
 	"unsafe"
 
@@ -19,11 +20,21 @@ import (
 
 func main() {}
 
+// enter starts every call. A wild pointer that Go follows is then an error, not a crash.
+func enter() { debug.SetPanicOnFault(true) }
+
+func panicError(cause any) error {
+	if fault, ok := cause.(interface{ Addr() uintptr }); ok {
+		return invalid("a pointer in the arguments led to %#x, which is not accessible memory", fault.Addr())
+	}
+	return fmt.Errorf("a fault in arrowdev, or a bad pointer in the arguments: %v", cause)
+}
+
 // leave ends every call: it stops a panic, runs the callbacks that are due,
 // and reports the result.
 func leave(err *error, status *int32, report *abi.ErrorReport) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("a fault in arrowdev; please report it: %v", cause)
+		*err = panicError(cause)
 	}
 	foreign.RunQueued()
 	if *err == nil {

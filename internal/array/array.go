@@ -23,6 +23,9 @@ type Memory struct {
 	Borrowed bool
 	// Exclusive memory is held by nobody outside the library.
 	Exclusive bool
+	// Recycled says that the array's nodes came from layout.Empty, and are used
+	// only by those who hold a reference.
+	Recycled bool
 	// Region, if set, holds every buffer outside the shared dictionaries.
 	Region *device.Region
 }
@@ -146,6 +149,9 @@ func (a *Array) free() {
 	}
 	if a.memory.Owner != nil {
 		a.memory.Owner.Release(maybeInUse)
+	}
+	if a.memory.Recycled {
+		a.Recycle()
 	}
 }
 

@@ -21,7 +21,7 @@ var (
 
 // ReleaseArray releases anyone's array, and reports whether its callback marked it so.
 func ReleaseArray(a *abi.ArrowArray) bool {
-	marked := C.arrowdev_release_array_copy((*C.struct_ArrowArray)(unsafe.Pointer(a))) != 0
+	marked := C.arrowdev_release_array_copy(*(*C.arrowdev_array_words)(unsafe.Pointer(a))) != 0
 	a.Release = 0
 	return marked
 }

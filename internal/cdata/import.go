@@ -11,7 +11,7 @@ import (
 
 // producer owns a foreign array that has moved to us.
 type producer struct {
-	moved *abi.ArrowArray
+	moved abi.ArrowArray
 	place device.Place
 }
 
@@ -24,7 +24,7 @@ func (p *producer) Release(bool) {
 }
 
 func (p *producer) release() {
-	if !ReleaseArray(p.moved) {
+	if !ReleaseArray(&p.moved) {
 		p.place.ReleaseFailed(abi.Errorf(abi.StatusInvalidData, "a producer's release callback did not mark its array released"))
 	}
 }
@@ -65,12 +65,12 @@ func take(l *layout.Layout, source *abi.ArrowArray, place device.Place, syncEven
 	}
 	place.Counters().Add(abi.CounterZeroCopyImports, 1)
 	if own := takeBack(&data, source, place, syncEvent); own != nil {
+		data.Recycle()
 		return own, nil
 	}
-	moved := *source
-	source.Release = 0
 	// Other exports of ours may share the buffers, whatever the caller thinks.
-	memory := array.Memory{Owner: &producer{&moved, place}, Exclusive: exclusive && moved.Release != releaseArray}
+	memory := array.Memory{Owner: &producer{*source, place}, Exclusive: exclusive && source.Release != releaseArray, Recycled: true}
+	source.Release = 0
 	return array.New(data, place, place.Borrow(syncEvent), memory), nil
 }
 

@@ -57,8 +57,9 @@ uintptr_t arrowdev_zeros(void) {
   return (uintptr_t)zeros;
 }
 
-int arrowdev_release_array_copy(const struct ArrowArray* array) {
-  struct ArrowArray moved = *array;
+int arrowdev_release_array_copy(arrowdev_array_words array) {
+  struct ArrowArray moved;
+  memcpy(&moved, &array, sizeof moved);
   moved.release(&moved);
   return moved.release == NULL;
 }

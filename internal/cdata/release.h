@@ -15,8 +15,13 @@ uintptr_t arrowdev_array_releaser(void);
 // Returns 64 aligned bytes of zeros.
 uintptr_t arrowdev_zeros(void);
 
+// An ArrowArray that Go can pass by value, with no pointer for it to check.
+typedef struct {
+  uintptr_t words[sizeof(struct ArrowArray) / sizeof(uintptr_t)];
+} arrowdev_array_words;
+
 // Release a copy of the struct, and report whether the callback marked it released.
-int arrowdev_release_array_copy(const struct ArrowArray* array);
+int arrowdev_release_array_copy(arrowdev_array_words array);
 int arrowdev_release_schema_copy(const struct ArrowSchema* schema);
 
 #endif

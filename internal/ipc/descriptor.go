@@ -82,7 +82,7 @@ func (d *descriptor) ready(limit wait.Wait, events int16, what string) error {
 		} else if err != nil && !errors.Is(err, unix.EINTR) {
 			return systemError(err)
 		}
-		return limit.Expired(what)
+		return abi.Errorf(abi.StatusTimeout, "still waiting for %s", what)
 	})
 }
 

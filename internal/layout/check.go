@@ -7,7 +7,7 @@ import (
 
 // Read checks a C array's structure and describes it.
 func (l *Layout) Read(source *abi.ArrowArray) (Data, error) {
-	d := Data{Layout: l, Nodes: make([]Node, len(l.Fields))}
+	d := Empty(l)
 	err := l.walk(0, source, 0, &d)
 	return d, err
 }
@@ -48,7 +48,11 @@ func (l *Layout) walk(i int, a *abi.ArrowArray, needed int64, d *Data) error {
 	needed = f.childRows(n)
 	for c, at := range address.Slice[uintptr](a.Children, a.NChildren) {
 		child := address.At[abi.ArrowArray](at)
-		if err := l.walk(f.Children[c], child, needed, d); err != nil {
+		if k := f.Children[c]; l.Fields[k].isUsualLeaf(child, needed) {
+			if d != nil {
+				d.Nodes[k].readLeaf(child)
+			}
+		} else if err := l.walk(k, child, needed, d); err != nil {
 			return err
 		}
 		if f.Kind == RunEnd {
@@ -56,6 +60,25 @@ func (l *Layout) walk(i int, a *abi.ArrowArray, needed int64, d *Data) error {
 		}
 	}
 	return nil
+}
+
+// isUsualLeaf passes, at a fraction of walk's cost, the columns that most
+// batches are made of. It passes nothing that walk would refuse or adjust.
+func (f *Field) isUsualLeaf(a *abi.ArrowArray, needed int64) bool {
+	if !f.leaf || a == nil || a.Release == 0 || a.NBuffers != int64(f.NBuffers) || a.Buffers == 0 ||
+		uintptr(a.NChildren)|a.Dictionary != 0 || uint64(a.Length|a.Offset) > uint64(f.maxRows/2) || a.Length < max(needed, 1) {
+		return false
+	}
+	buffers := address.At[[2]uintptr](a.Buffers)
+	return buffers[1] != 0 && (a.NullCount == 0 || buffers[0] != 0 && a.NullCount >= Unknown && a.NullCount <= a.Length)
+}
+
+func (n *Node) readLeaf(a *abi.ArrowArray) {
+	n.Length, n.Offset, n.NullCount, n.DataSize = a.Length, a.Offset, a.NullCount, Unknown
+	*(*[2]uintptr)(n.Buffers[:]) = *address.At[[2]uintptr](a.Buffers)
+	if a.NBuffers == 3 {
+		n.Buffers[2] = address.At[[3]uintptr](a.Buffers)[2]
+	}
 }
 
 // readOddBuffers handles views, and the spare NULL buffer that some producers

@@ -1,6 +1,9 @@
 package layout
 
-import "slices"
+import (
+	"slices"
+	"unsafe"
+)
 
 // Unknown stands for a null count or a size that has not been found out.
 const Unknown = -1
@@ -33,7 +36,22 @@ type Data struct {
 }
 
 // Empty returns an array of no rows and no buffers.
-func Empty(l *Layout) Data { return Data{Layout: l, Nodes: make([]Node, len(l.Fields))} }
+func Empty(l *Layout) Data {
+	first, ok := l.spare.Get().(*Node)
+	if !ok {
+		return Data{Layout: l, Nodes: make([]Node, len(l.Fields))}
+	}
+	nodes := unsafe.Slice(first, len(l.Fields))
+	clear(nodes)
+	return Data{Layout: l, Nodes: nodes}
+}
+
+// Recycle keeps the nodes for a later Empty, which spares the collector most
+// of an array's garbage. Nothing else may refer to them.
+func (d *Data) Recycle() {
+	d.Layout.spare.Put(&d.Nodes[:len(d.Layout.Fields)][0])
+	d.Nodes = nil
+}
 
 // Clone returns a copy that may be changed.
 func (d *Data) Clone() Data {

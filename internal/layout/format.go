@@ -49,6 +49,7 @@ func (f *Field) parseFormat() (problem string) {
 	}
 	facts := kindFacts[found.kind]
 	f.Kind, f.Width, f.Validity, f.NBuffers = found.kind, found.width, facts.validity, facts.buffers
+	f.leaf = (f.Kind == Bool || f.Kind == Fixed || f.Kind == Binary) && !f.HasDictionary
 	f.maxRows = MaxBytes / max(f.Width, 1)
 	f.Text = f.Format == "u" || f.Format == "U" || f.Format == "vu"
 	f.Signed = len(f.Format) == 1 && strings.Contains("csil", f.Format)

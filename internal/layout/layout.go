@@ -60,6 +60,8 @@ type Field struct {
 	Validity bool
 	// Text marks UTF-8, and Integer and Signed the integer types.
 	Text, Integer, Signed bool
+	// leaf marks a field with a bitmap, values or offsets, and nothing below it.
+	leaf bool
 	// NBuffers leaves out a view's data buffers and their sizes.
 	NBuffers int
 	// Width is the bytes of a value, view or offset, or a fixed-size list's length.
@@ -84,6 +86,8 @@ type Layout struct {
 	ID       uint64
 	encoding func() string
 	subtrees sync.Map
+	// spare holds the first of each list of nodes that Recycle was given.
+	spare sync.Pool
 }
 
 var lastID atomic.Uint64

@@ -37,7 +37,12 @@ func (d *Data) Ragged() bool {
 	if f.Kind != Struct || root.NullCount != 0 {
 		return false
 	}
-	return root.Offset != 0 || slices.ContainsFunc(f.Children, func(c int) bool { return d.Nodes[c].Length != root.Length })
+	for _, c := range f.Children {
+		if d.Nodes[c].Length != root.Length {
+			return true
+		}
+	}
+	return root.Offset != 0
 }
 
 // Flatten moves a batch's offset and length into its columns, where

@@ -13,6 +13,7 @@ enum { LINE = 64, STRIDE = 2 * LINE };
 
 __attribute__((target("avx2"))) static void stream_avx2(char* to, const char* from, size_t size) {
   size_t done = -(uintptr_t)to % LINE;
+  if (done > size) done = size;
   memcpy(to, from, done);
   for (; size - done >= STRIDE; done += STRIDE) {
     const __m256i* in = (const __m256i*)(from + done);

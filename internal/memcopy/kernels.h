@@ -6,7 +6,7 @@
 
 void arrowdev_copy_cached(uintptr_t to, uintptr_t from, size_t size);
 
-// Stores around the cache where the processor can. size is at least 256.
+// Stores around the cache where the processor can.
 void arrowdev_copy_streaming(uintptr_t to, uintptr_t from, size_t size);
 
 #endif

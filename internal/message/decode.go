@@ -218,7 +218,7 @@ func (in *incoming) array(l *layout.Layout, shared []array.Dictionary, exclusive
 		}
 	}
 	in.unit.Retain()
-	a := array.New(data, device.Host(), nil, array.Memory{Owner: (*unitOwner)(in.unit), Exclusive: exclusive, Region: in.region})
+	a := array.New(data, device.Host(), nil, array.Memory{Owner: (*unitOwner)(in.unit), Exclusive: exclusive, Recycled: true, Region: in.region})
 	if a.Dictionaries = slices.Clip(shared); in.holds(slab.span()) {
 		a.Slab = slab.span()
 	}

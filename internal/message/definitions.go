@@ -89,6 +89,7 @@ func (d *definitions) dictionaryFor(s *schema, k int, a *array.Array) *dictionar
 	// A dictionary with memory of its own does not need the batch, which may be holding a unit.
 	if at := slices.IndexFunc(a.Dictionaries, func(shared array.Dictionary) bool { return shared.Node == node }); at >= 0 {
 		a = a.Dictionaries[at].Values
+		values = a.Data
 	}
 	s.dictionaries[k] = &dictionary{definition: d.define(), source: a.Retain(), values: values}
 	return s.dictionaries[k]

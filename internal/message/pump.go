@@ -31,6 +31,9 @@ func (wr *Writer) SendStream(s *stream.Stream, tag uint64, w wait.Wait) error {
 		if a.Release(); err == nil {
 			err = w.Cancelled()
 		}
+		if err == nil && w.Timeout() > 0 && w.Left(wait.Slice) == 0 {
+			err = w.Expired("the end of the stream")
+		}
 		if err != nil {
 			return err
 		}

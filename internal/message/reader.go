@@ -88,7 +88,7 @@ func (r *Reader) take(lane int, w wait.Wait) error {
 		if err != nil && abi.StatusOf(err) == abi.StatusDeadlock && device.Busy() {
 			// Units that an upload holds will return with no help from the reader.
 			time.Sleep(min(timeout, time.Millisecond))
-			return w.Expired("a unit, while transfers in flight hold the writer's space")
+			return abi.Errorf(abi.StatusTimeout, "no unit arrived, and transfers in flight hold the writer's space")
 		}
 		return err
 	})

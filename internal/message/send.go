@@ -1,6 +1,7 @@
 package message
 
 import (
+	"slices"
 	"time"
 
 	"arrowdev/abi"
@@ -35,24 +36,28 @@ type outgoing struct {
 }
 
 // Send sends the parts as one unit: the open one, if there is one.
-func (wr *Writer) Send(parts []Part, tag uint64, w wait.Wait) (err error) {
+func (wr *Writer) Send(parts []Part, tag uint64, w wait.Wait) error {
+	for k := range parts {
+		if a := parts[k].Array; a != nil && (a.Ready != nil || a.Place.Type != abi.DeviceCPU) {
+			return wr.sendFromDevices(slices.Clone(parts), tag, w)
+		}
+	}
+	return wr.send(outgoing{parts: parts, tag: tag}, w)
+}
+
+func (wr *Writer) sendFromDevices(parts []Part, tag uint64, w wait.Wait) (err error) {
 	out := outgoing{parts: parts, tag: tag}
 	for k, part := range parts {
 		if part.Array == nil {
 			continue
 		}
-		source := part.Array
-		if parts[k].Array, err = onHost(source, w); err != nil {
-			parts[k].Array = source
-			break
+		if parts[k].Array, err = onHost(part.Array, w); err != nil {
+			return err
 		}
-		if parts[k].Array != source {
+		if download := parts[k].Array; download != part.Array {
 			out.temporary = true
-			defer restore(&parts[k], source, &err)
+			defer func() { doneWith(download, part.Array, err) }()
 		}
-	}
-	if err != nil {
-		return err
 	}
 	return wr.send(out, w)
 }
@@ -65,15 +70,14 @@ func onHost(a *array.Array, w wait.Wait) (*array.Array, error) {
 	return transfer.Download(a, array.Stream{}, w)
 }
 
-// restore undoes onHost, keeping the download for a send that is to be repeated.
-func restore(part *Part, source *array.Array, sendErr *error) {
-	if *sendErr == nil {
+// doneWith releases a download, but keeps it for a send that is to be repeated.
+func doneWith(download, source *array.Array, sendErr error) {
+	if sendErr == nil {
 		crossed(source)
-	} else if abi.StatusOf(*sendErr) == abi.StatusTimeout && !source.Memory().Borrowed {
-		source.KeepCopy(part.Array)
+	} else if abi.StatusOf(sendErr) == abi.StatusTimeout && !source.Memory().Borrowed {
+		source.KeepCopy(download)
 	}
-	part.Array.Release()
-	part.Array = source
+	download.Release()
 }
 
 func crossed(a *array.Array) {
@@ -101,19 +105,19 @@ func (wr *Writer) sendBytes(bytes layout.Span, tag uint64, w wait.Wait) error {
 	if err := wr.begin(bytes.Size, w); err != nil {
 		return err
 	}
+	defer wr.rollBack()
 	_, err := wr.write(bytes.Address, bytes.Size, wait.Wait{})
 	if err == nil {
 		_, err = wr.lane.Commit(arena.Note{Tag: tag, Index: onePart - bytes.Size})
 	}
-	return wr.rolledBack(err)
+	return err
 }
 
-// rolledBack aborts a unit of our own that err kept from being committed.
-func (wr *Writer) rolledBack(err error) error {
-	if err != nil && wr.lane.IsOpen() {
+// rollBack aborts a unit of our own that an error or a bad pointer kept from being committed.
+func (wr *Writer) rollBack() {
+	if wr.lane.IsOpen() {
 		_ = wr.lane.Abort()
 	}
-	return err
 }
 
 func (wr *Writer) inOpenUnit(at uintptr, size int64) bool {
@@ -216,12 +220,13 @@ func (wr *Writer) describeArray(a *array.Array, ids []int64) error {
 
 // deliver takes space for the plan and the description, fills it and commits.
 func (wr *Writer) deliver(tag uint64, w wait.Wait) (err error) {
-	words, ownUnit := wr.encoder.words, !wr.lane.IsOpen()
+	words := wr.encoder.words
 	size := wr.plan.Size() + 8*int64(len(words))
-	if ownUnit {
+	if !wr.lane.IsOpen() {
 		if err := wr.begin(size, w); err != nil {
 			return err
 		}
+		defer wr.rollBack()
 	}
 	var slab int64
 	err = w.InSlices(func(timeout time.Duration) (err error) {
@@ -238,9 +243,6 @@ func (wr *Writer) deliver(tag uint64, w wait.Wait) (err error) {
 		_, err = wr.lane.Commit(arena.Note{Tag: tag, Index: index})
 	}
 	if err != nil {
-		if ownUnit {
-			return wr.rolledBack(err)
-		}
 		return err
 	}
 	for _, def := range wr.defined {

@@ -2,6 +2,7 @@
 package wait
 
 import (
+	"fmt"
 	"math"
 	"sync/atomic"
 	"time"
@@ -123,9 +124,17 @@ func (w Wait) InSlices(attempt func(timeout time.Duration) error) error {
 			return cancelled
 		}
 		if slice = w.Left(Slice); slice == 0 {
-			return err
+			return w.spent(err)
 		}
 	}
+}
+
+// spent gives an attempt's timeout the whole wait's length, in place of its last slice's.
+func (w Wait) spent(err error) error {
+	if w.timeout == 0 {
+		return err
+	}
+	return fmt.Errorf("timed out after %v: %w", w.timeout, err)
 }
 
 // On waits for a signal.
@@ -140,7 +149,7 @@ func (w Wait) On(what string, signal <-chan struct{}) error {
 		case <-signal:
 			return nil
 		case <-time.After(timeout):
-			return w.Expired(what)
+			return abi.Errorf(abi.StatusTimeout, "still waiting for %s", what)
 		}
 	})
 }

@@ -145,7 +145,7 @@ func entryGo(t *text) {
 		}
 		t.line("\n//export arrowdev_go_%s", f.Name)
 		t.line("func arrowdev_go_%s(%s) (status int32) {", f.Name, strings.Join(append(declared, "report unsafe.Pointer"), ", "))
-		t.line("var err error\ndefer leave(&err, &status, (*abi.ErrorReport)(report))")
+		t.line("var err error\nenter()\ndefer leave(&err, &status, (*abi.ErrorReport)(report))")
 		t.line("err = %s(%s)\nreturn\n}", unexported(f.Name), strings.Join(passed, ", "))
 	}
 }

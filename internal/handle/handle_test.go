@@ -1,0 +1,49 @@
+package handle
+
+import (
+	"testing"
+
+	"arrowdev/abi"
+)
+
+var numbers, words = NewTable[int]("number", nil), NewTable[string]("word", nil)
+
+func expect(t *testing.T, id abi.Handle, want abi.Status) {
+	t.Helper()
+	if _, err := numbers.Get(id); abi.StatusOf(err) != want {
+		t.Fatalf("handle %#x gave %v, want status %d", id, err, want)
+	}
+}
+
+func TestAnIDNeverStandsForAnotherValue(t *testing.T) {
+	closed, _ := numbers.Add(1)
+	if _, err := numbers.Remove(closed); err != nil {
+		t.Fatal(err)
+	}
+	inSameSlot, _ := numbers.Add(2)
+	mistyped, _ := words.Add("two")
+	expect(t, inSameSlot, abi.StatusOK)
+	for _, id := range []abi.Handle{0, closed, mistyped, inSameSlot + 1, ^abi.Handle(0)} {
+		expect(t, id, abi.StatusStaleHandle)
+	}
+}
+
+func TestAParentsIDFailsAsInherited(t *testing.T) {
+	parents, _ := numbers.Add(1)
+	_, _ = numbers.Remove(parents)
+	SetForkGeneration(1)
+	defer SetForkGeneration(0)
+	expect(t, parents, abi.StatusForked)
+}
+
+func TestASlotIsRetiredRatherThanRepeatAGeneration(t *testing.T) {
+	table := NewTable[int]("worn", nil)
+	first, _ := table.Add(1)
+	_, _ = table.Remove(first)
+	table.free[0] = (1<<generationBits - 1) << generationShift
+	last, _ := table.Add(2)
+	_, _ = table.Remove(last)
+	if next, _ := table.Add(3); next%(1<<slotBits) == first%(1<<slotBits) {
+		t.Fatalf("id %#x is in the worn-out slot", next)
+	}
+}

@@ -1,0 +1,73 @@
+package wait
+
+import (
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"arrowdev/abi"
+)
+
+func never() (bool, error) { return false, nil }
+
+func TestACancellationBeforeTheWaitEndsOnlyTheNextThatBlocks(t *testing.T) {
+	var c Canceller
+	c.Cancel()
+	if err := For(Forever).CancelledBy(&c, nil).Until("it", func() (bool, error) { return true, nil }); err != nil {
+		t.Fatalf("a wait that had no need to block gave %v", err)
+	}
+	for _, want := range []abi.Status{abi.StatusCancelled, abi.StatusTimeout} {
+		if err := For(time.Millisecond).CancelledBy(&c, nil).Until("it", never); abi.StatusOf(err) != want {
+			t.Fatalf("got %v, want status %d", err, want)
+		}
+	}
+}
+
+func TestOneCancellationEndsEveryWaitInProgress(t *testing.T) {
+	var c Canceller
+	results := make(chan error)
+	for range 4 {
+		w := For(time.Minute).CancelledBy(&c, nil)
+		go func() { results <- w.On("it", nil) }()
+	}
+	c.Cancel()
+	for range 4 {
+		if err := <-results; abi.StatusOf(err) != abi.StatusCancelled {
+			t.Fatalf("got %v", err)
+		}
+	}
+}
+
+func TestATimeoutNamesTheWholeWaitAndNotItsLastSlice(t *testing.T) {
+	start := time.Now()
+	err := For(120*time.Millisecond).On("it", nil)
+	if abi.StatusOf(err) != abi.StatusTimeout || !strings.Contains(err.Error(), "after 120ms") || time.Since(start) < 120*time.Millisecond {
+		t.Fatalf("got %v after %v", err, time.Since(start))
+	}
+}
+
+func TestAGateAdmitsOneAtATimeWhileOthersGiveUp(t *testing.T) {
+	var g Gate
+	var inside, admitted atomic.Int32
+	var all sync.WaitGroup
+	for patience := range 8 {
+		all.Go(func() {
+			for range 2000 {
+				if g.Enter(For(time.Duration(patience-1)*time.Microsecond)) != nil {
+					continue
+				}
+				if admitted.Add(1); inside.Add(1) != 1 {
+					t.Error("two are inside")
+				}
+				inside.Add(-1)
+				g.Leave()
+			}
+		})
+	}
+	all.Wait()
+	if admitted.Load() < 2000 || !g.TryEnter() {
+		t.Fatalf("%d were admitted, and the gate counts %d users", admitted.Load(), g.users.Load())
+	}
+}
