@@ -125,6 +125,9 @@ stage: all $(PACKAGE_FILES)
 # The suite sees only what is installed. VARIANTS=shared is the quickest way round.
 VARIANTS ?= shared static sanitized
 
+CTEST = env ctest --test-dir build/suite --output-on-failure --no-tests=error --parallel $(JOBS) \
+	$(if $(ONLY),-R '$(ONLY)')
+
 conformance: stage $(CMAKE_READY)
 	env cmake -S conformance -B build/suite --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_PREFIX_PATH="$(STAGE)" \
 	  -DARROWDEV_VARIANTS="$(VARIANTS)" -DARROWDEV_PYTHON="$(VENV_PYTHON)"
@@ -132,8 +135,7 @@ conformance: stage $(CMAKE_READY)
 
 test-c: $(VENV_READY)
 	$(MAKE) conformance
-	env ctest --test-dir build/suite --output-on-failure --no-tests=error --parallel $(JOBS) \
-	  $(if $(ONLY),-R '$(ONLY)')
+	$(CTEST)
 
 lint: lint-go check-generated lint-python
 

@@ -1,4 +1,13 @@
-.PHONY: test-packaging check-nanoarrow-header record-abi
+.PHONY: test-sanitized test-packaging check-nanoarrow-header record-abi
+
+# The sanitized suite against a library whose own Go and C code is instrumented too.
+test-sanitized: build/sanitized/libarrowdev.so $(VENV_READY)
+	$(MAKE) conformance
+	LD_LIBRARY_PATH="$(CURDIR)/build/sanitized" $(CTEST) --label-regex sanitized
+
+build/sanitized/libarrowdev.so: $(GO_SOURCES)
+	GOFLAGS=-asan CGO_CFLAGS='-O1 -g -fsanitize=undefined -fno-sanitize-recover=all' \
+	  CGO_LDFLAGS=-fsanitize=undefined cmake/go-build.sh shared $(@D) '$(TAGS)'
 
 test-packaging: all $(CMAKE_READY)
 	conformance/packaging/run.sh

@@ -26,6 +26,7 @@ TEST_ON(the_sample_is_copied_once_into_the_arena_and_once_onto_a_device, "cpu fa
   long long sent = bytes_at("worker to arena");
   CHECK_GT(sent, 200 << 20);
   CHECK_EQ(bytes_at("arena to parent"), 0);
+  CHECK_EQ(bytes_at("staged on the host"), 0);
   if (test_fake_driver()) {
     CHECK_LE(llabs(bytes_at("parent to device") - sent), sent / 100);
     CHECK_CONTAINS(output, "56 batches came with a sync_event");

@@ -183,7 +183,7 @@ static void check_values(arrowdev_array array, struct source* source) {
 
 struct pass {
   int64_t batches, rows, events;
-  int64_t into_arena, out_of_arena, onto_device;  // Bytes copied.
+  int64_t into_arena, out_of_arena, staged, onto_device;  // Bytes copied.
   double seconds;
 };
 
@@ -203,12 +203,15 @@ static bool receive_batch(arrowdev_reader reader, const arrowdev_transfer_option
   in_arena.array.release(&in_arena.array);
 
   before = bytes_copied();
+  int64_t on_host = counter(ARROWDEV_COUNTER_BYTES_HOST_TO_HOST);
   must(arrowdev_array_transfer(received, target, TIMEOUT_NS, &moved, &error));
   must(arrowdev_array_close(received, &error));  // Its unit returns once the copy is done.
   must(arrowdev_array_export(moved, NULL, TIMEOUT_NS, NULL, &on_device, &error));
   must(arrowdev_event_wait(&on_device, TIMEOUT_NS, &error));
   pass->events += on_device.sync_event != NULL;
-  pass->onto_device += bytes_copied() - before;
+  on_host = counter(ARROWDEV_COUNTER_BYTES_HOST_TO_HOST) - on_host;
+  pass->staged += on_host;
+  pass->onto_device += bytes_copied() - before - on_host;
 
   // A real consumer would launch its kernels over on_device here.
   if (source) check_values(moved, source);
@@ -249,7 +252,10 @@ static int run_parent(const char* program, const char* device_name, const char* 
   printf("source      %s\n", path ? path : "made-up events, with strings, nulls and nested columns");
   printf("device      %s (%s)\n", device.name, device.model);
   if (device.reason != ARROWDEV_REASON_NONE) {
-    printf("            staying on the CPU, %s: %s\n", arrowdev_reason_name(device.reason), device.note);
+    printf("            staying on the CPU (%s):\n", arrowdev_reason_name(device.reason));
+    for (char* line = strtok(device.note, ";"); line; line = strtok(NULL, ";")) {
+      printf("              %s\n", line + strspn(line, " "));
+    }
   }
   fflush(stdout);
 
@@ -282,6 +288,7 @@ static int run_parent(const char* program, const char* device_name, const char* 
   puts("copied");
   print_hop("worker to arena", timed.into_arena);
   print_hop("arena to parent", timed.out_of_arena);
+  print_hop("staged on the host", timed.staged);
   print_hop("parent to device", timed.onto_device);
   return 0;
 }
