@@ -57,7 +57,7 @@ DEVICE_TEST(a_slice_taken_on_the_device_survives_every_path) {
 DEVICE_TEST(every_layout_can_be_handed_over_on_the_device_and_brought_back) {
   struct batch batch = device_batch(every_layout, 40, 5);
   for (enum path path = 0; path < PATHS; path++) {
-    arrowdev_array foreign = travel(PATH_EXPORT, every_layout, batch.array);
+    arrowdev_array foreign = travel(PATH_OTHER_RUNTIME, every_layout, batch.array);
     array_close(batch.array);
     batch.array = travel(path, every_layout, foreign);
     array_close(foreign);

@@ -57,6 +57,7 @@ DEVICE_TEST(full_validation_names_the_damaged_field) {
       // A lease may change the nulls, so the wrong count has to come from a producer.
       struct ArrowDeviceArray exported = export_array(batch.array, ARROWDEV_FINISHED);
       exported.array.children[0]->children[0]->null_count++;
+      disguise(&exported.array);
       array_close(batch.array);
       batch.array = import_device(field, &exported);
     } else {
@@ -81,7 +82,7 @@ TEST(structural_faults_name_the_field) {
     switch (fault) {
       case 0: tags->length = 9; break;
       case 1: tags->offset = -1; break;
-      case 2: tags->offset = INT64_MAX; break;
+      case 2: tags->null_count = -2; break;
       case 3: tags->n_buffers = 3; break;
       case 4: tags->children = NULL; break;
       case 5: tags->null_count = 11; break;

@@ -111,6 +111,9 @@ FAKE_TEST(pooled_staging_memory_that_a_reset_unmapped_is_not_written) {
   check_driver_holds_nothing();
 }
 
+// Settling keeps polls, whose number varies, from crowding out the other calls.
+#define STEP(call) (status = status != ARROWDEV_OK ? status : (fake()->settle(), (call)))
+
 // Runs until a step fails, and closes whatever it made.
 static int32_t busy_day(const struct batch* batch, arrowdev_array foreign, uintptr_t stream) {
   struct channel channel = channel_open(1 << 16);
@@ -121,21 +124,19 @@ static int32_t busy_day(const struct batch* batch, arrowdev_array foreign, uintp
                                   second = target(test_device()->device_type, 1, 0);
   struct ArrowDeviceArray exported = {0};
   struct ArrowArray back = {0};
-  int32_t status = arrowdev_array_transfer(made[0], &first, PATIENCE, &made[1], ERR);
-  if (!status) status = arrowdev_array_transfer(batch->array, &first, PATIENCE, &made[2], ERR);
-  if (!status) status = arrowdev_array_transfer(foreign, &first, PATIENCE, &made[3], ERR);
-  if (!status) status = arrowdev_array_accept(foreign, NULL, PATIENCE, &made[4], ERR);
-  if (!status) status = arrowdev_array_transfer(made[1], &second, PATIENCE, &made[5], ERR);
-  if (!status)
-    status = arrowdev_array_export(made[2], ON_STREAM(stream), PATIENCE, NULL, &exported, ERR);
-  if (!status) status = arrowdev_lease_begin(made[3], ON_STREAM(stream), PATIENCE, ERR);
-  if (!status) status = arrowdev_lease_end(made[3], ON_STREAM(stream), ERR);
-  if (!status) {
-    status = arrowdev_array_export_cpu(made[5], OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE,
-                                       NULL, &back, NULL, ERR);
-  }
+  int32_t status = ARROWDEV_OK;
+  STEP(arrowdev_array_transfer(made[0], &first, PATIENCE, &made[1], ERR));
+  STEP(arrowdev_array_transfer(batch->array, &first, PATIENCE, &made[2], ERR));
+  STEP(arrowdev_array_transfer(foreign, &first, PATIENCE, &made[3], ERR));
+  STEP(arrowdev_array_accept(foreign, NULL, PATIENCE, &made[4], ERR));
+  STEP(arrowdev_array_transfer(made[1], &second, PATIENCE, &made[5], ERR));
+  STEP(arrowdev_array_export(made[2], ON_STREAM(stream), PATIENCE, NULL, &exported, ERR));
+  STEP(arrowdev_lease_begin(made[3], ON_STREAM(stream), PATIENCE, ERR));
+  STEP(arrowdev_lease_end(made[3], ON_STREAM(stream), ERR));
+  STEP(arrowdev_array_export_cpu(made[5], OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL,
+                                 &back, NULL, ERR));
   if (!status) check_host_rows(batch->field, &back, batch->rows);
-  if (!status) status = arrowdev_array_close_after(made[1], 0, 0, stream, ERR);
+  STEP(arrowdev_array_close_after(made[1], 0, 0, stream, ERR));
   if (!status) made[1].id = 0;
   if (status) CHECK_MESSAGE("999");
 
@@ -151,15 +152,17 @@ FAKE_TEST(failing_each_driver_call_in_turn_gives_an_error_and_no_leak) {
   const struct field* text = plain_batch->children[1];
   uintptr_t stream = fake()->stream_create(0);
   int errors = 0;
-  bool reached = true;
-  for (int64_t nth = 1; reached; nth++) {
+  fake()->set_latency(0);
+  for (int64_t nth = 1, past_the_end = 0; past_the_end < 20; nth++) {
     struct producer producer = {.stream = stream};
     struct batch batch = host_batch(plain_batch, 20, (unsigned)nth);
     arrowdev_array foreign = import_produced(&producer, text, 20);
     fake()->fail_call(nth, FAKEGPU_UNKNOWN_ERROR);
     int32_t status = busy_day(&batch, foreign, stream);
+    fake()->settle();
     drain();
-    reached = !fake()->fail_call(0, 0);
+    CHECK_OK(arrowdev_device_trim_pool(test_device()->device_type, 0, PATIENCE, ERR));
+    past_the_end += fake()->fail_call(0, 0);
     // Some failures have a fallback, and those of a release are only counted.
     if (status != ARROWDEV_OK) CHECK_EQ(status, ARROWDEV_DEVICE_ERROR);
     errors += status != ARROWDEV_OK;

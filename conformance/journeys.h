@@ -35,6 +35,8 @@ void array_close(arrowdev_array array);
 arrowdev_array_info describe(arrowdev_array array);
 void* buffer_address(arrowdev_array array, int64_t node, int64_t buffer);
 struct ArrowDeviceArray export_array(arrowdev_array array, uint32_t flags);
+// Wraps an export as another runtime would, so that the library does not know it for its own.
+void disguise(struct ArrowArray* array);
 
 arrowdev_transfer_options target(int32_t device_type, int64_t device_id, uint32_t flags);
 arrowdev_array transfer(arrowdev_array array, arrowdev_transfer_options options);
@@ -60,6 +62,7 @@ void channel_close(struct channel channel);
 // The ways that an array can go.
 enum path {
   PATH_EXPORT,
+  PATH_OTHER_RUNTIME,
   PATH_ARENA,
   PATH_DEVICE,
   PATH_ARENA_TO_DEVICE,

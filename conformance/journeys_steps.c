@@ -72,6 +72,21 @@ struct ArrowDeviceArray export_array(arrowdev_array array, uint32_t flags) {
   return exported;
 }
 
+static void release_disguised(struct ArrowArray* array) {
+  struct ArrowArray* inner = array->private_data;
+  inner->release(inner);
+  free(inner);
+  array->release = NULL;
+}
+
+void disguise(struct ArrowArray* array) {
+  struct ArrowArray* inner = malloc(sizeof *inner);
+  CHECK(inner != NULL);
+  *inner = *array;
+  array->release = release_disguised;
+  array->private_data = inner;
+}
+
 arrowdev_transfer_options target(int32_t device_type, int64_t device_id, uint32_t flags) {
   return (arrowdev_transfer_options){.struct_size = sizeof(arrowdev_transfer_options),
                                      .flags = flags | ARROWDEV_HAS_DEVICE_ID,
@@ -177,8 +192,10 @@ static int32_t or_own_type(int32_t type) { return type != 0 ? type : test_device
 
 arrowdev_array travel(enum path path, const struct field* field, arrowdev_array array) {
   switch (path) {
-    case PATH_EXPORT: {
+    case PATH_EXPORT:
+    case PATH_OTHER_RUNTIME: {
       struct ArrowDeviceArray exported = export_array(array, 0);
+      if (path == PATH_OTHER_RUNTIME) disguise(&exported.array);
       return import_device(field, &exported);
     }
     case PATH_ARENA: return through_arena(array);

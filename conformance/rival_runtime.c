@@ -104,6 +104,7 @@ void check_driver_holds_nothing(void) {
     int32_t status = arrowdev_device_trim_pool(test_device()->device_type, id, PATIENCE, ERR);
     CHECK(status == ARROWDEV_OK || status == ARROWDEV_DEVICE_LOST);
   }
+  CHECK_OK(arrowdev_device_trim_pool(ARROW_DEVICE_CPU, -1, PATIENCE, ERR));
   CHECK_EQ(test_counter(ARROWDEV_COUNTER_POOLED_BYTES), 0);
   // Each open device keeps one allocation of one byte, to notice a reset by.
   CHECK_EVENTUALLY(fake()->count(FAKEGPU_LIVE_DEVICE_BYTES) <= FAKEGPU_DEVICES &&
