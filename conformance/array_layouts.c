@@ -78,7 +78,10 @@ static void check_small_copy(enum path path, arrowdev_array slice, const char* r
   int64_t before = bytes_copied();
   arrowdev_array arrived = travel(path, nested_batch, slice);
   int64_t moved = bytes_copied() - before;
-  if (moved <= 0 || moved >= 8192) FAIL("ten rows moved %lld bytes", (long long)moved);
+  // A device that puts each buffer on a page of its own gets the padding in the same transfer.
+  enum { BUFFERS = 14 };
+  int64_t padding = path == PATH_DEVICE ? BUFFERS * (test_device()->alignment - 64) : 0;
+  if (moved <= 0 || moved >= 8192 + padding) FAIL("ten rows moved %lld bytes", (long long)moved);
   check_rows(nested_batch, arrived, rows);
   array_close(arrived);
 }

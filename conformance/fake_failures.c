@@ -138,7 +138,7 @@ static int32_t busy_day(const struct batch* batch, arrowdev_array foreign, uintp
   if (!status) check_host_rows(batch->field, &back, batch->rows);
   STEP(arrowdev_array_close_after(made[1], 0, 0, stream, ERR));
   if (!status) made[1].id = 0;
-  if (status) CHECK_MESSAGE("999");
+  if (status) CHECK_MESSAGE("code ");
 
   if (back.release != NULL) back.release(&back);
   if (exported.array.release != NULL) exported.array.release(&exported.array);
@@ -148,34 +148,67 @@ static int32_t busy_day(const struct batch* batch, arrowdev_array foreign, uintp
   return status;
 }
 
-FAKE_TEST(failing_each_driver_call_in_turn_gives_an_error_and_no_leak) {
-  const struct field* text = plain_batch->children[1];
+// Returns the status of a busy day whose nth driver call fails, or -1 if it makes fewer.
+static int32_t day_with_failure(int64_t nth, int code, uintptr_t stream) {
+  struct producer producer = {.stream = stream};
+  struct batch batch = host_batch(plain_batch, 20, (unsigned)nth);
+  arrowdev_array foreign = import_produced(&producer, plain_batch->children[1], 20);
+  fake()->set_latency(0);
+  fake()->fail_call(nth, code);
+  int32_t status = busy_day(&batch, foreign, stream);
+  fake()->settle();
+  drain();
+  CHECK_OK(arrowdev_device_trim_pool(test_device()->device_type, 0, PATIENCE, ERR));
+  if (fake()->fail_call(0, 0)) {
+    CHECK_OK(status);
+    status = -1;
+  }
+  array_close(foreign);
+  batch_close(batch);
+  producer_finish(&producer);
+  check_driver_holds_nothing();
+  check_counts_agree();
+  return status;
+}
+
+TEST_ON(failing_each_driver_call_in_turn_gives_an_error_and_no_leak,
+        "fake-cuda fake-rocm fake-rocm6") {
   uintptr_t stream = fake()->stream_create(0);
   int errors = 0;
-  fake()->set_latency(0);
   for (int64_t nth = 1, past_the_end = 0; past_the_end < 20; nth++) {
-    struct producer producer = {.stream = stream};
-    struct batch batch = host_batch(plain_batch, 20, (unsigned)nth);
-    arrowdev_array foreign = import_produced(&producer, text, 20);
-    fake()->fail_call(nth, FAKEGPU_UNKNOWN_ERROR);
-    int32_t status = busy_day(&batch, foreign, stream);
-    fake()->settle();
-    drain();
-    CHECK_OK(arrowdev_device_trim_pool(test_device()->device_type, 0, PATIENCE, ERR));
-    past_the_end += fake()->fail_call(0, 0);
+    int32_t status = day_with_failure(nth, FAKEGPU_UNKNOWN_ERROR, stream);
     // Some failures have a fallback, and those of a release are only counted.
-    if (status != ARROWDEV_OK) CHECK_EQ(status, ARROWDEV_DEVICE_ERROR);
-    errors += status != ARROWDEV_OK;
-    fake()->settle();
-    array_close(foreign);
-    batch_close(batch);
-    producer_finish(&producer);
-    check_driver_holds_nothing();
-    check_counts_agree();
+    if (status > ARROWDEV_OK) CHECK_STATUS(ARROWDEV_DEVICE_ERROR, status);
+    errors += status > ARROWDEV_OK;
+    past_the_end += status < 0;
   }
   CHECK_GE(errors, 30);
   CHECK_GT(test_counter(ARROWDEV_COUNTER_RELEASE_ERRORS), 0);
   CHECK_EQ(test_counter(ARROWDEV_COUNTER_DEVICE_LOSSES), 0);
+}
+
+enum { PAST_THE_END = 3 };
+
+WORKER(day_with_loss) {
+  test_enter_device(argv[0]);
+  int32_t status =
+      day_with_failure(atoi(argv[1]), FAKEGPU_ILLEGAL_ADDRESS, fake()->stream_create(0));
+  if (status < 0) exit(PAST_THE_END);
+  if (status != ARROWDEV_OK) CHECK_STATUS(ARROWDEV_DEVICE_LOST, status);
+}
+
+// A loss is for good, so each takes a process. The stride has no factor in common with the three
+// or four calls of an operation.
+FAKE_TEST(a_loss_at_any_point_leaks_nothing) {
+  const char* kind = test_device()->device_type == ARROW_DEVICE_CUDA ? "fake-cuda" : "fake-rocm";
+  int nth = 1, code = 0;
+  for (; code != PAST_THE_END; nth += 7) {
+    char number[16];
+    snprintf(number, sizeof number, "%d", nth);
+    code = wait_child(spawn_worker("day_with_loss", kind, number, NULL), PATIENCE);
+    if (code != 0 && code != PAST_THE_END) FAIL("a loss at call %d ended with %d", nth, code);
+  }
+  CHECK_GT(nth, 100);
 }
 
 FAKE_TEST(a_graph_capture_survives_an_upload_and_its_release) {

@@ -39,10 +39,7 @@ void fakegpu_limit_memory(int device, int64_t bytes) {
 
 void fakegpu_lose(int device, int code) {
   LOCKED;
-  machine.devices[device].sticky_error = code;
-  for (struct stream *stream = all_streams; stream != NULL; stream = stream->next) {
-    if (stream->context->device == device) work_drop(stream);
-  }
+  device_lose(device, code);
 }
 
 void fakegpu_reset(int device) {

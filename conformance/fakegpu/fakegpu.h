@@ -60,6 +60,7 @@ enum fakegpu_counter {
   /* The nth driver call from now gives the code; 0 disarms. Returns whether the previous one */ \
   /* was still armed. A call that frees does so all the same, as when it surfaces an earlier */  \
   /* failure. Calls that only restore a thread's state are not counted. */                       \
+  /* FAKEGPU_ILLEGAL_ADDRESS also loses both devices. */                                         \
   F(int, fail_call, (int64_t nth, int code))                                                     \
   /* Device memory runs out beyond this many live bytes; -1 restores the default. */             \
   F(void, limit_memory, (int device, int64_t bytes))                                             \

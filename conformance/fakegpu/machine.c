@@ -59,6 +59,13 @@ struct device *device_of(const struct context *context) {
   return &machine.devices[context->device];
 }
 
+void device_lose(int device, int code) {
+  machine.devices[device].sticky_error = code;
+  for (struct stream *stream = all_streams; stream != NULL; stream = stream->next) {
+    if (stream->context->device == device) work_drop(stream);
+  }
+}
+
 static bool has(int traits, int trait) { return (traits & trait) == trait; }
 
 static bool break_captures(void) {
@@ -91,6 +98,9 @@ bool call_begin(const char *name, int traits, int *code) {
   machine.counters[FAKEGPU_CALLS]++;
   if (machine.calls_until_failure > 0 && --machine.calls_until_failure == 0) {
     *code = machine.failure_code;
+    if (*code == ILLEGAL_ADDRESS) {
+      for (int device = 0; device < FAKEGPU_DEVICES; device++) device_lose(device, *code);
+    }
   } else if (has(traits, SEES_LOSS)) {
     *code = device_of(current_context())->sticky_error;
   }

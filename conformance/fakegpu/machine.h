@@ -120,6 +120,7 @@ int misuse(int code, const char *format, ...) __attribute__((format(printf, 2, 3
 void *zeroed(size_t size);
 struct context *current_context(void);
 struct device *device_of(const struct context *);
+void device_lose(int device, int code);
 // Gives the result code that a call which stores the value should give.
 int store_int(int *out, int value);
 int check_device(int device);
