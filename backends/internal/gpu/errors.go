@@ -79,7 +79,7 @@ func (d *device) checkAsPeer() error {
 // failure, so one that failed before it began is tried once more.
 func (d *device) cleanUp(operation string, call func() result) error {
 	r := call()
-	if r.entered == 0 && !d.isFatal(r.code) {
+	if r.entered == 0 && r.code != C.GPU_WAS_RESET {
 		r = call()
 	}
 	return d.check(operation, r)
