@@ -1,0 +1,23 @@
+# The GPU benchmark. It loads the drivers when it runs, so it needs no SDK but OpenCL's header.
+BENCH_GPU_SOURCES := $(addprefix bench/gpu,.c _cuda.c _handover.c _measure.c _support.c _upload.c \
+	$(if $(filter opencl,$(TAGS)),_opencl.c))
+
+build/bench/gpu_kernels.inc: bench/gpu_kernels.ptx
+	@mkdir -p $(@D)
+	sed 's/.*/"&\\n"/' $< > $@
+
+build/bench-gpu: $(BENCH_GPU_SOURCES) bench/gpu.h build/bench/gpu_kernels.inc \
+		backends/cuda/cuda_api.h conformance/fakegpu/fakegpu.h $(LIBRARY)
+	$(CC) $(CLIENT_CFLAGS) -Ibuild/bench $(if $(filter opencl,$(TAGS)),-DHAVE_OPENCL) \
+	  -o $@ $(BENCH_GPU_SOURCES) $(CLIENT_LIBS) -ldl
+
+# One round on OpenCL, which must give all ten lines, and one on the fake CUDA driver, which must
+# give none.
+.PHONY: check-bench-gpu
+check-bench-gpu: build/bench-gpu fakegpu
+	build/bench-gpu opencl --rounds 1 > build/bench/gpu-opencl.json
+	$(PYTHON) -c 'import json, sys; sys.exit(len(list(map(json.loads, sys.stdin))) != 10)' \
+	  < build/bench/gpu-opencl.json
+	ARROWDEV_CUDA_DRIVER=$(abspath $(FAKE_CUDA)) build/bench-gpu cuda:1 --rounds 1 \
+	  > build/bench/gpu-fake.json
+	test ! -s build/bench/gpu-fake.json
