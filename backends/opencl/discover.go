@@ -16,9 +16,9 @@ import (
 
 const (
 	maxListed = 64
-	// alignment is the size of OpenCL's widest type, and the most that
-	// clSVMAlloc has to honour.
-	alignment = 128
+	// A kernel's pointer need only be aligned for its type. Asking for more
+	// than an arena gives would repack each of its batches on the host.
+	alignment = 64
 )
 
 func init() { backends.Register(backends.Backend{Name: "opencl", Discover: discover}) }
