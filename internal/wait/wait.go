@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"arrowdev/abi"
 )
 
@@ -99,9 +101,16 @@ func (w Wait) Until(what string, done func() (bool, error)) error {
 			return w.Expired(what)
 		}
 		if waited := time.Since(start); waited > spin {
-			time.Sleep(min(left, waited/8))
+			nap(min(left, waited/32))
 		}
 	}
+}
+
+// nap sleeps in the kernel. An idle Go runtime rounds time.Sleep up to a
+// millisecond, which is longer than most uploads.
+func nap(length time.Duration) {
+	timeout := unix.NsecToTimeval(int64(length))
+	_, _ = unix.Select(0, nil, nil, nil, &timeout) // A signal only brings the next poll forward.
 }
 
 // Slice is the longest that a wait goes without looking for a cancellation.

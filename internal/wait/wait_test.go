@@ -48,6 +48,28 @@ func TestATimeoutNamesTheWholeWaitAndNotItsLastSlice(t *testing.T) {
 	}
 }
 
+// The best of many attempts counts, so load cannot fail it; no attempt that
+// sleeps for a millisecond can pass.
+func TestAShortWaitIsNotRoundedUpToAMillisecond(t *testing.T) {
+	const work, patience = 200 * time.Microsecond, 20 * time.Second
+	for first := time.Now(); time.Since(first) < patience; {
+		start, polls := time.Now(), 0
+		err := For(Forever).Until("it", func() (bool, error) {
+			if time.Since(start) > work {
+				polls++
+			}
+			return polls == 3, nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if time.Since(start) < time.Millisecond {
+			return
+		}
+	}
+	t.Fatalf("every wait for %v of work took over a millisecond", work)
+}
+
 func TestAGateAdmitsOneAtATimeWhileOthersGiveUp(t *testing.T) {
 	var g Gate
 	var inside, admitted atomic.Int32
