@@ -14,7 +14,7 @@ build/bench-gpu: $(BENCH_GPU_SOURCES) bench/gpu.h build/bench/gpu_kernels.inc \
 # One round on OpenCL, which must give all ten lines, and one on the fake CUDA driver, which must
 # give none.
 .PHONY: check-bench-gpu
-check-bench-gpu: build/bench-gpu fakegpu
+check-bench-gpu: build/bench-gpu build/fakegpu/libcuda.so.1
 	build/bench-gpu opencl --rounds 1 > build/bench/gpu-opencl.json
 	$(PYTHON) -c 'import json, sys; sys.exit(len(list(map(json.loads, sys.stdin))) != 10)' \
 	  < build/bench/gpu-opencl.json

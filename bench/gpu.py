@@ -28,10 +28,11 @@ if __name__ == "__main__" and importlib.util.find_spec("torch") is None:
     print("gpu.py: skipped: PyTorch is not installed", file=sys.stderr)
     sys.exit(0)
 
-import arrowdev
 import numpy
 import torch
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
+
+import arrowdev
 
 WORK = "GPU: worker to first kernel"
 SIZES = (1 << 20, 32 << 20)
@@ -99,7 +100,7 @@ def through_channel(workload: Workload, size: int, device: Any) -> Iterator[Item
         ]
         for process in workers:
             process.start()
-        for item in channel.to(str(device), prefetch=PREFETCH):
+        for item in channel.to(str(device), prefetch=PREFETCH, timeout=TIMEOUT_SECONDS):
             yield {**item, "x": torch.from_dlpack(item["x"])}
         for process in workers:
             process.join(TIMEOUT_SECONDS)
