@@ -122,6 +122,10 @@ func (r *Reader) Next(lane int, timeout time.Duration) (*Unit, error) {
 	return r.await(lane)
 }
 
+// Memo returns shared bytes, zero at first, in which the reader can leave what
+// a replacement needs to make sense of a lane's units. They last until Close.
+func (r *Reader) Memo(lane int) []byte { return r.lanes[lane].Memo }
+
 // finding is the outcome of a look over the lanes.
 type finding struct {
 	verdict verdict

@@ -17,11 +17,24 @@ import (
 type kept struct {
 	incarnation  uint64
 	layouts      map[int64]*layout.Layout
-	dictionaries map[int64]*array.Array
+	dictionaries map[int64]keptDictionary
+	// memos counts the memos written for the lane, by any reader.
+	memos int64
+}
+
+type keptDictionary struct {
+	values *array.Array
+	// It is dictionary k of a schema.
+	schema, k int64
+}
+
+func (k *kept) start(incarnation uint64) {
+	k.clear()
+	k.incarnation, k.layouts, k.dictionaries = incarnation, map[int64]*layout.Layout{}, map[int64]keptDictionary{}
 }
 
 func (k *kept) forget(id int64) {
-	if values := k.dictionaries[id]; values != nil {
+	if values := k.dictionaries[id].values; values != nil {
 		values.Release()
 	}
 	delete(k.dictionaries, id)
@@ -32,13 +45,13 @@ func (k *kept) clear() {
 	for id := range k.dictionaries {
 		k.forget(id)
 	}
-	*k = kept{}
 }
 
-// incoming is a unit being decoded.
+// incoming is a unit being decoded or, with no unit, a copy of a memo.
 type incoming struct {
 	decoder
 	unit   *arena.Unit
+	memo   []byte
 	kept   *kept
 	region *device.Region
 }
@@ -67,12 +80,18 @@ func (r *Reader) decode(unit *arena.Unit, v *View) error {
 	if err := r.copyDescription(unit); err != nil {
 		return err
 	}
-	if in.kept.layouts == nil || in.kept.incarnation != unit.Incarnation {
-		in.kept.clear()
-		*in.kept = kept{unit.Incarnation, map[int64]*layout.Layout{}, map[int64]*array.Array{}}
+	if in.kept.layouts == nil {
+		in.kept.recall(r.lanes.Memo(unit.Lane))
+	}
+	if in.kept.incarnation != unit.Incarnation {
+		in.kept.start(unit.Incarnation)
 	}
 	in.words, in.slab = r.words[wordDefinitions:], r.words[wordSlab]
-	return in.read(v)
+	err := in.read(v)
+	if r.words[wordDefinitions] > 0 {
+		in.kept.remember(r.lanes.Memo(unit.Lane))
+	}
+	return err
 }
 
 // copyDescription takes the description out of shared memory before it trusts any of it.
@@ -131,13 +150,16 @@ func (in *incoming) read(v *View) error {
 }
 
 func (in *incoming) holds(span layout.Span) bool {
+	if offset, size := span.Address-in.data, int64(len(in.memo)); in.unit == nil {
+		return offset <= uintptr(size) && span.Size >= 0 && span.Size <= size-int64(offset)
+	}
 	bytes, err := in.unit.Bytes(int64(span.Address-in.data), span.Size)
 	// A binary that a ring split is given as a joined copy, elsewhere.
 	return err == nil && (span.Size == 0 || address.Of(bytes) == span.Address)
 }
 
 func errUndefined() error {
-	return abi.Errorf(abi.StatusDamaged, "a unit is dropped because its schema or dictionary went to an earlier reader, or in a damaged unit")
+	return abi.Errorf(abi.StatusDamaged, "a unit is dropped because its schema or dictionary was in a damaged unit, or was too big for an earlier reader to leave behind")
 }
 
 func (in *incoming) definition() error {
@@ -151,7 +173,8 @@ func (in *incoming) definition() error {
 		in.kept.layouts[id] = l
 		return nil
 	}
-	l, k := in.kept.layouts[in.word()], in.word()
+	schema, k := in.word(), in.word()
+	l := in.kept.layouts[schema]
 	if l == nil {
 		return errUndefined()
 	}
@@ -166,7 +189,7 @@ func (in *incoming) definition() error {
 	// It is copied out, since it outlives the unit by far.
 	values, err := transfer.Copy(inUnit, transfer.Target{Place: device.Host()}, wait.Wait{})
 	if err == nil {
-		in.kept.dictionaries[id] = values
+		in.kept.dictionaries[id] = keptDictionary{values, schema, k}
 	}
 	return err
 }
@@ -179,7 +202,7 @@ func (in *incoming) arrayPart(alone bool) (*array.Array, error) {
 	var shared []array.Dictionary
 	for _, field := range l.Dictionaries {
 		if id := in.word(); id != 0 {
-			values := in.kept.dictionaries[id]
+			values := in.kept.dictionaries[id].values
 			if values == nil || !values.Layout.Equal(l.Subtree(field+1)) {
 				return nil, errUndefined()
 			}
@@ -217,8 +240,12 @@ func (in *incoming) array(l *layout.Layout, shared []array.Dictionary, exclusive
 			slab.include(buffer)
 		}
 	}
-	in.unit.Retain()
-	a := array.New(data, device.Host(), nil, array.Memory{Owner: (*unitOwner)(in.unit), Exclusive: exclusive, Recycled: true, Region: in.region})
+	memory := array.Memory{Exclusive: exclusive, Recycled: true, Region: in.region}
+	if in.unit != nil {
+		in.unit.Retain()
+		memory.Owner = (*unitOwner)(in.unit)
+	}
+	a := array.New(data, device.Host(), nil, memory)
 	if a.Dictionaries = slices.Clip(shared); in.holds(slab.span()) {
 		a.Slab = slab.span()
 	}

@@ -68,6 +68,7 @@ const (
 	SlotsPerLine = 512
 	MessageSize  = 3584
 	HistorySize  = 64
+	MemoSize     = 128 << 10
 )
 
 // Control is a lane's state.
@@ -171,6 +172,8 @@ type Lane struct {
 	Extents  []Extent
 	// Holders names, by slot, the reader incarnation that took the unit.
 	Holders []uint32
+	// Memo is what a reader leaves for the next. The arena gives it no meaning.
+	Memo []byte
 
 	Index          int
 	Base, Capacity int64

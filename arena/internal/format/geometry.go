@@ -115,7 +115,7 @@ func (g Geometry) returnedWords() int { return int(Align(int64(g.MaxUnits), 2*Sl
 
 func (g Geometry) laneControlSize() int64 {
 	return Align(sizeOf[Control](1)+sizeOf[uint64](g.returnedWords())+sizeOf[Entry](g.queueLength())+
-		sizeOf[Record](int(g.MaxUnits))+sizeOf[Extent](g.extentCount())+sizeOf[uint32](int(g.MaxUnits)), laneAlign)
+		sizeOf[Record](int(g.MaxUnits))+sizeOf[Extent](g.extentCount())+sizeOf[uint32](int(g.MaxUnits))+MemoSize, laneAlign)
 }
 
 func sizeOf[T any](count int) int64 {
@@ -143,6 +143,7 @@ func (g Geometry) Overlay(memory []byte) (*Header, []Lane) {
 			Records:  carve[Record](&rest, int(g.MaxUnits)),
 			Extents:  carve[Extent](&rest, g.extentCount()),
 			Holders:  carve[uint32](&rest, int(g.MaxUnits)),
+			Memo:     carve[byte](&rest, MemoSize),
 			Index:    i,
 			Base:     g.LaneBase(i),
 			Capacity: g.Capacity,
