@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import re
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -51,9 +52,10 @@ def nanoseconds(timeout: float | None) -> int:
 class Deadline:
     """When a wait of several calls has to end."""
 
-    __slots__ = ("_end_ns",)
+    __slots__ = ("_end_ns", "_timeout")
 
     def __init__(self, timeout: float | None) -> None:
+        self._timeout = timeout
         span = nanoseconds(timeout)
         self._end_ns = None if span == FOREVER else time.monotonic_ns() + span
 
@@ -62,6 +64,14 @@ class Deadline:
         if self._end_ns is None:
             return SLICE_NS
         return max(0, min(SLICE_NS, self._end_ns - time.monotonic_ns()))
+
+    def failure(self, report: _abi.ErrorReport) -> Exception:
+        """Gives the exception for a call. The library knew only of the last slice of a timeout."""
+        error = exception(report)
+        if report.status == _abi.TIMEOUT and self._timeout is not None:
+            whole = rf"\1 {self._timeout:g} s"
+            error.args = (re.sub(r"\b(within|after) [\d.]+[nµm]?s\b", whole, str(error), count=1),)
+        return error
 
     def remaining(self) -> float | None:
         if self._end_ns is None:
@@ -74,4 +84,4 @@ def wait(attempt: Callable[[int, Any], int], timeout: float | None) -> None:
     deadline, report = Deadline(timeout), _abi.ErrorReport()
     while status := attempt(deadline.slice_ns(), ctypes.byref(report)):
         if status != _abi.TIMEOUT or not deadline.slice_ns():
-            raise exception(report)
+            raise deadline.failure(report)

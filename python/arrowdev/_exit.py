@@ -11,9 +11,7 @@ from typing import Protocol
 
 
 class _Lane(Protocol):
-    def close(self) -> None: ...
-
-    def fail(self, message: str) -> None: ...
+    def _leave(self, failure: str | None) -> None: ...
 
 
 _open: weakref.WeakSet[_Lane] = weakref.WeakSet()
@@ -65,8 +63,24 @@ def _failure() -> str | None:
 
 def _end_lanes() -> None:
     failure = _failure()
+    if failure is None and _working_threads():
+        # Older Pythons run a worker's finalizers before they wait for its threads.
+        threading.Thread(target=_leave_after_threads).start()
+    else:
+        _leave(failure)
+
+
+def _working_threads() -> list[threading.Thread]:
+    ours = threading.current_thread(), threading.main_thread()
+    return [t for t in threading.enumerate() if t.is_alive() and not t.daemon and t not in ours]
+
+
+def _leave_after_threads() -> None:
+    while threads := _working_threads():
+        threads[0].join()
+    _leave(None)
+
+
+def _leave(failure: str | None) -> None:
     for lane in list(_open):
-        if failure is None:
-            lane.close()
-        else:
-            lane.fail(failure)
+        lane._leave(failure)

@@ -35,12 +35,13 @@ from ._streams import IteratorStream, Stream, stream
 from ._unit import Unit
 
 ANY_LANE = -1
-# How long another thread gets to let go of the items that block a writer.
+# How long another thread or task gets to let go of the items that block a writer.
 _PATIENCE_SECONDS = 10.0
+_STALL_PAUSE_SECONDS = 0.002
 
 _receive = unchecked("reader_receive")
 _LISTED_PARTS = 32
-_MAX_PARTS = ctypes.c_int64.from_param(_LISTED_PARTS)
+_MAX = ctypes.c_int64.from_param(_LISTED_PARTS)
 _SLICE = ctypes.c_int64.from_param(SLICE_NS)
 _COPY = options(_abi.ALWAYS_COPY)
 _new_unit = Unit.from_address
@@ -52,15 +53,37 @@ _PART_READERS: Cache[int, Any] = Cache(lambda count: struct.Struct("Qq8x" * coun
 class _Outputs:
     """Where one call writes. They are pooled, so that threads need no lock."""
 
-    __slots__ = ("error", "info", "info_pointer", "parts", "parts_pointer", "report")
+    __slots__ = ("error", "info", "into", "listed", "parts", "report")
 
     def __init__(self) -> None:
         self.info = sized(_abi.UnitInfo)
         self.parts = (_abi.Part * _LISTED_PARTS)()
         self.report = _abi.ErrorReport()
-        self.info_pointer = ctypes.byref(self.info)
-        self.parts_pointer = ctypes.byref(self.parts)
+        self.into = ctypes.byref(self.info)
+        self.listed = ctypes.byref(self.parts)
         self.error = ctypes.byref(self.report)
+
+
+class _Stall:
+    """A reported deadlock. The library cannot tell if the held items are about to be let go."""
+
+    def __init__(self, report: Exception, others_may_release: bool) -> None:
+        self._said, self._lane = str(report), getattr(report, "lane", None)
+        # Garbage may be all that holds them.
+        gc.collect()
+        self._end = time.monotonic() + (_PATIENCE_SECONDS if others_may_release else 0.5)
+
+    def check(self, deadline: Deadline) -> None:
+        if time.monotonic() > self._end or not deadline.slice_ns():
+            raise self.error() from None
+
+    def error(self) -> Deadlock:
+        error = Deadlock(
+            f"{self._said}. A loop's variable still holds the last item while the next is awaited, "
+            "so leave room for two more items than you keep, or use recv(copy=True)."
+        )
+        error.lane = self._lane
+        return error
 
 
 class Reader:
@@ -89,14 +112,7 @@ class Reader:
         how = _COPY if copy else None
         try:
             if timeout is not None or _receive(
-                self._id,
-                lane,
-                how,
-                _SLICE,
-                out.info_pointer,
-                out.parts_pointer,
-                _MAX_PARTS,
-                out.error,
+                self._id, lane, how, _SLICE, out.into, out.listed, _MAX, out.error
             ):
                 self._keep_waiting(out, timeout, how, lane)
             unit = _new_unit(ORIGIN)
@@ -117,13 +133,18 @@ class Reader:
         return unit
 
     def _keep_waiting(self, out: _Outputs, timeout: float | None, how: Any, lane: int) -> None:
-        deadline, blocked_since = Deadline(timeout), None
+        deadline, stall = Deadline(timeout), None
         status = out.report.status if timeout is None else None
         while status != _abi.OK:
             if status == _abi.DEADLOCK:
-                blocked_since = self._try_to_unblock(out.report, blocked_since, deadline)
-            elif status == _abi.TIMEOUT and deadline.slice_ns():
-                blocked_since = None
+                if timeout == 0:
+                    raise exception(out.report)
+                stall = stall or _Stall(exception(out.report), threading.active_count() > 1)
+                stall.check(deadline)
+                time.sleep(_STALL_PAUSE_SECONDS)
+            elif status == _abi.TIMEOUT:
+                if not deadline.slice_ns():
+                    raise stall.error() if stall else deadline.failure(out.report)
             elif status == _abi.SHUTDOWN:
                 raise Ended("the channel was closed by the process that made it")
             elif status == _abi.STALE_HANDLE and self._closed:
@@ -131,39 +152,7 @@ class Reader:
             elif status is not None:
                 raise exception(out.report)
             span = ctypes.c_int64(deadline.slice_ns())
-            status = _receive(
-                self._id,
-                lane,
-                how,
-                span,
-                out.info_pointer,
-                out.parts_pointer,
-                _MAX_PARTS,
-                out.error,
-            )
-
-    def _try_to_unblock(
-        self, report: _abi.ErrorReport, since: float | None, deadline: Deadline
-    ) -> float:
-        """The library cannot know that held items are garbage, or are about to be let go."""
-        if since is None and deadline.slice_ns():
-            gc.collect()
-            return time.monotonic()
-        if since is None or threading.active_count() == 1 or not deadline.slice_ns():
-            raise self._deadlock(report)
-        if time.monotonic() - since > _PATIENCE_SECONDS:
-            raise self._deadlock(report)
-        time.sleep(0.002)
-        return since
-
-    @staticmethod
-    def _deadlock(report: _abi.ErrorReport) -> Exception:
-        error = exception(report)
-        error.args = (
-            f"{error}. A loop's variable still holds the last item while the next is awaited, so "
-            "give the channel room for two more items than you keep, or use recv(copy=True).",
-        )
-        return error
+            status = _receive(self._id, lane, how, span, out.into, out.listed, _MAX, out.error)
 
     def _next(self, timeout: float | None, copy: bool) -> Unit:
         """Gives the next unit that holds a message."""
@@ -191,23 +180,19 @@ class Reader:
         import asyncio
 
         loop, deadline = asyncio.get_running_loop(), Deadline(timeout)
-        blocked_since, ready, own_descriptor = None, asyncio.Event(), None
+        stall, ready, own_descriptor = None, asyncio.Event(), None
         try:
             while True:
                 try:
                     unit = self._next(0, copy)
                     break
                 except TimeoutError:
-                    blocked_since = None
                     if not deadline.slice_ns():
                         raise
-                except Deadlock:
-                    # Another task may be about to let go.
-                    blocked_since = blocked_since or time.monotonic()
-                    waited = time.monotonic() - blocked_since
-                    if waited > _PATIENCE_SECONDS or not deadline.slice_ns():
-                        raise
-                    await asyncio.sleep(0.002)
+                except Deadlock as error:
+                    stall = stall or _Stall(error, others_may_release=True)
+                    stall.check(deadline)
+                    await asyncio.sleep(_STALL_PAUSE_SECONDS)
                     continue
                 if own_descriptor is None:
                     # A loop has one callback for a descriptor, and other tasks may be waiting too.

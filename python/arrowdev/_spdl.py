@@ -35,7 +35,7 @@ class ArenaWriter:
             status = attempt(timeout_ns)
         if not status:
             return
-        error = exception(self._report)
+        error = deadline.failure(self._report)
         if status not in _NO_SPACE:
             raise error
         advice = self._arena._advice(waited=status == _abi.TIMEOUT)

@@ -44,10 +44,12 @@ class Writer:
         self._id = ctypes.c_uint64.from_param(result.value)
         self.lane = claimed.value
         self.closed = False
+        self._exiting = False
         # Guards what follows, and keeps other threads out of a stream or a unit built in place.
         self._turn = threading.RLock()
         self._report = _abi.ErrorReport()
         self._error = ctypes.byref(self._report)
+        # A cancellation has ended the epoch already, so a finish straight after it has no work.
         self._cancelled = False
         self._broken_stream: str | None = None
         end_at_exit(self)
@@ -60,13 +62,14 @@ class Writer:
         try:
             if self.closed:
                 raise ValueError(f"writer {self.lane} is closed")
-            if self._cancelled:
-                call(c.writer_reset, self._handle)
-                self._cancelled = False
+            self._cancelled = False
             yield
-        except Cancelled:
-            # The caller has now heard of the new epoch, so what it sends next belongs there.
-            self._cancelled, self._broken_stream = True, None
+        except (Error, ValueError) as error:
+            if self._exiting and threading.current_thread() is not threading.main_thread():
+                # The process is ending under this thread, which should go without a traceback.
+                raise SystemExit from None
+            if isinstance(error, Cancelled):
+                self._cancelled, self._broken_stream = True, None
             raise
         finally:
             self._turn.release()
@@ -81,8 +84,8 @@ class Writer:
                     status = _send(self._id, pack(*words), count, _WIDE[tag], _SLICE, self._error)
                     if not status:
                         return
-                    self._cancelled = status == _abi.CANCELLED
-                    if status != _abi.TIMEOUT and not self.closed:
+                    if status != _abi.TIMEOUT and not (self.closed or self._exiting):
+                        self._cancelled = status == _abi.CANCELLED
                         raise exception(self._report)
         deadline = Deadline(timeout)
         with self._my_turn(deadline):
@@ -98,7 +101,7 @@ class Writer:
             if status == _abi.STALE_HANDLE and self.closed:
                 raise Cancelled(f"writer {self.lane} was closed during the send")
             if status != _abi.TIMEOUT or not deadline.slice_ns():
-                raise exception(self._report)
+                raise deadline.failure(self._report)
 
     def send_stream(self, data: Any, timeout: float | None = None) -> None:
         """Sends whatever arrowdev.stream takes, of any size, split by rows to fit."""
@@ -157,7 +160,8 @@ class Writer:
         with self._turn:
             if self.closed:
                 raise ValueError(f"writer {self.lane} is closed")
-            call(c.writer_finish, self._handle)
+            if not self._cancelled:
+                call(c.writer_finish, self._handle)
             self._cancelled, self._broken_stream = False, None
 
     def fail(self, message: str) -> None:
@@ -174,6 +178,13 @@ class Writer:
         self.closed = True
         self._handle.close()
         self._arena = own("arena", 0)
+
+    def _leave(self, failure: str | None) -> None:
+        self._exiting = True
+        if failure is None:
+            self.close()
+        else:
+            self.fail(failure)
 
     def __enter__(self) -> "Writer":
         return self

@@ -28,7 +28,15 @@ def _nothing_leaks():
     assert live()[1] <= arrays
 
 
-@pytest.fixture(params=["cpu", "cuda", "cuda_host", "rocm", "metal", "opencl", "vulkan"])
+def device_kinds():
+    """The kinds that are present, and those that CI counts on."""
+    present = {str(found).partition(":")[0] for found in arrowdev.devices()}
+    return sorted(
+        present | {"opencl", "vulkan"} | {k + "_host" for k in present & {"cuda", "rocm"}}
+    )
+
+
+@pytest.fixture(params=device_kinds())
 def device(request):
     try:
         return str(arrowdev.device(request.param))

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -56,6 +57,16 @@ def test_a_worker_that_ends_badly_is_reported_after_its_items(method, how, error
         with worker(count, channel, 5, 6):
             pass
         assert drained(channel) == [5]
+
+
+def count_from_a_thread(channel):
+    count(channel, 0, 1)
+    threading.Thread(target=count, args=(channel, 1, 200)).start()
+
+
+def test_a_worker_has_not_finished_while_its_threads_still_send():
+    with arrowdev.Channel(MIB) as channel, worker(count_from_a_thread, channel):
+        assert drained(channel) == list(range(200))
 
 
 def test_a_pools_worker_keeps_one_lane_across_tasks():

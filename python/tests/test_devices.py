@@ -1,0 +1,195 @@
+"""Transfers and DLPack, on every device present and on the fake CUDA driver."""
+
+import ctypes
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import arrowdev
+from support import MIB, PATIENCE, counted, held, need, skip, until
+
+VALUES = np.arange(24, dtype="f4")
+BATCH = pa.record_batch({"x": VALUES, "s": [str(n) for n in range(24)]})
+
+
+def tensor_address(capsule):
+    get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = get(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    return ctypes.c_size_t.from_address(tensor).value
+
+
+@pytest.mark.exchange
+def test_a_batch_goes_to_a_device_and_back(device):
+    there = arrowdev.from_arrow(BATCH)[3:].to(device)
+    there.validate(full=True)
+    assert (str(there.device), there.fallback_reason) == (device, None)
+    assert device in repr(there)
+    assert pa.record_batch(there.to("cpu")) == BATCH[3:]
+    assert (np.from_dlpack(there["x"], device="cpu") == VALUES[3:]).all()
+
+
+@pytest.mark.exchange
+def test_a_channel_delivers_each_kind_of_item_on_a_device(device):
+    grid = np.asfortranarray(VALUES.reshape(4, 6))
+    with arrowdev.Channel(MIB) as channel:
+        for n in range(5):
+            channel.send(
+                {"grid": grid + n, "batch": BATCH, "raw": b"r" * 2000, "n": n, "no": grid[:0]}
+            )
+        channel.finish()
+        items = list(channel.to(device))
+    assert [item["n"] for item in items] == list(range(5))
+    for item in items:
+        assert item["grid"].device == item["batch"].device == device
+        assert (np.from_dlpack(item["grid"], device="cpu") == grid + item["n"]).all()
+        assert np.from_dlpack(item["no"], device="cpu").shape == (0, 6)
+        assert (pa.record_batch(item["batch"].to("cpu")), item["raw"]) == (BATCH, b"r" * 2000)
+
+
+@pytest.mark.exchange
+@pytest.mark.parametrize("framework", ["torch", "cupy", "jax.numpy"])
+def test_a_framework_shares_gpu_memory_both_ways(framework):
+    if (
+        "cuda:0" not in arrowdev.devices()
+        or "fake" in arrowdev.device("cuda").info()["model"].lower()
+    ):
+        skip("gpu", "there is no real CUDA device")
+    module = need(framework)
+    if framework == "torch" and not module.cuda.is_available():
+        skip("gpu", "this PyTorch has no CUDA")
+    column = arrowdev.from_arrow(BATCH).to("cuda")["x"]
+    with counted() as rise:
+        doubled = arrowdev.from_dlpack(module.from_dlpack(column) * 2)
+    assert rise["bytes_device_to_host"] == rise["bytes_device_to_device"] == 0
+    assert pa.array(doubled.to("cpu")) == pa.array(VALUES * 2)
+
+
+def test_a_missing_device_is_an_error_or_a_recorded_fallback():
+    ours = arrowdev.from_arrow(BATCH)
+    with pytest.raises(arrowdev.DeviceError):
+        ours.to("cuda:77")
+    with pytest.raises(ValueError, match="names no device"):
+        ours.to("gpu")
+    stayed = ours.to("cuda:77", fallback=True)
+    assert (stayed.device, stayed.fallback_reason) == ("cpu", "driver_missing")
+    with arrowdev.Channel(MIB) as channel:
+        channel.send(VALUES)
+        assert type(next(channel.to("cuda:77", fallback=True))) is np.ndarray
+
+
+@pytest.mark.parametrize(
+    ("column", "shape"),
+    [
+        (pa.array(VALUES), (24,)),
+        (pa.FixedSizeListArray.from_arrays(VALUES, 6), (4, 6)),
+        (pa.FixedShapeTensorArray.from_numpy_ndarray(VALUES.reshape(2, 3, 4)), (2, 3, 4)),
+    ],
+)
+def test_a_column_is_a_read_only_tensor_of_its_shape(column, shape):
+    ours = arrowdev.from_arrow(column)
+    shared = np.from_dlpack(ours[1:])
+    np.testing.assert_array_equal(shared, VALUES.reshape(shape)[1:], strict=True)
+    assert np.shares_memory(shared, VALUES)
+    assert not shared.flags.writeable
+    assert not np.shares_memory(np.from_dlpack(ours, copy=True), VALUES)
+    back = arrowdev.from_dlpack(VALUES.reshape(shape))
+    assert (np.asarray(back).shape, np.asarray(back).ctypes.data) == (shape, VALUES.ctypes.data)
+
+
+@pytest.mark.parametrize(
+    ("column", "why"), [([1, None], "null"), ([True], "bool"), (["a"], "tensor")]
+)
+def test_what_cannot_be_a_tensor_is_a_buffer_error(column, why):
+    with pytest.raises(BufferError, match=why):
+        np.from_dlpack(arrowdev.from_arrow(pa.array(column)))
+
+
+def test_a_strided_tensor_is_refused():
+    with pytest.raises(BufferError):
+        arrowdev.from_dlpack(VALUES[::2])
+
+
+def test_pytorch_shares_both_ways(torch):
+    tensor = torch.from_dlpack(arrowdev.from_arrow(BATCH)["x"])
+    assert (tensor.data_ptr(), tensor.tolist()) == (VALUES.ctypes.data, VALUES.tolist())
+    grid = torch.arange(6).reshape(2, 3)
+    column = pa.array(arrowdev.from_dlpack(grid))
+    assert column.to_numpy_ndarray().ctypes.data == grid.data_ptr()
+
+
+def test_a_bfloat16_tensor_goes_to_a_device(torch, device):
+    sent = torch.arange(6, dtype=torch.bfloat16).reshape(2, 3)
+    with arrowdev.Channel(MIB) as channel:
+        channel.send((sent, 1))
+        got, _ = next(channel.to(device))
+    assert torch.equal(torch.from_dlpack(got.to("cpu")), sent)
+
+
+def test_the_consumers_stream_waits_and_the_host_does_not(fake):
+    stream = fake.stream_create(0)
+    with fake.stalled():
+        column = arrowdev.from_arrow(BATCH).to("cuda")["x"]
+        capsule = column.__dlpack__(stream=stream)
+        with pytest.raises(TimeoutError):
+            column.wait(timeout=0.01)
+    assert column.__dlpack_device__() == (2, 0)
+    assert fake.read(stream, tensor_address(capsule), 96) == VALUES.tobytes()
+    with pytest.raises(ValueError, match="stream=0"):
+        column.__dlpack__(stream=0)
+    with pytest.raises(BufferError, match="copy"):
+        column.__dlpack__(dl_device=(1, 0), copy=False)
+
+
+def test_device_data_is_shared_with_devices_and_refused_to_the_host(fake):
+    there = arrowdev.from_arrow(BATCH).to("cuda")
+    for again in (arrowdev.from_arrow(there)["x"], arrowdev.from_dlpack(there["x"])):
+        assert again.buffers()[1].address == there["x"].buffers()[1].address
+    for refused in (there.__arrow_c_array__, there["x"].__array__, lambda: there.accept(["cpu"])):
+        with pytest.raises(BufferError):
+            refused()
+    assert there.accept(["cpu"], allow_copy=True).fallback_reason == "device_unsupported"
+
+
+def test_a_message_goes_up_in_one_transfer_and_holds_its_unit_until_then(fake):
+    with arrowdev.Channel(MIB) as channel:
+        channel.send(VALUES)
+        next(channel.to("cuda")).to("cpu")
+        until(lambda: held(channel) == 0)
+        channel.send({"a": VALUES, "b": VALUES + 1, "batch": BATCH})
+        with fake.stalled(), counted() as rise:
+            item = next(channel.to("cuda"))
+            assert held(channel) == 1
+        assert rise["transfers_host_to_device"] == 1
+        until(lambda: held(channel) == 0)
+        assert (np.asarray(item["b"].to("cpu")) == VALUES + 1).all()
+
+
+def test_prefetch_is_bounded_and_loses_nothing(fake):
+    with arrowdev.Channel(MIB) as channel:
+        with channel.writer() as writer:
+            for n in range(4):
+                writer.send(VALUES + n)
+            writer.fail("it broke")
+        with counted() as rise:
+            next(channel.to("cuda", prefetch=2))
+        assert rise["transfers_host_to_device"] == 3
+        assert channel.recv()[0] == 1
+        rest = channel.to("cuda", prefetch=5)
+        assert [np.asarray(next(rest).to("cpu"))[0] for _ in range(2)] == [2, 3]
+        with pytest.raises(arrowdev.WriterError, match="it broke"):
+            next(rest)
+
+
+def test_a_view_can_be_held_until_a_stream_has_read_it(fake):
+    stream = fake.stream_create(0)
+    with arrowdev.Channel(MIB) as channel:
+        channel.send(VALUES)
+        pinned = arrowdev.from_dlpack(channel.recv())
+        with fake.stalled():
+            pinned.close(after=stream, on="cuda")
+            with pytest.raises(TimeoutError):
+                arrowdev.drain(timeout=0.05)
+            assert held(channel) == 1
+        arrowdev.drain(timeout=PATIENCE)
+        assert held(channel) == 0

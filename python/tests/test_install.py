@@ -1,0 +1,101 @@
+"""Loading, packaging, and the programs that the manual shows."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import arrowdev
+from support import ROOT, need, run, script, skip
+
+EXAMPLES = sorted(path.name for path in (ROOT / "examples").glob("*.py"))
+
+
+def test_importing_needs_no_other_package():
+    result = run("-S", "-c", "import arrowdev; print(arrowdev.devices()[0])")
+    assert (result.stdout, result.stderr) == ("cpu\n", "")
+
+
+def test_musl_is_refused_before_the_library_is_loaded():
+    result = script("""
+        import ctypes, os
+        def confstr(name): raise OSError(22, "Invalid argument")
+        os.confstr, ctypes.CDLL = confstr, None
+        import arrowdev
+    """)
+    assert re.search("ImportError: arrowdev needs glibc.*musl", result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("path", "said"), [("absent.so", "absent.so"), ("libm.so.6", "not libarrowdev")]
+)
+def test_a_wrong_library_is_named(path, said):
+    result = script("import arrowdev", env=os.environ | {"ARROWDEV_LIBRARY": path})
+    assert re.search(f"ImportError: .*{said}", result.stderr)
+
+
+def test_another_abi_is_refused_at_import(tmp_path):
+    copy = shutil.copytree(os.path.dirname(arrowdev.__file__), tmp_path / "arrowdev")
+    with (copy / "_abi.py").open("a") as declarations:
+        declarations.write("ABI_MAJOR += 1\n")
+    environment = os.environ | {"ARROWDEV_LIBRARY": arrowdev._library.PATH}
+    result = script("import arrowdev", cwd=tmp_path, env=environment)
+    assert re.search("ImportError: .* does not suit this package", result.stderr)
+
+
+def test_a_wheel_works_outside_the_checkout_with_no_go(tmp_path):
+    bare = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("PYTHONPATH", "ARROWDEV_LIBRARY")
+    }
+    built = run("-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT, env=bare)
+    assert built.returncode == 0, built.stdout + built.stderr
+    (wheel,) = tmp_path.glob("arrowdev-*-py3-none-linux_*.whl")
+    bare |= {"PATH": "", "PYTHONPATH": str(tmp_path / "site")}
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--no-index", "--target", "site", wheel],
+        cwd=tmp_path,
+        env=bare,
+        check=True,
+    )
+    found = json.loads(
+        run("-S", "-m", "arrowdev", "doctor", "--json", cwd=tmp_path, env=bare).stdout
+    )
+    assert found["path"] == str(tmp_path / "site" / "arrowdev" / "libarrowdev.so")
+    assert (found["library"], found["channel_problem"]) == (arrowdev.__version__, None)
+
+
+def test_the_doctor_lists_every_backend():
+    result = run("-m", "arrowdev", "doctor")
+    assert (result.returncode, result.stderr) == (0, "")
+    for name in ("cpu", "cuda", "rocm", "metal", "opencl", "vulkan"):
+        assert f"\n  {name} " in result.stdout
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_runs(name):
+    path = ROOT / "examples" / name
+    if "import torch" in path.read_text():
+        need("torch")
+    result = run(path)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python-api.md"])
+def test_the_manuals_snippets_run(page, tmp_path):
+    if not (ROOT / page).exists():
+        skip("manual", f"{page} is absent")
+    snippets = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
+    assert snippets
+    for snippet in sorted(snippets, key=lambda source: "torch" in source):
+        if "torch" in snippet:
+            need("torch")
+        (tmp_path / "snippet.py").write_text(snippet)
+        result = run("snippet.py", cwd=tmp_path)
+        assert (result.returncode, result.stderr) == (0, ""), snippet
