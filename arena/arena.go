@@ -139,7 +139,8 @@ func (a *Arena) leave() {
 	case a.file.path == "" || a.isLocked(format.LockPresence):
 	case isTemporary(a.file.path):
 		_ = unix.Unlink(a.file.path)
-	default:
+	// With nobody left, a reader that is still open has died.
+	case a.header.Reader.Load()&1 == 0:
 		a.header.Parked.Store(1)
 	}
 }

@@ -16,3 +16,10 @@ SOAK_KILLS ?= 1000
 soak:
 	$(MAKE) conformance VARIANTS=shared
 	build/suite/conformance-shared --worker soak $(SOAK_UNITS) $(SOAK_KILLS)
+
+# The suite's arena and host cases against a library built with Go's full pointer checks.
+.PHONY: test-cgocheck
+test-cgocheck:
+	$(MAKE) conformance VARIANTS=shared
+	GOEXPERIMENT=cgocheck2 cmake/go-build.sh shared build/cgocheck '$(TAGS)'
+	LD_LIBRARY_PATH=$(CURDIR)/build/cgocheck build/suite/conformance-shared arena_contract array_ host_process

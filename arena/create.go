@@ -105,7 +105,7 @@ func (f *file) claim(host Host) (bool, error) {
 }
 
 func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
-	if err := checkRoom(f, g.FileSize()); err != nil {
+	if err := checkRoom(f, g); err != nil {
 		return nil, err
 	}
 	if f.path != "" {
@@ -147,8 +147,8 @@ func (f file) size(size int64) error {
 	})
 }
 
-func checkRoom(f file, size int64) error {
-	directory := ""
+func checkRoom(f file, g format.Geometry) error {
+	size, directory := g.FileSize(), ""
 	if f.path != "" {
 		directory = filepath.Dir(f.path)
 	}
@@ -156,8 +156,9 @@ func checkRoom(f file, size int64) error {
 		if limit.Free < size {
 			need, have := contrast(size, limit.Free)
 			return abi.Errorf(abi.StatusNoMemory,
-				"the arena needs %s but %s has %s of its %s free; lower the capacity or the number of writers, or raise that limit",
-				need, limit.Source, have, Bytes(limit.Total))
+				"the arena needs %s (%s with its tables) but %s has %s of its %s free; "+
+					"lower the capacity or the number of writers, or raise that limit",
+				Bytes(g.Capacity*int64(g.Lanes)), need, limit.Source, have, Bytes(limit.Total))
 		}
 	}
 	return nil

@@ -228,6 +228,9 @@ func (r *Reader) reasonToStop(found finding, lane int, shutDown bool) error {
 	switch {
 	case found.verdict == ended:
 		r.sawEnd = r.sawEnd || lane == anyLane || len(r.lanes) == 1
+		if lane != anyLane {
+			return errEnd.InLane(lane)
+		}
 		return errEnd
 	case shutDown:
 		return errShutdown

@@ -12,12 +12,15 @@ const (
 	// A blocked writer, or a reader that waits in slices, shows itself at least
 	// this often; a longer silence ends a stall.
 	stallSilence = 500 * time.Millisecond
+	// An idle reader of many lanes takes them in turns, within its second.
+	probesPerPatrol = 48
 )
 
 // watch is what the reader remembers from patrol to patrol, across calls, to
 // find the reasons why a wait would never end.
 type watch struct {
 	patrol patrol
+	round  int
 	// inherited is whether earlier readers may still hold units.
 	inherited   bool
 	vacantSince time.Duration
@@ -37,11 +40,13 @@ func (r *Reader) patrol(lane int, clock time.Duration) {
 	w := &r.watch
 	recent := w.patrol.start(clock)
 	w.inherited = false
+	w.round++
+	stride := 1 + (len(r.lanes)-1)/probesPerPatrol
 	var progress uint64
 	for i := range r.lanes {
 		l := &r.lanes[i]
 		taken := l.queue.Taken()
-		if (!recent || taken == l.takenThen) && !l.queue.Pending() {
+		if (!recent || taken == l.takenThen && (i+w.round)%stride == 0) && !l.queue.Pending() {
 			l.probe()
 		}
 		if l.inherited {
