@@ -1,4 +1,4 @@
-.PHONY: test-sanitized test-packaging check-nanoarrow-header record-abi
+.PHONY: test-sanitized survey-producers test-packaging check-nanoarrow-header record-abi
 
 # The sanitized suite against a library whose own Go and C code is instrumented too.
 test-sanitized: build/sanitized/libarrowdev.so $(VENV_READY)
@@ -31,3 +31,7 @@ $(NANOARROW_INCLUDE)/nanoarrow/nanoarrow_config.h: $(NANOARROW).tar.gz
 
 check-nanoarrow-header: $(NANOARROW_INCLUDE)/nanoarrow/nanoarrow_config.h
 	conformance/checks/headers.sh include $(NANOARROW_INCLUDE) nanoarrow/nanoarrow.h nanoarrow/nanoarrow_device.h
+
+# With MALLOC_PERTURB_, what a producer leaves unwritten in a fresh struct is never zero by luck.
+survey-producers: $(LIBRARY) $(VENV_READY)
+	MALLOC_PERTURB_=90 PYTHONPATH=python ARROWDEV_LIBRARY=$(LIBRARY) $(VENV_PYTHON) conformance/survey.py ../shared/arrow-gold

@@ -30,9 +30,9 @@ def layouts(header: Path) -> list[str]:
 
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "layouts")
+        compiler = shlex.split(os.environ.get("CC", "cc"))
         subprocess.run(
-            [*shlex.split(os.environ.get("CC", "cc")), "-include", str(header)]
-            + ["-x", "c", "-", "-o", str(program)],
+            [*compiler, "-include", str(header), "-x", "c", "-", "-o", str(program)],
             input="#include <stddef.h>\n#include <stdio.h>\n"
             f"int main(void) {{ {' '.join(statements)} }}",
             text=True,
