@@ -1,14 +1,18 @@
 package check
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 	"testing"
 	"unsafe"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/cdata"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/google/go-cmp/cmp"
 
 	"arrowdev/abi"
@@ -17,16 +21,8 @@ import (
 	"arrowdev/internal/wait"
 )
 
-func checkArrowGoStream(t *testing.T, path string) []Finding {
-	file, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	reader, err := ipc.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
+func checkArrowGo(t *testing.T, reader array.RecordReader) []Finding {
+	t.Helper()
 	at, err := foreign.Malloc(int64(unsafe.Sizeof(abi.ArrowArrayStream{})))
 	if err != nil {
 		t.Fatal(err)
@@ -40,21 +36,44 @@ func checkArrowGoStream(t *testing.T, path string) []Finding {
 	return findings
 }
 
-// docs/conformance.md quotes this result.
-func TestArrowGoAsAProducerOfTheGoldFiles(t *testing.T) {
+// docs/conformance.md quotes the results of these two tests.
+func TestArrowGoKeepsEveryRuleForTheGoldFiles(t *testing.T) {
 	paths, _ := filepath.Glob("../../../shared/arrow-gold/*.stream")
 	if len(paths) == 0 {
 		t.Skip("../shared is absent")
 	}
-	var broken []abi.Rule
 	for _, path := range paths {
-		for _, finding := range checkArrowGoStream(t, path) {
-			t.Logf("%s: %+v", filepath.Base(path), finding)
-			broken = append(broken, finding.Rule)
+		file, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		reader, err := ipc.NewReader(bytes.NewReader(file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if findings := checkArrowGo(t, reader); len(findings) > 0 {
+			t.Errorf("%s: %+v", filepath.Base(path), findings)
 		}
 	}
-	slices.Sort(broken)
-	if diff := cmp.Diff([]abi.Rule(nil), slices.Compact(broken)); diff != "" {
-		t.Errorf("the rules that arrow-go breaks (-documented +found):\n%s", diff)
+}
+
+func TestArrowGoAppliesASlicedStructsOffsetTwice(t *testing.T) {
+	point := arrow.StructOf(arrow.Field{Name: "x", Type: arrow.PrimitiveTypes.Int32})
+	schema := arrow.NewSchema([]arrow.Field{{Name: "point", Type: point}}, nil)
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema,
+		strings.NewReader(`[{"point": {"x": 1}}, {"point": {"x": 2}}, {"point": {"x": 3}}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader, err := array.NewRecordReader(schema, []arrow.RecordBatch{batch.NewSlice(1, 3)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []Finding{{
+		Rule: abi.RuleLength, Level: abi.LevelMust, Field: "point.x",
+		Message: "it has 2 rows, and its parent reaches into 3",
+	}}
+	if diff := cmp.Diff(want, checkArrowGo(t, reader)); diff != "" {
+		t.Errorf("findings (-want +got):\n%s", diff)
 	}
 }
