@@ -9,7 +9,10 @@ gpu-bundle: conformance build/bench-gpu
 	cp -L conformance/bundle/run LICENSE $(LIBRARY).$(ABI_MAJOR) $(COMMAND) build/bench-gpu build/suite/demo $(BUNDLE)
 	cp build/suite/conformance-shared $(BUNDLE)/conformance
 	cp build/suite/fakegpu/libcuda.so.1 $(BUNDLE)/fakegpu
-	cp bench/*.py $(BUNDLE)/bench
+	for file in build/suite/vulkan/*.so build/suite/vulkan/*.spv; do \
+	  if [ -f $$file ]; then install -D -t $(BUNDLE)/vulkan $$file; fi; \
+	done
+	cp bench/gpu.py $(BUNDLE)/bench
 	cp -R python/arrowdev python/tests $(BUNDLE)/python
 	cp pyproject.toml $(BUNDLE)
 	if [ -d ../shared/arrow-gold ]; then mkdir $(BUNDLE)/shared && cp -RL ../shared/arrow-gold $(BUNDLE)/shared; fi
