@@ -8,7 +8,7 @@ static const struct field* const bytes = FIELD("C", "bytes", .flags = 0);
 static void free_on_device(void* address) { fake()->deallocate(address); }
 
 // Zeros that turn to 0xAB when the stream runs.
-static arrowdev_array late_bytes(uintptr_t stream) {
+static arrowdev_array wrap_late_bytes(uintptr_t stream, arrowdev_release_fn release) {
   void* address = fake()->allocate(0, FAKEGPU_DEVICE_MEMORY, SIZE);
   fake()->poke(address, (char[SIZE]){0}, SIZE);
   fake()->kernel_fill(stream, address, 0xAB, SIZE);
@@ -16,7 +16,7 @@ static arrowdev_array late_bytes(uintptr_t stream) {
                                    .flags = ARROWDEV_HAS_DEVICE_ID | ARROWDEV_HAS_STREAM,
                                    .device_type = test_device()->device_type,
                                    .stream = stream,
-                                   .release = free_on_device,
+                                   .release = release,
                                    .release_context = address};
   const arrowdev_node node = {.length = SIZE, .n_buffers = 2};
   const arrowdev_buffer buffers[] = {{0}, {.address = address, .size = SIZE}};
@@ -25,6 +25,10 @@ static arrowdev_array late_bytes(uintptr_t stream) {
   CHECK_OK(arrowdev_array_wrap(layout, &node, 1, buffers, 2, &options, &array, ERR));
   CHECK_OK(arrowdev_layout_close(layout, ERR));
   return array;
+}
+
+static arrowdev_array late_bytes(uintptr_t stream) {
+  return wrap_late_bytes(stream, free_on_device);
 }
 
 static void check_filled(const void* values, int value) {
@@ -205,6 +209,29 @@ FAKE_TEST(a_source_is_kept_until_its_copy_is_done) {
   check_rows(bytes, copy, producer.rows);
   producer_finish(&producer);
   array_close(copy);
+}
+
+FAKE_TEST(no_copy_of_borrowed_memory_outlasts_its_call) {
+  uintptr_t stream = stalled_stream(0);
+  arrowdev_array borrowed = wrap_late_bytes(stream, NULL), copies[2];
+  const arrowdev_transfer_options targets[] = {test_device_options(),
+                                               target(ARROW_DEVICE_CPU, -1, 0)};
+  for (int i = 0; i < 2; i++) {
+    CHECK_STATUS(ARROWDEV_TIMEOUT,
+                 arrowdev_array_transfer(borrowed, &targets[i], MOMENT, &copies[i], ERR));
+  }
+  CHECK_EQ(fake()->count(FAKEGPU_COPIES_ON_DEVICE) + fake()->count(FAKEGPU_COPIES_TO_HOST), 0);
+  resume(stream);
+  fake()->settle();
+  fake()->set_latency(MOMENT);
+  for (int i = 0; i < 2; i++)
+    CHECK_OK(arrowdev_array_transfer(borrowed, &targets[i], 0, &copies[i], ERR));
+  fake()->deallocate(buffer_address(borrowed, 0, 1));
+  array_close(borrowed);
+  for (int i = 0; i < 2; i++) {
+    check_array_filled(copies[i], 0xAB);
+    array_close(copies[i]);
+  }
 }
 
 FAKE_TEST(a_lease_waits_for_the_data_and_ends_with_a_fresh_event) {

@@ -50,7 +50,9 @@ static int cuda_describe(struct gpu_device *device, struct gpu_description *out)
   if (code == 0) code = cuDeviceGetName(out->name, sizeof out->name, device->handle);
   if (code == 0) code = cuDeviceTotalMem(&out->bytes, device->handle);
   if (code != 0) return code;
-  return cuDeviceGetAttribute(&out->managed, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, device->handle);
+  // Without this, the host faults on managed memory whenever any kernel runs.
+  return cuDeviceGetAttribute(&out->managed, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS,
+                              device->handle);
 }
 
 static int cuda_is_current(const struct gpu_device *device) {

@@ -126,7 +126,9 @@ static int hip_unpin(uintptr_t address) { return hipHostUnregister((void *)addre
 
 // Handle 1 names the default stream, as 0 does, but early runtimes of version 6
 // would take it for an address.
-static hip_stream hip_stream_of(uintptr_t stream) { return stream == 1 ? NULL : (hip_stream)stream; }
+static hip_stream hip_stream_of(uintptr_t stream) {
+  return stream == 1 ? NULL : (hip_stream)stream;
+}
 
 static int hip_create_stream(uintptr_t *stream) {
   hip_stream created;

@@ -27,9 +27,10 @@ CUDA_OPTIONAL_FUNCTIONS(CHECK_FUNCTION)
 #include "hip_api.h"
 
 #define CHECK_CODE(name, value, cuda, hip) CHECK_CONSTANT(hip, value)
-#define CHECK_MEMBER(member)                                \
-  _Static_assert(offsetof(struct hip_attributes, member) == \
-                     offsetof(hipPointerAttribute_t, member), #member);
+#define CHECK_MEMBER(member)                                                              \
+  _Static_assert(                                                                         \
+      offsetof(struct hip_attributes, member) == offsetof(hipPointerAttribute_t, member), \
+      #member);
 GPU_SHARED_CODES(CHECK_CODE)
 HIP_CONSTANTS(CHECK_CONSTANT)
 HIP_FATAL_ERRORS(CHECK_CONSTANT)

@@ -2,19 +2,19 @@
 // a prototype or a constant that differs from the real one is an error.
 #include "machine.h"
 
-#define CONSTANTS(K)                           \
-  K(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 83)    \
-  K(CU_MEM_ATTACH_GLOBAL, 1)                   \
-  K(CU_MEMHOSTALLOC_PORTABLE, 1)               \
-  K(CU_MEMHOSTREGISTER_PORTABLE, 1)            \
-  K(CU_MEMORYTYPE_HOST, 1)                     \
-  K(CU_MEMORYTYPE_DEVICE, 2)                   \
-  K(CU_POINTER_ATTRIBUTE_CONTEXT, 1)           \
-  K(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)       \
-  K(CU_POINTER_ATTRIBUTE_BUFFER_ID, 7)         \
-  K(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)        \
-  K(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)    \
-  K(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
+#define CONSTANTS(K)                                   \
+  K(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89) \
+  K(CU_MEM_ATTACH_GLOBAL, 1)                           \
+  K(CU_MEMHOSTALLOC_PORTABLE, 1)                       \
+  K(CU_MEMHOSTREGISTER_PORTABLE, 1)                    \
+  K(CU_MEMORYTYPE_HOST, 1)                             \
+  K(CU_MEMORYTYPE_DEVICE, 2)                           \
+  K(CU_POINTER_ATTRIBUTE_CONTEXT, 1)                   \
+  K(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)               \
+  K(CU_POINTER_ATTRIBUTE_BUFFER_ID, 7)                 \
+  K(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                \
+  K(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)            \
+  K(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)         \
   K(CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)
 
 #ifdef CUDA_VERSION
@@ -81,8 +81,9 @@ EXPORT CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) {
 
 EXPORT CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
   *value = 1;
-  DRIVER_CALL(NEEDS_START,
-              attribute == CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY ? check_device(device) : INVALID_VALUE);
+  DRIVER_CALL(NEEDS_START, attribute == CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS
+                               ? check_device(device)
+                               : INVALID_VALUE);
 }
 
 EXPORT CUresult cuDeviceCanAccessPeer(int *possible, CUdevice device, CUdevice peer) {

@@ -69,7 +69,9 @@ EXPORT hipError_t hipRuntimeGetVersion(int *version) {
   DRIVER_CALL(0, store_int(version, FAKEGPU_HIP_MAJOR * 10000000 + 100000));
 }
 
-EXPORT hipError_t hipGetDeviceCount(int *count) { DRIVER_CALL(0, store_int(count, FAKEGPU_DEVICES)); }
+EXPORT hipError_t hipGetDeviceCount(int *count) {
+  DRIVER_CALL(0, store_int(count, FAKEGPU_DEVICES));
+}
 
 EXPORT hipError_t hipDeviceGet(int *device, int ordinal) {
   DRIVER_CALL(0, check_device(*device = ordinal));
@@ -171,16 +173,16 @@ EXPORT hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMem
   enum direction direction = kind == hipMemcpyHostToDevice   ? TO_DEVICE
                              : kind == hipMemcpyDeviceToHost ? TO_HOST
                                                              : ON_DEVICE;
-  DRIVER_CALL(SEES_LOSS,
-           direction == ON_DEVICE && kind != hipMemcpyDeviceToDevice
-               ? misuse(INVALID_VALUE, "a copy of kind %u", kind)
-               : stream_copy((uintptr_t)stream, direction, (uintptr_t)to, (uintptr_t)from, size));
+  DRIVER_CALL(SEES_LOSS, direction == ON_DEVICE && kind != hipMemcpyDeviceToDevice
+                             ? misuse(INVALID_VALUE, "a copy of kind %u", kind)
+                             : stream_copy((uintptr_t)stream, direction, (uintptr_t)to,
+                                           (uintptr_t)from, size));
 }
 
 EXPORT hipError_t hipMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device,
                                      size_t size, hipStream_t stream) {
   DRIVER_CALL(SEES_LOSS, stream_copy_peer((uintptr_t)stream, (uintptr_t)to, to_device,
-                                       (uintptr_t)from, from_device, size));
+                                          (uintptr_t)from, from_device, size));
 }
 
 EXPORT hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
@@ -205,7 +207,7 @@ EXPORT hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatu
 
 EXPORT hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {
   DRIVER_CALL(SEES_LOSS,
-           flags != 0 ? INVALID_VALUE : stream_wait((uintptr_t)stream, (uintptr_t)event));
+              flags != 0 ? INVALID_VALUE : stream_wait((uintptr_t)stream, (uintptr_t)event));
 }
 
 EXPORT hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {

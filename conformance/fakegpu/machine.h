@@ -203,8 +203,8 @@ int stream_query(uintptr_t handle);
 int stream_capture_status(uintptr_t handle, unsigned *status);
 int stream_wait(uintptr_t handle, uintptr_t event);
 int stream_copy(uintptr_t handle, enum direction, uintptr_t to, uintptr_t from, size_t size);
-int stream_copy_peer(uintptr_t handle, uintptr_t to, int to_device, uintptr_t from,
-                     int from_device, size_t size);
+int stream_copy_peer(uintptr_t handle, uintptr_t to, int to_device, uintptr_t from, int from_device,
+                     size_t size);
 int event_create(struct context *, uintptr_t *handle);
 int event_record(uintptr_t handle, uintptr_t stream);
 int event_record_context(uintptr_t handle, struct context *);

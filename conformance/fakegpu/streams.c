@@ -82,7 +82,8 @@ static int check_device_side(const struct stream *stream, uintptr_t address, siz
   int device = region->context->device;
   if (region->memory == FAKEGPU_DEVICE_MEMORY && device != stream->context->device &&
       !stream->context->reaches[device]) {
-    return misuse(INVALID_VALUE, "%#" PRIxPTR " is on another device, with no peer access", address);
+    return misuse(INVALID_VALUE, "%#" PRIxPTR " is on another device, with no peer access",
+                  address);
   }
   return OK;
 }
@@ -132,8 +133,8 @@ static bool is_on(uintptr_t address, int device) {
          (region->memory == FAKEGPU_MANAGED_MEMORY || region->context->device == device);
 }
 
-int stream_copy_peer(uintptr_t handle, uintptr_t to, int to_device, uintptr_t from,
-                     int from_device, size_t size) {
+int stream_copy_peer(uintptr_t handle, uintptr_t to, int to_device, uintptr_t from, int from_device,
+                     size_t size) {
   if (!is_on(to, to_device) || !is_on(from, from_device)) {
     return misuse(INVALID_VALUE, "a peer copy names the wrong device for its memory");
   }

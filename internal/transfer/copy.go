@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"sync"
+	"time"
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
@@ -60,9 +61,24 @@ func copyArray(a *array.Array, to Target, spansOnly bool, w wait.Wait) (*array.A
 		return j.throughHost()
 	}
 	if err == nil && (to.Place.Type == abi.DeviceCPU || a.Memory().Borrowed) {
-		return finished(copied, w)
+		return finished(copied, whileReading(a, w))
 	}
 	return copied, err
+}
+
+// whileReading returns the wait for a copy that is under way. Borrowed memory
+// may be freed once the call returns, and a device that then reads it is lost,
+// so that copy is seen through unless the device has all but hung.
+func whileReading(source *array.Array, w wait.Wait) wait.Wait {
+	const grace = 10 * time.Second
+	switch {
+	case !source.Memory().Borrowed:
+		return w
+	case w.Timeout() < 0:
+		return wait.For(wait.Forever)
+	default:
+		return wait.For(max(w.Timeout(), grace))
+	}
 }
 
 // downloadsTo reports whether a device can copy straight to memory on the host.
@@ -106,7 +122,7 @@ func (j job) download() (staged *array.Array, err error) {
 			return nil, err
 		}
 	}
-	if err = staged.Wait(j.w); err != nil {
+	if err = staged.Wait(whileReading(j.source, j.w)); err != nil {
 		if abi.StatusOf(err) == abi.StatusTimeout && !j.source.Memory().Borrowed {
 			j.source.KeepCopy(staged)
 		}

@@ -36,6 +36,12 @@ type hop struct {
 }
 
 func (j *job) run() (*array.Array, error) {
+	// A copy of borrowed memory cannot be left behind, so it is not queued after an event.
+	if j.source.Memory().Borrowed {
+		if err := j.source.Wait(j.w); err != nil {
+			return nil, err
+		}
+	}
 	h := hop{job: j, plan: plans.Get().(*pack.Plan), readback: NewReadback(j.source, j.w)}
 	h.plan.Reset(alignmentOf(j.to.Place))
 	defer func() {

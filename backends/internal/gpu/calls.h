@@ -132,8 +132,8 @@ static inline int gpu_new_event(const struct gpu_device *device, int whole_conte
   int code = whole_context ? driver->check_capture() : gpu_check_stream(device, stream);
   if (code == 0) code = driver->create_event(event);
   if (code != 0) return code;
-  code = whole_context ? driver->record_context(device, *event)
-                       : driver->record_event(*event, stream);
+  code =
+      whole_context ? driver->record_context(device, *event) : driver->record_event(*event, stream);
   if (code != 0) driver->destroy_event(*event);
   return code;
 }

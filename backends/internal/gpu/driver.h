@@ -7,27 +7,24 @@
 #include <stdint.h>
 
 // The codes that both drivers number alike.
-#define GPU_SHARED_CODES(CODE)                                                  \
-  CODE(GPU_INVALID_VALUE, 1, CUDA_ERROR_INVALID_VALUE, hipErrorInvalidValue)    \
-  CODE(GPU_OUT_OF_MEMORY, 2, CUDA_ERROR_OUT_OF_MEMORY, hipErrorOutOfMemory)     \
-  CODE(GPU_NOT_STARTED, 3, CUDA_ERROR_NOT_INITIALIZED, hipErrorNotInitialized)  \
-  CODE(GPU_NO_DEVICE, 100, CUDA_ERROR_NO_DEVICE, hipErrorNoDevice)              \
-  CODE(GPU_NO_CONTEXT, 201, CUDA_ERROR_INVALID_CONTEXT, hipErrorInvalidContext) \
-  CODE(GPU_NOT_READY, 600, CUDA_ERROR_NOT_READY, hipErrorNotReady)              \
-  CODE(GPU_PEER_ENABLED, 704, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED,           \
-       hipErrorPeerAccessAlreadyEnabled)                                        \
-  CODE(GPU_CONTEXT_DESTROYED, 709, CUDA_ERROR_CONTEXT_IS_DESTROYED,             \
-       hipErrorContextIsDestroyed)                                              \
-  CODE(GPU_NOT_SUPPORTED, 801, CUDA_ERROR_NOT_SUPPORTED, hipErrorNotSupported)  \
-  CODE(GPU_CAPTURE_UNSUPPORTED, 900, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,     \
-       hipErrorStreamCaptureUnsupported)                                        \
-  CODE(GPU_CAPTURE_IMPLICIT, 906, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,           \
-       hipErrorStreamCaptureImplicit)
+#define GPU_SHARED_CODES(CODE)                                                                  \
+  CODE(GPU_INVALID_VALUE, 1, CUDA_ERROR_INVALID_VALUE, hipErrorInvalidValue)                    \
+  CODE(GPU_OUT_OF_MEMORY, 2, CUDA_ERROR_OUT_OF_MEMORY, hipErrorOutOfMemory)                     \
+  CODE(GPU_NOT_STARTED, 3, CUDA_ERROR_NOT_INITIALIZED, hipErrorNotInitialized)                  \
+  CODE(GPU_NO_DEVICE, 100, CUDA_ERROR_NO_DEVICE, hipErrorNoDevice)                              \
+  CODE(GPU_NO_CONTEXT, 201, CUDA_ERROR_INVALID_CONTEXT, hipErrorInvalidContext)                 \
+  CODE(GPU_NOT_READY, 600, CUDA_ERROR_NOT_READY, hipErrorNotReady)                              \
+  CODE(GPU_PEER_ENABLED, 704, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED,                           \
+       hipErrorPeerAccessAlreadyEnabled)                                                        \
+  CODE(GPU_CONTEXT_DESTROYED, 709, CUDA_ERROR_CONTEXT_IS_DESTROYED, hipErrorContextIsDestroyed) \
+  CODE(GPU_NOT_SUPPORTED, 801, CUDA_ERROR_NOT_SUPPORTED, hipErrorNotSupported)                  \
+  CODE(GPU_CAPTURE_UNSUPPORTED, 900, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,                     \
+       hipErrorStreamCaptureUnsupported)                                                        \
+  CODE(GPU_CAPTURE_IMPLICIT, 906, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, hipErrorStreamCaptureImplicit)
 
 #define GPU_DEFINE_CODE(name, value, cuda, hip) name = value,
 enum {
-  GPU_SHARED_CODES(GPU_DEFINE_CODE)
-  GPU_WAS_RESET = -1,
+  GPU_SHARED_CODES(GPU_DEFINE_CODE) GPU_WAS_RESET = -1,
   GPU_FOREIGN_STREAM = -2,
   GPU_NO_PEER_ACCESS = -3,
 };
@@ -123,38 +120,38 @@ struct gpu_driver {
 };
 
 // The table of the functions named prefix_bind, prefix_start and so on.
-#define GPU_DRIVER(prefix)                      \
-  {                                             \
-    .bind = prefix##_bind,                      \
-    .error_name = prefix##_error_name,          \
-    .is_fatal = prefix##_is_fatal,              \
-    .version = prefix##_version,                \
-    .start = prefix##_start,                    \
-    .describe = prefix##_describe,              \
-    .is_current = prefix##_is_current,          \
-    .retain = prefix##_retain,                  \
-    .enter = prefix##_enter,                    \
-    .leave = prefix##_leave,                    \
-    .allocate = prefix##_allocate,              \
-    .deallocate = prefix##_deallocate,          \
-    .allocation_id = prefix##_allocation_id,    \
-    .locate = prefix##_locate,                  \
-    .pin = prefix##_pin,                        \
-    .unpin = prefix##_unpin,                    \
-    .create_stream = prefix##_create_stream,    \
-    .query_stream = prefix##_query_stream,      \
-    .check_stream = prefix##_check_stream,      \
-    .copy = prefix##_copy,                      \
-    .enable_peer = prefix##_enable_peer,        \
-    .copy_peer = prefix##_copy_peer,            \
-    .create_event = prefix##_create_event,      \
-    .record_event = prefix##_record_event,      \
-    .query_event = prefix##_query_event,        \
-    .destroy_event = prefix##_destroy_event,    \
-    .wait_event = prefix##_wait_event,          \
-    .check_capture = prefix##_check_capture,    \
-    .record_context = prefix##_record_context,  \
-    .synchronize = prefix##_synchronize,        \
+#define GPU_DRIVER(prefix)                       \
+  {                                              \
+      .bind = prefix##_bind,                     \
+      .error_name = prefix##_error_name,         \
+      .is_fatal = prefix##_is_fatal,             \
+      .version = prefix##_version,               \
+      .start = prefix##_start,                   \
+      .describe = prefix##_describe,             \
+      .is_current = prefix##_is_current,         \
+      .retain = prefix##_retain,                 \
+      .enter = prefix##_enter,                   \
+      .leave = prefix##_leave,                   \
+      .allocate = prefix##_allocate,             \
+      .deallocate = prefix##_deallocate,         \
+      .allocation_id = prefix##_allocation_id,   \
+      .locate = prefix##_locate,                 \
+      .pin = prefix##_pin,                       \
+      .unpin = prefix##_unpin,                   \
+      .create_stream = prefix##_create_stream,   \
+      .query_stream = prefix##_query_stream,     \
+      .check_stream = prefix##_check_stream,     \
+      .copy = prefix##_copy,                     \
+      .enable_peer = prefix##_enable_peer,       \
+      .copy_peer = prefix##_copy_peer,           \
+      .create_event = prefix##_create_event,     \
+      .record_event = prefix##_record_event,     \
+      .query_event = prefix##_query_event,       \
+      .destroy_event = prefix##_destroy_event,   \
+      .wait_event = prefix##_wait_event,         \
+      .check_capture = prefix##_check_capture,   \
+      .record_context = prefix##_record_context, \
+      .synchronize = prefix##_synchronize,       \
   }
 
 #endif
