@@ -446,7 +446,8 @@ typedef struct arrowdev_wrap_options {
   int64_t device_id;
   uint64_t stream;  // The stream that fills the buffers. With none they are ready now.
   // Called once, after the last use. With NULL the buffers are borrowed: they can be sent or
-  // copied, but not exported.
+  // copied, but not exported. A copy of them that has begun is given at least 10 seconds, whatever
+  // the timeout.
   arrowdev_release_fn release;
   void* release_context;
 } arrowdev_wrap_options;

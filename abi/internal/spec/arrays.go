@@ -56,7 +56,7 @@ Its buffers are read-only unless a lease is open, and are freed after the last h
 			padding,
 			{"int64_t device_id", ""},
 			{"uint64_t stream", "The stream that fills the buffers. With none they are ready now."},
-			{"arrowdev_release_fn release", "Called once, after the last use. With NULL the buffers are borrowed: they can be sent or copied, but not exported."},
+			{"arrowdev_release_fn release", "Called once, after the last use. With NULL the buffers are borrowed: they can be sent or copied, but not exported. A copy of them that has begun is given at least 10 seconds, whatever the timeout."},
 			{"void* release_context", ""},
 		},
 	}, {
