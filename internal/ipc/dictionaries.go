@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	arrowarray "github.com/apache/arrow-go/v18/arrow/array"
 
 	"arrowdev/internal/array"
 	"arrowdev/internal/arrowgo"
@@ -84,8 +83,8 @@ func (all dictionaries) update(m *message) (err error) {
 // may still be reading the old.
 func (all dictionaries) extend(d *dictionary, delta arrow.ArrayData) error {
 	l := all.layout.Subtree(d.field)
-	var parts []arrow.Array
-	for _, part := range []arrow.ArrayData{d.values, delta} {
+	var parts [2]layout.Data
+	for k, part := range []arrow.ArrayData{d.values, delta} {
 		data, err := arrowgo.FromArrow(l, part, all.below(d.field))
 		if err != nil {
 			return err
@@ -93,26 +92,21 @@ func (all dictionaries) extend(d *dictionary, delta arrow.ArrayData) error {
 		if err := validate.Full(contents.Reader{Data: &data}); err != nil {
 			return err
 		}
-		parts = append(parts, arrowarray.MakeFromData(part))
+		var scratch *heap
+		if parts[k], scratch, err = packData(&data, true); err != nil {
+			return err
+		}
+		defer scratch.release()
 	}
-	scratch := allocator{new(heap)}
-	defer scratch.current.release()
-	joined, err := arrowarray.Concatenate(parts, &scratch)
-	if err != nil {
-		return all.layout.Errorf(d.field, "its delta cannot be added (%v)", err)
+	// Whichever memory the dictionary does not end up in is released.
+	memory := new(heap)
+	defer func() { memory.release() }()
+	joined := join(&parts[0], &parts[1], memory)
+	values, err := arrowgo.ToArrow(&joined, 0, d.values.DataType())
+	if err == nil {
+		d.values, d.memory, memory = values, memory, d.memory
 	}
-	// Concatenate shares some buffers with its inputs, so everything is copied out.
-	data, err := arrowgo.FromArrow(l, joined.Data(), all.below(d.field))
-	if err != nil {
-		return err
-	}
-	values, memory, err := packed(&data, false)
-	if err != nil {
-		return err
-	}
-	d.memory.release()
-	d.values, d.memory = values, memory
-	return nil
+	return err
 }
 
 // refresh makes a new snapshot of field i's dictionary, taken from a batch, if

@@ -15,9 +15,9 @@ import (
 	"arrowdev/internal/pack"
 )
 
-// packed gives arrow-go just an array's rows, with no offsets anywhere and no
+// packData gives just an array's rows, with no offsets anywhere and no
 // dictionaries. With borrow, the buffers that need no change stay where they are.
-func packed(source *layout.Data, borrow bool) (arrow.ArrayData, *heap, error) {
+func packData(source *layout.Data, borrow bool) (layout.Data, *heap, error) {
 	var plan pack.Plan
 	plan.Reset(pack.DefaultAlignment)
 	if borrow {
@@ -25,15 +25,24 @@ func packed(source *layout.Data, borrow bool) (arrow.ArrayData, *heap, error) {
 	}
 	data, err := plan.Add(contents.Reader{Data: source}, source.Layout.Dictionaries)
 	if err != nil {
-		return nil, nil, err
+		return data, nil, err
 	}
 	slab := new(heap)
 	space, err := slab.allocate(plan.Size()+1, true)
 	if err != nil {
-		return nil, nil, err
+		return data, nil, err
 	}
 	plan.Fill(address.Of(space))
 	data.Relocate(0, len(data.Nodes), func(planned uintptr) uintptr { return pack.Bind(planned, address.Of(space)) })
+	return data, slab, nil
+}
+
+// packed is packData for arrow-go.
+func packed(source *layout.Data, borrow bool) (arrow.ArrayData, *heap, error) {
+	data, slab, err := packData(source, borrow)
+	if err != nil {
+		return nil, nil, err
+	}
 	rows, err := arrowgo.ToArrow(&data, 0, arrowgo.Storage(source.Layout, 0))
 	if err != nil {
 		slab.release()

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	arrowarray "github.com/apache/arrow-go/v18/arrow/array"
 	arrowipc "github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"pgregory.net/rapid"
 
 	"arrowdev/abi"
@@ -46,6 +47,30 @@ func TestBatchesSurviveIPC(t *testing.T) {
 		if !arrowGoMisreads(l) {
 			arrowGoReadsBack(t, file, options.Form, samples)
 		}
+	})
+}
+
+// In the file form, every batch is read with the dictionary's last state.
+func TestAGrowingDictionarySurvivesAsDeltas(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "batches")
+	check(t, func(t *rapid.T) {
+		encoded := &arrow.DictionaryType{IndexType: primitive.Int8, ValueType: drawTypeOtherThan(t, between(t, 0, 2), arrow.DICTIONARY)}
+		dt, l := schemaOf(t, arrow.Field{Name: "d", Type: encoded})
+		values := drawMaker(t).sliced(encoded.ValueType, 20, true)
+		batch := func(size int) sample {
+			column := arrowarray.NewDataWithDictionary(encoded, 1, []*memory.Buffer{nil, integers(1, []int{0})}, 0, 0,
+				arrowarray.NewSliceData(values, 0, int64(size)).(*arrowarray.Data))
+			return sampleOf(t, l, arrowarray.NewData(dt, 1, []*memory.Buffer{nil}, []arrow.ArrayData{column}, 0, 0))
+		}
+		last := batch(20)
+		source, err := stream.Of(l, []*array.Array{batch(between(t, 1, 9)).Array, batch(between(t, 9, 20)).Array, last.Array})
+		must(t, err)
+		defer source.Release()
+		file, err := os.Create(path)
+		must(t, err)
+		defer func() { must(t, file.Close()) }()
+		must(t, ipc.WriteDescriptor(source, int(file.Fd()), abi.IPCOptions{Form: abi.FormFile}, patience))
+		weReadBack(t, path, []sample{last, last, last})
 	})
 }
 

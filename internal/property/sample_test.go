@@ -51,9 +51,12 @@ type sample struct {
 	want arrow.Array
 }
 
-// drawSchema has arrow-go's own exporter spell the schema.
 func drawSchema(t *rapid.T) (*arrow.StructType, *layout.Layout) {
-	fields := drawFields(t, between(t, 0, 3))
+	return schemaOf(t, drawFields(t, between(t, 0, 3))...)
+}
+
+// schemaOf has arrow-go's own exporter spell the schema.
+func schemaOf(t *rapid.T, fields ...arrow.Field) (*arrow.StructType, *layout.Layout) {
 	var exported cdata.CArrowSchema
 	cdata.ExportArrowSchema(arrow.NewSchema(fields, nil), &exported)
 	defer cdata.ReleaseCArrowSchema(&exported)
@@ -73,9 +76,15 @@ func drawSchema(t *rapid.T) (*arrow.StructType, *layout.Layout) {
 
 func ownDictionary(_ int, indices arrow.ArrayData) arrow.ArrayData { return indices.Dictionary() }
 
+func drawMaker(t *rapid.T) maker {
+	return maker{rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "contents"), 0))}
+}
+
 func drawBatch(t *rapid.T, dt *arrow.StructType, l *layout.Layout) sample {
-	m := maker{rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "contents"), 0))}
-	made := m.sliced(dt, pick(t, []int{3, 0, 1, 8, 20, 70}), false)
+	return sampleOf(t, l, drawMaker(t).sliced(dt, pick(t, []int{3, 0, 1, 8, 20, 70}), false))
+}
+
+func sampleOf(t *rapid.T, l *layout.Layout, made arrow.ArrayData) sample {
 	data, err := arrowgo.FromArrow(l, made, ownDictionary)
 	must(t, err)
 	must(t, validate.Full(contents.Reader{Data: &data}))
