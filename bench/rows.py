@@ -59,7 +59,10 @@ def tabulate(samples: list[Sample]) -> dict[Case, list[Row]]:
     groups: dict[Case, dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
     for sample in samples:
         if sample.get("hardware", True):
-            groups[Case(sample["work"], sample["size"], sample["receiver"])][sample["transport"]].append(sample)
+            # One GPU is often both a CUDA and an OpenCL device.
+            work = sample["work"] + (f", on {sample['device']}" if "device" in sample else "")
+            case = Case(work, sample["size"], sample["receiver"])
+            groups[case][sample["transport"]].append(sample)
     return {
         case: sorted((summarise(*entry) for entry in group.items()), key=lambda row: row.transport != OURS)
         for case, group in groups.items()
