@@ -93,7 +93,10 @@ int main(int argc, char **argv) {
   if (name != NULL) {
     ARROWDEV_INIT(&devices[0]);
     CALL(arrowdev_device_find, name, &devices[0]);
-    if (runtime_of(&devices[0]) == NULL) fail("%s is not a CUDA or OpenCL device", devices[0].name);
+    if (runtime_of(&devices[0]) == NULL) {
+      fprintf(stderr, "bench-gpu: skipped: %s is not a CUDA or OpenCL device\n", devices[0].name);
+      return 0;
+    }
   } else if ((count = list_devices(devices)) == 0) {
     fprintf(stderr, "bench-gpu: skipped: no CUDA or OpenCL device is present\n");
     return 0;

@@ -41,14 +41,14 @@ PREFETCH = 2
 PAYLOADS = 3
 WARM_UP_ITEMS = 16
 SINGLE_ITEMS = 5
-TURN_SECONDS = 0.5
+TURN_SECONDS = 0.3
 TIMEOUT_SECONDS = 60
 FORK = multiprocessing.get_context("fork")
 
 Item = dict[str, Any]
 
 
-class Workload(IterableDataset[Item]):
+class Workload(IterableDataset[Item]):  # type: ignore[misc]
     """The workers' side, the same for both transports.
 
     A worker offers a batch only when it is given a permit. So a turn begins and ends with nothing
@@ -242,6 +242,8 @@ def measure_size(size: int, device: Any, rounds: int) -> Iterator[dict[str, Any]
 
 
 def why_no_cuda(name: str) -> str | None:
+    if name.partition(":")[0] != "cuda":
+        return f"this runs on cuda or cpu, not on {name}"
     if not torch.cuda.is_available() or torch.version.cuda is None:
         return f"PyTorch {torch.__version__} sees no CUDA device; --device cpu runs without one"
     if "fake" in arrowdev.device(name).info()["model"].lower():
@@ -251,19 +253,21 @@ def why_no_cuda(name: str) -> str | None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("name", nargs="?", metavar="DEVICE", help="the same as --device")
     parser.add_argument("--device", default="cuda", help="cuda (the default), cuda:N or cpu")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
-    kind, _, index = arguments.device.partition(":")
-    if arguments.device not in ("cpu", "cuda") and not (kind == "cuda" and index.isdecimal()):
-        parser.error(f"--device is cuda, cuda:N or cpu, not {arguments.device}")
+    name = arguments.name or arguments.device
+    kind, colon, index = name.partition(":")
+    if colon and not index.isdecimal():
+        parser.error(f"a device's id is a number, as in cuda:1, not {name}")
     if arguments.rounds < 1:
         parser.error("--rounds is at least 1")
 
     if kind == "cpu":
         device, model = torch.device("cpu"), platform.machine()
         progress("on the CPU nothing is pinned or uploaded, so these are not GPU figures")
-    elif reason := why_no_cuda(arguments.device):
+    elif reason := why_no_cuda(name):
         progress(f"skipped: {reason}")
         return
     else:

@@ -95,7 +95,8 @@ static void *allocate_host(size_t size) {
 
 static void free_host(void *address) { CU(cuMemFreeHost, address); }
 
-static void copy(uint64_t stream, enum direction direction, void *to, const void *from, size_t size) {
+static void copy(uint64_t stream, enum direction direction, void *to, const void *from,
+                 size_t size) {
   if (direction == TO_DEVICE) {
     CU(cuMemcpyHtoDAsync, (cuda_address)to, from, size, (cuda_stream)stream);
   } else if (direction == TO_HOST) {

@@ -45,7 +45,8 @@ static void check(struct handover *handover, struct item *item) {
 
 static void take_back(void *handover) { ((struct handover *)handover)->lent = false; }
 
-static void offer(struct handover *handover, struct bench *bench, struct ArrowDeviceArray *offered) {
+static void offer(struct handover *handover, struct bench *bench,
+                  struct ArrowDeviceArray *offered) {
   arrowdev_node nodes[] = {{.length = WORDS, .n_buffers = 1}, {.length = WORDS, .n_buffers = 2}};
   arrowdev_buffer buffers[3] = {[2] = {.address = handover->produced, .size = SIZE}};
   arrowdev_wrap_options where = {.struct_size = sizeof where,
@@ -66,7 +67,8 @@ static arrowdev_array take(struct handover *handover, struct bench *bench,
                            struct ArrowDeviceArray *offered) {
   arrowdev_device device = {.device_type = bench->device.device_type,
                             .device_id = bench->device.device_id};
-  arrowdev_accept_options policy = {.struct_size = sizeof policy, .devices = &device, .n_devices = 1};
+  arrowdev_accept_options policy = {
+      .struct_size = sizeof policy, .devices = &device, .n_devices = 1};
   arrowdev_options on_stream = {sizeof on_stream, ARROWDEV_HAS_STREAM, bench->consumer};
   arrowdev_array imported, accepted;
   CALL(arrowdev_array_import, handover->layout, offered, NULL, &imported);

@@ -114,7 +114,8 @@ static void *allocate_host(size_t size) {
   return address;
 }
 
-static void copy(uint64_t stream, enum direction direction, void *to, const void *from, size_t size) {
+static void copy(uint64_t stream, enum direction direction, void *to, const void *from,
+                 size_t size) {
   (void)direction;
   CL(clEnqueueSVMMemcpy, (cl_command_queue)stream, CL_FALSE, to, from, size, 0, NULL, NULL);
 }

@@ -29,7 +29,8 @@ static void read_columns(struct upload *upload, struct item *item, const arrowde
   struct bench *bench = item->bench;
   if (!item->reads) watch_stop(item);
   for (int i = 0; i < COLUMNS; i++) {
-    const uint32_t *column = batch != NULL ? column_address(*batch, i) : upload->on_device + i * ROWS;
+    const uint32_t *column =
+        batch != NULL ? column_address(*batch, i) : upload->on_device + i * ROWS;
     launch_checksum(bench, i, column, ROWS);
   }
   bench->runtime->finish(bench->consumer);
