@@ -7,12 +7,14 @@ import importlib.util
 import itertools
 import json
 import multiprocessing
+import os
 import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -108,6 +110,16 @@ def available(name: str) -> bool:
     return True
 
 
+def start_silent_tracker() -> None:
+    """Python's tracker prints a traceback for each segment that SPDL's arenas unlink."""
+    with open(os.devnull, "w") as nowhere:
+        stderr = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        resource_tracker.ensure_running()
+        os.dup2(stderr, 2)
+        os.close(stderr)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
@@ -115,6 +127,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a pattern that picks among 'WORK, SIZE'")
     options = parser.parse_args()
 
+    start_silent_tracker()
     present = [name for name in TRANSPORTS if available(name)]
     with ExitStack() as stack:
         spawn = multiprocessing.get_context("spawn")

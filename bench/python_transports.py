@@ -115,7 +115,7 @@ def iceoryx(payload: Any, slots: int) -> Iterator[Iterator[Any]]:
 
     iox.set_log_level(iox.LogLevel.Error)
     name, size, address = f"arrowdev-bench-{os.getpid()}", payload.nbytes, payload.ctypes.data
-    subscribed = FORK.Event()
+    subscribed, done = FORK.Event(), FORK.Event()
 
     def service() -> Any:
         node = iox.NodeBuilder.new().create(iox.ServiceType.Ipc)
@@ -133,8 +133,8 @@ def iceoryx(payload: Any, slots: int) -> Iterator[Iterator[Any]]:
         publisher = builder.backpressure_strategy(
             iox.BackpressureStrategy.RetryUntilDelivered
         ).create()
-        receivers = 1
-        while receivers:
+        receivers = 0
+        while receivers or not done.is_set():
             sample = publisher.loan_slice_uninit(size)
             ctypes.memmove(sample.payload_ptr, address, size)
             receivers = sample.assume_init().send()
@@ -143,6 +143,7 @@ def iceoryx(payload: Any, slots: int) -> Iterator[Iterator[Any]]:
         subscriber = service().subscriber_builder().create()
         subscribed.set()
         yield filter(None, iter(subscriber.receive, ...))
+        done.set()
         subscriber.delete()
 
 

@@ -1,4 +1,4 @@
-"""Takes batches from another machine by Arrow Flight to a device. The server here is on loopback."""
+"""Takes batches from another machine by Arrow Flight to a device. This server is on loopback."""
 
 import pyarrow as pa
 from pyarrow import flight

@@ -1,4 +1,4 @@
-"""Moves Arrow batches and tensors between processes, runtimes and devices with the fewest copies."""
+"""Moves Arrow batches and tensors between processes, runtimes and devices with few copies."""
 
 from ._abi import VERSION
 from ._array import Buffer, DeviceArray, Lease, from_arrow, from_dlpack

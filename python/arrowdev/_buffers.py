@@ -29,7 +29,7 @@ def _listed(nodes: Sequence[Node], buffers: list[tuple[int, int]]) -> tuple[Any,
         for name in ("length", "null_count", "offset"):
             setattr(into, name, int64(getattr(node, name), name))
         into.n_buffers = len(node.buffers)
-    buffer_list = (_abi.Buffer * len(buffers))(*buffers)
+    buffer_list = (_abi.Buffer * len(buffers))(*(_abi.Buffer(*buffer) for buffer in buffers))
     return node_list, len(nodes), buffer_list, len(buffers)
 
 

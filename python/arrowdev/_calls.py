@@ -8,11 +8,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from . import _abi
+from ._cache import Cache
 from ._errors import exception
 
 # Python runs signal handlers only between C calls, so no call waits longer than this.
 SLICE_NS = 50_000_000
 FOREVER = -1
+
+# Integers that recur, as 64-bit arguments of an unchecked function.
+WIDE: Cache[int, Any] = Cache(ctypes.c_int64.from_param)
 
 _Struct = TypeVar("_Struct", bound=ctypes.Structure)
 
@@ -54,10 +58,10 @@ class Deadline:
 
     __slots__ = ("_end_ns", "_timeout")
 
-    def __init__(self, timeout: float | None) -> None:
+    def __init__(self, timeout: float | None, waited: float = 0) -> None:
         self._timeout = timeout
         span = nanoseconds(timeout)
-        self._end_ns = None if span == FOREVER else time.monotonic_ns() + span
+        self._end_ns = None if span == FOREVER else time.monotonic_ns() + span - int(waited * 1e9)
 
     def slice_ns(self) -> int:
         """How long the next call may wait: 0 once the deadline has passed."""

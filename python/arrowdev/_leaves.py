@@ -11,8 +11,9 @@ import math
 import sys
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
+from ._cache import Cache
 from ._devices import CPU, CUDA, ROCM
 from ._memory import BYTES_OFFSET, ORIGIN, WORDS, locate
 from ._tensor import DTYPES, Tensor
@@ -23,22 +24,6 @@ Leaf = tuple[bytes, int, int, object]
 # Gives None for an object that has to be pickled after all.
 Describer = Callable[[Any], Leaf | None]
 Builder = Callable[[Unit, int], Any]
-
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
-
-
-class Cache(dict[_Key, _Value]):
-    """A bounded memo whose hits cost one dict lookup."""
-
-    def __init__(self, make: Callable[[_Key], _Value]) -> None:
-        self._make = make
-
-    def __missing__(self, key: _Key) -> _Value:
-        if len(self) >= 4096:
-            self.clear()
-        value = self[key] = self._make(key)
-        return value
 
 
 def _description(kind: str, shape: Any, element: object) -> bytes:
@@ -56,7 +41,7 @@ def _dtype_of(name: str) -> Any:
 @lru_cache(maxsize=256)
 def _name_of(dtype: Any) -> str | None:
     """Names a dtype, unless it holds pointers or the name would lose something."""
-    if dtype.hasobject or dtype.isalignedstruct or not dtype.itemsize:
+    if dtype.hasobject or not dtype.itemsize:
         return None
     try:
         name = repr(dtype.descr) if dtype.names is not None else str(dtype.str)
@@ -79,13 +64,16 @@ _DATA_OFFSET = object.__basicsize__ - ORIGIN
 
 
 def _numpy_leaf(array: Any) -> Leaf | None:
-    flags, dtype = array.flags, array.dtype
-    order = "C" if flags.c_contiguous or not flags.f_contiguous else "F"
+    order, dtype = "C", array.dtype
+    if not array.flags.c_contiguous:
+        if array.flags.f_contiguous:
+            order = "F"
+        else:
+            array = array.copy()
+    # Dtypes that differ in the last two ways compare equal, so the cache cannot tell.
     description = _NUMPY_DESCRIPTIONS[order, array.shape, dtype]
-    if description is None or dtype.metadata is not None:
+    if description is None or dtype.metadata is not None or dtype.isalignedstruct:
         return None
-    if not flags.forc:
-        array = array.copy()
     return description, WORDS[(id(array) + _DATA_OFFSET) // _WORD], array.nbytes, array
 
 
@@ -95,6 +83,11 @@ def _numpy_describer(numpy: Any) -> Describer | None:
     return _numpy_leaf if leaf and leaf[1] == probe.ctypes.data else None
 
 
+_TORCH_DESCRIPTIONS: Cache[tuple[str, Any, Any], bytes] = Cache(
+    lambda key: _description(key[0], key[1], str(key[2]).removeprefix("torch."))
+)
+
+
 def _torch_leaf(tensor: Any) -> Leaf | None:
     plain = tensor.layout is sys.modules["torch"].strided and not tensor.__dict__
     if not plain or tensor.is_quantized or tensor.is_nested or tensor.is_meta:
@@ -102,7 +95,7 @@ def _torch_leaf(tensor: Any) -> Leaf | None:
     kind = "G" if tensor.requires_grad else "T"
     if not (tensor.is_cpu and tensor.is_contiguous()) or tensor.is_conj() or tensor.is_neg():
         tensor = tensor.detach().cpu().resolve_conj().resolve_neg().contiguous()
-    description = _description(kind, tensor.shape, str(tensor.dtype).removeprefix("torch."))
+    description = _TORCH_DESCRIPTIONS[kind, tensor.shape, tensor.dtype]
     return description, tensor.data_ptr(), tensor.numel() * tensor.element_size(), tensor
 
 
@@ -116,11 +109,10 @@ def _bytearray_leaf(data: bytearray) -> Leaf:
 
 # What memoryview.cast can give. Other views arrive as flat bytes.
 _CASTABLE = frozenset("cbB?hHiIlLqQnNfd")
-FLAT = b"m;;"
 
 
-def _memoryview_leaf(view: memoryview) -> Leaf:
-    description = FLAT
+def memoryview_leaf(view: memoryview) -> Leaf:
+    description = b"m;;"
     if (view.ndim != 1 or view.format != "B") and view.format in _CASTABLE and view.nbytes:
         description = _description("m", view.shape, view.format)
     return description, *locate(view if view.c_contiguous else view.tobytes())
@@ -134,7 +126,7 @@ def _find_describer(kind: type) -> Describer | None:
     builtin: dict[type, Describer] = {
         bytes: _bytes_leaf,
         bytearray: _bytearray_leaf,
-        memoryview: _memoryview_leaf,
+        memoryview: memoryview_leaf,
     }
     return builtin.get(kind)
 
@@ -160,7 +152,7 @@ def _numpy_builder(order: str, shape: tuple[int, ...], name: str) -> Builder:
     dtype = _dtype_of(name)
     if dtype.hasobject or not dtype.itemsize:
         raise ValueError("such an array is not plain data")
-    size, make = math.prod(shape) * dtype.itemsize, ndarray  # type: int, Any
+    size = math.prod(shape) * dtype.itemsize
     portable = dtype.name if dtype.isnative else ""
 
     def build(unit: Unit, part: int) -> Any:
@@ -170,8 +162,8 @@ def _numpy_builder(order: str, shape: tuple[int, ...], name: str) -> Builder:
         if unit.uploaded and (moved := _uploaded(unit, part, portable, shape, order == "F")):
             return moved
         if not size:
-            return make(shape, dtype, order=order)
-        return make(shape, dtype, unit, parts[2 * part] - ORIGIN, None, order)
+            return ndarray(shape, dtype, order=order)
+        return ndarray(shape, dtype, unit, parts[2 * part] - ORIGIN, None, order)
 
     return build
 

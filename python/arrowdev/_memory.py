@@ -41,7 +41,7 @@ def holding(keep: object) -> Window:
 
 
 MEMORY = view_of(holding(None), ORIGIN, Window._length_)
-WORDS = MEMORY.cast("N")
+WORDS = MEMORY.cast("Q")
 
 # What PyBytes_AS_STRING adds to an object's address.
 BYTES_OFFSET = bytes.__basicsize__ - 1
@@ -64,7 +64,7 @@ def copy_of(address: int, size: int) -> bytes:
     if size < _LARGE:
         return MEMORY[address - ORIGIN : address - ORIGIN + size].tobytes()
     made: bytes = _new_bytes(None, size)
-    ctypes.memmove(made, address, size)
+    ctypes.memmove(id(made) + BYTES_OFFSET, address, size)
     return made
 
 
@@ -72,11 +72,14 @@ def locate(data: Any) -> tuple[int, int, object]:
     """Gives a buffer's address and size, and an object that holds both fixed while it lives."""
     if type(data) is bytes:
         return id(data) + BYTES_OFFSET, len(data), data
+    if type(data) is memoryview and not data.readonly and data.c_contiguous:
+        exported = _export(data)
+        return ctypes.addressof(exported), data.nbytes, exported
     view = memoryview(data)
     if not view.c_contiguous:
         raise BufferError("the buffer is not contiguous; copy it first, with bytes()")
     if not view.readonly:
-        return ctypes.addressof(_export(view)), view.nbytes, view
+        return locate(view)
     described = _PyBuffer()
     _get_buffer(view, described, 0)
     address = described[0]

@@ -8,9 +8,10 @@ from typing import Any
 
 from ._array import DeviceArray, from_arrow, is_array
 from ._buffers import empty_array
+from ._cache import Cache
 from ._errors import PickleRefused, WriterError
-from ._leaves import BUILDERS, DESCRIBERS, FLAT, Cache, Describer
-from ._memory import BYTES_OFFSET, MEMORY, ORIGIN, locate, view_of
+from ._leaves import BUILDERS, DESCRIBERS, Describer, memoryview_leaf
+from ._memory import BYTES_OFFSET, MEMORY, ORIGIN, copy_of, locate
 from ._streams import Table, is_stream, stream
 from ._unit import Unit
 
@@ -40,11 +41,19 @@ def _leaf_encoder(describe: Describer) -> Encoder:
         if (leaf := describe(obj)) is None:
             return _encode_pickle(obj)
         description, address, size, _ = leaf
-        if description is FLAT:
-            return MEMORYVIEW, (address, size, 0), leaf
         return LEAF, (id(description) + BYTES_OFFSET, len(description), 0, address, size, 0), leaf
 
     return encode
+
+
+_encode_shaped_view = _leaf_encoder(memoryview_leaf)
+
+
+def _encode_memoryview(view: memoryview) -> Message:
+    if view.format != "B" or view.strides != (1,):
+        return _encode_shaped_view(view)
+    address, size, held = locate(view)
+    return MEMORYVIEW, (address, size, 0), held
 
 
 def _is_arrow(kind: type) -> bool:
@@ -151,6 +160,8 @@ def _encode_pickle(obj: Any) -> Message:
 def _find_encoder(kind: type) -> Encoder:
     if kind is bytes:
         return encode_bytes
+    if kind is memoryview:
+        return _encode_memoryview
     if kind is dict:
         return _encode_dict
     if (describe := DESCRIBERS[kind]) is not None:
@@ -163,17 +174,18 @@ ENCODERS = Cache(_find_encoder)
 
 def _decode_plain(unit: Unit) -> Any:
     """One array or one piece of bytes. Only a writer in another language sends more, or none."""
+    if len(unit.parts) == 2:
+        address, size = unit.parts
+        return unit.array(0) if size < 0 else copy_of(address, size)
     sizes = unit.parts[1::2]
-    if len(sizes) == 1:
-        return unit.array(0) if sizes[0] < 0 else unit.copy(0)
     return [unit.array(part) if size < 0 else unit.copy(part) for part, size in enumerate(sizes)]
 
 
 def _decode_memoryview(unit: Unit) -> memoryview:
     address, size = unit.parts
-    if size < 0:
+    if size <= 0:
         return unit.memory(0)
-    return view_of(unit, address, size)
+    return memoryview(unit).cast("B")[address - ORIGIN : address - ORIGIN + size]
 
 
 def _arrow(unit: Unit, tag: int, first: int, count: int) -> DeviceArray | Table:

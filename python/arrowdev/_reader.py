@@ -14,11 +14,11 @@ from typing import Any
 from . import _abi
 from ._arena import Arena
 from ._array import DeviceArray
-from ._calls import SLICE_NS, Deadline, call, nanoseconds, sized
+from ._cache import Cache
+from ._calls import SLICE_NS, WIDE, Deadline, call, nanoseconds, sized
 from ._devices import CPU, options
 from ._errors import Cancelled, Deadlock, Ended, Error, WriterError, exception
 from ._handles import CLOSERS, create
-from ._leaves import Cache
 from ._library import c, unchecked
 from ._memory import ORIGIN
 from ._messages import (
@@ -41,8 +41,8 @@ _STALL_PAUSE_SECONDS = 0.002
 
 _receive = unchecked("reader_receive")
 _LISTED_PARTS = 32
-_MAX = ctypes.c_int64.from_param(_LISTED_PARTS)
-_SLICE = ctypes.c_int64.from_param(SLICE_NS)
+_MAX = WIDE[_LISTED_PARTS]
+_SLICE = WIDE[SLICE_NS]
 _COPY = options(_abi.ALWAYS_COPY)
 _new_unit = Unit.from_address
 # The lane, tag, n_parts and view of an arrowdev_unit_info, and each arrowdev_part's data and size.

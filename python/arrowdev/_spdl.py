@@ -2,65 +2,91 @@
 
 import ctypes
 import weakref
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
 from . import _abi
 from ._arena import Arena
-from ._calls import Deadline, call
+from ._calls import SLICE_NS, WIDE, Deadline, call
 from ._errors import exception
 from ._handles import CLOSERS, Handle, create, own
-from ._library import c
+from ._library import c, unchecked
 from ._memory import locate, view_of, window
 
 _Self = TypeVar("_Self")
-_NO_SPACE = (_abi.TIMEOUT, _abi.TOO_LARGE, _abi.SHUTDOWN, _abi.PEER_DIED, _abi.CANCELLED)
+_NO_MORE_UNITS = (_abi.SHUTDOWN, _abi.PEER_DIED, _abi.CANCELLED)
+# From this size a ring's copy goes to the library's pool, whose pages are already mapped.
+_POOLED_COPY = 128 << 10
+
+_begin, _write, _commit, _read, _copy, _end = map(
+    unchecked,
+    (
+        *("writer_begin_unit", "writer_write_binary", "writer_commit_unit"),
+        *("reader_read_binary", "reader_copy_binary", "reader_end_unit"),
+    ),
+)
+_ZERO, _UNKNOWN_SIZE = WIDE[0], WIDE[-1]
+_first_byte = ctypes.c_char.from_buffer
 
 
-class ArenaWriter:
-    """SPDL's ArenaWriterProtocol. One thread uses it at a time."""
+class _End:
+    """The arguments of an end's calls, converted once. One thread uses an end at a time."""
 
     def __init__(self, arena: "_SPDLArena", handle: Handle) -> None:
         self._arena = arena
         self._handle = handle
+        self._id = ctypes.c_uint64.from_param(handle.value)
         self._report = _abi.ErrorReport()
-        self._error = ctypes.addressof(self._report)
-        self._number = ctypes.c_int64()
-        self._result = ctypes.addressof(self._number)
+        self._error = ctypes.byref(self._report)
+        self._inputs = ctypes.c_int64(), ctypes.c_int64()
+        self._outputs = ctypes.c_uint64(), ctypes.c_uint64()
+        self._first, self._second = map(ctypes.byref, self._outputs)
 
-    def _repeat(self, attempt: Any) -> None:
-        """Carries on with a call that failed without waiting."""
-        deadline, status = Deadline(self._arena.acquire_timeout), self._report.status
+    def __repr__(self) -> str:
+        return f"<arrowdev.{type(self).__name__} of {self._arena!r}>"
+
+
+class ArenaWriter(_End):
+    """SPDL's ArenaWriterProtocol."""
+
+    def _repeat(self, attempt: Callable[[Any], int]) -> None:
+        """Carries on with a call that failed in its first slice of waiting."""
+        waited = self._arena._first_wait_ns / 1e9
+        deadline, status = Deadline(self._arena.acquire_timeout, waited), self._report.status
         while status == _abi.TIMEOUT and (timeout_ns := deadline.slice_ns()):
-            status = attempt(timeout_ns)
-        if not status:
-            return
-        error = deadline.failure(self._report)
-        if status not in _NO_SPACE:
-            raise error
-        advice = self._arena._advice(waited=status == _abi.TIMEOUT)
-        raise BufferError(
-            f"{error}. {advice}" if status in (_abi.TIMEOUT, _abi.TOO_LARGE) else str(error)
-        )
+            status = attempt(ctypes.c_int64(timeout_ns))
+        if status:
+            raise self._failure(deadline.failure(self._report))
+
+    def _failure(self, error: Exception) -> Exception:
+        status = self._report.status
+        if status in (_abi.TIMEOUT, _abi.TOO_LARGE):
+            return BufferError(f"{error}. {self._arena._advice(waited=status == _abi.TIMEOUT)}")
+        return BufferError(str(error)) if status in _NO_MORE_UNITS else error
 
     def begin_unit(self) -> None:
         """Opens a unit, waiting up to acquire_timeout for space."""
-        if c.writer_begin_unit(self._handle, -1, 0, self._error):
-            self._repeat(lambda ns: c.writer_begin_unit(self._handle, -1, ns, self._error))
+        if _begin(self._id, _UNKNOWN_SIZE, WIDE[self._arena._first_wait_ns], self._error):
+            self._repeat(lambda wait: _begin(self._id, _UNKNOWN_SIZE, wait, self._error))
 
     def write_binary(self, data: Any) -> tuple[int, int]:
         """Copies contiguous bytes into the open unit, and gives their offset and size."""
-        address, size, _held = locate(data)
-        write = partial(c.writer_write_binary, self._handle, address, size)
-        if write(0, self._result, self._error):
-            self._repeat(lambda ns: write(ns, self._result, self._error))
-        return self._number.value, size
+        address, size = self._inputs
+        address.value, size.value, _held = locate(data)
+        wait = WIDE[self._arena._first_wait_ns]
+        if _write(self._id, address, size, wait, self._first, self._error):
+            self._repeat(partial(self._write_again, address, size))
+        return self._outputs[0].value, size.value
+
+    def _write_again(self, address: Any, size: Any, wait: Any) -> int:
+        return int(_write(self._id, address, size, wait, self._first, self._error))
 
     def commit_unit(self) -> int:
         """Makes the unit readable, and gives its span."""
-        if c.writer_commit_unit(self._handle, 0, self._result, self._error):
-            self._repeat(None)
-        return self._number.value
+        if _commit(self._id, _ZERO, self._first, self._error):
+            raise self._failure(exception(self._report))
+        return self._outputs[0].value
 
     def abort_unit(self) -> None:
         """Rolls back the open unit."""
@@ -70,42 +96,37 @@ class ArenaWriter:
         """Starts a new epoch. It discards nothing."""
         call(c.writer_reset, self._handle)
 
-    def __repr__(self) -> str:
-        return f"<arrowdev.ArenaWriter of {self._arena!r}>"
 
-
-class ArenaReader:
-    """SPDL's ArenaReaderProtocol. One thread uses it at a time."""
+class ArenaReader(_End):
+    """SPDL's ArenaReaderProtocol."""
 
     def __init__(self, arena: "_SPDLArena", handle: Handle, zero_copy: bool) -> None:
+        super().__init__(arena, handle)
         self.zero_copy = zero_copy
-        self._arena = arena
-        self._handle = handle
-        self._report = _abi.ErrorReport()
-        self._error = ctypes.addressof(self._report)
-        self._found = (ctypes.c_uint64 * 2)()
-        self._data = ctypes.addressof(self._found)
 
     def read_binary(self, offset: int, nbytes: int) -> memoryview:
         """Gives bytes of the current unit, which stay valid while anything refers to them."""
-        if c.reader_read_binary(
-            self._handle, offset, nbytes, self._data, self._data + 8, self._error
-        ):
+        start, size = self._inputs
+        start.value, size.value = offset, nbytes
+        if not self.zero_copy and 0 < nbytes < _POOLED_COPY:
+            copied = bytearray(nbytes)
+            if _copy(self._id, start, size, ctypes.byref(_first_byte(copied)), self._error):
+                raise exception(self._report)
+            return memoryview(copied)
+        if _read(self._id, start, size, self._first, self._second, self._error):
             raise exception(self._report)
-        address, view = self._found[:]
-        return view_of(window(partial(CLOSERS["view"], view, None)), address, nbytes)
+        address, view = self._outputs
+        owner = window(partial(CLOSERS["view"], view.value, None))
+        return view_of(owner, address.value, size.value)
 
     def end_unit(self, span: int, anchors: object = None, *, pinned: object = None) -> None:
         """Is done with the current unit. Its views keep it alive, so no anchors are needed."""
-        if c.reader_end_unit(self._handle, self._error):
+        if _end(self._id, self._error):
             raise exception(self._report)
 
     def reset(self) -> None:
         """Drops what is unread from the writer's earlier epochs."""
         call(c.reader_reset, self._handle)
-
-    def __repr__(self) -> str:
-        return f"<arrowdev.ArenaReader of {self._arena!r}>"
 
 
 class _SPDLArena:
@@ -115,8 +136,9 @@ class _SPDLArena:
         if not acquire_timeout >= 0:
             raise ValueError(f"acquire_timeout cannot be negative: {acquire_timeout}")
         self.acquire_timeout = acquire_timeout
+        self._first_wait_ns = min(SLICE_NS, round(min(acquire_timeout, 1) * 1e9))
         self._arena = Arena.create(kind, capacity, segment_size)
-        self._ends: list[weakref.ref[ArenaWriter] | weakref.ref[ArenaReader]] = []
+        self._ends: list[weakref.ref[_End]] = []
 
     def _advice(self, waited: bool) -> str:
         raise NotImplementedError

@@ -12,22 +12,21 @@ from typing import Any
 
 from . import _abi
 from ._arena import Arena
-from ._calls import SLICE_NS, Deadline, call, int32, int64, wait
+from ._cache import Cache
+from ._calls import SLICE_NS, WIDE, Deadline, call, int32, int64, wait
 from ._errors import Cancelled, Error, exception
 from ._exit import end_at_exit
 from ._handles import Handle, own
-from ._leaves import Cache
 from ._library import c, unchecked
 from ._memory import holding, view_of
 from ._messages import BATCH, ENCODERS, STREAM_BROKEN, STREAM_END, Message, encode_bytes
 from ._streams import IteratorStream, Stream, Table, stream
 
 _send = unchecked("writer_send")
-_WIDE: Cache[int, Any] = Cache(ctypes.c_int64.from_param)
-_SLICE = _WIDE[SLICE_NS]
+_SLICE = WIDE[SLICE_NS]
 # By the number of words: what packs them as arrowdev_parts, and the number of parts.
 _PACKERS: Cache[int, tuple[Callable[..., bytes], Any]] = Cache(
-    lambda words: (struct.Struct(f"{words}Q").pack, _WIDE[words // 3])
+    lambda words: (struct.Struct(f"{words}Q").pack, WIDE[words // 3])
 )
 _LONGEST_MESSAGE = 3584
 
@@ -81,7 +80,7 @@ class Writer:
             pack, count = _PACKERS[len(words)]
             with self._turn:
                 if not self._cancelled:
-                    status = _send(self._id, pack(*words), count, _WIDE[tag], _SLICE, self._error)
+                    status = _send(self._id, pack(*words), count, WIDE[tag], _SLICE, self._error)
                     if not status:
                         return
                     if status != _abi.TIMEOUT and not (self.closed or self._exiting):
@@ -96,7 +95,7 @@ class Writer:
         pack, count = _PACKERS[len(words)]
         parts = pack(*words)
         while status := _send(
-            self._id, parts, count, _WIDE[tag], ctypes.c_int64(deadline.slice_ns()), self._error
+            self._id, parts, count, WIDE[tag], ctypes.c_int64(deadline.slice_ns()), self._error
         ):
             if status == _abi.STALE_HANDLE and self.closed:
                 raise Cancelled(f"writer {self.lane} was closed during the send")

@@ -103,7 +103,8 @@ def test_an_iterable_becomes_a_lazy_stream_that_keeps_to_its_schema():
     reader = pa.RecordBatchReader.from_stream(arrowdev.stream(source))
     assert (reader.read_next_batch(), pulled) == (BATCH, [0])
     del reader
-    assert (source := weakref.ref(source))() is None
+    source = weakref.ref(source)
+    assert source() is None
     assert pa.table(arrowdev.stream([BATCH] * 2).to("cpu")).num_rows == 6
     with pytest.raises(OSError, match="was given"):
         pa.table(arrowdev.stream([BATCH, BATCH.select([0])]))
