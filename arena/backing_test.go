@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"testing"
@@ -55,6 +56,25 @@ func TestEveryWayToAttachReachesTheSameArena(t *testing.T) {
 	}
 	fails(t, errOf(Attach("arrowdev:nonsense", 0, Host{})), abi.StatusInvalidArgument)
 	fails(t, errOf(AttachDescriptor(-1, Host{})), abi.StatusInvalidArgument)
+}
+
+func TestAttachedEndsTakeNoPageFaults(t *testing.T) {
+	const capacity = 32 << 20
+	token := create(t, Config{Lanes: 2, Capacity: capacity}).Info().Token
+	w := writerOf(t, closing(t, must(Attach(token, 0, Host{}))), 1)
+	r := readerOf(t, closing(t, must(Attach(token, 0, Host{}))), ReaderConfig{})
+	var before, after unix.Rusage
+	ok(t, unix.Getrusage(unix.RUSAGE_SELF, &before))
+	ok(t, w.Begin(capacity, 0))
+	offset := must(w.Reserve(capacity, 0))
+	clear(w.data[offset:][:capacity])
+	must(w.Commit(Note{}))
+	equal(t, "zeros", bytes.Count(must(must(r.Current()).Bytes(offset, capacity)), []byte{0}), capacity)
+	ok(t, unix.Getrusage(unix.RUSAGE_SELF, &after))
+	// Without prefaulting, the reader alone would take 512.
+	if faults := after.Minflt - before.Minflt; faults > 256 {
+		t.Fatalf("%d page faults", faults)
+	}
 }
 
 func TestPrivateDescriptorsAreAllClosed(t *testing.T) {

@@ -107,7 +107,7 @@ func (a *Arena) takeOver(lock int, lane *format.Lane) (*Writer, error) {
 		return nil, abi.Errorf(abi.StatusLimit, "lane %d has had its limit of %d writers; create the arena again",
 			lane.Index, format.MaxIncarnation).InLane(lane.Index)
 	}
-	platform.Prefault(a.memory[:a.geometry.DataOffset()])
+	platform.Prefault(a.memory[a.geometry.TablesOffset(lane.Index)&^(format.PageSize-1) : a.geometry.TablesOffset(lane.Index+1)])
 	platform.Prefault(a.Data()[lane.Base&^(format.PageSize-1) : lane.Base+lane.Capacity])
 	producer, err := queue.NewProducer(lane)
 	if err != nil {

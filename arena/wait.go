@@ -19,8 +19,10 @@ const (
 	// outlast a peer that is running.
 	longestSpin = 200 * time.Microsecond
 	crowdedSpin = 10 * time.Microsecond
-	// After this many sleeps, a short one makes a waiter try spinning again.
-	spinRetry = 64
+	// After some sleeps, a short one makes a waiter try spinning again. Each try
+	// that fails doubles their number, since it may have kept the peer off the core.
+	soonestRetry = 32
+	latestRetry  = 4096
 	// The clock is read once in this many spins.
 	spinsPerReading = 16
 )
@@ -47,7 +49,7 @@ type waiter struct {
 	// spin shrinks when spinning fails, as it does when the peer is slow or
 	// needs this very core.
 	spin, spinLimit time.Duration
-	failures        int
+	failures, retry int
 
 	timeout, start, counted time.Duration
 	// clock is the latest reading.
@@ -62,7 +64,7 @@ func (w *waiter) init(bell *atomic.Uint32, endpoints int) {
 	if endpoints > max(runtime.NumCPU(), 2) {
 		w.spinLimit = crowdedSpin
 	}
-	w.spin = w.spinLimit
+	w.spin, w.retry = w.spinLimit, soonestRetry
 }
 
 func (w *waiter) begin(timeout time.Duration) {
@@ -123,11 +125,12 @@ func (w *waiter) end() {
 	switch {
 	case w.slept:
 		w.spin /= 2
-		if w.failures++; w.failures >= spinRetry && w.clock-w.start < time.Millisecond {
-			w.spin, w.failures = w.spinLimit, 0
+		if w.failures++; w.failures >= w.retry && w.clock-w.start < time.Millisecond {
+			w.spin, w.failures, w.retry = w.spinLimit, 0, min(2*w.retry, latestRetry)
 		}
-	case w.spins > 0:
-		w.spin = w.spinLimit
+	// A wait that outlasted the spin was cut short by the scheduler, not won.
+	case w.spins > 0 && w.clock-w.start < w.spin:
+		w.spin, w.retry = w.spinLimit, soonestRetry
 	}
 }
 

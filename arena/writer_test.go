@@ -192,3 +192,13 @@ func BenchmarkHandOver(b *testing.B) {
 	ok(b, <-done)
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(2*b.N), "ns/way")
 }
+
+func BenchmarkUnitCycle(b *testing.B) {
+	_, w, r := pair(b, Config{Capacity: 4 << 20})
+	for b.Loop() {
+		_ = w.Begin(64, -1)
+		must(w.Reserve(64, -1))
+		must(w.Commit(Note{}))
+		must(r.Next(0, -1)).Release()
+	}
+}

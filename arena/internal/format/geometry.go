@@ -99,9 +99,12 @@ func (g Geometry) withinLimits() bool {
 // LaneBase is where a lane's space starts in the data region.
 func (g Geometry) LaneBase(lane int) int64 { return int64(lane) * Align(g.Capacity, laneAlign) }
 
+// TablesOffset is where a lane's tables start in the file, and the last lane's end.
+func (g Geometry) TablesOffset(lane int) int64 { return headerSize + int64(lane)*g.laneControlSize() }
+
 // DataOffset is where the data region starts in the file.
 func (g Geometry) DataOffset() int64 {
-	return Align(headerSize+int64(g.Lanes)*g.laneControlSize(), PageSize)
+	return Align(g.TablesOffset(int(g.Lanes)), PageSize)
 }
 
 // FileSize is the size of the whole arena.
@@ -135,7 +138,7 @@ func carve[T any](memory *[]byte, count int) []T {
 func (g Geometry) Overlay(memory []byte) (*Header, []Lane) {
 	lanes := make([]Lane, g.Lanes)
 	for i := range lanes {
-		rest := memory[headerSize+int64(i)*g.laneControlSize():]
+		rest := memory[g.TablesOffset(i):]
 		lanes[i] = Lane{
 			Control:  &carve[Control](&rest, 1)[0],
 			Returned: carve[Word](&rest, g.returnedWords()),
