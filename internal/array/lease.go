@@ -10,7 +10,8 @@ import (
 // sharedBecause returns why the array, of which the caller has one reference
 // beside the holder's, may have other holders; or nil.
 func (a *Array) sharedBecause() *abi.Error {
-	problem, reason := "", abi.ReasonShared
+	var problem string
+	reason := abi.ReasonShared
 	switch memory := a.Memory(); {
 	case memory.Borrowed && !memory.Exclusive:
 		problem, reason = "its buffers are borrowed", abi.ReasonLifetimeUnprovable

@@ -3,11 +3,11 @@
 package fakegpu
 
 /*
-#cgo CFLAGS: -I${SRCDIR}/../../../conformance/fakegpu
 #cgo LDFLAGS: -ldl
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdlib.h>
+// A link in this folder, since the build cache does not notice a change to a header elsewhere.
 #include "fakegpu.h"
 
 typedef const struct fakegpu *fake;

@@ -1,0 +1,1 @@
+../../../conformance/fakegpu/fakegpu.h
