@@ -253,11 +253,10 @@ def why_no_cuda(name: str) -> str | None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("name", nargs="?", metavar="DEVICE", help="the same as --device")
     parser.add_argument("--device", default="cuda", help="cuda (the default), cuda:N or cpu")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
-    name = arguments.name or arguments.device
+    name = arguments.device
     kind, colon, index = name.partition(":")
     if colon and not index.isdecimal():
         parser.error(f"a device's id is a number, as in cuda:1, not {name}")
