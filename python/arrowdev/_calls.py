@@ -58,10 +58,10 @@ class Deadline:
 
     __slots__ = ("_end_ns", "_timeout")
 
-    def __init__(self, timeout: float | None, waited: float = 0) -> None:
+    def __init__(self, timeout: float | None) -> None:
         self._timeout = timeout
         span = nanoseconds(timeout)
-        self._end_ns = None if span == FOREVER else time.monotonic_ns() + span - int(waited * 1e9)
+        self._end_ns = None if span == FOREVER else time.monotonic_ns() + span
 
     def slice_ns(self) -> int:
         """How long the next call may wait: 0 once the deadline has passed."""

@@ -66,12 +66,14 @@ def _check_abi() -> None:
         raise ImportError(f"{PATH} does not suit this package: {report.message.decode()}")
 
 
-def unchecked(name: str) -> Any:
+def unchecked(name: str, keep_lock: bool = False) -> Any:
     """Gives a function that converts no arguments, which halves the cost of a call.
 
-    A bare int passes as 32 bits, so wider arguments must be ctypes values.
+    A bare int passes as 32 bits, so wider arguments must be ctypes values. A call that is
+    over in a microsecond should keep the interpreter lock: another thread would take it, and
+    getting it back costs far more than the call.
     """
-    return _library["arrowdev_" + name]
+    return (_keeping_lock if keep_lock else _library)["arrowdev_" + name]
 
 
 def interpreter(name: str, result: Any, *arguments: Any) -> Any:
@@ -92,6 +94,7 @@ try:
 except OSError as error:
     raise ImportError(f"cannot load arrowdev's library: {error}") from None
 _check_abi()
+_keeping_lock = ctypes.PyDLL(PATH, handle=_library._handle)
 
 # The C API, without its prefix. Calls release the interpreter lock.
 c = SimpleNamespace(**{name.removeprefix("arrowdev_"): _declare(name) for name in _abi.SIGNATURES})

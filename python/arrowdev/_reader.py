@@ -42,7 +42,7 @@ _STALL_PAUSE_SECONDS = 0.002
 _receive = unchecked("reader_receive")
 _LISTED_PARTS = 32
 _MAX = WIDE[_LISTED_PARTS]
-_SLICE = WIDE[SLICE_NS]
+_SLICE, _NO_WAIT = WIDE[SLICE_NS], WIDE[0]
 _COPY = options(_abi.ALWAYS_COPY)
 _new_unit = Unit.from_address
 # The lane, tag, n_parts and view of an arrowdev_unit_info, and each arrowdev_part's data and size.
@@ -110,10 +110,9 @@ class Reader:
         except IndexError:
             out = _Outputs()
         how = _COPY if copy else None
+        wait = _SLICE if timeout is None else _NO_WAIT
         try:
-            if timeout is not None or _receive(
-                self._id, lane, how, _SLICE, out.into, out.listed, _MAX, out.error
-            ):
+            if _receive(self._id, lane, how, wait, out.into, out.listed, _MAX, out.error):
                 self._keep_waiting(out, timeout, how, lane)
             unit = _new_unit(ORIGIN)
             unit.lane, unit.tag, count, view = _read_info(out.info)
@@ -133,8 +132,7 @@ class Reader:
         return unit
 
     def _keep_waiting(self, out: _Outputs, timeout: float | None, how: Any, lane: int) -> None:
-        deadline, stall = Deadline(timeout), None
-        status = out.report.status if timeout is None else None
+        deadline, stall, status = Deadline(timeout), None, out.report.status
         while status != _abi.OK:
             if status == _abi.DEADLOCK:
                 if timeout == 0:
@@ -149,7 +147,7 @@ class Reader:
                 raise Ended("the channel was closed by the process that made it")
             elif status == _abi.STALE_HANDLE and self._closed:
                 raise Cancelled("the channel was closed during the wait")
-            elif status is not None:
+            else:
                 raise exception(out.report)
             span = ctypes.c_int64(deadline.slice_ns())
             status = _receive(self._id, lane, how, span, out.into, out.listed, _MAX, out.error)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from . import _abi
 from ._arena import Arena
-from ._calls import SLICE_NS, WIDE, Deadline, call
+from ._calls import WIDE, Deadline, call
 from ._errors import exception
 from ._handles import CLOSERS, Handle, create, own
 from ._library import c, unchecked
@@ -16,16 +16,17 @@ from ._memory import locate, view_of, window
 
 _Self = TypeVar("_Self")
 _NO_MORE_UNITS = (_abi.SHUTDOWN, _abi.PEER_DIED, _abi.CANCELLED)
-# From this size a ring's copy goes to the library's pool, whose pages are already mapped.
-_POOLED_COPY = 128 << 10
+# A shorter copy keeps the interpreter lock, which SPDL's queue thread is waiting to take. A longer
+# one out of a ring goes to the library's pool, whose pages are already mapped.
+_LONG_COPY = 128 << 10
 
-_begin, _write, _commit, _read, _copy, _end = map(
-    unchecked,
-    (
-        *("writer_begin_unit", "writer_write_binary", "writer_commit_unit"),
-        *("reader_read_binary", "reader_copy_binary", "reader_end_unit"),
-    ),
-)
+_begin = unchecked("writer_begin_unit", keep_lock=True)
+_write = unchecked("writer_write_binary", keep_lock=True)
+_commit = unchecked("writer_commit_unit", keep_lock=True)
+_view = unchecked("reader_read_binary", keep_lock=True)
+_copy = unchecked("reader_copy_binary", keep_lock=True)
+_end = unchecked("reader_end_unit", keep_lock=True)
+_write_long, _copy_long = unchecked("writer_write_binary"), unchecked("reader_read_binary")
 _ZERO, _UNKNOWN_SIZE = WIDE[0], WIDE[-1]
 _first_byte = ctypes.c_char.from_buffer
 
@@ -50,12 +51,11 @@ class _End:
 class ArenaWriter(_End):
     """SPDL's ArenaWriterProtocol."""
 
-    def _repeat(self, attempt: Callable[[Any], int]) -> None:
-        """Carries on with a call that failed in its first slice of waiting."""
-        waited = self._arena._first_wait_ns / 1e9
-        deadline, status = Deadline(self._arena.acquire_timeout, waited), self._report.status
+    def _repeat(self, attempt: Callable[..., int]) -> None:
+        """Carries on with a call that failed without waiting."""
+        deadline, status = Deadline(self._arena.acquire_timeout), self._report.status
         while status == _abi.TIMEOUT and (timeout_ns := deadline.slice_ns()):
-            status = attempt(ctypes.c_int64(timeout_ns))
+            status = attempt(timeout_ns, self._error)
         if status:
             raise self._failure(deadline.failure(self._report))
 
@@ -67,20 +67,21 @@ class ArenaWriter(_End):
 
     def begin_unit(self) -> None:
         """Opens a unit, waiting up to acquire_timeout for space."""
-        if _begin(self._id, _UNKNOWN_SIZE, WIDE[self._arena._first_wait_ns], self._error):
-            self._repeat(lambda wait: _begin(self._id, _UNKNOWN_SIZE, wait, self._error))
+        if _begin(self._id, _UNKNOWN_SIZE, _ZERO, self._error):
+            self._repeat(partial(c.writer_begin_unit, self._handle, -1))
 
     def write_binary(self, data: Any) -> tuple[int, int]:
         """Copies contiguous bytes into the open unit, and gives their offset and size."""
         address, size = self._inputs
         address.value, size.value, _held = locate(data)
-        wait = WIDE[self._arena._first_wait_ns]
-        if _write(self._id, address, size, wait, self._first, self._error):
-            self._repeat(partial(self._write_again, address, size))
+        write = _write if size.value < _LONG_COPY else _write_long
+        if write(self._id, address, size, _ZERO, self._first, self._error):
+            self._repeat(self._write_waiting)
         return self._outputs[0].value, size.value
 
-    def _write_again(self, address: Any, size: Any, wait: Any) -> int:
-        return int(_write(self._id, address, size, wait, self._first, self._error))
+    def _write_waiting(self, timeout_ns: int, error: Any) -> int:
+        wait = ctypes.c_int64(timeout_ns)
+        return int(_write_long(self._id, *self._inputs, wait, self._first, error))
 
     def commit_unit(self) -> int:
         """Makes the unit readable, and gives its span."""
@@ -108,12 +109,13 @@ class ArenaReader(_End):
         """Gives bytes of the current unit, which stay valid while anything refers to them."""
         start, size = self._inputs
         start.value, size.value = offset, nbytes
-        if not self.zero_copy and 0 < nbytes < _POOLED_COPY:
+        if not self.zero_copy and 0 < nbytes < _LONG_COPY:
             copied = bytearray(nbytes)
             if _copy(self._id, start, size, ctypes.byref(_first_byte(copied)), self._error):
                 raise exception(self._report)
             return memoryview(copied)
-        if _read(self._id, start, size, self._first, self._second, self._error):
+        read = _view if self.zero_copy else _copy_long
+        if read(self._id, start, size, self._first, self._second, self._error):
             raise exception(self._report)
         address, view = self._outputs
         owner = window(partial(CLOSERS["view"], view.value, None))
@@ -136,7 +138,6 @@ class _SPDLArena:
         if not acquire_timeout >= 0:
             raise ValueError(f"acquire_timeout cannot be negative: {acquire_timeout}")
         self.acquire_timeout = acquire_timeout
-        self._first_wait_ns = min(SLICE_NS, round(min(acquire_timeout, 1) * 1e9))
         self._arena = Arena.create(kind, capacity, segment_size)
         self._ends: list[weakref.ref[_End]] = []
 

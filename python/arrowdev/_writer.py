@@ -23,7 +23,7 @@ from ._messages import BATCH, ENCODERS, STREAM_BROKEN, STREAM_END, Message, enco
 from ._streams import IteratorStream, Stream, Table, stream
 
 _send = unchecked("writer_send")
-_SLICE = WIDE[SLICE_NS]
+_SLICE, _NO_WAIT = WIDE[SLICE_NS], WIDE[0]
 # By the number of words: what packs them as arrowdev_parts, and the number of parts.
 _PACKERS: Cache[int, tuple[Callable[..., bytes], Any]] = Cache(
     lambda words: (struct.Struct(f"{words}Q").pack, WIDE[words // 3])
@@ -75,20 +75,34 @@ class Writer:
 
     def send(self, obj: Any, timeout: float | None = None) -> None:
         """Copies an object into the lane, waiting for space."""
-        message = tag, words, _held = ENCODERS[type(obj)](obj)
+        message = ENCODERS[type(obj)](obj)
         if timeout is None:
-            pack, count = _PACKERS[len(words)]
             with self._turn:
-                if not self._cancelled:
-                    status = _send(self._id, pack(*words), count, WIDE[tag], _SLICE, self._error)
-                    if not status:
-                        return
-                    if status != _abi.TIMEOUT and not (self.closed or self._exiting):
-                        self._cancelled = status == _abi.CANCELLED
-                        raise exception(self._report)
+                if self._send_at_once(message, _SLICE):
+                    return
+        elif self._turn.acquire(False):
+            try:
+                if self._send_at_once(message, _NO_WAIT):
+                    return
+            finally:
+                self._turn.release()
         deadline = Deadline(timeout)
         with self._my_turn(deadline):
             self._send_message(message, deadline)
+
+    def _send_at_once(self, message: Message, wait: Any) -> bool:
+        """The usual case, which needs no deadline."""
+        if self._cancelled:
+            return False
+        tag, words, _held = message
+        pack, count = _PACKERS[len(words)]
+        status = _send(self._id, pack(*words), count, WIDE[tag], wait, self._error)
+        if not status:
+            return True
+        if status == _abi.TIMEOUT or self.closed or self._exiting:
+            return False
+        self._cancelled = status == _abi.CANCELLED
+        raise exception(self._report)
 
     def _send_message(self, message: Message, deadline: Deadline) -> None:
         tag, words, _held = message
