@@ -62,6 +62,23 @@ FAKE_TEST(copies_of_late_data_wait_for_it) {
   check_driver_holds_nothing();
 }
 
+FAKE_TEST(a_copy_that_waits_for_ever_holds_up_no_other) {
+  uintptr_t streams[] = {stalled_stream(0), stalled_stream(0)};
+  arrowdev_array late[2], copies[2];
+  for (int i = 0; i < 2; i++) {
+    late[i] = late_bytes(streams[i]);
+    copies[i] = to_device(late[i]);
+  }
+  for (int i = 1; i >= 0; i--) {
+    resume(streams[i]);
+    check_array_filled(copies[i], 0xAB);
+  }
+  for (int i = 0; i < 2; i++) {
+    array_close(copies[i]);
+    array_close(late[i]);
+  }
+}
+
 FAKE_TEST(a_second_stream_reads_late_data_only_after_it) {
   uintptr_t stream = stalled_stream(0), readers[3];
   arrowdev_array late = late_bytes(stream);

@@ -18,6 +18,7 @@ type Device struct {
 	driver backends.Device
 	loss   atomic.Pointer[abi.Error]
 	pool   pool
+	side   sideStreams
 
 	opened  atomic.Bool
 	opening sync.Mutex
@@ -34,8 +35,6 @@ type Purpose int
 const (
 	Upload Purpose = iota
 	Download
-	// Dependent is for work that waits on an event, which may never fire.
-	Dependent
 	purposes
 )
 

@@ -120,7 +120,7 @@ func (b *Block) Release(maybeInUse bool) {
 	case !d.Fences() || d.Lost() != nil:
 		b.free()
 	default:
-		d.AfterStream(d.Stream(Dependent), b.recycle)
+		d.AfterStream(d.Stream(Upload), b.recycle)
 	}
 }
 

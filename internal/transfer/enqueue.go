@@ -34,7 +34,10 @@ func (h *hop) enqueue(base uintptr) (*array.Array, error) {
 	if len(direct) > 0 {
 		source = h.source.Retain()
 	}
+	side := h.side
+	h.side = nil
 	done := func() {
+		side.Release()
 		if source != nil {
 			source.Release()
 		}

@@ -32,6 +32,8 @@ type hop struct {
 	// engine is the device that copies, on stream; it is nil for the host.
 	engine *device.Device
 	stream backends.Stream
+	// side is set if the stream is one, until work in flight takes it over.
+	side   *device.SideStream
 	result *array.Array
 }
 
@@ -48,6 +50,7 @@ func (j *job) run() (*array.Array, error) {
 		h.plan.Reset(pack.DefaultAlignment)
 		plans.Put(h.plan)
 		h.readback.Close()
+		h.side.Release()
 	}()
 	if err := h.chooseEngine(); err != nil {
 		return nil, err
@@ -89,16 +92,20 @@ func (h *hop) chooseEngine() error {
 		return nil
 	}
 	ready, err := h.source.Ready.Done()
-	if !ready {
-		purpose = device.Dependent
-	}
 	if err = cmp.Or(err, h.engine.Ready()); err != nil {
 		return err
 	}
-	if h.stream = h.engine.Stream(purpose); h.to.Stream.Set {
+	switch {
+	case h.to.Stream.Set:
 		h.stream = h.to.Stream.Handle
+	case ready:
+		h.stream = h.engine.Stream(purpose)
+	default:
+		if h.side, err = h.engine.SideStream(); err == nil {
+			h.stream = h.side.Handle
+		}
 	}
-	return nil
+	return err
 }
 
 // makePlan returns the result's description, with planned addresses.

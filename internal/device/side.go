@@ -1,0 +1,48 @@
+package device
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"arrowdev/backends"
+)
+
+// maxSideStreams bounds a device's side streams; past it, work shares them.
+const maxSideStreams = 32
+
+// SideStream is a stream for work that waits on an event. The event may never
+// fire, and then unrelated work must not be queued behind it.
+type SideStream struct {
+	Handle backends.Stream
+	users  atomic.Int32
+}
+
+type sideStreams struct {
+	mu  sync.Mutex
+	all []*SideStream
+}
+
+// SideStream gives a stream of a device that is Ready, idle if possible.
+func (d *Device) SideStream() (*SideStream, error) {
+	d.side.mu.Lock()
+	defer d.side.mu.Unlock()
+	idle := func(s *SideStream) bool { return s.users.Load() == 0 }
+	if len(d.side.all) < maxSideStreams && !slices.ContainsFunc(d.side.all, idle) {
+		handle, err := d.driver.NewStream()
+		if err != nil {
+			return nil, d.check(err)
+		}
+		d.side.all = append(d.side.all, &SideStream{Handle: handle})
+	}
+	s := slices.MinFunc(d.side.all, func(a, b *SideStream) int { return int(a.users.Load() - b.users.Load()) })
+	s.users.Add(1)
+	return s, nil
+}
+
+// Release says that the user's work on the stream, which may be nil, is done.
+func (s *SideStream) Release() {
+	if s != nil {
+		s.users.Add(-1)
+	}
+}
