@@ -63,14 +63,22 @@ static void start_writer(struct soak* soak, int lane) {
   soak->writers[lane] = spawn_worker("soak_writer", soak->ends.info.token, lane_text, file_text, NULL);
 }
 
-// Most victims are at work. One in eight is killed wherever it is, even while claiming its lane.
-static void kill_a_writer(struct soak* soak) {
-  int lane = next_random(&soak->seed) % LANES;
-  if (next_random(&soak->seed) % 8) CHECK_EVENTUALLY(soak->witnesses[lane].opened);
+static void replace_writer(struct soak* soak, int lane) {
   kill_and_reap(soak->writers[lane]);
   soak->kills++;
   soak->deaths_due += soak->witnesses[lane].opened;
   start_writer(soak, lane);
+}
+
+// The victim is at work. One time in eight its successor dies too, around when it claims the lane.
+static void kill_a_writer(struct soak* soak, int64_t most_kills) {
+  int lane = next_random(&soak->seed) % LANES;
+  CHECK_EVENTUALLY(soak->witnesses[lane].opened);
+  replace_writer(soak, lane);
+  if (soak->kills < most_kills && next_random(&soak->seed) % 8 == 0) {
+    sleep_ns(next_random(&soak->seed) % (10 * MILLISECOND));
+    replace_writer(soak, lane);
+  }
 }
 
 // Takes one unit or one death, and returns the status. Views are released in random order.
@@ -124,7 +132,9 @@ static void run_soak(int64_t units, int64_t kills) {
   while (soak.units < units || soak.kills < kills) {
     // The stream ends for a moment if every writer is dead at once.
     if (take(&soak) == ARROWDEV_END) sleep_ns(MILLISECOND);
-    if (soak.kills < kills && soak.units >= (soak.kills + 1) * units / (kills + 1)) kill_a_writer(&soak);
+    if (soak.kills < kills && soak.units >= (soak.kills + 1) * units / (kills + 1)) {
+      kill_a_writer(&soak, kills);
+    }
     if (!early_bytes && soak.units >= units / 5) {
       early_bytes = resident_bytes();
       early_descriptors = count_entries("/proc/self/fd");
