@@ -84,9 +84,9 @@ TEST_ON(shared_events_order_a_hand_over_and_back_with_no_copy, "fake-metal") {
   CHECK_OK(arrowdev_array_export(uploaded, NULL, 0, NULL, &input, ERR));
   CHECK(input.sync_event != NULL);
 
-  uintptr_t objects[] = {
-      SEND_WITH(ours.context, "newBufferWithLength:options:", (uintptr_t)COLUMN_BYTES, (uintptr_t)0),
-      SEND(ours.context, "newSharedEvent")};
+  uintptr_t objects[] = {SEND_WITH(ours.context, "newBufferWithLength:options:",
+                                   (uintptr_t)COLUMN_BYTES, (uintptr_t)0),
+                         SEND(ours.context, "newSharedEvent")};
   arrowdev_buffer values = column_values(uploaded);
   commit_event(queue, "encodeWaitForEvent:value:", (uintptr_t)input.sync_event);
   commit_copy(queue, objects[0], values.allocation, values.offset);
@@ -123,7 +123,8 @@ TEST_ON(a_column_in_an_arena_reaches_the_device_where_it_lies, "fake-metal") {
   arrowdev_array shared = transfer(received, test_device_options());
   arrowdev_buffer values = column_values(shared);
   CHECK(values.address == column_values(received).address && bytes_copied() == copied);
-  CHECK(SEND(values.allocation, "contents") + (uintptr_t)values.offset == (uintptr_t)values.address);
+  CHECK(SEND(values.allocation, "contents") + (uintptr_t)values.offset ==
+        (uintptr_t)values.address);
   check_multiples(shared, 1);
 
   array_close(source);

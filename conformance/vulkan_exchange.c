@@ -48,9 +48,8 @@ static struct tripler build_tripler(void) {
   CHECK(shader != NULL);
   size_t size = fread(words, 1, sizeof words, shader);
   fclose(shader);
-  VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                   .codeSize = size,
-                                   .pCode = words};
+  VkShaderModuleCreateInfo code = {
+      .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = size, .pCode = words};
   VkComputePipelineCreateInfo pipeline = {
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
@@ -105,8 +104,9 @@ static void submit_tripler(struct tripler* tripler, const void* source, arrowdev
   VK(API(vkBeginCommandBuffer)(commands, &begin));
   API(vkCmdBindPipeline)(commands, VK_PIPELINE_BIND_POINT_COMPUTE, tripler->pipeline);
   API(vkCmdBindDescriptorSets)(commands, VK_PIPELINE_BIND_POINT_COMPUTE, tripler->layout, 0, 1,
-                          &write.dstSet, 0, NULL);
-  API(vkCmdPushConstants)(commands, tripler->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof source, &source);
+                               &write.dstSet, 0, NULL);
+  API(vkCmdPushConstants)(commands, tripler->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof source,
+                          &source);
   API(vkCmdDispatch)(commands, COLUMN_ROWS / 64, 1, 1);
   VK(API(vkEndCommandBuffer)(commands));
   VkSubmitInfo batch = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
@@ -119,7 +119,8 @@ static void submit_tripler(struct tripler* tripler, const void* source, arrowdev
 static VkSemaphore stall(void) {
   VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                     .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
-  VkSemaphoreCreateInfo timeline = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
+  VkSemaphoreCreateInfo timeline = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+                                    .pNext = &type};
   VkSemaphore gate;
   VK(API(vkCreateSemaphore)(device, &timeline, NULL, &gate));
   uint64_t open = 1;
@@ -207,7 +208,8 @@ WORKER(break_a_vulkan_rule) {
 // CTest fails a Vulkan case that prints these words, which would prove nothing without the layers.
 TEST_ON(the_validation_layers_are_watching, "vulkan") {
   if (!getenv("VK_INSTANCE_LAYERS")) SKIP_WITHOUT("vulkan", "the validation layers are not on");
-  const char* command[] = {test_program(), "--worker", "break_a_vulkan_rule", test_device()->name, NULL};
+  const char* command[] = {test_program(), "--worker", "break_a_vulkan_rule", test_device()->name,
+                           NULL};
   char output[4096];
   run_command(command, PATIENCE, output, sizeof output);
   CHECK_CONTAINS(output, "Validation Error");

@@ -26,7 +26,7 @@ func runOnFake(m *testing.M) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder) //nolint:errcheck // Only a temporary folder is at stake.
+	defer os.RemoveAll(folder)
 	fake := filepath.Join(folder, "libfakemetal.so")
 	if output, err := exec.Command("cc", "-shared", "-fPIC", "-pthread", "-o", fake, "../../conformance/fakemetal/fakemetal.c").CombinedOutput(); err != nil {
 		return fmt.Errorf("building the fake: %w\n%s", err, output)

@@ -39,7 +39,7 @@
 #define DECLARE(name) static PFN_##name name;
 FUNCTIONS(DECLARE)
 
-VkResult advk_new_instance(uintptr_t get_instance_proc_addr, uintptr_t *instance) {
+VkResult advk_new_instance(uintptr_t get_instance_proc_addr, uintptr_t* instance) {
   PFN_vkGetInstanceProcAddr find = (PFN_vkGetInstanceProcAddr)get_instance_proc_addr;
   PFN_vkCreateInstance create = (PFN_vkCreateInstance)find(NULL, "vkCreateInstance");
   if (create == NULL) return VK_ERROR_INCOMPATIBLE_DRIVER;
@@ -62,8 +62,8 @@ VkResult advk_new_instance(uintptr_t get_instance_proc_addr, uintptr_t *instance
 
 void advk_destroy_instance(uintptr_t instance) { vkDestroyInstance((VkInstance)instance, NULL); }
 
-VkResult advk_list(uintptr_t instance, uint32_t *count, uintptr_t *physicals) {
-  return vkEnumeratePhysicalDevices((VkInstance)instance, count, (VkPhysicalDevice *)physicals);
+VkResult advk_list(uintptr_t instance, uint32_t* count, uintptr_t* physicals) {
+  return vkEnumeratePhysicalDevices((VkInstance)instance, count, (VkPhysicalDevice*)physicals);
 }
 
 struct features {
@@ -72,7 +72,7 @@ struct features {
   VkPhysicalDeviceVulkan12Features v12;
 };
 
-static void read_features(VkPhysicalDevice physical, struct features *out) {
+static void read_features(VkPhysicalDevice physical, struct features* out) {
   *out = (struct features){
       .base = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &out->v11},
       .v11 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, .pNext = &out->v12},
@@ -80,7 +80,7 @@ static void read_features(VkPhysicalDevice physical, struct features *out) {
   vkGetPhysicalDeviceFeatures2(physical, &out->base);
 }
 
-void advk_describe(uintptr_t handle, struct advk_physical *out) {
+void advk_describe(uintptr_t handle, struct advk_physical* out) {
   VkPhysicalDevice physical = (VkPhysicalDevice)handle;
   vkGetPhysicalDeviceProperties(physical, &out->properties);
   vkGetPhysicalDeviceMemoryProperties(physical, &out->memory);
@@ -106,7 +106,7 @@ void advk_describe(uintptr_t handle, struct advk_physical *out) {
 
 /* Consumers run their shaders on this device and cannot add features later, so
  * it gets all of Vulkan 1.2's but those that slow every access. */
-VkResult advk_new_device(uintptr_t physical, struct advk_queues queues, uintptr_t *device) {
+VkResult advk_new_device(uintptr_t physical, struct advk_queues queues, uintptr_t* device) {
   static const float priorities[] = {1, 1};
   struct features features;
   read_features((VkPhysicalDevice)physical, &features);
@@ -126,7 +126,7 @@ VkResult advk_new_device(uintptr_t physical, struct advk_queues queues, uintptr_
       .pNext = &features.base,
       .queueCreateInfoCount = queues.staging_family == queues.consumer_family ? 1 : 2,
       .pQueueCreateInfos = families};
-  return vkCreateDevice((VkPhysicalDevice)physical, &info, NULL, (VkDevice *)device);
+  return vkCreateDevice((VkPhysicalDevice)physical, &info, NULL, (VkDevice*)device);
 }
 
 void advk_destroy_device(uintptr_t device) { vkDestroyDevice((VkDevice)device, NULL); }
@@ -138,7 +138,7 @@ uintptr_t advk_queue(uintptr_t device, uint32_t family, uint32_t index) {
 }
 
 VkResult advk_new_buffer(uintptr_t device, struct advk_queues queues, VkDeviceSize size,
-                         struct advk_buffer *buffer, VkMemoryRequirements *needs) {
+                         struct advk_buffer* buffer, VkMemoryRequirements* needs) {
   uint32_t families[] = {queues.consumer_family, queues.staging_family};
   VkBufferCreateInfo info = {
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
@@ -159,7 +159,7 @@ VkResult advk_new_buffer(uintptr_t device, struct advk_queues queues, VkDeviceSi
 }
 
 VkResult advk_back_buffer(uintptr_t handle, VkDeviceSize size, uint32_t memory_type, int map,
-                          struct advk_buffer *buffer) {
+                          struct advk_buffer* buffer) {
   VkDevice device = (VkDevice)handle;
   VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                      .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
@@ -177,7 +177,7 @@ VkResult advk_back_buffer(uintptr_t handle, VkDeviceSize size, uint32_t memory_t
                                      .buffer = (VkBuffer)buffer->buffer};
   buffer->address = vkGetBufferDeviceAddress(device, &query);
   if (!map) return VK_SUCCESS;
-  void *mapped = NULL;
+  void* mapped = NULL;
   result = vkMapMemory(device, memory, 0, VK_WHOLE_SIZE, 0, &mapped);
   buffer->mapped = (uintptr_t)mapped;
   return result;
@@ -188,7 +188,7 @@ void advk_destroy_buffer(uintptr_t device, struct advk_buffer buffer) {
   vkFreeMemory((VkDevice)device, (VkDeviceMemory)buffer.memory, NULL);
 }
 
-VkResult advk_new_timeline(uintptr_t device, uint64_t *semaphore) {
+VkResult advk_new_timeline(uintptr_t device, uint64_t* semaphore) {
   VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                     .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
   VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
@@ -218,7 +218,7 @@ VkResult advk_wait(uintptr_t device, uint64_t semaphore, uint64_t value, uint64_
   return vkWaitSemaphores((VkDevice)device, &info, timeout_ns);
 }
 
-VkResult advk_new_commands(uintptr_t device, uint32_t family, uint64_t *pool, uintptr_t *commands) {
+VkResult advk_new_commands(uintptr_t device, uint32_t family, uint64_t* pool, uintptr_t* commands) {
   VkCommandPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                   .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                   .queueFamilyIndex = family};
@@ -229,7 +229,7 @@ VkResult advk_new_commands(uintptr_t device, uint32_t family, uint64_t *pool, ui
   VkCommandBufferAllocateInfo one = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                      .commandPool = made,
                                      .commandBufferCount = 1};
-  return vkAllocateCommandBuffers((VkDevice)device, &one, (VkCommandBuffer *)commands);
+  return vkAllocateCommandBuffers((VkDevice)device, &one, (VkCommandBuffer*)commands);
 }
 
 void advk_destroy_commands(uintptr_t device, uint64_t pool) {

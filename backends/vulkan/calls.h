@@ -36,27 +36,27 @@ struct advk_batch {
   uintptr_t commands;
 };
 
-VkResult advk_new_instance(uintptr_t get_instance_proc_addr, uintptr_t *instance);
+VkResult advk_new_instance(uintptr_t get_instance_proc_addr, uintptr_t* instance);
 void advk_destroy_instance(uintptr_t instance);
-VkResult advk_list(uintptr_t instance, uint32_t *count, uintptr_t *physicals);
-void advk_describe(uintptr_t physical, struct advk_physical *out);
+VkResult advk_list(uintptr_t instance, uint32_t* count, uintptr_t* physicals);
+void advk_describe(uintptr_t physical, struct advk_physical* out);
 
-VkResult advk_new_device(uintptr_t physical, struct advk_queues queues, uintptr_t *device);
+VkResult advk_new_device(uintptr_t physical, struct advk_queues queues, uintptr_t* device);
 void advk_destroy_device(uintptr_t device);
 uintptr_t advk_queue(uintptr_t device, uint32_t family, uint32_t index);
 
 VkResult advk_new_buffer(uintptr_t device, struct advk_queues queues, VkDeviceSize size,
-                         struct advk_buffer *buffer, VkMemoryRequirements *needs);
+                         struct advk_buffer* buffer, VkMemoryRequirements* needs);
 VkResult advk_back_buffer(uintptr_t device, VkDeviceSize size, uint32_t memory_type, int map,
-                          struct advk_buffer *buffer);
+                          struct advk_buffer* buffer);
 void advk_destroy_buffer(uintptr_t device, struct advk_buffer buffer);
 
-VkResult advk_new_timeline(uintptr_t device, uint64_t *semaphore);
+VkResult advk_new_timeline(uintptr_t device, uint64_t* semaphore);
 void advk_destroy_timeline(uintptr_t device, uint64_t semaphore);
 VkResult advk_signal(uintptr_t device, uint64_t semaphore, uint64_t value);
 VkResult advk_wait(uintptr_t device, uint64_t semaphore, uint64_t value, uint64_t timeout_ns);
 
-VkResult advk_new_commands(uintptr_t device, uint32_t family, uint64_t *pool, uintptr_t *commands);
+VkResult advk_new_commands(uintptr_t device, uint32_t family, uint64_t* pool, uintptr_t* commands);
 void advk_destroy_commands(uintptr_t device, uint64_t pool);
 /* Records a copy between two full barriers, or with size 0 one barrier. */
 VkResult advk_record(uintptr_t commands, uint64_t to, uint64_t from, VkBufferCopy region);

@@ -8,7 +8,7 @@
 
 /* The real entry points. Objects, selectors and arguments are all words. */
 uintptr_t MTLCopyAllDevices(void);
-uintptr_t sel_registerName(const char *name);
+uintptr_t sel_registerName(const char* name);
 uintptr_t objc_msgSend(uintptr_t receiver, uintptr_t selector, ...);
 uintptr_t objc_autoreleasePoolPush(void);
 void objc_autoreleasePoolPop(uintptr_t pool);

@@ -86,7 +86,7 @@ func newSpool() (*spool, error) {
 	if err != nil {
 		return nil, systemError(err)
 	}
-	defer temporary.Close() //nolint:errcheck // Nothing was written through it.
+	defer temporary.Close()
 	if err := os.Remove(temporary.Name()); err != nil {
 		return nil, systemError(err)
 	}

@@ -184,10 +184,10 @@ func TestAPipeCannotClaimMoreThanTheMachineHas(t *testing.T) {
 func TestASchemaThatRepeatsItselfMeetsALimit(t *testing.T) {
 	b := newBuilder()
 	const tagStruct = int8(13)
-	name, field := b.CreateString(string(bytes.Repeat([]byte("n"), 1<<16))), offset(0)
+	name := b.CreateString(string(bytes.Repeat([]byte("n"), 1<<16)))
 	var children []offset
 	for range 60 {
-		field = b.table(slots{fieldName: name, fieldTypeTag: tagStruct, fieldChildren: b.CreateVectorOfTables(children)})
+		field := b.table(slots{fieldName: name, fieldTypeTag: tagStruct, fieldChildren: b.CreateVectorOfTables(children)})
 		children = []offset{field, field}
 	}
 	_, err := read(t, scratch(t), framed(b.message(versionV5, kindSchema, b.table(slots{schemaFields: b.CreateVectorOfTables(children)}), 0), nil))

@@ -45,9 +45,10 @@ func (s *sink) Write(bytes []byte) (int, error) {
 func newWriter(file *descriptor, l *layout.Layout, options abi.IPCOptions) *writer {
 	w := &writer{layout: l, asFile: options.Form == abi.FormFile, sink: sink{file: file}, sent: map[int]dictionary{}}
 	w.out = bufio.NewWriterSize(&w.sink, 1<<16)
-	if options.Compression == abi.CompressionLZ4 {
+	switch options.Compression {
+	case abi.CompressionLZ4:
 		w.options = append(w.options, arrowipc.WithLZ4())
-	} else if options.Compression == abi.CompressionZstd {
+	case abi.CompressionZstd:
 		w.options = append(w.options, arrowipc.WithZstd())
 	}
 	return w

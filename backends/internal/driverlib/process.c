@@ -20,15 +20,15 @@ int64_t addrv_calls;
 static pid_t watching_process;
 
 /* dlerror belongs to the thread, so it is read in the same call. */
-void *addrv_open(const char *path, char *why, size_t capacity) {
-  void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+void* addrv_open(const char* path, char* why, size_t capacity) {
+  void* handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (handle == NULL) snprintf(why, capacity, "%s", dlerror());
   return handle;
 }
 
-struct addrv_signals *addrv_save_signals(void) {
+struct addrv_signals* addrv_save_signals(void) {
   static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGSYS};
-  struct addrv_signals *saved = calloc(1, sizeof *saved);
+  struct addrv_signals* saved = calloc(1, sizeof *saved);
   if (saved == NULL) return NULL;
   for (int number = 1; number < STANDARD_SIGNALS; number++) {
     sigaction(number, NULL, &saved->actions[number]);
@@ -43,15 +43,15 @@ struct addrv_signals *addrv_save_signals(void) {
 
 /* Another thread of the host may have set a handler meanwhile, so only those
  * of the libraries known to take signals are undone. */
-static int is_drivers_handler(const struct sigaction *action) {
+static int is_drivers_handler(const struct sigaction* action) {
   Dl_info where;
-  if (!dladdr((void *)action->sa_handler, &where) || where.dli_fname == NULL) return 0;
-  const char *slash = strrchr(where.dli_fname, '/');
-  const char *file = slash ? slash + 1 : where.dli_fname;
+  if (!dladdr((void*)action->sa_handler, &where) || where.dli_fname == NULL) return 0;
+  const char* slash = strrchr(where.dli_fname, '/');
+  const char* file = slash ? slash + 1 : where.dli_fname;
   return strstr(file, "libLLVM") || strstr(file, "libclang") || strstr(file, "libpocl");
 }
 
-void addrv_restore_signals(struct addrv_signals *saved) {
+void addrv_restore_signals(struct addrv_signals* saved) {
   for (int number = 1; number < STANDARD_SIGNALS; number++) {
     struct sigaction now;
     if (sigaction(number, NULL, &now) != 0) continue;

@@ -11,10 +11,10 @@ extern int64_t addrv_calls;
 
 struct addrv_signals;
 
-void *addrv_open(const char *path, char *why, size_t capacity);
-struct addrv_signals *addrv_save_signals(void);
+void* addrv_open(const char* path, char* why, size_t capacity);
+struct addrv_signals* addrv_save_signals(void);
 /* Frees saved. Call it on the thread that saved. */
-void addrv_restore_signals(struct addrv_signals *saved);
+void addrv_restore_signals(struct addrv_signals* saved);
 void addrv_watch_exit(void);
 
 #endif

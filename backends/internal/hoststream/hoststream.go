@@ -120,7 +120,7 @@ func (s *Streams) attempt(work func() error) {
 
 // await polls event until it fires or the device is lost, and closes it.
 func (s *Streams) await(event Event) error {
-	defer event.Close() //nolint:errcheck // Closing a mark or a shared reference cannot fail.
+	defer event.Close()
 	for pause := 10 * time.Microsecond; ; pause = min(2*pause, time.Millisecond) {
 		if done, err := event.Done(); done || err != nil {
 			return err
