@@ -35,7 +35,10 @@ def native(name: str) -> list[str]:
     return [str(BUILD / "bench-native"), name, "{size}", "{receiver}", "{seconds}"]
 
 
-PYARROW = [sys.executable, str(BENCH / "pyarrow_ipc.py"), "{size}", "{receiver}", "{seconds}"]
+def pyarrow(way: str) -> list[str]:
+    return [sys.executable, str(BENCH / "pyarrow_ipc.py"), way, "{size}", "{receiver}", "{seconds}"]
+
+
 ARROW_GO = [str(BUILD / "bench-arrowgo"), "{size}", "{seconds}"]
 WORKS = (
     Work("C, write_binary", (MIB, 32 * MIB), {OURS: native("arena_write"), "memcpy": native("memcpy_write")}, BOTH),
@@ -44,7 +47,7 @@ WORKS = (
         (64, 64 * KIB, 32 * MIB),
         {OURS: native("arena_handover"), "a word and 5 calls": native("word_handover")},
     ),
-    Work("C, columns through the arena", (8,), {OURS: native("arena_batch"), "pyarrow IPC": PYARROW}, BOTH),
+    Work("C, columns through the arena", (8,), {OURS: native("arena_batch"), "pyarrow IPC stream": pyarrow("stream"), "pyarrow IPC message": pyarrow("message")}, BOTH),
     Work("C, import and export of columns", (8, 100), {OURS: native("import_export"), "arrow-go cdata": ARROW_GO}),
     Work("C, structural check of columns", (100,), {OURS: native("layout_check"), "nanoarrow": native("nanoarrow_check")}),
     Work("Growth with columns", (100, 1000), {OURS: native("arena_batch")}),

@@ -89,8 +89,6 @@ def test_an_example_runs(name):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python-api.md"])
 def test_the_manuals_snippets_run(page, tmp_path):
-    if not (ROOT / page).exists():
-        skip("manual", f"{page} is absent")
     snippets = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
     assert snippets
     for snippet in sorted(snippets, key=lambda source: "torch" in source):
