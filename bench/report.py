@@ -6,10 +6,20 @@ import sys
 from pathlib import Path
 
 from matplotlib.figure import Figure
+
 from rows import Case, Row, tabulate
 
 Table = dict[Case, list[Row]]
-HEADINGS = ("Size", "Receiver", "Transport", "Time an item", "Spread", "Ours is", "CPU an item", "Peak MiB")
+HEADINGS = (
+    "Size",
+    "Receiver",
+    "Transport",
+    "Time an item",
+    "Spread",
+    "Ours is",
+    "CPU an item",
+    "Peak MiB",
+)
 
 
 def duration(seconds: float) -> str:
@@ -35,10 +45,18 @@ def works_of(table: Table) -> list[str]:
 
 
 def markdown(table: Table, machine: dict[str, str]) -> str:
-    lines = ["Measured on: " + "; ".join(f"{name} {value}" for name, value in machine.items()) + "."]
+    lines = [
+        "Measured on: " + "; ".join(f"{name} {value}" for name, value in machine.items()) + "."
+    ]
     for work in works_of(table):
-        cases = sorted((case for case in table if case.work == work), key=lambda c: (c.receiver != "takes", c.size))
-        body = [HEADINGS, *(cells(case, row, table[case][0]) for case in cases for row in table[case])]
+        cases = sorted(
+            (case for case in table if case.work == work),
+            key=lambda c: (c.receiver != "takes", c.size),
+        )
+        body = [
+            HEADINGS,
+            *(cells(case, row, table[case][0]) for case in cases for row in table[case]),
+        ]
         widths = [max(map(len, column)) for column in zip(*body, strict=True)]
         body.insert(1, tuple("-" * width for width in widths))
         lines += ["", f"### {work}", ""]
@@ -59,9 +77,15 @@ def plot(table: Table, receiver: str, path: Path) -> None:
     axes = figure.subplots()
     ratios = [ratio for _, ratio in bars]
     colours = ["#2a7fb8" if ratio >= 1 else "#c8553d" for ratio in ratios]
-    drawn = axes.barh([name for name, _ in bars], [ratio - 1 for ratio in ratios], left=1, color=colours)
+    drawn = axes.barh(
+        [name for name, _ in bars], [ratio - 1 for ratio in ratios], left=1, color=colours
+    )
     axes.bar_label(drawn, [f"{ratio:.2f}" for ratio in ratios], padding=3, fontsize=8)
-    axes.set(xscale="log", xlabel=f"times faster than the peer, when the receiver {receiver}", ylim=(len(bars), -1))
+    axes.set(
+        xscale="log",
+        xlabel=f"times faster than the peer, when the receiver {receiver}",
+        ylim=(len(bars), -1),
+    )
     axes.set_xlim(min(ratios, default=1) / 2, max(ratios, default=1) * 2)
     axes.tick_params(labelsize=8)
     axes.axvline(1, color="black", linewidth=0.8)

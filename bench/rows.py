@@ -31,7 +31,9 @@ class Case:
 
     @property
     def counts_bytes(self) -> bool:
-        return self.size > 0 and not self.work.startswith("Growth") and not self.work.count("columns")
+        return (
+            self.size > 0 and not self.work.startswith("Growth") and not self.work.count("columns")
+        )
 
     @property
     def label(self) -> str:
@@ -64,6 +66,8 @@ def tabulate(samples: list[Sample]) -> dict[Case, list[Row]]:
             case = Case(work, sample["size"], sample["receiver"])
             groups[case][sample["transport"]].append(sample)
     return {
-        case: sorted((summarise(*entry) for entry in group.items()), key=lambda row: row.transport != OURS)
+        case: sorted(
+            (summarise(*entry) for entry in group.items()), key=lambda row: row.transport != OURS
+        )
         for case, group in groups.items()
     }

@@ -41,24 +41,52 @@ def pyarrow(way: str) -> list[str]:
 
 ARROW_GO = [str(BUILD / "bench-arrowgo"), "{size}", "{seconds}"]
 WORKS = (
-    Work("C, write_binary", (MIB, 32 * MIB), {OURS: native("arena_write"), "memcpy": native("memcpy_write")}, BOTH),
+    Work(
+        "C, write_binary",
+        (MIB, 32 * MIB),
+        {OURS: native("arena_write"), "memcpy": native("memcpy_write")},
+        BOTH,
+    ),
     Work(
         "C, hand-over in place",
         (64, 64 * KIB, 32 * MIB),
         {OURS: native("arena_handover"), "a word and 5 calls": native("word_handover")},
     ),
-    Work("C, columns through the arena", (8,), {OURS: native("arena_batch"), "pyarrow IPC stream": pyarrow("stream"), "pyarrow IPC message": pyarrow("message")}, BOTH),
-    Work("C, import and export of columns", (8, 100), {OURS: native("import_export"), "arrow-go cdata": ARROW_GO}),
-    Work("C, structural check of columns", (100,), {OURS: native("layout_check"), "nanoarrow": native("nanoarrow_check")}),
+    Work(
+        "C, columns through the arena",
+        (8,),
+        {
+            OURS: native("arena_batch"),
+            "pyarrow IPC stream": pyarrow("stream"),
+            "pyarrow IPC message": pyarrow("message"),
+        },
+        BOTH,
+    ),
+    Work(
+        "C, import and export of columns",
+        (8, 100),
+        {OURS: native("import_export"), "arrow-go cdata": ARROW_GO},
+    ),
+    Work(
+        "C, structural check of columns",
+        (100,),
+        {OURS: native("layout_check"), "nanoarrow": native("nanoarrow_check")},
+    ),
     Work("Growth with columns", (100, 1000), {OURS: native("arena_batch")}),
     Work("Growth with units held", (5000, 50000), {OURS: native("held_units")}),
     Work("Growth with writers", (2, 20), {OURS: native("many_writers")}),
-    Work("Loading the library", (0,), {OURS: [str(BUILD / "bench-load"), str(BUILD / "libarrowdev.so")]}),
+    Work(
+        "Loading the library",
+        (0,),
+        {OURS: [str(BUILD / "bench-load"), str(BUILD / "libarrowdev.so")]},
+    ),
 )
 
 
 def output_of(command: list[str]) -> str:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=1800).stdout
+    return subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, text=True, timeout=1800
+    ).stdout
 
 
 def measure(work: Work, rounds: int, seconds: float) -> Iterator[Sample]:
@@ -89,11 +117,15 @@ def machine() -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=("c", "python", "gpu"), default=("c", "python", "gpu"))
+    parser.add_argument(
+        "--parts", nargs="+", choices=("c", "python", "gpu"), default=("c", "python", "gpu")
+    )
     parser.add_argument("--only", default="", help="a pattern that picks among the C works")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=0.25, help="of each measurement")
-    parser.add_argument("--publish", action="store_true", help="also rewrite the figures under docs/")
+    parser.add_argument(
+        "--publish", action="store_true", help="also rewrite the figures under docs/"
+    )
     options = parser.parse_args()
 
     samples: list[Sample] = []
@@ -103,14 +135,24 @@ def main() -> None:
             if re.search(options.only, work.name):
                 samples += measure(work, options.rounds, options.seconds)
     if "python" in options.parts:
-        samples += samples_from([sys.executable, str(BENCH / "python_bench.py"), *rounds, "--seconds", str(options.seconds)])
+        samples += samples_from(
+            [
+                sys.executable,
+                str(BENCH / "python_bench.py"),
+                *rounds,
+                "--seconds",
+                str(options.seconds),
+            ]
+        )
     if "gpu" in options.parts:
         samples += samples_from([str(BUILD / "bench-gpu"), *rounds])
         samples += samples_from([sys.executable, str(BENCH / "gpu.py"), *rounds])
 
     results = BUILD / "bench"
     results.mkdir(exist_ok=True)
-    (results / "results.json").write_text(json.dumps({"machine": machine(), "samples": samples}, indent=1))
+    (results / "results.json").write_text(
+        json.dumps({"machine": machine(), "samples": samples}, indent=1)
+    )
     report.write(results / "results.json", BENCH.parent / "docs" if options.publish else None)
 
 

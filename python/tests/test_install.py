@@ -10,7 +10,7 @@ import sys
 import pytest
 
 import arrowdev
-from support import ROOT, need, run, script, skip
+from support import ROOT, need, run, script
 
 EXAMPLES = sorted(path.name for path in (ROOT / "examples").glob("*.py"))
 
