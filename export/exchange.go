@@ -130,7 +130,7 @@ func leaseBegin(id abi.Handle, options *abi.Options, timeoutNS int64) error {
 	stream, w := streamOf(options.Flags, options.Stream), h.Wait(time.Duration(timeoutNS))
 	var duplicate func(*array.Array) (*array.Array, error)
 	if options.Flags&abi.FlagAllowCopy != 0 {
-		duplicate = func(a *array.Array) (*array.Array, error) { return transfer.Duplicate(a, stream, w) }
+		duplicate = func(a *array.Array) (*array.Array, error) { return transfer.Duplicate(a, stream, !stream.Set, w) }
 	}
 	return h.BeginLease(stream, w, duplicate)
 }

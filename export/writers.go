@@ -73,7 +73,7 @@ func writerSendArray(id, arrayID abi.Handle, timeoutNS int64) error {
 func writerSendStream(id, streamID abi.Handle, tag uint64, timeoutNS int64) error {
 	return with(writers, id, func(w *message.Writer) error {
 		return withRetained(streams, streamID, func(s *streamHandle) error {
-			return w.SendStream(s.Stream, tag, w.Wait(time.Duration(timeoutNS)))
+			return w.SendStream(s.Stream, tag, w.Wait(time.Duration(timeoutNS)).CancelledWith(s.within(timeoutNS)))
 		})
 	})
 }

@@ -22,10 +22,8 @@ func (wr *Writer) SendStream(s *stream.Stream, tag uint64, w wait.Wait) error {
 		if err != nil {
 			return err
 		}
-		sent, err := wr.sendRows(a, tag, w)
+		rest, err := wr.sendOrKeep(a, tag, w)
 		if err != nil {
-			// sent is within the array, so this cannot fail.
-			rest, _ := a.Slice(sent, a.Nodes[0].Length-sent)
 			s.Unread(rest)
 		}
 		if a.Release(); err == nil {
@@ -50,23 +48,44 @@ func (wr *Writer) sendSchema(s *stream.Stream, tag uint64, w wait.Wait) error {
 	return wr.Send([]Part{{Array: empty}}, tag, w)
 }
 
+// sendOrKeep returns, with an error, the rows that it did not send. They keep
+// their download, whether under way or done, for the next attempt.
+func (wr *Writer) sendOrKeep(a *array.Array, tag uint64, w wait.Wait) (*array.Array, error) {
+	host, err := onHost(a, w)
+	if err != nil {
+		return a.Retain(), err
+	}
+	downloaded := host != a
+	if downloaded {
+		defer host.Release()
+	}
+	sent, err := wr.sendRows(host, downloaded, tag, w)
+	if err == nil {
+		if downloaded {
+			crossed(a)
+		}
+		return nil, nil
+	}
+	// sent is within the array, so slicing cannot fail.
+	left := a.Nodes[0].Length - sent
+	rest, _ := a.Slice(sent, left)
+	if downloaded {
+		kept, _ := host.Slice(sent, left)
+		rest.KeepCopy(kept)
+		kept.Release()
+	}
+	return rest, err
+}
+
 // sendRows sends an array whole if it takes at most half the lane, so that
 // the reader can hold one unit while the next is written. Otherwise it sends
 // pieces of at most a quarter. It returns how many rows it sent.
-func (wr *Writer) sendRows(a *array.Array, tag uint64, w wait.Wait) (sent int64, err error) {
-	host, err := onHost(a, w)
-	if err != nil {
-		return 0, err
-	}
-	if host != a {
-		defer host.Release()
-		crossed(a)
-	}
-	rows, capacity := a.Nodes[0].Length, wr.arena.Info().Capacity
+func (wr *Writer) sendRows(host *array.Array, temporary bool, tag uint64, w wait.Wait) (sent int64, err error) {
+	rows, capacity := host.Nodes[0].Length, wr.arena.Info().Capacity
 	for piece, limit := rows, capacity/2; ; {
 		piece = min(piece, rows-sent)
 		slice, _ := host.Slice(sent, piece)
-		out := outgoing{parts: []Part{{Array: slice}}, tag: tag, temporary: host != a}
+		out := outgoing{parts: []Part{{Array: slice}}, tag: tag, temporary: temporary}
 		if piece > 1 {
 			out.limit = limit
 		}

@@ -197,8 +197,17 @@ func find(spans []layout.Span, at uintptr) int {
 	return k
 }
 
+// holder returns an array for a copy of the view to hold while it reads. A
+// lone array can be leased, so it has to know of that reader.
+func (v *View) holder() *array.Array {
+	if len(v.Parts) == 1 && v.Parts[0].Array != nil {
+		return v.Parts[0].Array.Retain()
+	}
+	return v.bytes(layout.Span{})
+}
+
 func (v *View) copyTo(to transfer.Target, w wait.Wait) (*View, error) {
-	source, spans := v.bytes(layout.Span{}), v.usedSpans()
+	source, spans := v.holder(), v.usedSpans()
 	defer source.Release()
 	copied, err := transfer.Spans(source, spans, to, w)
 	if err != nil {

@@ -48,7 +48,7 @@ func Export(a *array.Array, r Request, w wait.Wait) (uintptr, error) {
 	if r.Copy {
 		shared := values
 		defer shared.Release()
-		if values, err = transfer.Duplicate(shared, r.Stream, w); err != nil {
+		if values, err = transfer.Duplicate(shared, r.Stream, !r.Stream.Set && !r.NoWait, w); err != nil {
 			return 0, err
 		}
 	}

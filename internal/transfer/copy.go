@@ -20,12 +20,28 @@ func Copy(a *array.Array, to Target, w wait.Wait) (*array.Array, error) {
 	return copyArray(a, to, false, w)
 }
 
-// Duplicate copies an array within its own place, dictionaries and all.
-func Duplicate(a *array.Array, stream array.Stream, w wait.Wait) (*array.Array, error) {
+// copyFinished is Copy for a caller that waits for the result, and would drop it after a timeout.
+func copyFinished(a *array.Array, to Target, w wait.Wait) (*array.Array, error) {
+	if err := a.Wait(w); err != nil {
+		return nil, err
+	}
+	copied, err := Copy(a, to, w)
+	if err != nil {
+		return nil, err
+	}
+	return finished(copied, whileReading(a, copied.Slab.Size, w))
+}
+
+// Duplicate copies an array within its own place, dictionaries and all. With
+// finish, the host waits for the copy.
+func Duplicate(a *array.Array, stream array.Stream, finish bool, w wait.Wait) (*array.Array, error) {
 	whole := a.Derive(a.Data)
 	defer whole.Release()
 	if len(a.Dictionaries) == 0 {
 		whole.Slab = a.Slab
+	}
+	if finish {
+		return copyFinished(whole, Target{Place: a.Place, Stream: stream}, w)
 	}
 	return Copy(whole, Target{Place: a.Place, Stream: stream}, w)
 }
@@ -55,25 +71,30 @@ func copyArray(a *array.Array, to Target, spansOnly bool, w wait.Wait) (*array.A
 		if to.Place.OnHost() && !downloadsTo(from, to.Place) || !to.Place.OnHost() && from.Backend != to.Place.Device.Backend {
 			return j.throughHost()
 		}
+		if to.Place.Type == abi.DeviceCPU {
+			return j.straightToCPU()
+		}
 	}
 	copied, err := j.run()
 	if j.noPeerAccess {
 		return j.throughHost()
 	}
 	if err == nil && (to.Place.Type == abi.DeviceCPU || a.Memory().Borrowed) {
-		return finished(copied, whileReading(a, w))
+		return finished(copied, whileReading(a, copied.Slab.Size, w))
 	}
 	return copied, err
 }
 
-// whileReading returns the wait for a copy that is under way. Borrowed memory
-// may be freed once the call returns, and a device that then reads it is lost,
-// so that copy is seen through unless the device has all but hung.
-func whileReading(source *array.Array, w wait.Wait) wait.Wait {
-	const grace = 10 * time.Second
+// whileReading returns the wait for a copy of ready data that is under way and
+// cannot be resumed. It is seen through unless the device has all but hung:
+// a caller with short timeouts would otherwise start it again for ever.
+// Borrowed memory may also be freed once the call returns, and a device that
+// then reads it is lost, so no cancellation ends that wait.
+func whileReading(source *array.Array, size int64, w wait.Wait) wait.Wait {
+	const grace, slowestByte = 10 * time.Second, 20 * time.Nanosecond
 	switch {
 	case !source.Memory().Borrowed:
-		return w
+		return w.AtLeast(time.Second + time.Duration(size)*slowestByte)
 	case w.Timeout() < 0:
 		return wait.For(wait.Forever)
 	default:
@@ -115,21 +136,44 @@ func Download(a *array.Array, stream array.Stream, w wait.Wait) (*array.Array, e
 	return (&job{source: a, to: Target{Stream: stream}, w: w}).download()
 }
 
-func (j job) download() (staged *array.Array, err error) {
+func (j job) download() (*array.Array, error) {
 	j.to = Target{Place: stagingOf(j.source.Place.Device), Stream: j.to.Stream}
-	if staged = j.source.TakeCopy(j.to.Place); staged == nil {
-		if staged, err = j.run(); err != nil {
+	return j.runToEnd()
+}
+
+func (j job) straightToCPU() (*array.Array, error) {
+	copied, err := j.runToEnd()
+	if err != nil {
+		return nil, err
+	}
+	defer copied.Release()
+	return copied.After(nil), nil
+}
+
+// runToEnd runs a download, or resumes the one that timed out, and waits for it.
+func (j job) runToEnd() (copied *array.Array, err error) {
+	resumable := !j.spansOnly && j.to.Allocator == nil && !j.source.Memory().Borrowed
+	if resumable {
+		copied = j.source.TakeCopy(j.to.Place)
+	} else if err := j.source.Wait(j.w); err != nil {
+		return nil, err
+	}
+	if copied == nil {
+		if copied, err = j.run(); err != nil {
 			return nil, err
 		}
 	}
-	if err = staged.Wait(whileReading(j.source, j.w)); err != nil {
-		if abi.StatusOf(err) == abi.StatusTimeout && !j.source.Memory().Borrowed {
-			j.source.KeepCopy(staged)
+	if !resumable {
+		j.w = whileReading(j.source, copied.Slab.Size, j.w)
+	}
+	if err = copied.Wait(j.w); err != nil {
+		if resumable && abi.StatusOf(err) == abi.StatusTimeout {
+			j.source.KeepCopy(copied)
 		}
-		staged.Release()
+		copied.Release()
 		return nil, err
 	}
-	return staged, nil
+	return copied, nil
 }
 
 func (j job) throughHost() (*array.Array, error) {

@@ -57,7 +57,7 @@ func (r *Readback) Fetch(at uintptr, size int64) (uintptr, error) {
 	}
 	defer event.Release()
 	if err == nil {
-		err = event.Wait(whileReading(r.source, r.w))
+		err = event.Wait(whileReading(r.source, size, r.w))
 	}
 	if err != nil {
 		device.After(event, abandon)

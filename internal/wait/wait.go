@@ -35,6 +35,7 @@ type Wait struct {
 	canceller         *Canceller
 	callsAtStart      uint64
 	closed            *atomic.Bool
+	other             *Wait
 }
 
 // For starts a wait. A negative timeout never passes.
@@ -59,6 +60,20 @@ func (w Wait) CancelledBy(canceller *Canceller, closed *atomic.Bool) Wait {
 	return w
 }
 
+// CancelledWith returns w, ended also by whatever cancels other.
+func (w Wait) CancelledWith(other Wait) Wait {
+	w.other = &other
+	return w
+}
+
+// AtLeast returns w with no less than some time left.
+func (w Wait) AtLeast(left time.Duration) Wait {
+	if w.timeout >= 0 {
+		w.timeout, w.deadline = max(w.timeout, left), max(w.deadline, time.Since(origin)+left)
+	}
+	return w
+}
+
 // Timeout returns the whole time that was allowed.
 func (w Wait) Timeout() time.Duration { return w.timeout }
 
@@ -77,6 +92,9 @@ func (w Wait) Cancelled() error {
 	}
 	if c := w.canceller; c != nil && (c.pending.Swap(false) || c.calls.Load() != w.callsAtStart) {
 		return abi.Errorf(abi.StatusCancelled, "the wait was cancelled")
+	}
+	if w.other != nil {
+		return w.other.Cancelled()
 	}
 	return nil
 }
