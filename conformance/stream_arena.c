@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "journeys.h"
 #include "toy_producer.h"
 
 struct pipe {
@@ -142,4 +143,54 @@ DEVICE_TEST(prefetching_never_holds_back_a_batch_that_is_ready) {
   CHECK_STATUS(ARROWDEV_CANCELLED, interrupt_a_wait(moved, arrowdev_stream_cancel));
   CHECK_OK(arrowdev_stream_close(moved, ERR));
   close_pipe(pipe);
+}
+
+TEST(streams_of_two_lanes_each_give_their_own_lanes_batches) {
+  arrowdev_arena_options shape = {.struct_size = sizeof shape, .capacity = 1 << 20, .lanes = 2};
+  arrowdev_arena arena;
+  arrowdev_reader reader;
+  struct pipe pipes[2];
+  CHECK_OK(arrowdev_arena_create(&shape, &arena, ERR));
+  CHECK_OK(arrowdev_reader_open(arena, NULL, &reader, ERR));
+  for (int lane = 0; lane < 2; lane++) {
+    arrowdev_layout layout;
+    CHECK_OK(arrowdev_writer_open(arena, lane, &pipes[lane].writer, NULL, ERR));
+    CHECK_OK(arrowdev_reader_stream(reader, lane, NULL, &pipes[lane].stream, ERR));
+    send_batch(pipes[lane], lane);
+    CHECK_OK(arrowdev_stream_layout(pipes[lane].stream, PATIENCE, &layout, ERR));
+    CHECK_OK(arrowdev_layout_close(layout, ERR));
+  }
+  for (int lane = 1; lane >= 0; lane--) {
+    take_batch(pipes[lane].stream, lane);
+    close_pipe(pipes[lane]);
+  }
+  CHECK_OK(arrowdev_reader_close(reader, ERR));
+  CHECK_OK(arrowdev_arena_close(arena, ERR));
+}
+
+DEVICE_TEST(what_was_prefetched_does_not_reach_into_the_next_epoch) {
+  struct channel channel = channel_open(1 << 20);
+  struct pipe pipe = {.writer = channel.writer};
+  arrowdev_transfer_options options = test_device_options();
+  arrowdev_stream moved;
+  CHECK_OK(arrowdev_reader_stream(channel.reader, -1, NULL, &pipe.stream, ERR));
+  CHECK_OK(arrowdev_stream_transfer(pipe.stream, &options, 4, &moved, ERR));
+  for (int epoch = 0; epoch < 4; epoch++) {
+    for (int n = 0; n < 3; n++) send_batch(pipe, 3 * epoch + n);
+    CHECK_OK(arrowdev_writer_finish(pipe.writer, ERR));
+    // Each epoch is left before its end is seen: after one batch, or after the last.
+    for (int n = 0; n < (epoch % 2 ? 3 : 1); n++) take_batch(moved, 3 * epoch + n);
+    CHECK_OK(arrowdev_reader_next_epoch(channel.reader, ERR));
+  }
+  CHECK_OK(arrowdev_stream_close(moved, ERR));
+  CHECK_OK(arrowdev_stream_close(pipe.stream, ERR));
+  channel_close(channel);
+}
+
+TEST(cancelling_a_stream_ends_a_pumps_wait_on_it) {
+  struct pipe from = open_pipe(0), to = open_pipe(0);
+  CHECK_OK(arrowdev_stream_cancel(from.stream, ERR));
+  CHECK_STATUS(ARROWDEV_CANCELLED, arrowdev_writer_send_stream(to.writer, from.stream, 0, 5 * SECOND, ERR));
+  close_pipe(from);
+  close_pipe(to);
 }

@@ -295,3 +295,30 @@ DEVICE_TEST(our_producer_feeds_our_consumer_until_either_stops) {
     expect_all_released(&source);
   }
 }
+
+static void ignore_request(__attribute__((unused)) struct ArrowAsyncProducer* self,
+                           __attribute__((unused)) int64_t n) {}
+
+static void ignore_cancel(__attribute__((unused)) struct ArrowAsyncProducer* self) {}
+
+static int extract_too_late(__attribute__((unused)) struct ArrowAsyncTask* self,
+                            __attribute__((unused)) struct ArrowDeviceArray* out) {
+  return ETIMEDOUT;
+}
+
+TEST(an_extraction_that_timed_out_is_final_and_not_to_be_retried) {
+  struct ArrowAsyncProducer producer = {ARROW_DEVICE_CPU, ignore_request, ignore_cancel, NULL, NULL};
+  struct ArrowAsyncTask task = {extract_too_late, NULL};
+  struct ArrowAsyncDeviceStreamHandler handler;
+  struct ArrowSchema schema;
+  arrowdev_stream stream;
+  arrowdev_array array;
+  CHECK_OK(arrowdev_stream_import_async(1, &handler, &stream, ERR));
+  handler.producer = &producer;
+  toy_schema(&schema);
+  CHECK_EQ(handler.on_schema(&handler, &schema), 0);
+  CHECK_EQ(handler.on_next_task(&handler, &task, NULL), 0);
+  handler.release(&handler);
+  CHECK_STATUS(ARROWDEV_IO, arrowdev_stream_next(stream, PATIENCE, &array, ERR));
+  CHECK_OK(arrowdev_stream_close(stream, ERR));
+}

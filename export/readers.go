@@ -119,23 +119,17 @@ func readerEndUnit(id abi.Handle) error { return with(readers, id, (*readerHandl
 
 func readerDiscard(id abi.Handle, lane int32, dropped *int64) error {
 	return with(readers, id, func(r *readerHandle) error {
-		return r.Do(func(lanes *arena.Reader) error {
-			n, err := lanes.Discard(int(lane))
-			if err == nil {
-				set(dropped, int64(n))
-			}
-			return err
-		})
+		n, err := r.Discard(int(lane))
+		if err == nil {
+			set(dropped, int64(n))
+		}
+		return err
 	})
 }
 
-func readerReset(id abi.Handle) error {
-	return with(readers, id, func(r *readerHandle) error { return r.Restart((*arena.Reader).Reset) })
-}
+func readerReset(id abi.Handle) error { return with(readers, id, (*readerHandle).Reset) }
 
-func readerNextEpoch(id abi.Handle) error {
-	return with(readers, id, func(r *readerHandle) error { return r.Restart((*arena.Reader).NextEpoch) })
-}
+func readerNextEpoch(id abi.Handle) error { return with(readers, id, (*readerHandle).NextEpoch) }
 
 func readerDescriptor(id abi.Handle, descriptor *int32) error {
 	return with(readers, id, func(r *readerHandle) error {

@@ -1115,9 +1115,9 @@ typedef struct arrowdev_unit_info {
 int32_t arrowdev_reader_open(arrowdev_arena arena, const arrowdev_reader_options* options,
     arrowdev_reader* reader, arrowdev_error* error);
 
-// Takes the current unit, or else the next, as a view, and lists up to max_parts of its parts.
-// Their bytes are the receiver's to modify. Flags: ARROWDEV_ALWAYS_COPY copies the unit out, so
-// that its space returns at once.
+// Takes the current unit if it is of this lane, or else the next, as a view, and lists up to
+// max_parts of its parts. Their bytes are the receiver's to modify. Flags: ARROWDEV_ALWAYS_COPY
+// copies the unit out, so that its space returns at once.
 //
 // May be NULL: parts. Waits until a unit comes. Any thread; concurrent calls take turns.
 int32_t arrowdev_reader_receive(arrowdev_reader reader, int32_t lane,

@@ -233,7 +233,7 @@ func extract(task uintptr, l *layout.Layout, deviceType abi.DeviceType) (*array.
 	}
 	defer foreign.Release(out)
 	if code := callGetter(extractData, task, out); code != 0 {
-		return nil, producerError(code, "extract_data failed")
+		return nil, finalError(code, "extract_data failed")
 	}
 	return takeArray(l, address.At[abi.ArrowDeviceArray](out), deviceType)
 }
@@ -242,12 +242,7 @@ func extract(task uintptr, l *layout.Layout, deviceType abi.DeviceType) (*array.
 func arrowdev_go_on_error(id uint64, code int32, message uintptr) {
 	defer contain(nil)
 	if c, err := consumers.Get(abi.Handle(id)); err == nil {
-		failure := abi.AsError(producerError(code, address.String(message, maxMessage)))
-		// This is final, so it must not read as something to retry.
-		if failure.Status == abi.StatusTimeout {
-			failure.Status = abi.StatusIO
-		}
-		c.end(failure)
+		c.end(finalError(code, address.String(message, maxMessage)))
 	}
 }
 

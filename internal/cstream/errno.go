@@ -40,6 +40,15 @@ func producerError(code int32, message string) error {
 	return abi.Errorf(status, "the stream's producer failed with error %d (%v): %s", code, syscall.Errno(code), message)
 }
 
+// finalError is producerError for what ends a stream, and so must not read as something to retry.
+func finalError(code int32, message string) error {
+	failure := abi.AsError(producerError(code, message))
+	if failure.Status == abi.StatusTimeout {
+		failure.Status = abi.StatusIO
+	}
+	return failure
+}
+
 // contain keeps a panic from unwinding into C, and gives the callback's result, if it has one.
 func contain(code *int32) {
 	if recover() != nil && code != nil {

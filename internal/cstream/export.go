@@ -50,6 +50,8 @@ func (e *exported) Next(w wait.Wait) (*array.Array, error) {
 	})
 }
 
+func (e *exported) Epoch() uint64 { return e.source.Epoch() }
+
 func (e *exported) Close() { e.source.Release() }
 
 // ExportDevice exports a stream. The timeout bounds each callback.

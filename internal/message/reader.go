@@ -1,6 +1,7 @@
 package message
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -25,7 +26,11 @@ type Reader struct {
 	kept      []kept
 	// current is the unit that has been taken and not yet ended.
 	current *View
-	words   []int64
+	// aside holds, oldest first, the units that were current when another lane was asked for.
+	aside []*View
+	// epochs counts the calls of NextEpoch.
+	epochs atomic.Uint64
+	words  []int64
 }
 
 // OpenReader makes the arena's reader, with one reference.
@@ -64,6 +69,7 @@ func (r *Reader) Release() error {
 	r.shut()
 	defer r.gate.Leave()
 	r.end()
+	r.dropAside(-1)
 	for lane := range r.kept {
 		r.kept[lane].clear()
 	}
@@ -77,10 +83,33 @@ func (r *Reader) end() {
 	}
 }
 
-// take makes the next unit current, unless one is.
+func (v *View) isIn(lane int) bool { return lane == -1 || lane == v.Lane }
+
+func (r *Reader) dropAside(lane int) (dropped int) {
+	r.aside = slices.DeleteFunc(r.aside, func(v *View) bool {
+		drop := v.isIn(lane)
+		if drop {
+			v.Release()
+			dropped++
+		}
+		return drop
+	})
+	return dropped
+}
+
+// take makes a lane's next unit current, unless one of its units is.
 func (r *Reader) take(lane int, w wait.Wait) error {
 	if r.current != nil {
-		return nil
+		if r.current.isIn(lane) {
+			return nil
+		}
+		r.aside, r.current = append(r.aside, r.current), nil
+	}
+	for k, v := range r.aside {
+		if v.isIn(lane) {
+			r.current, r.aside = v, slices.Delete(r.aside, k, k+1)
+			return nil
+		}
 	}
 	var unit *arena.Unit
 	err := w.InSlices(func(timeout time.Duration) (err error) {
@@ -244,10 +273,31 @@ func (r *Reader) Do(call func(*arena.Reader) error) error {
 	return r.promptly(func() error { return call(r.lanes) })
 }
 
-// Restart is Do for a call that starts over, and ends the current unit.
-func (r *Reader) Restart(call func(*arena.Reader) error) error {
+// Discard drops the unread units of a lane, or of all with -1.
+func (r *Reader) Discard(lane int) (dropped int, err error) {
+	err = r.promptly(func() (err error) {
+		dropped, err = r.lanes.Discard(lane)
+		dropped += r.dropAside(lane)
+		return err
+	})
+	return dropped, err
+}
+
+// Reset ends the current unit and follows the writers' resets.
+func (r *Reader) Reset() error { return r.restart(r.lanes.Reset) }
+
+// NextEpoch ends the current unit and starts a new epoch.
+func (r *Reader) NextEpoch() error {
+	return r.restart(func() error {
+		r.epochs.Add(1)
+		return r.lanes.NextEpoch()
+	})
+}
+
+func (r *Reader) restart(call func() error) error {
 	return r.promptly(func() error {
 		r.end()
-		return call(r.lanes)
+		r.dropAside(-1)
+		return call()
 	})
 }

@@ -62,5 +62,7 @@ func (s *source) Next(w wait.Wait) (*array.Array, error) {
 	return a, err
 }
 
+func (s *source) Epoch() uint64 { return s.reader.epochs.Load() }
+
 // Close has nobody to tell of a failure to close the reader.
 func (s *source) Close() { _ = s.reader.Release() }

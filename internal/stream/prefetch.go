@@ -17,8 +17,8 @@ type mover struct {
 	source   *Stream
 	request  transfer.Request
 	prefetch int
-	started  []*array.Array
-	// ending is what the source said after the last of started.
+	started  []held
+	// ending is a failure that the source reported after the last of started.
 	ending error
 }
 
@@ -43,7 +43,18 @@ func (m *mover) DeviceType(wait.Wait) (abi.DeviceType, error) {
 	return m.request.Place.Type, nil
 }
 
+func (m *mover) Epoch() uint64 { return m.source.Epoch() }
+
+func (m *mover) shift() *array.Array {
+	next := m.started[0].Array
+	m.started[0], m.started = held{}, m.started[1:]
+	return next
+}
+
 func (m *mover) Next(w wait.Wait) (*array.Array, error) {
+	for len(m.started) > 0 && m.started[0].epoch != m.Epoch() {
+		m.shift().Release()
+	}
 	if len(m.started) == 0 {
 		if ending := m.ending; ending != nil {
 			m.ending = nil
@@ -53,12 +64,10 @@ func (m *mover) Next(w wait.Wait) (*array.Array, error) {
 		if err != nil {
 			return nil, err
 		}
-		m.started = append(m.started, first)
+		m.started = append(m.started, held{first, m.Epoch()})
 	}
 	m.startAhead()
-	next := m.started[0]
-	m.started[0], m.started = nil, m.started[1:]
-	return next, nil
+	return m.shift(), nil
 }
 
 // startAhead never waits or falls back: an array that cannot go now is tried
@@ -69,7 +78,10 @@ func (m *mover) startAhead() {
 	for len(m.started) <= m.prefetch && m.ending == nil {
 		a, err := m.source.Next(wait.Wait{})
 		if err != nil {
-			if status := abi.StatusOf(err); status != abi.StatusTimeout && status != abi.StatusDeadlock {
+			switch abi.StatusOf(err) {
+			case abi.StatusTimeout, abi.StatusDeadlock, abi.StatusEnd, abi.StatusWrongState:
+				// The source says these again in their turn, if they still hold.
+			default:
 				m.ending = err
 			}
 			return
@@ -80,7 +92,7 @@ func (m *mover) startAhead() {
 			return
 		}
 		a.Release()
-		m.started = append(m.started, moved)
+		m.started = append(m.started, held{moved, m.Epoch()})
 	}
 }
 

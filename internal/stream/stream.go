@@ -4,6 +4,7 @@ package stream
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"arrowdev/abi"
@@ -33,8 +34,17 @@ type Stream struct {
 	refs    atomic.Int32
 	gate    wait.Gate
 	started atomic.Bool
+
+	mu sync.Mutex
 	// unread holds arrays that were put back, the next one last.
-	unread []*array.Array
+	unread []held
+}
+
+// held is an array on its way from a source to a consumer. Its epoch is read
+// after the source gave it, so that a race never drops an array of a new epoch.
+type held struct {
+	*array.Array
+	epoch uint64
 }
 
 // New makes a stream with one reference.
@@ -77,46 +87,69 @@ func (s *Stream) DeviceType(w wait.Wait) (abi.DeviceType, error) {
 	return inTurn(s, w, s.source.DeviceType)
 }
 
+// Epoch changes when the source gives up all that it has not delivered.
+func (s *Stream) Epoch() uint64 {
+	if source, ok := s.source.(interface{ Epoch() uint64 }); ok {
+		return source.Epoch()
+	}
+	return 0
+}
+
 // Next gives the caller a reference to the next array.
-func (s *Stream) Next(w wait.Wait) (*array.Array, error) {
-	return inTurn(s, w, func(w wait.Wait) (*array.Array, error) {
-		last := len(s.unread) - 1
-		if last < 0 {
-			a, err := s.source.Next(w)
-			if err == nil {
-				s.started.Store(true)
-			}
-			return a, err
+func (s *Stream) Next(w wait.Wait) (*array.Array, error) { return inTurn(s, w, s.next) }
+
+func (s *Stream) next(w wait.Wait) (*array.Array, error) {
+	for {
+		unread, ok := s.takeUnread()
+		if !ok {
+			break
 		}
-		a := s.unread[last]
+		if unread.epoch == s.Epoch() {
+			return unread.Array, nil
+		}
+		unread.Release()
+	}
+	a, err := s.source.Next(w)
+	if err == nil {
+		s.started.Store(true)
+	}
+	return a, err
+}
+
+func (s *Stream) takeUnread() (unread held, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if last := len(s.unread) - 1; last >= 0 {
+		unread, ok = s.unread[last], true
 		s.unread = slices.Delete(s.unread, last, last+1)
-		return a, nil
-	})
+	}
+	return unread, ok
 }
 
 // Started reports whether the source has ever given an array.
 func (s *Stream) Started() bool { return s.started.Load() }
 
 // Unread takes over a reference to an array that its user could not finish
-// with, and makes it the next.
+// with, and makes it the next. It does not wait for a turn, which may never come.
 func (s *Stream) Unread(a *array.Array) {
-	// With no deadline and no canceller, this cannot fail.
-	_ = s.gate.Enter(wait.For(wait.Forever))
-	defer s.gate.Leave()
-	s.unread = append(s.unread, a)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unread = append(s.unread, held{a, s.Epoch()})
 }
 
-// Convert gives the next array as convert returns it. If that fails, the array stays in the stream.
+// Convert gives the next array as convert returns it. If that fails, the array stays the next.
 func (s *Stream) Convert(w wait.Wait, convert func(*array.Array) (*array.Array, error)) (*array.Array, error) {
-	a, err := s.Next(w)
-	if err != nil {
-		return nil, err
-	}
-	converted, err := convert(a)
-	if err != nil {
-		s.Unread(a)
-		return nil, err
-	}
-	a.Release()
-	return converted, nil
+	return inTurn(s, w, func(w wait.Wait) (*array.Array, error) {
+		a, err := s.next(w)
+		if err != nil {
+			return nil, err
+		}
+		converted, err := convert(a)
+		if err != nil {
+			s.Unread(a)
+			return nil, err
+		}
+		a.Release()
+		return converted, nil
+	})
 }

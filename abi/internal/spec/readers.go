@@ -39,7 +39,7 @@ A wait gives ARROWDEV_END once every lane has ended and is drained. A writer's f
 		Params: params(arena, "const arrowdev_reader_options* options", "out arrowdev_reader* reader"),
 	}, {
 		Name: "reader_receive",
-		Doc: `Takes the current unit, or else the next, as a view, and lists up to max_parts of its parts. Their bytes are the receiver's to modify.
+		Doc: `Takes the current unit if it is of this lane, or else the next, as a view, and lists up to max_parts of its parts. Their bytes are the receiver's to modify.
 Flags: ARROWDEV_ALWAYS_COPY copies the unit out, so that its space returns at once.`,
 		Params: params(reader, "int32_t lane", options, timeout, "out arrowdev_unit_info* info", "opt many arrowdev_part* parts", "int64_t max_parts"),
 		Blocks: forUnit, Threads: inTurn,
