@@ -29,13 +29,15 @@ TEST(a_released_schema_or_array_is_refused) {
 }
 
 TEST(a_bad_format_names_its_field) {
-  const char* formats[] = {"", "?", "ii", "w:", "w:-1", "w:99999999999", "d:0,0", "d:10", "d:10,2,48",
-                           "tsx:", "tss", "+l", "+w:2", "+us:0", "+r", "+m"};
+  const char* formats[] = {"",      "?",     "ii",        "w:",   "w:-1", "w:99999999999",
+                           "d:0,0", "d:10",  "d:10,2,48", "tsx:", "tss",  "+l",
+                           "+w:2",  "+us:0", "+r",        "+m"};
   for (int i = 0; i < COUNT_OF(formats); i++) {
     struct ArrowSchema schema;
     toy_schema(&schema);
     schema.children[TOY_NAME]->format = formats[i];
-    if (parse(&schema) != ARROWDEV_INVALID_DATA) FAIL("format \"%s\" is not refused as invalid", formats[i]);
+    if (parse(&schema) != ARROWDEV_INVALID_DATA)
+      FAIL("format \"%s\" is not refused as invalid", formats[i]);
     CHECK_MESSAGE("field name");
     schema.release(&schema);
   }
@@ -97,8 +99,10 @@ static int32_t parse_levels(int depth, int width) {
   struct ArrowSchema* levels = calloc((size_t)depth, sizeof *levels);
   struct ArrowSchema** lists = calloc((size_t)depth * (size_t)width, sizeof *lists);
   for (int level = 0; level < depth; level++) {
-    levels[level] = (struct ArrowSchema){.format = "+s", .n_children = level + 1 < depth ? width : 0,
-                                         .children = lists + level * width, .release = keep};
+    levels[level] = (struct ArrowSchema){.format = "+s",
+                                         .n_children = level + 1 < depth ? width : 0,
+                                         .children = lists + level * width,
+                                         .release = keep};
     for (int c = 0; c < width; c++) levels[level].children[c] = &levels[level + 1];
   }
   int32_t status = parse(levels);

@@ -2,7 +2,7 @@
 
 # The sanitized suite against a library whose own Go and C code is instrumented too.
 test-sanitized: build/sanitized/libarrowdev.so $(VENV_READY)
-	$(MAKE) conformance
+	$(MAKE) conformance VARIANTS=sanitized
 	LD_LIBRARY_PATH="$(CURDIR)/build/sanitized" $(CTEST) --label-regex sanitized
 
 build/sanitized/libarrowdev.so: $(GO_SOURCES)

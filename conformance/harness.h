@@ -14,8 +14,8 @@
 //
 // The kinds are the backends' names for what is really present (cpu, cuda, rocm, metal, opencl,
 // vulkan), and fake-cuda, fake-rocm, fake-rocm6 and fake-metal, for which the harness points the
-// library at a fake driver. DEVICE_TEST covers all but fake-rocm6. A kind with no device is skipped,
-// or fails if ARROWDEV_REQUIRE names its backend.
+// library at a fake driver. DEVICE_TEST covers all but fake-rocm6. A kind with no device is
+// skipped, or fails if ARROWDEV_REQUIRE names its backend.
 //
 // A case is called file.test or file.test@device. Each runs in a process of its own, within a
 // deadline, and must end with no live array, byte, event or handle, and no misuse of a fake GPU. A
@@ -43,24 +43,24 @@
 
 // ---- Declaring tests ----
 
-#define TEST_ON(name, kinds)                                       \
-  static void test_##name(void);                                   \
-  __attribute__((constructor)) static void register_##name(void) { \
+#define TEST_ON(name, kinds)                                                            \
+  static void test_##name(void);                                                        \
+  __attribute__((constructor)) static void register_##name(void) {                      \
     static struct test_entry entry = {__FILE__, #name, kinds, test_##name, NULL, NULL}; \
-    test_register(&entry);                                         \
-  }                                                                \
+    test_register(&entry);                                                              \
+  }                                                                                     \
   static void test_##name(void)
 #define TEST(name) TEST_ON(name, NULL)
 #define DEVICE_TEST(name) \
   TEST_ON(name, "cpu cuda rocm metal opencl vulkan fake-cuda fake-rocm fake-metal ?")
 
 // The body gets the arguments after the worker's name. Returning from it exits with 0.
-#define WORKER(name)                                                                \
-  static void worker_##name(char** argv);                                           \
-  __attribute__((constructor)) static void register_worker_##name(void) {           \
+#define WORKER(name)                                                                     \
+  static void worker_##name(char** argv);                                                \
+  __attribute__((constructor)) static void register_worker_##name(void) {                \
     static struct test_entry entry = {__FILE__, #name, NULL, NULL, worker_##name, NULL}; \
-    test_register(&entry);                                                          \
-  }                                                                                 \
+    test_register(&entry);                                                               \
+  }                                                                                      \
   static void worker_##name(__attribute__((unused)) char** argv)
 
 // ---- Checks ----
@@ -83,20 +83,20 @@ extern _Thread_local arrowdev_error test_error;
 #define CHECK_CONTAINS(text, part) test_check_text(__FILE__, __LINE__, (text), (part), false)
 #define CHECK_MESSAGE(part) CHECK_CONTAINS(test_error.message, part)
 
-#define CHECK_INTEGERS(a, op, b)                                                             \
-  do {                                                                                       \
-    long long left_ = (long long)(a), right_ = (long long)(b);                               \
+#define CHECK_INTEGERS(a, op, b)                                                               \
+  do {                                                                                         \
+    long long left_ = (long long)(a), right_ = (long long)(b);                                 \
     if (!(left_ op right_)) FAIL("%s %s %s is false: %lld, %lld", #a, #op, #b, left_, right_); \
   } while (0)
 
 // Polls until the condition holds.
-#define CHECK_EVENTUALLY(condition)                                         \
-  do {                                                                      \
-    int64_t deadline_ = now_ns() + PATIENCE;                                \
-    while (!(condition)) {                                                  \
-      if (now_ns() > deadline_) FAIL("%s never came true", #condition);     \
-      sleep_ns(MILLISECOND);                                                \
-    }                                                                       \
+#define CHECK_EVENTUALLY(condition)                                     \
+  do {                                                                  \
+    int64_t deadline_ = now_ns() + PATIENCE;                            \
+    while (!(condition)) {                                              \
+      if (now_ns() > deadline_) FAIL("%s never came true", #condition); \
+      sleep_ns(MILLISECOND);                                            \
+    }                                                                   \
   } while (0)
 
 // SKIP_WITHOUT fails instead if ARROWDEV_REQUIRE names what is missing.
@@ -122,8 +122,8 @@ void check_nothing_is_live(void);
 
 // Paths, which last as long as the process.
 const char* test_program(void);
-const char* test_command(void);  // The arrowdev command.
-const char* test_temp_path(const char* name);  // In a folder that is removed after the test.
+const char* test_command(void);                  // The arrowdev command.
+const char* test_temp_path(const char* name);    // In a folder that is removed after the test.
 const char* test_shared_path(const char* name);  // Under ../shared; skips if that is absent.
 
 int64_t now_ns(void);

@@ -163,8 +163,11 @@ static void run_if_chosen(const char* name) {
   passed += result == PASSED;
   failed += result == FAILED;
   skipped += result == SKIPPED;
-  printf("%s %s (%.2f s)\n", result == PASSED ? "ok  " : result == FAILED ? "FAIL" : "skip", name,
-         (double)(now_ns() - start) / SECOND);
+  printf("%s %s (%.2f s)\n",
+         result == PASSED   ? "ok  "
+         : result == FAILED ? "FAIL"
+                            : "skip",
+         name, (double)(now_ns() - start) / SECOND);
 }
 
 int main(int argc, char** argv) {

@@ -68,8 +68,8 @@ static void on_release(struct ArrowAsyncDeviceStreamHandler* self) {
 }
 
 static void record(struct toy_source* source, struct recorder* recorder) {
-  recorder->handler =
-      (struct ArrowAsyncDeviceStreamHandler){on_schema, on_next_task, on_error, on_release, NULL, recorder};
+  recorder->handler = (struct ArrowAsyncDeviceStreamHandler){on_schema,  on_next_task, on_error,
+                                                             on_release, NULL,         recorder};
   arrowdev_stream stream = toy_stream(source);
   CHECK_OK(arrowdev_stream_export_async(stream, NULL, &recorder->handler, ERR));
   CHECK_OK(arrowdev_stream_close(stream, ERR));
@@ -185,7 +185,9 @@ static void on_request(struct ArrowAsyncProducer* self, int64_t n) {
   ((struct feeder*)self->private_data)->requested += n;
 }
 
-static void on_cancel(struct ArrowAsyncProducer* self) { ((struct feeder*)self->private_data)->cancels++; }
+static void on_cancel(struct ArrowAsyncProducer* self) {
+  ((struct feeder*)self->private_data)->cancels++;
+}
 
 static int on_extract(struct ArrowAsyncTask* self, struct ArrowDeviceArray* out) {
   if (out) toy_batch((int)(intptr_t)self->private_data, out);

@@ -32,8 +32,12 @@ void toy_schema(struct ArrowSchema* out) {
                                             .flags = ARROW_FLAG_NULLABLE,
                                             .release = release_field};
   }
-  *out = (struct ArrowSchema){.format = "+s", .name = "", .n_children = 2, .children = fields->list,
-                              .release = release_schema, .private_data = fields};
+  *out = (struct ArrowSchema){.format = "+s",
+                              .name = "",
+                              .n_children = 2,
+                              .children = fields->list,
+                              .release = release_schema,
+                              .private_data = fields};
 }
 
 // ---- Batches ----
@@ -78,13 +82,21 @@ void toy_batch(int n, struct ArrowDeviceArray* out) {
   memcpy(block->offsets, name_offsets, sizeof name_offsets);
   memcpy(block->text, name_text, sizeof name_text);
   for (int c = 0; c < 2; c++) {
-    block->column[c] = (struct ArrowArray){.length = TOY_ROWS, .null_count = c == TOY_ID, .n_buffers = 2 + c,
-                                           .buffers = block->buffers[c], .release = release_column,
+    block->column[c] = (struct ArrowArray){.length = TOY_ROWS,
+                                           .null_count = c == TOY_ID,
+                                           .n_buffers = 2 + c,
+                                           .buffers = block->buffers[c],
+                                           .release = release_column,
                                            .private_data = block};
   }
   *out = (struct ArrowDeviceArray){
-      .array = {.length = TOY_ROWS, .n_buffers = 1, .buffers = block->buffers[2], .n_children = 2,
-                .children = block->list, .release = release_batch, .private_data = block},
+      .array = {.length = TOY_ROWS,
+                .n_buffers = 1,
+                .buffers = block->buffers[2],
+                .n_children = 2,
+                .children = block->list,
+                .release = release_batch,
+                .private_data = block},
       .device_id = -1,
       .device_type = ARROW_DEVICE_CPU,
   };
@@ -170,8 +182,8 @@ static void device_release(struct ArrowDeviceArrayStream* self) {
 }
 
 void toy_device_stream(struct toy_source* source, struct ArrowDeviceArrayStream* out) {
-  *out = (struct ArrowDeviceArrayStream){ARROW_DEVICE_CPU, device_schema, device_next, device_error,
-                                         device_release, source};
+  *out = (struct ArrowDeviceArrayStream){ARROW_DEVICE_CPU, device_schema,  device_next,
+                                         device_error,     device_release, source};
 }
 
 static int plain_schema(struct ArrowArrayStream* self, struct ArrowSchema* out) {

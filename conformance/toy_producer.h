@@ -1,5 +1,6 @@
 // A small, correct Arrow producer that owes nothing to the library, for tests to use or to break.
-// Batch n is a struct of four rows: id, the int32s 10n to 10n + 3 with row 2 null, and name, a string.
+// Batch n is a struct of four rows: id, the int32s 10n to 10n + 3 with row 2 null, and name, a
+// string.
 #ifndef TOY_PRODUCER_H
 #define TOY_PRODUCER_H
 

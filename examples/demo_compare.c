@@ -36,13 +36,16 @@ static int64_t integer(const void* buffer, int64_t width, int64_t index) {
 static int64_t fixed_width(const char* format) {
   int precision, scale, bits = 128;
   switch (format[0]) {
-    case 'c': case 'C': return 1;
-    case 's': case 'S': case 'e': return 2;
-    case 'i': case 'I': case 'f': return 4;
+    case 'c':
+    case 'C': return 1;
+    case 's':
+    case 'S':
+    case 'e': return 2;
+    case 'i':
+    case 'I':
+    case 'f': return 4;
     case 'w': return atoll(format + 2);
-    case 'd':
-      sscanf(format, "d:%d,%d,%d", &precision, &scale, &bits);
-      return bits / 8;
+    case 'd': sscanf(format, "d:%d,%d,%d", &precision, &scale, &bits); return bits / 8;
     case 't': return strstr("tdD tts ttm tiM", format) ? 4 : strcmp(format, "tin") == 0 ? 16 : 8;
     default: return 8;
   }
@@ -111,7 +114,8 @@ static bool same_union_value(const struct ArrowSchema* schema, struct value x, s
   char* separator = strchr(schema->format, ':');
   for (int64_t c = 0; c < schema->n_children; c++) {
     if (strtol(separator + 1, &separator, 10) != id) continue;
-    return same_value(schema->children[c], x.array->children[c], x.slot, y.array->children[c], y.slot);
+    return same_value(schema->children[c], x.array->children[c], x.slot, y.array->children[c],
+                      y.slot);
   }
   return false;
 }
@@ -151,7 +155,8 @@ bool same_value(const struct ArrowSchema* schema, const struct ArrowArray* a, in
   if (p.size != q.size) return false;
   for (int64_t c = 0; c < schema->n_children; c++) {
     for (int64_t k = 0; k < p.size; k++) {
-      if (!same_value(schema->children[c], a->children[c], p.start + k, b->children[c], q.start + k)) {
+      if (!same_value(schema->children[c], a->children[c], p.start + k, b->children[c],
+                      q.start + k)) {
         return false;
       }
     }
@@ -178,6 +183,7 @@ bool same_schema(const struct ArrowSchema* a, const struct ArrowSchema* b) {
               size == metadata_size(b->metadata) &&
               (size == 0 || memcmp(a->metadata, b->metadata, size) == 0) &&
               a->n_children == b->n_children && same_schema(a->dictionary, b->dictionary);
-  for (int64_t c = 0; same && c < a->n_children; c++) same = same_schema(a->children[c], b->children[c]);
+  for (int64_t c = 0; same && c < a->n_children; c++)
+    same = same_schema(a->children[c], b->children[c]);
   return same;
 }

@@ -19,7 +19,10 @@ namespace arrowdev {
 class Error : public std::runtime_error {
  public:
   explicit Error(const arrowdev_error& error)
-      : std::runtime_error(error.message), status(error.status), reason(error.reason), lane(error.lane) {}
+      : std::runtime_error(error.message),
+        status(error.status),
+        reason(error.reason),
+        lane(error.lane) {}
 
   int32_t status, reason, lane;
 };
@@ -122,7 +125,9 @@ class Unique {
 
  private:
   template <typename Other>
-  static Other& base(Other& value) noexcept { return value; }
+  static Other& base(Other& value) noexcept {
+    return value;
+  }
   static ArrowArray& base(ArrowDeviceArray& value) noexcept { return value.array; }
   static const ArrowArray& base(const ArrowDeviceArray& value) noexcept { return value.array; }
 

@@ -3,10 +3,10 @@
 #include <arrowdev.h>
 #include <stdio.h>
 
-#define TRY(call)                                       \
-  if ((call) != ARROWDEV_OK) {                          \
+#define TRY(call)                                      \
+  if ((call) != ARROWDEV_OK) {                         \
     fprintf(stderr, "%s: %s\n", #call, error.message); \
-    return 1;                                           \
+    return 1;                                          \
   }
 
 static void release_schema(struct ArrowSchema* schema) { schema->release = NULL; }
@@ -44,7 +44,8 @@ int main(void) {
   struct ArrowDeviceArray result;
   TRY(arrowdev_array_transfer(received, &target, 0, &moved, &error))
   TRY(arrowdev_array_export(moved, NULL, 0, NULL, &result, &error))
-  int same = result.array.length == 4 && memcmp(result.array.buffers[1], values, sizeof values) == 0;
+  int same =
+      result.array.length == 4 && memcmp(result.array.buffers[1], values, sizeof values) == 0;
   result.array.release(&result.array);
 
   TRY(arrowdev_array_close(moved, &error))
