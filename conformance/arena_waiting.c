@@ -143,6 +143,7 @@ WORKER(traced) {
 }
 
 TEST(steady_state_makes_no_system_call_and_takes_no_page_fault) {
+  if (test_is_sanitized()) SKIP("instrumented code runs long enough for scheduler ticks to add up");
   pid_t child = spawn_worker("traced", NULL);
   int status, stops = 0;
   CHECK_EQ(waitpid(child, &status, 0), child);
