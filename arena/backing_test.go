@@ -69,7 +69,9 @@ func TestAttachedEndsTakeNoPageFaults(t *testing.T) {
 	offset := must(w.Reserve(capacity, 0))
 	clear(w.data[offset:][:capacity])
 	must(w.Commit(Note{}))
-	equal(t, "zeros", bytes.Count(must(must(r.Current()).Bytes(offset, capacity)), []byte{0}), capacity)
+	u := must(r.Next(anyLane, 0))
+	defer u.Release()
+	equal(t, "zeros", bytes.Count(must(u.Bytes(offset, capacity)), []byte{0}), capacity)
 	ok(t, unix.Getrusage(unix.RUSAGE_SELF, &after))
 	// Without prefaulting, the reader alone would take 512.
 	if faults := after.Minflt - before.Minflt; faults > 256 {

@@ -24,7 +24,7 @@ func (r *Reader) Discard(lane int) (dropped int, err error) {
 	return dropped, nil
 }
 
-// Reset ends the current unit and drops the unread units that each writer
+// Reset drops the unread units that each writer
 // committed before its own Reset. If the epoch is over, because its end has
 // been reported or a writer has finished and reset, the next one starts.
 func (r *Reader) Reset() error {
@@ -32,7 +32,6 @@ func (r *Reader) Reset() error {
 		return err
 	}
 	defer r.exit()
-	r.dropCurrent()
 	epoch := r.epoch
 	if r.sawEnd && r.look(anyLane).verdict == ended {
 		epoch++
@@ -58,7 +57,6 @@ func (r *Reader) NextEpoch() error {
 		return err
 	}
 	defer r.exit()
-	r.dropCurrent()
 	return r.startEpoch(r.epoch + 1)
 }
 

@@ -47,8 +47,7 @@ type Reader struct {
 	// sawEnd is whether the whole of this epoch has been read.
 	sawEnd bool
 	// turn is the lane to try first.
-	turn    int
-	current *Unit
+	turn int
 
 	waiter waiter
 	watch  watch
@@ -302,7 +301,6 @@ func (r *Reader) Close() error {
 	}
 	r.closed = true
 	r.poller.stop()
-	r.dropCurrent()
 	r.arena.header.Reader.Store(r.incarnation << 1)
 	unlock(r.lock, format.LockReader)
 	for i := range r.lanes {

@@ -23,8 +23,7 @@ type readerLane struct {
 	units  []*[unitsPerGroup]Unit
 
 	// refs counts the held units, plus one while the reader is open.
-	refs      atomic.Int64
-	returning atomic.Int64
+	refs atomic.Int64
 
 	settled uint64
 	// dead is the status of a writer whose lock was found free.

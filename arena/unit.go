@@ -14,12 +14,11 @@ import (
 // Extent is a run of a unit's bytes within the data region.
 type Extent = queue.Extent
 
-// A unit's references, its flag and its ticket's parity share a word, so that
+// A unit's references and its ticket's parity share a word, so that
 // the last Release need not touch the unit again once it may be reused.
 const (
 	parityBit    = 1
-	returningBit = 2
-	oneReference = 4
+	oneReference = 2
 )
 
 // Unit is a committed unit that the reader has taken. It is reused once its
@@ -117,18 +116,7 @@ func (u *Unit) Release() {
 	}
 	queue.Return(home.Lane, slot|queue.Ticket(state&parityBit))
 	ring(&home.WriterBell)
-	if state&returningBit != 0 {
-		home.returning.Add(-1)
-	}
 	if home.refs.Add(-1) == 0 {
 		home.reader.laneDrained()
-	}
-}
-
-// SetReturning says that the unit will be released without the reader's help,
-// as after an upload, so that waiting on its space is no deadlock.
-func (u *Unit) SetReturning() {
-	if u.state.Or(returningBit)&returningBit == 0 {
-		u.home.returning.Add(1)
 	}
 }

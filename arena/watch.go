@@ -137,7 +137,7 @@ func (r *Reader) checkStall(lane int, clock time.Duration) error {
 	var blocked *readerLane
 	for verdict, l := range r.awaited(lane) {
 		starved := l.Starved.Load()
-		if verdict != idle || starved == 0 || l.returning.Load() > 0 || l.inherited {
+		if verdict != idle || starved == 0 || l.inherited {
 			w.stalledAt = clock
 			return nil
 		}

@@ -9,11 +9,10 @@ import (
 )
 
 func TestCallsOutOfOrderAreRefused(t *testing.T) {
-	a, w, r := pair(t, Config{Capacity: 4096})
+	a, w, _ := pair(t, Config{Capacity: 4096})
 	fails(t, errOf(w.Write([]byte("x"), 0)), abi.StatusWrongState, "no unit is open")
 	fails(t, errOf(w.Commit(Note{})), abi.StatusWrongState)
 	fails(t, w.Abort(), abi.StatusWrongState)
-	fails(t, r.End(), abi.StatusWrongState)
 	ok(t, w.Begin(-1, 0))
 	fails(t, w.Begin(-1, 0), abi.StatusWrongState, "a unit is open")
 	fails(t, w.Finish(), abi.StatusWrongState)
@@ -34,13 +33,13 @@ func TestWritesAreAlignedAndTheSpanCountsPadding(t *testing.T) {
 		equal(t, "containing the second write", w.Contains(second, 3), true)
 		equal(t, "containing a byte more", w.Contains(second, 4), false)
 		equal(t, "the span", must(w.Commit(Note{})), 192)
-		u := must(r.Current())
+		u := must(r.Next(anyLane, 0))
 		equal(t, "the reader's span", u.Span, 192)
 		equal(t, "the second write", string(must(u.Bytes(second, 3))), "\x02\x02\x02")
 		equal(t, "the empty write", len(must(u.Bytes(empty, 0))), 0)
 		fails(t, errOf(u.Bytes(second, 4)), abi.StatusInvalidArgument)
 		fails(t, errOf(u.Bytes(first, -1)), abi.StatusInvalidArgument)
-		ok(t, r.End())
+		u.Release()
 	}
 }
 
@@ -77,8 +76,9 @@ func TestRingSplitsABinaryThatItsOwnUnitIsInTheWayOf(t *testing.T) {
 	binary := bytes.Repeat([]byte("0123456"), 900)
 	offset := must(w.Write(binary, 0))
 	equal(t, "the span", must(w.Commit(Note{})), 6400)
-	equal(t, "the binary", string(must(must(r.Current()).Bytes(offset, 6300))), string(binary))
-	ok(t, r.End())
+	u := must(r.Next(anyLane, 0))
+	equal(t, "the binary", string(must(u.Bytes(offset, 6300))), string(binary))
+	u.Release()
 }
 
 func TestHeldViewSurvivesResetAndStallsNothing(t *testing.T) {

@@ -47,7 +47,7 @@ func TestInspectShowsWhoHoldsTheSpace(t *testing.T) {
 		}
 		must(w.Commit(arena.Note{}))
 	}
-	must(r.Current())
+	must(r.Next(-1, 0))
 
 	want := []laneReport{{State: "unclaimed"}, {
 		State: "open", UsedBytes: 768 << 10, HighWaterBytes: 768 << 10, UnreadUnits: 2, HeldUnits: 1, HeldBytes: 256 << 10, CommittedUnits: 3,
