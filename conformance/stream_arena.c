@@ -1,6 +1,7 @@
 // A reader as a stream, and a stream pumped into a writer.
 #include <errno.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include "journeys.h"
 #include "toy_producer.h"
@@ -196,4 +197,24 @@ TEST(cancelling_a_stream_ends_a_pumps_wait_on_it) {
   CHECK_STATUS(ARROWDEV_CANCELLED, arrowdev_writer_send_stream(to.writer, from.stream, 0, 5 * SECOND, ERR));
   close_pipe(from);
   close_pipe(to);
+}
+
+TEST(a_wild_pointer_in_a_send_or_a_receive_loses_and_leaks_nothing) {
+  void* wild = mmap(NULL, 1 << 16, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  struct channel channel = channel_open(1 << 20);
+  arrowdev_part parts[] = {{.array = toy_array(3)}, {.data = wild, .size = 8}};
+  arrowdev_unit_info info = {.struct_size = sizeof info};
+  arrowdev_array array;
+  // Small and large copies are made by different code.
+  for (; parts[1].size <= 1 << 16; parts[1].size <<= 13) {
+    CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_writer_send(channel.writer, parts, 2, 0, PATIENCE, ERR));
+  }
+  CHECK_OK(arrowdev_writer_send(channel.writer, parts, 1, 0, PATIENCE, ERR));
+  array_close(parts[0].array);
+  CHECK_EQ(toy_live_batches, 0);
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
+               arrowdev_reader_receive(channel.reader, -1, NULL, PATIENCE, &info, wild, 1, ERR));
+  CHECK_OK(arrowdev_reader_receive_array(channel.reader, -1, NULL, 0, &array, NULL, ERR));
+  toy_take(array, 3);
+  channel_close(channel);
 }

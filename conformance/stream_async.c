@@ -13,6 +13,7 @@ struct recorder {
   int refusal;            // What on_next_task returns.
   struct ArrowAsyncTask task[8];
   char message[256];
+  pthread_t thread;
   atomic_int schemas, tasks, ends, errors, code, releases, inside;
 };
 
@@ -20,6 +21,8 @@ static struct recorder* enter(struct ArrowAsyncDeviceStreamHandler* self) {
   struct recorder* recorder = self->private_data;
   CHECK_EQ(recorder->inside++, 0);
   CHECK_EQ(recorder->releases, 0);
+  if (recorder->schemas == 0) recorder->thread = pthread_self();
+  CHECK(pthread_equal(recorder->thread, pthread_self()));
   return recorder;
 }
 

@@ -56,6 +56,10 @@ func readerReceive(id abi.Handle, lane int32, options *abi.Options, timeoutNS in
 	if err != nil || listErr != nil {
 		return cmp.Or(err, listErr)
 	}
+	if len(out) > 0 {
+		// A wild list faults here, before a unit is taken.
+		out[0] = abi.Part{}
+	}
 	v, err := r.Receive(int(lane), byCopy, r.within(timeoutNS))
 	if err != nil {
 		return err

@@ -33,6 +33,13 @@ func send(id abi.Handle, given []abi.Part, tag uint64, timeoutNS int64) (err err
 	w, err := writers.Get(id)
 	// A few parts stay on the stack.
 	parts := make([]message.Part, 0, 8)
+	defer func() {
+		for _, part := range parts {
+			if part.Array != nil {
+				part.Array.Release()
+			}
+		}
+	}()
 	for k := 0; k < len(given) && err == nil; k++ {
 		var part message.Part
 		if given[k].Array != 0 {
@@ -45,11 +52,6 @@ func send(id abi.Handle, given []abi.Part, tag uint64, timeoutNS int64) (err err
 	}
 	if err == nil {
 		err = w.Send(parts, tag, w.Wait(time.Duration(timeoutNS)))
-	}
-	for _, part := range parts {
-		if part.Array != nil {
-			part.Array.Release()
-		}
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import "C"
 import (
 	"errors"
 	"math"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -74,6 +75,9 @@ func ExportAsync(s *stream.Stream, finished bool, handler *abi.ArrowAsyncDeviceS
 }
 
 func (p *producer) run(w wait.Wait) {
+	// The callbacks may keep state in their thread, such as a driver's current
+	// context. It stays locked, so that it ends with this goroutine.
+	runtime.LockOSThread()
 	defer contain(nil)
 	defer p.leave()
 	defer foreign.Call(p.handler.Release, addressOf(p.handler))

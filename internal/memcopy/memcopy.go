@@ -28,9 +28,14 @@ func Copy(to, from []byte) {
 
 // Part copies size bytes as one part of a job of whole bytes.
 func Part(to, from uintptr, size, whole int64) {
+	target, source := address.Bytes(to, size), address.Bytes(from, size)
+	if size < libcFrom {
+		copy(target, source)
+		return
+	}
+	// A fault in C would end the process, so Go meets a wild pointer first.
+	target[0], target[size-1] = source[0], source[size-1]
 	switch {
-	case size < libcFrom:
-		copy(address.Bytes(to, size), address.Bytes(from, size))
 	case whole < streamingFrom:
 		C.arrowdev_copy_cached(C.uintptr_t(to), C.uintptr_t(from), C.size_t(size))
 	case size < parallelFrom || runtime.GOMAXPROCS(0) == 1:
