@@ -92,7 +92,7 @@ class Arena:
 
     @classmethod
     def attach(cls, name: "str | os.PathLike[str]", timeout: float | None) -> "Arena":
-        token, result = _encoded(name), ctypes.c_uint64()
+        token, result = _encoded(name), own("arena")
 
         def attempt(timeout_ns: int, error: Any) -> int:
             status: int = c.arena_attach(token, timeout_ns, ctypes.byref(result), error)
@@ -102,7 +102,7 @@ class Arena:
             wait(attempt, timeout)
         except FileNotFoundError as error:
             raise TimeoutError(str(error)) from None
-        return cls(own("arena", result.value))
+        return cls(result)
 
     def _forget_parent(self) -> None:
         self._handle, self._turn, self.created_here = None, threading.Lock(), False

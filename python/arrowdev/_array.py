@@ -169,7 +169,7 @@ class DeviceArray:
         For an array in host memory, `on` names that stream's device.
         """
         if self._lent:
-            self._handle = own("array", 0) if after is None else self[:]._handle
+            self._handle = own("array") if after is None else self[:]._handle
             self._lent = False
         if after is not None:
             owner = Device(0, 0) if on is None else device(on)

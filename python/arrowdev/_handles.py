@@ -26,7 +26,7 @@ _KINDS = {
     "reader": _RELEASING_LOCK,
 }
 
-CLOSERS: dict[str, Callable[[int, None], None]] = {}
+CLOSERS: dict[str, Callable[[int | ctypes.c_uint64, None], None]] = {}
 _targets: list[ctypes.c_void_p] = []
 
 
@@ -65,14 +65,20 @@ class Handle(ctypes.c_uint64):
         raise TypeError("arrowdev's objects cannot be pickled; send them through a Channel")
 
 
-def own(kind: str, value: int) -> Handle:
-    handle = Handle(value)
-    handle.__del__ = partial(CLOSERS[kind], value, None)
+def own(kind: str, cell: ctypes.c_uint64 | None = None) -> Handle:
+    """Gives the owner of a handle that a call has yet to write.
+
+    It exists before the call, since Ctrl-C is most often raised just as a call returns.
+    """
+    if cell is None:
+        cell = ctypes.c_uint64()
+    handle = Handle.from_buffer(cell)
+    handle.__del__ = partial(CLOSERS[kind], cell, None)
     return handle
 
 
 def create(kind: str, function: Callable[..., int], *arguments: Any) -> Handle:
     """Calls a function whose last output is a new handle."""
-    result = ctypes.c_uint64()
+    result = own(kind)
     call(function, *arguments, ctypes.byref(result))
-    return own(kind, result.value)
+    return result

@@ -78,8 +78,12 @@ def _chunks(obj: Any) -> tuple[int, tuple[DeviceArray, ...]]:
 
 def _encode_arrow(obj: Any) -> Message:
     tag, chunks = _chunks(obj)
-    # A closed array's handle is still not 0, so the library refuses it.
-    return tag, [word for chunk in chunks for word in (0, 0, chunk._handle.value)], chunks
+    words: list[int] = []
+    for chunk in chunks:
+        if chunk._closed:
+            raise ValueError("a closed array cannot be sent")
+        words += 0, 0, chunk._handle.value
+    return tag, words, chunks
 
 
 def _encode_dict(obj: dict[Any, Any]) -> Message:

@@ -149,9 +149,9 @@ class _SPDLArena:
 
     def open_writer(self) -> ArenaWriter:
         """Gives the writing end, in any process."""
-        result = ctypes.c_uint64()
+        result = own("writer")
         call(c.writer_open, self._arena.handle, 0, ctypes.byref(result), None)
-        writer = ArenaWriter(self, own("writer", result.value))
+        writer = ArenaWriter(self, result)
         self._ends.append(weakref.ref(writer))
         return writer
 

@@ -22,9 +22,9 @@ class Stream:
         self._handle = handle
 
     def _wait_for(self, kind: str, function: Any, timeout: float | None) -> Handle:
-        result = ctypes.c_uint64()
+        result = own(kind)
         wait(lambda ns, error: function(self._handle, ns, ctypes.byref(result), error), timeout)
-        return own(kind, result.value)
+        return result
 
     @cached_property
     def layout(self) -> Layout:

@@ -39,8 +39,9 @@ class Unit(Window):
 
     def upload(self, target: Any) -> None:
         info = sized(_abi.UnitInfo)
+        moved = own("view", ctypes.c_uint64.from_buffer(info, _abi.UnitInfo.view.offset))
         call(c.view_transfer, self.view, target, FOREVER, ctypes.byref(info))
-        self.uploaded = own("view", info.view)
+        self.uploaded = moved
 
     def __repr__(self) -> str:
         return f"<arrowdev unit of {len(self.parts) // 2} parts from writer {self.lane}>"

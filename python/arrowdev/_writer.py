@@ -35,11 +35,11 @@ class Writer:
     """One lane of a channel. Leaving its with block finishes it, and an exception fails it."""
 
     def __init__(self, arena: Arena, lane: int) -> None:
-        result, claimed = ctypes.c_uint64(), ctypes.c_int32()
+        result, claimed = own("writer"), ctypes.c_int32()
         outputs = ctypes.byref(result), ctypes.byref(claimed)
         self._arena = arena.handle
         call(c.writer_open, self._arena, int32(lane, "the lane"), *outputs)
-        self._handle = own("writer", result.value)
+        self._handle = result
         self._id = ctypes.c_uint64.from_param(result.value)
         self.lane = claimed.value
         self.closed = False
@@ -190,7 +190,7 @@ class Writer:
         """Finishes, and frees the lane for another writer."""
         self.closed = True
         self._handle.close()
-        self._arena = own("arena", 0)
+        self._arena = own("arena")
 
     def _leave(self, failure: str | None) -> None:
         self._exiting = True

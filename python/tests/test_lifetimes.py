@@ -1,8 +1,10 @@
 """Nothing that a program does with our objects' lifetimes may crash Python or print."""
 
+import contextlib
 import gc
 import itertools
 import pickle
+import random
 import signal
 import threading
 import time
@@ -12,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, script
+from support import MIB, PATIENCE, held, script
 
 PRELUDE = """
 import signal, sys, threading, time
@@ -113,6 +115,28 @@ def test_ctrl_c_ends_an_endless_wait_and_the_channel_still_works(waiting):
     signal.signal(signal.SIGINT, before)
     # A loaded machine can delay any one try.
     assert min(delays) < 0.2
+
+
+def test_ctrl_c_at_any_instant_of_a_receive_leaks_no_space():
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    batch, delays = pa.record_batch({"a": [1]}), random.Random(1)
+    before = signal.signal(signal.SIGALRM, interrupt)
+    with arrowdev.Channel(4 * MIB) as channel:
+        channel.next_epoch()
+        for _ in range(300):
+            for _ in range(2):
+                channel.send([np.ones(3), batch, batch[:1]])
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, delays.uniform(1e-5, 1e-4), 5)
+                while True:
+                    with contextlib.suppress(TimeoutError):
+                        channel.recv(timeout=0)
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        gc.collect()
+        assert held(channel) == 0
+    signal.signal(signal.SIGALRM, before)
 
 
 def test_objects_say_what_they_are():
