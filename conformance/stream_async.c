@@ -1,6 +1,7 @@
 // Arrow's asynchronous streams, with us as the producer and as the consumer.
 #include <errno.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include "toy_producer.h"
 
@@ -326,4 +327,22 @@ TEST(an_extraction_that_timed_out_is_final_and_not_to_be_retried) {
   handler.release(&handler);
   CHECK_STATUS(ARROWDEV_IO, arrowdev_stream_next(stream, PATIENCE, &array, ERR));
   CHECK_OK(arrowdev_stream_close(stream, ERR));
+}
+
+static struct ArrowArray untampered;
+
+static void point_children_nowhere(struct ArrowDeviceArray* batch, __attribute__((unused)) int n) {
+  untampered = batch->array;
+  batch->array.children = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+TEST(a_wild_pointer_from_the_source_reaches_on_error) {
+  struct toy_source source = {.batches = 1, .tamper = point_children_nowhere};
+  struct recorder recorder = {.first_request = 1};
+  record(&source, &recorder);
+  CHECK_EVENTUALLY(recorder.releases == 1);
+  CHECK(recorder.tasks == 0 && recorder.errors == 1);
+  CHECK_CONTAINS(recorder.message, "pointer");
+  untampered.release(&untampered);
+  expect_all_released(&source);
 }

@@ -152,7 +152,11 @@ func (c *consumer) Close() {
 //export arrowdev_go_on_schema
 func arrowdev_go_on_schema(id uint64, producer uintptr, schema unsafe.Pointer) (code int32) {
 	defer contain(&code)
-	l, err := takeSchema((*abi.ArrowSchema)(schema))
+	var l *layout.Layout
+	err := guarded(func() (err error) {
+		l, err = takeSchema((*abi.ArrowSchema)(schema))
+		return err
+	})
 	c, stale := consumers.Get(abi.Handle(id))
 	if stale != nil {
 		return int32(syscall.EINVAL)
@@ -195,7 +199,11 @@ func arrowdev_go_on_next_task(id uint64, task uintptr) (code int32) {
 		c.end(stream.End)
 		return 0
 	}
-	a, err := extract(task, l, c.deviceType)
+	var a *array.Array
+	err = guarded(func() (err error) {
+		a, err = extract(task, l, c.deviceType)
+		return err
+	})
 	if err != nil {
 		c.abandon(err)
 		return 0

@@ -3,6 +3,7 @@
 package cstream
 
 import (
+	"runtime/debug"
 	"syscall"
 
 	"arrowdev/abi"
@@ -47,6 +48,18 @@ func finalError(code int32, message string) error {
 		failure.Status = abi.StatusIO
 	}
 	return failure
+}
+
+// guarded runs work that follows a producer's pointers outside any call of the
+// C API, and turns a wild one into an error.
+func guarded(work func() error) (err error) {
+	debug.SetPanicOnFault(true)
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = abi.Errorf(abi.StatusInvalidData, "a bad pointer from the stream's producer, or a fault in arrowdev: %v", cause)
+		}
+	}()
+	return work()
 }
 
 // contain keeps a panic from unwinding into C, and gives the callback's result, if it has one.

@@ -123,7 +123,7 @@ func arrowdev_go_stream_pull(state uintptr, out unsafe.Pointer, schema bool) (co
 	defer foreign.RunQueued()
 	e, err := exports.Get(*idOf(state))
 	if err == nil {
-		err = e.pull(out, schema)
+		err = guarded(func() error { return e.pull(out, schema) })
 	}
 	message := ""
 	if err != nil {

@@ -82,7 +82,7 @@ func (p *producer) run(w wait.Wait) {
 	defer p.leave()
 	defer foreign.Call(p.handler.Release, addressOf(p.handler))
 	defer p.Close()
-	err := p.feed(w)
+	err := guarded(func() error { return p.feed(w) })
 	p.mu.Lock()
 	misuse := p.misuse
 	p.mu.Unlock()
