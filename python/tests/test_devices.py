@@ -13,6 +13,10 @@ VALUES = np.arange(24, dtype="f4")
 BATCH = pa.record_batch({"x": VALUES, "s": [str(n) for n in range(24)]})
 
 
+def on_host(item):
+    return item if isinstance(item, np.ndarray) else np.asarray(item.to("cpu"))
+
+
 def tensor_address(capsule):
     get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     tensor = get(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
@@ -26,7 +30,12 @@ def test_a_batch_goes_to_a_device_and_back(device):
     assert (str(there.device), there.fallback_reason) == (device, None)
     assert device in repr(there)
     assert pa.record_batch(there.to("cpu")) == BATCH[3:]
-    assert (np.from_dlpack(there["x"], device="cpu") == VALUES[3:]).all()
+    assert (on_host(there["x"]) == VALUES[3:]).all()
+
+
+def test_a_consumer_may_ask_for_its_tensor_on_the_cpu(device):
+    there = arrowdev.from_arrow(BATCH).to(device)
+    assert (np.from_dlpack(there["x"], device="cpu") == VALUES).all()
 
 
 @pytest.mark.exchange
@@ -41,9 +50,9 @@ def test_a_channel_delivers_each_kind_of_item_on_a_device(device):
         items = list(channel.to(device))
     assert [item["n"] for item in items] == list(range(5))
     for item in items:
-        assert item["grid"].device == item["batch"].device == device
-        assert (np.from_dlpack(item["grid"], device="cpu") == grid + item["n"]).all()
-        assert np.from_dlpack(item["no"], device="cpu").shape == (0, 6)
+        assert getattr(item["grid"], "device", "cpu") == item["batch"].device == device
+        assert (on_host(item["grid"]) == grid + item["n"]).all()
+        assert on_host(item["no"]).shape == (0, 6)
         assert (pa.record_batch(item["batch"].to("cpu")), item["raw"]) == (BATCH, b"r" * 2000)
 
 
@@ -63,6 +72,12 @@ def test_a_framework_shares_gpu_memory_both_ways(framework):
         doubled = arrowdev.from_dlpack(module.from_dlpack(column) * 2)
     assert rise["bytes_device_to_host"] == rise["bytes_device_to_device"] == 0
     assert pa.array(doubled.to("cpu")) == pa.array(VALUES * 2)
+    if framework == "torch":
+        with arrowdev.Channel(MIB) as channel:
+            channel.send({"x": module.tensor(VALUES)})
+            tensor = next(channel.to("cuda"))["x"]
+        assert tensor.is_cuda
+        assert tensor.tolist() == VALUES.tolist()
 
 
 def test_a_missing_device_is_an_error_or_a_recorded_fallback():
