@@ -145,9 +145,10 @@ func (d *decoder) node(data *layout.Data, i int) {
 	for b := range f.NBuffers {
 		n.Buffers[b] = d.buffer()
 	}
-	if f.Kind == layout.Binary {
+	switch f.Kind {
+	case layout.Binary:
 		n.DataSize = d.word()
-	} else if f.Kind == layout.View {
+	case layout.View:
 		n.FirstSpan, n.NSpans = int32(len(data.Spans)), int32(min(d.count(), layout.MaxDataBuffers))
 		for range n.NSpans {
 			data.Spans = append(data.Spans, layout.Span{Address: d.buffer(), Size: d.word()})
