@@ -446,7 +446,8 @@ typedef struct arrowdev_wrap_options {
   int64_t device_id;
   uint64_t stream;  // The stream that fills the buffers. With none they are ready now.
   // Called once, after the last use. With NULL the buffers are borrowed: they can be sent or
-  // copied, but not exported.
+  // copied, but not exported. A copy of them that has begun is given at least 10 seconds, whatever
+  // the timeout.
   arrowdev_release_fn release;
   void* release_context;
 } arrowdev_wrap_options;
@@ -1114,9 +1115,9 @@ typedef struct arrowdev_unit_info {
 int32_t arrowdev_reader_open(arrowdev_arena arena, const arrowdev_reader_options* options,
     arrowdev_reader* reader, arrowdev_error* error);
 
-// Takes the current unit, or else the next, as a view, and lists up to max_parts of its parts.
-// Their bytes are the receiver's to modify. Flags: ARROWDEV_ALWAYS_COPY copies the unit out, so
-// that its space returns at once.
+// Takes the current unit if it is of this lane, or else the next, as a view, and lists up to
+// max_parts of its parts. Their bytes are the receiver's to modify. Flags: ARROWDEV_ALWAYS_COPY
+// copies the unit out, so that its space returns at once.
 //
 // May be NULL: parts. Waits until a unit comes. Any thread; concurrent calls take turns.
 int32_t arrowdev_reader_receive(arrowdev_reader reader, int32_t lane,
