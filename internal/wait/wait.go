@@ -19,21 +19,27 @@ var origin = time.Now()
 
 // Canceller ends waits. Its zero value is ready.
 type Canceller struct {
-	calls   atomic.Uint64
-	pending atomic.Bool
+	// state is twice the number of cancellations, plus pending.
+	state atomic.Uint64
 }
+
+// pending is set until some wait notices the last cancellation.
+const pending = 1
 
 // Cancel ends the waits in progress or, if none notices, the next that would block.
 func (c *Canceller) Cancel() {
-	c.pending.Store(true)
-	c.calls.Add(1)
+	for {
+		if state := c.state.Load(); c.state.CompareAndSwap(state, (state+2)|pending) {
+			return
+		}
+	}
 }
 
 // Wait is the patience of one call. The zero Wait polls.
 type Wait struct {
 	timeout, deadline time.Duration
 	canceller         *Canceller
-	callsAtStart      uint64
+	stateAtStart      uint64
 	closed            *atomic.Bool
 	other             *Wait
 }
@@ -55,7 +61,7 @@ func For(timeout time.Duration) Wait {
 func (w Wait) CancelledBy(canceller *Canceller, closed *atomic.Bool) Wait {
 	w.canceller, w.closed = canceller, closed
 	if canceller != nil {
-		w.callsAtStart = canceller.calls.Load()
+		w.stateAtStart = canceller.state.Load() &^ pending
 	}
 	return w
 }
@@ -90,7 +96,7 @@ func (w Wait) Cancelled() error {
 	if w.closed != nil && w.closed.Load() {
 		return abi.Errorf(abi.StatusCancelled, "the handle was closed during the wait")
 	}
-	if c := w.canceller; c != nil && (c.pending.Swap(false) || c.calls.Load() != w.callsAtStart) {
+	if c := w.canceller; c != nil && c.state.And(^uint64(pending)) != w.stateAtStart {
 		return abi.Errorf(abi.StatusCancelled, "the wait was cancelled")
 	}
 	if w.other != nil {
@@ -137,7 +143,7 @@ const Slice = 50 * time.Millisecond
 // InSlices repeats an attempt that has a timeout of its own for as long as it times out.
 func (w Wait) InSlices(attempt func(timeout time.Duration) error) error {
 	slice := Slice
-	if w.timeout == 0 || w.canceller != nil && w.canceller.pending.Load() {
+	if w.timeout == 0 || w.canceller != nil && w.canceller.state.Load()&pending != 0 {
 		slice = 0
 	} else if w.timeout > 0 {
 		slice = w.Left(Slice)
