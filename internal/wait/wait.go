@@ -138,7 +138,9 @@ func nap(length time.Duration) {
 }
 
 // Slice is the longest that a wait goes without looking for a cancellation.
-const Slice = 50 * time.Millisecond
+// Each waking sets the Go scheduler's monitor polling for a while, so shorter
+// slices bring an idle peer close to 1% of a core.
+const Slice = 100 * time.Millisecond
 
 // InSlices repeats an attempt that has a timeout of its own for as long as it times out.
 func (w Wait) InSlices(attempt func(timeout time.Duration) error) error {
