@@ -29,19 +29,28 @@ func (l *link) must(err error) {
 	}
 }
 
-func newLink(t *testing.T) *link {
-	l, before := &link{T: t}, counter.Total[abi.CounterLiveArrays].Load()
-	a, err := arena.Create(arena.Config{Capacity: 4 << 20}, arena.Host{})
-	l.must(err)
+func (l *link) open(a *arena.Arena) {
+	var err error
 	l.arena = Over(a)
 	l.writer, err = l.arena.OpenWriter(0)
 	l.must(err)
 	l.reader, err = l.arena.OpenReader(false, 0)
 	l.must(err)
+}
+
+func (l *link) close() {
+	l.must(l.writer.Close())
+	l.must(l.reader.Release())
+	l.must(l.arena.Close())
+}
+
+func newLink(t *testing.T) *link {
+	l, before := &link{T: t}, counter.Total[abi.CounterLiveArrays].Load()
+	a, err := arena.Create(arena.Config{Capacity: 4 << 20}, arena.Host{})
+	l.must(err)
+	l.open(a)
 	t.Cleanup(func() {
-		l.must(l.writer.Close())
-		l.must(l.reader.Release())
-		l.must(a.Close())
+		l.close()
 		if leaked := counter.Total[abi.CounterLiveArrays].Load() - before; leaked != 0 {
 			t.Errorf("%d arrays leaked", leaked)
 		}
