@@ -22,8 +22,8 @@ NANOARROW := build/nanoarrow-$(NANOARROW_VERSION)
 NANOARROW_INCLUDE := $(NANOARROW)/subprojects/arrow-nanoarrow/src
 
 $(NANOARROW).tar.gz: | $(VENV_READY)
-	$(VENV_PYTHON) -m pip download --quiet --disable-pip-version-check --no-deps --no-binary nanoarrow \
-	  --config-settings setup-args=-Dbuildtype=plain --dest build nanoarrow==$(NANOARROW_VERSION)
+	CFLAGS=-O0 $(VENV_PYTHON) -m pip download --quiet --disable-pip-version-check --no-deps \
+	  --no-binary nanoarrow --dest build nanoarrow==$(NANOARROW_VERSION)
 
 $(NANOARROW_INCLUDE)/nanoarrow/nanoarrow_config.h: $(NANOARROW).tar.gz
 	tar -xf $< -C build
