@@ -125,7 +125,7 @@ const (
 	// The consumer cannot wait on events.
 	FlagNoEvents Flag = 512
 	// Check the buffers' contents too.
-	FlagFull Flag = 1024
+	FlagValidateFull Flag = 1024
 	// The consumer synchronises by itself.
 	FlagNoWait Flag = 2048
 	// The tensor is a DLManagedTensor, from before DLPack 1.0.

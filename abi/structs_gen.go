@@ -122,12 +122,11 @@ type ArrayInfo struct {
 	NullCount  int64
 	NChildren  int64
 	NNodes     int64
-	LayoutID   uint64
 	Reason     Reason
 	Leased     int32
 }
 
-var _ [64]byte = [unsafe.Sizeof(ArrayInfo{})]byte{}
+var _ [56]byte = [unsafe.Sizeof(ArrayInfo{})]byte{}
 
 // TransferOptions is arrowdev_transfer_options. Where data is to go.
 type TransferOptions struct {
@@ -145,15 +144,15 @@ type TransferOptions struct {
 
 var _ [56]byte = [unsafe.Sizeof(TransferOptions{})]byte{}
 
-// Device is arrowdev_device. A device that a consumer accepts.
-type Device struct {
+// AcceptedDevice is arrowdev_accepted_device. A device that a consumer accepts.
+type AcceptedDevice struct {
 	_          structs.HostLayout
 	DeviceType DeviceType
 	Reserved   int32
 	DeviceID   int64
 }
 
-var _ [16]byte = [unsafe.Sizeof(Device{})]byte{}
+var _ [16]byte = [unsafe.Sizeof(AcceptedDevice{})]byte{}
 
 // AcceptOptions is arrowdev_accept_options. What a consumer can use.
 type AcceptOptions struct {

@@ -65,7 +65,7 @@ static void offer(struct handover *handover, struct bench *bench,
 
 static arrowdev_array take(struct handover *handover, struct bench *bench,
                            struct ArrowDeviceArray *offered) {
-  arrowdev_device device = {.device_type = bench->device.device_type,
+  arrowdev_accepted_device device = {.device_type = bench->device.device_type,
                             .device_id = bench->device.device_id};
   arrowdev_accept_options policy = {
       .struct_size = sizeof policy, .devices = &device, .n_devices = 1};

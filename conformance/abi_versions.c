@@ -110,7 +110,7 @@ TEST(newer_options_work_only_while_what_we_do_not_know_is_zero) {
   struct {
     arrowdev_options known;
     uint8_t newer[16];
-  } options = {.known = {.struct_size = sizeof options, .flags = ARROWDEV_FULL}};
+  } options = {.known = {.struct_size = sizeof options, .flags = ARROWDEV_VALIDATE_FULL}};
   arrowdev_array array = toy_array(0);
   CHECK_OK(arrowdev_array_validate(array, &options.known, PATIENCE, ERR));
   options.newer[15] = 1;

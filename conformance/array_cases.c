@@ -146,7 +146,7 @@ DEVICE_TEST(a_view_of_a_missing_buffer_fails_full_validation_and_is_never_follow
   five_views(&source)[4].buffer = 2;
   arrowdev_array array = import_host(views, &source), copy;
   CHECK_OK(arrowdev_array_validate(array, NULL, 0, ERR));
-  CHECK_FAILS(arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_FULL), 0, ERR),
+  CHECK_FAILS(arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), 0, ERR),
               ARROWDEV_INVALID_DATA, "views");
   arrowdev_transfer_options options =
       target(test_device()->device_type, test_device()->device_id, ARROWDEV_ALWAYS_COPY);

@@ -47,7 +47,7 @@ static void overwrite(arrowdev_array array, int64_t node, const struct damage* d
 DEVICE_TEST(full_validation_names_the_damaged_field) {
   if (fake() == NULL && test_device()->device_type != ARROW_DEVICE_CPU)
     SKIP("cannot write this device's memory");
-  const arrowdev_options* full = OPTIONS(.flags = ARROWDEV_FULL);
+  const arrowdev_options* full = OPTIONS(.flags = ARROWDEV_VALIDATE_FULL);
   for (const struct damage* damage = damages; damage < damages + COUNT_OF(damages); damage++) {
     const struct field* field =
         FIELD("+s", "", CHILDREN(FIELD("+s", "outer", CHILDREN(damage->field))));

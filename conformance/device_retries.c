@@ -30,7 +30,7 @@ FAKE_TEST(polling_gets_through_calls_that_read_a_device) {
   arrowdev_array array = import_produced(&producer, plain_batch, 100), result;
   arrowdev_transfer_options to_cpu = target(ARROW_DEVICE_CPU, -1, 0);
   slow_down();
-  UNTIL_DONE(arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_FULL), 0, ERR));
+  UNTIL_DONE(arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), 0, ERR));
   UNTIL_DONE(arrowdev_array_transfer(array, &to_cpu, 0, &result, ERR));
   check_rows(plain_batch, result, producer.rows);
   array_close(result);
@@ -51,7 +51,7 @@ FAKE_TEST(polling_gets_a_copy_for_a_lease) {
 
 FAKE_TEST(polling_gets_a_copy_for_a_consumer_without_events) {
   struct batch batch = host_batch(plain_batch, 100, 1);
-  const arrowdev_device wanted = {.device_type = test_device()->device_type, .device_id = -1};
+  const arrowdev_accepted_device wanted = {.device_type = test_device()->device_type, .device_id = -1};
   const arrowdev_accept_options options = {.struct_size = sizeof options,
                                            .flags = ARROWDEV_ALLOW_COPY | ARROWDEV_NO_EVENTS,
                                            .devices = &wanted,

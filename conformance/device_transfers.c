@@ -112,7 +112,7 @@ DEVICE_TEST(a_host_consumer_gets_a_copy_only_if_it_allows_one) {
   struct batch batch = device_batch(plain_batch, 50, 1);
   struct notices notices;
   notices_start(&notices);
-  const arrowdev_device cpu = {.device_type = ARROW_DEVICE_CPU, .device_id = -1};
+  const arrowdev_accepted_device cpu = {.device_type = ARROW_DEVICE_CPU, .device_id = -1};
   arrowdev_accept_options options = {
       .struct_size = sizeof options, .devices = &cpu, .n_devices = 1};
   int64_t fallbacks = test_counter(ARROWDEV_COUNTER_FALLBACKS_DEVICE_UNSUPPORTED),
@@ -188,7 +188,7 @@ TEST(memory_that_no_backend_reaches_is_passed_through_or_refused) {
                                 &exported.array, NULL, NULL),
       arrowdev_array_export(array, OPTIONS(.flags = ARROWDEV_FINISHED), PATIENCE, NULL, &exported,
                             NULL),
-      arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_FULL), PATIENCE, NULL),
+      arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), PATIENCE, NULL),
       arrowdev_array_wait(array, NULL, PATIENCE, NULL),
       arrowdev_writer_send_array(channel.writer, array, PATIENCE, NULL),
   };

@@ -139,10 +139,10 @@ FAKE_TEST(a_timeout_leaves_the_array_to_be_waited_on_again) {
   CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_array_export(array, OPTIONS(.flags = ARROWDEV_FINISHED),
                                                        MOMENT, NULL, &exported, ERR));
   CHECK_STATUS(ARROWDEV_TIMEOUT,
-               arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_FULL), MOMENT, ERR));
+               arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), MOMENT, ERR));
 
   resume(producer.stream);
-  CHECK_OK(arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_FULL), PATIENCE, ERR));
+  CHECK_OK(arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), PATIENCE, ERR));
   check_rows(every_layout, array, producer.rows);
   array_close(array);
   producer_finish(&producer);

@@ -3,7 +3,7 @@
 
 static int32_t accept_on(arrowdev_array array, int64_t device_id, uint32_t flags, uint64_t context,
                          arrowdev_array* result) {
-  const arrowdev_device wanted = {.device_type = test_device()->device_type,
+  const arrowdev_accepted_device wanted = {.device_type = test_device()->device_type,
                                   .device_id = device_id};
   const arrowdev_accept_options options = {.struct_size = sizeof options,
                                            .flags = flags,

@@ -120,7 +120,7 @@ DEVICE_TEST(every_integration_file_is_valid_on_the_device) {
     CHECK_OK(arrowdev_ipc_open(files.gl_pathv[i], &stream, ERR));
     while ((status = arrowdev_stream_next(stream, PATIENCE, &batch, ERR)) == ARROWDEV_OK) {
       arrowdev_array moved = to_device(batch);
-      CHECK_OK(arrowdev_array_validate(moved, OPTIONS(.flags = ARROWDEV_FULL), PATIENCE, ERR));
+      CHECK_OK(arrowdev_array_validate(moved, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), PATIENCE, ERR));
       rows += describe(moved).length;
       array_close(moved);
       array_close(batch);

@@ -212,7 +212,7 @@ void check_every_path(const struct field* field, struct ArrowArray* source, cons
   for (enum path path = 0; path < PATHS; path++) {
     arrowdev_array arrived = travel(path, field, array);
     check_rows(field, arrived, rows);
-    CHECK_OK(arrowdev_array_validate(arrived, OPTIONS(.flags = ARROWDEV_FULL), PATIENCE, ERR));
+    CHECK_OK(arrowdev_array_validate(arrived, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), PATIENCE, ERR));
     array_close(arrived);
   }
   array_close(array);

@@ -132,7 +132,7 @@ func arrayDescribe(id abi.Handle, info *abi.ArrayInfo) error {
 	return inspectArray(id, func(_ *array.Holder, a *array.Array, leased bool) error {
 		info.DeviceType, info.DeviceID, info.Reason, info.Leased = a.Place.Type, a.Place.ID, a.Reason, truth(leased)
 		info.Length, info.NullCount = a.Nodes[0].Length, a.Nodes[0].NullCount
-		info.NChildren, info.NNodes, info.LayoutID = int64(a.Layout.Fields[0].NChildren), int64(len(a.Nodes)), a.Layout.ID
+		info.NChildren, info.NNodes = int64(a.Layout.Fields[0].NChildren), int64(len(a.Nodes))
 		return nil
 	})
 }
@@ -182,7 +182,7 @@ func arrayColumn(id abi.Handle, column int64, out *abi.Handle) error {
 }
 
 func arrayValidate(id abi.Handle, options *abi.Options, timeoutNS int64) error {
-	if err := checkFlags(options.Flags, abi.FlagFull); err != nil {
+	if err := checkFlags(options.Flags, abi.FlagValidateFull); err != nil {
 		return err
 	}
 	return withArray(id, func(h *array.Holder, a *array.Array) error {

@@ -58,7 +58,7 @@ func arrayTransfer(id abi.Handle, options *abi.TransferOptions, timeoutNS int64,
 func arrayAccept(id abi.Handle, options *abi.AcceptOptions, timeoutNS int64, out *abi.Handle) error {
 	const maxDevices = 1 << 16
 	flags := options.Flags
-	devices, err := list[abi.Device]("devices", options.Devices, options.NDevices, maxDevices)
+	devices, err := list[abi.AcceptedDevice]("devices", options.Devices, options.NDevices, maxDevices)
 	if err = cmp.Or(err, checkFlags(flags, abi.FlagAllowCopy|abi.FlagAcceptPinned|abi.FlagAcceptManaged|abi.FlagNoEvents)); err != nil {
 		return err
 	}

@@ -238,7 +238,7 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_ACCEPT_PINNED 0x80u  // Pinned host memory will do for an accepted device.
 #define ARROWDEV_ACCEPT_MANAGED 0x100u  // Managed memory will do for an accepted device.
 #define ARROWDEV_NO_EVENTS 0x200u  // The consumer cannot wait on events.
-#define ARROWDEV_FULL 0x400u  // Check the buffers' contents too.
+#define ARROWDEV_VALIDATE_FULL 0x400u  // Check the buffers' contents too.
 #define ARROWDEV_NO_WAIT 0x800u  // The consumer synchronises by itself.
 #define ARROWDEV_UNVERSIONED 0x1000u  // The tensor is a DLManagedTensor, from before DLPack 1.0.
 // Take one unit from each lane in turn, so that a run is repeatable.
@@ -461,7 +461,6 @@ typedef struct arrowdev_array_info {
   int64_t null_count;  // -1 if not counted.
   int64_t n_children;
   int64_t n_nodes;
-  uint64_t layout_id;  // Equal for arrays that share a parsed schema, and never reused.
   int32_t reason;  // The fallback that made this array, or ARROWDEV_REASON_NONE.
   int32_t leased;  // 1 while a lease is open.
 } arrowdev_array_info;
@@ -544,11 +543,11 @@ int32_t arrowdev_array_select(arrowdev_array array, const int64_t* columns, int6
 int32_t arrowdev_array_column(arrowdev_array array, int64_t column, arrowdev_array* result,
     arrowdev_error* error);
 
-// Checks the structure. With ARROWDEV_FULL it also checks null counts, offsets, UTF-8, dictionary
-// indices, union ids, views and run ends, reading device data back to do so. The error names the
-// field.
+// Checks the structure. With ARROWDEV_VALIDATE_FULL it also checks null counts, offsets, UTF-8,
+// dictionary indices, union ids, views and run ends, reading device data back to do so. The error
+// names the field.
 //
-// Waits with ARROWDEV_FULL, until the array's event fires. Any thread.
+// Waits with ARROWDEV_VALIDATE_FULL, until the array's event fires. Any thread.
 int32_t arrowdev_array_validate(arrowdev_array array, const arrowdev_options* options,
     int64_t timeout_ns, arrowdev_error* error);
 
@@ -590,18 +589,18 @@ typedef struct arrowdev_transfer_options {
 } arrowdev_transfer_options;
 
 // A device that a consumer accepts.
-typedef struct arrowdev_device {
+typedef struct arrowdev_accepted_device {
   int32_t device_type;
   int32_t reserved;  // Zero.
   int64_t device_id;  // -1 for any.
-} arrowdev_device;
+} arrowdev_accepted_device;
 
 // What a consumer can use.
 typedef struct arrowdev_accept_options {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
   // ARROWDEV_ALLOW_COPY, ARROWDEV_ACCEPT_PINNED, ARROWDEV_ACCEPT_MANAGED, ARROWDEV_NO_EVENTS.
   uint32_t flags;
-  const arrowdev_device* devices;  // A copy goes to the first of them that works.
+  const arrowdev_accepted_device* devices;  // A copy goes to the first of them that works.
   int64_t n_devices;  // 0 accepts every device that a backend reaches.
   uint64_t context;  // The consumer's context. 0 means the one that arrowdev_device_open gives.
 } arrowdev_accept_options;
@@ -704,9 +703,9 @@ int32_t arrowdev_tensor_export(arrowdev_array array, const arrowdev_tensor_optio
 int32_t arrowdev_tensor_import(void* tensor, const arrowdev_options* options,
     arrowdev_array* result, arrowdev_error* error);
 
-// Returns a PyCapsule destructor for Arrow's and DLPack's capsule names, given the addresses of
-// PyCapsule_GetName, PyCapsule_GetPointer and the function that frees the Arrow structs. It is C,
-// so it is safe while Python exits.
+// For Python bindings. Returns a PyCapsule destructor for Arrow's and DLPack's capsule names, given
+// the addresses of PyCapsule_GetName, PyCapsule_GetPointer and the function that frees the Arrow
+// structs. It is C, so it is safe while Python exits.
 //
 // Does not wait. Any thread.
 void* arrowdev_capsule_destructor(void* get_name, void* get_pointer, void* free_struct);

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"arrowdev/abi"
 )
@@ -82,22 +81,18 @@ type Layout struct {
 	Fields []Field
 	// Dictionaries lists the dictionary-encoded fields outside any dictionary.
 	Dictionaries []int
-	// ID is unique in the process.
-	ID       uint64
-	encoding func() string
-	subtrees sync.Map
+	encoding     func() string
+	subtrees     sync.Map
 	// spare holds the first of each list of nodes that Recycle was given.
 	spare sync.Pool
 }
-
-var lastID atomic.Uint64
 
 // New parses specs, which are in depth-first order.
 func New(specs []Spec) (*Layout, error) {
 	if len(specs) > MaxFields {
 		return nil, errTooManyFields()
 	}
-	l := &Layout{Fields: make([]Field, len(specs)), ID: lastID.Add(1)}
+	l := &Layout{Fields: make([]Field, len(specs))}
 	l.encoding = sync.OnceValue(l.encode)
 	end, err := l.parse(specs, 0, -1, 1)
 	if err != nil {

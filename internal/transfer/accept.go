@@ -12,7 +12,7 @@ import (
 // Consumer states what it can use.
 type Consumer struct {
 	// Devices are in order of preference. None means every reachable one.
-	Devices []abi.Device
+	Devices []abi.AcceptedDevice
 	// Context is the consumer's own, or 0 for ours.
 	Context                              uintptr
 	Pinned, Managed, NoEvents, AllowCopy bool
@@ -60,7 +60,7 @@ func (c *Consumer) Accept(a *array.Array, w wait.Wait) (*array.Array, error) {
 }
 
 func (c *Consumer) lists(place device.Place) bool {
-	return len(c.Devices) == 0 || slices.ContainsFunc(c.Devices, func(d abi.Device) bool {
+	return len(c.Devices) == 0 || slices.ContainsFunc(c.Devices, func(d abi.AcceptedDevice) bool {
 		return d.DeviceType == place.Type && (d.DeviceID == device.AnyID || d.DeviceID == place.ID || place.Type == abi.DeviceCPU)
 	})
 }
@@ -126,7 +126,7 @@ func (c *Consumer) contextObjection(a *array.Array) (*abi.Error, error) {
 func (c *Consumer) copy(a *array.Array, why *abi.Error, w wait.Wait) (*array.Array, *abi.Error, error) {
 	wanted := c.Devices
 	if len(wanted) == 0 {
-		wanted = []abi.Device{{DeviceType: a.Place.Type, DeviceID: a.Place.ID}, {DeviceType: abi.DeviceCPU}}
+		wanted = []abi.AcceptedDevice{{DeviceType: a.Place.Type, DeviceID: a.Place.ID}, {DeviceType: abi.DeviceCPU}}
 	}
 	copyTo := Copy
 	if c.NoEvents {
@@ -149,7 +149,7 @@ func (c *Consumer) copy(a *array.Array, why *abi.Error, w wait.Wait) (*array.Arr
 }
 
 // allocatable finds where we can allocate for one of the consumer's devices.
-func (c *Consumer) allocatable(want abi.Device) (device.Place, error) {
+func (c *Consumer) allocatable(want abi.AcceptedDevice) (device.Place, error) {
 	place, err := device.Resolve(want.DeviceType, want.DeviceID)
 	if err != nil || place.OnHost() {
 		return place, err

@@ -59,7 +59,7 @@ EXCLUSIVE = 64
 ACCEPT_PINNED = 128
 ACCEPT_MANAGED = 256
 NO_EVENTS = 512
-FULL = 1024
+VALIDATE_FULL = 1024
 NO_WAIT = 2048
 UNVERSIONED = 4096
 ROTATE = 8192
@@ -272,7 +272,6 @@ class ArrayInfo(ctypes.Structure):
         ("null_count", ctypes.c_int64),
         ("n_children", ctypes.c_int64),
         ("n_nodes", ctypes.c_int64),
-        ("layout_id", ctypes.c_uint64),
         ("reason", ctypes.c_int32),
         ("leased", ctypes.c_int32),
     )
@@ -294,8 +293,8 @@ class TransferOptions(ctypes.Structure):
     )
 
 
-class Device(ctypes.Structure):
-    """arrowdev_device."""
+class AcceptedDevice(ctypes.Structure):
+    """arrowdev_accepted_device."""
 
     _fields_ = (
         ("device_type", ctypes.c_int32),

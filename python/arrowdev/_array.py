@@ -133,8 +133,10 @@ class DeviceArray:
         It is shared where that is safe. Otherwise it is copied if that is allowed, or BufferError
         is raised, whose reason attribute says why.
         """
-        named = [_abi.Device(kind, 0, -1 if n is None else n) for kind, n in map(parse, devices)]
-        listed = (_abi.Device * len(named))(*named)
+        named = [
+            _abi.AcceptedDevice(kind, 0, -1 if n is None else n) for kind, n in map(parse, devices)
+        ]
+        listed = (_abi.AcceptedDevice * len(named))(*named)
         flags = allow_copy * _abi.ALLOW_COPY | (not events) * _abi.NO_EVENTS
         flags |= pinned * _abi.ACCEPT_PINNED | managed * _abi.ACCEPT_MANAGED
         wanted = sized(_abi.AcceptOptions, flags=flags, n_devices=len(named), context=context)
@@ -148,7 +150,9 @@ class DeviceArray:
 
     def validate(self, full: bool = False, *, timeout: float | None = None) -> None:
         """Raises ValueError, naming the field, if the structure or (full) the data is invalid."""
-        call(c.array_validate, self._handle, options(full * _abi.FULL), nanoseconds(timeout))
+        call(
+            c.array_validate, self._handle, options(full * _abi.VALIDATE_FULL), nanoseconds(timeout)
+        )
 
     @contextmanager
     def lease(

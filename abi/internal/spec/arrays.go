@@ -69,7 +69,6 @@ Its buffers are read-only unless a lease is open, and are freed after the last h
 			{"int64_t null_count", "-1 if not counted."},
 			{"int64_t n_children", ""},
 			{"int64_t n_nodes", ""},
-			{"uint64_t layout_id", "Equal for arrays that share a parsed schema, and never reused."},
 			{"int32_t reason", "The fallback that made this array, or ARROWDEV_REASON_NONE."},
 			{"int32_t leased", "1 while a lease is open."},
 		},
@@ -117,9 +116,9 @@ Flags: ARROWDEV_HAS_STREAM records sync_event on that stream, after the data; AR
 		Params: params(array, "int64_t column", outArray),
 	}, {
 		Name: "array_validate",
-		Doc: `Checks the structure. With ARROWDEV_FULL it also checks null counts, offsets, UTF-8, dictionary indices, union ids,
+		Doc: `Checks the structure. With ARROWDEV_VALIDATE_FULL it also checks null counts, offsets, UTF-8, dictionary indices, union ids,
 views and run ends, reading device data back to do so. The error names the field.`,
-		Params: params(array, options, timeout), Blocks: "with ARROWDEV_FULL, " + forData,
+		Params: params(array, options, timeout), Blocks: "with ARROWDEV_VALIDATE_FULL, " + forData,
 	}, {
 		Name: "array_close", Doc: "Closes the handle, and cancels the waits on it.", Params: params(array),
 	}, {

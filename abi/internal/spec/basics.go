@@ -75,7 +75,7 @@ In a forked child every call works, but the parent's handles fail with ARROWDEV_
 			{"ACCEPT_PINNED", 1 << 7, "Pinned host memory will do for an accepted device."},
 			{"ACCEPT_MANAGED", 1 << 8, "Managed memory will do for an accepted device."},
 			{"NO_EVENTS", 1 << 9, "The consumer cannot wait on events."},
-			{"FULL", 1 << 10, "Check the buffers' contents too."},
+			{"VALIDATE_FULL", 1 << 10, "Check the buffers' contents too."},
 			{"NO_WAIT", 1 << 11, "The consumer synchronises by itself."},
 			{"UNVERSIONED", 1 << 12, "The tensor is a DLManagedTensor, from before DLPack 1.0."},
 			{"ROTATE", 1 << 13, "Take one unit from each lane in turn, so that a run is repeatable."},

@@ -26,14 +26,14 @@ var exchange = Section{
 			{"void* allocator_context", ""},
 		},
 	}, {
-		Name: "device", Doc: "A device that a consumer accepts.",
+		Name: "accepted_device", Doc: "A device that a consumer accepts.",
 		Fields: []Field{{"int32_t device_type", ""}, padding, {"int64_t device_id", "-1 for any."}},
 	}, {
 		Name: "accept_options", Doc: "What a consumer can use.",
 		Fields: []Field{
 			structSize,
 			{"uint32_t flags", "ARROWDEV_ALLOW_COPY, ARROWDEV_ACCEPT_PINNED, ARROWDEV_ACCEPT_MANAGED, ARROWDEV_NO_EVENTS."},
-			{"const arrowdev_device* devices", "A copy goes to the first of them that works."},
+			{"const arrowdev_accepted_device* devices", "A copy goes to the first of them that works."},
 			{"int64_t n_devices", "0 accepts every device that a backend reaches."},
 			{"uint64_t context", "The consumer's context. 0 means the one that arrowdev_device_open gives."},
 		},

@@ -36,7 +36,7 @@ Flags: ARROWDEV_UNVERSIONED; ARROWDEV_HAS_STREAM records the array's event on th
 		Params: params("void* tensor", options, outArray),
 	}, {
 		Name: "capsule_destructor", Returns: "void*",
-		Doc: `Returns a PyCapsule destructor for Arrow's and DLPack's capsule names, given the addresses of PyCapsule_GetName,
+		Doc: `For Python bindings. Returns a PyCapsule destructor for Arrow's and DLPack's capsule names, given the addresses of PyCapsule_GetName,
 PyCapsule_GetPointer and the function that frees the Arrow structs. It is C, so it is safe while Python exits.`,
 		Params: params("void* get_name", "void* get_pointer", "void* free_struct"),
 	}, {
