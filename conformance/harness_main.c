@@ -20,8 +20,12 @@ void test_register(struct test_entry* entry) {
   last = &entry->next;
 }
 
-// Drivers keep what they allocate until the process ends; Go handles its own faults.
-const char* __asan_default_options(void) { return "handle_segv=0:use_sigaltstack=0"; }
+// Go handles its own faults. Up to GCC 13, the interceptor of dynamic TLS guesses a block's bounds
+// from its address, now and then wrongly, and the leak check then crashes.
+const char* __asan_default_options(void) {
+  return "handle_segv=0:use_sigaltstack=0:intercept_tls_get_addr=0";
+}
+// Drivers keep what they allocate until the process ends.
 const char* __lsan_default_options(void) { return "print_suppressions=0"; }
 const char* __lsan_default_suppressions(void) {
   return "leak:libpocl\nleak:libLLVM\nleak:libclang\nleak:libhwloc\nleak:libOpenCL\n"
