@@ -4,9 +4,9 @@ Usage: pyarrow_ipc.py stream|message COLUMNS takes|reads SECONDS
 """
 
 import json
-import resource
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -53,7 +53,8 @@ def main() -> None:
     result = {
         "seconds_per_item": (time.perf_counter() - start) / items,
         "cpu_seconds_per_item": (time.process_time() - cpu) / items,
-        "peak_rss_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10,
+        "peak_rss_bytes": int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+        << 10,
     }
     print(json.dumps(result))
 

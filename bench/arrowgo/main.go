@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -53,7 +54,9 @@ func repeat(batch arrow.RecordBatch, duration time.Duration) (items float64) {
 func usage() (cpu time.Duration, peakBytes int64) {
 	var u syscall.Rusage
 	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &u))
-	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), u.Maxrss << 10
+	// Maxrss would include the peak of whatever ran this program.
+	_, peak, _ := strings.Cut(string(must(os.ReadFile("/proc/self/status"))), "VmHWM:")
+	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), must(strconv.ParseInt(strings.Fields(peak)[0], 10, 64)) << 10
 }
 
 func main() {

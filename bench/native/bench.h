@@ -38,9 +38,6 @@ void measure_latency(const work* w, double (*step)(const work*), double extra_se
 const char* open_arena(int64_t capacity, int lanes, int max_units, arrowdev_reader* reader);
 arrowdev_writer open_writer(const char* token);
 
-// Receives one unit of bytes, and returns its view.
-arrowdev_view receive_bytes(arrowdev_reader reader, arrowdev_part* part);
-
 void arena_write(const work* w);
 void memcpy_write(const work* w);
 void arena_handover(const work* w);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -68,17 +67,24 @@ static double cpu_seconds(void) {
   return total;
 }
 
+// getrusage would include the peak of whatever ran this program.
+static long peak_bytes(pid_t process) {
+  char line[256];
+  long kib = 0;
+  snprintf(line, sizeof line, "/proc/%d/status", process);
+  FILE* status = fopen(line, "r");
+  while (status != NULL && fgets(line, sizeof line, status) != NULL) sscanf(line, "VmHWM: %ld", &kib);
+  if (status != NULL) fclose(status);
+  return kib << 10;
+}
+
 // Ends the peers and the line, with the sum of each process's peak memory.
 static void finish(double cpu_per_item) {
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  long peak_kib = usage.ru_maxrss;
+  long peak = peak_bytes(getpid());
+  for (int i = 0; i < n_peers; i++) peak += peak_bytes(peers[i]);
   for (int i = 0; i < n_peers; i++) kill(peers[i], SIGKILL);
-  for (int i = 0; i < n_peers; i++) {
-    wait4(peers[i], NULL, 0, &usage);
-    peak_kib += usage.ru_maxrss;
-  }
-  printf(", \"cpu_seconds_per_item\": %g, \"peak_rss_bytes\": %ld}\n", cpu_per_item, peak_kib << 10);
+  while (wait(NULL) > 0) continue;
+  printf(", \"cpu_seconds_per_item\": %g, \"peak_rss_bytes\": %ld}\n", cpu_per_item, peak);
 }
 
 // The clock is read after ever longer runs, so that it adds nothing to a short step.

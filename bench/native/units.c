@@ -31,7 +31,7 @@ arrowdev_writer open_writer(const char* token) {
   return writer;
 }
 
-arrowdev_view receive_bytes(arrowdev_reader from, arrowdev_part* part) {
+static arrowdev_view receive_bytes(arrowdev_reader from, arrowdev_part* part) {
   arrowdev_unit_info info;
   ARROWDEV_INIT(&info);
   MUST(arrowdev_reader_receive(from, -1, NULL, -1, &info, part, 1, &error));
@@ -104,7 +104,8 @@ void memcpy_write(const work* w) {
 }
 
 // ---- Handing over ----
-// The writer sends one unit at a time, and its clock starts before begin_unit.
+// The writer sends one unit at a time, and its clock starts before begin_unit. The time travels as
+// the unit's tag, as it does in the shared word's own cache line.
 
 static void hand_over_units(const work* w, const char* token) {
   arrowdev_writer writer = open_writer(token);
@@ -114,17 +115,19 @@ static void hand_over_units(const work* w, const char* token) {
     double start = now();
     MUST(arrowdev_writer_begin_unit(writer, w->size, -1, &error));
     MUST(arrowdev_writer_reserve(writer, w->size, -1, &data, NULL, &error));
-    *(double*)data = start;
-    MUST(arrowdev_writer_commit_unit(writer, 0, NULL, &error));
+    *(uint64_t*)data = n;
+    MUST(arrowdev_writer_commit_unit(writer, start * 1e9, NULL, &error));
   }
 }
 
 static double time_unit(const work* w) {
   (void)w;
   arrowdev_part part;
-  arrowdev_view view = receive_bytes(reader, &part);
-  double start = *(const double*)part.data, latency = now() - start;
-  MUST(arrowdev_view_close(view, &error));
+  arrowdev_unit_info info;
+  ARROWDEV_INIT(&info);
+  MUST(arrowdev_reader_receive(reader, -1, NULL, -1, &info, &part, 1, &error));
+  double latency = now() - info.tag * 1e-9;
+  MUST(arrowdev_view_close(info.view, &error));
   words->taken++;
   return latency;
 }

@@ -7,7 +7,10 @@ import (
 	"unsafe"
 )
 
-// At returns the value at an address.
+// At returns the value at an address. A producer written in Go may well give
+// one on its heap, which the race detector's pointer check would refuse.
+//
+//go:nocheckptr
 func At[T any](at uintptr) *T { return (*T)(unsafe.Add(nil, at)) }
 
 // Slice returns n values from an address, which may be anything if n is 0.
