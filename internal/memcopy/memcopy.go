@@ -8,10 +8,11 @@ import (
 	"runtime"
 
 	"arrowdev/internal/address"
+	"arrowdev/internal/memcopy/vector"
 )
 
 const (
-	// Below this, a call into C costs more than libc saves.
+	// Below this, Go's own copy is as fast as any.
 	libcFrom = 16 << 10
 	// A job of this size would push its own source out of the cache, so its
 	// stores go around it.
@@ -31,6 +32,9 @@ func Part(to, from uintptr, size, whole int64) {
 	target, source := address.Bytes(to, size), address.Bytes(from, size)
 	if size < libcFrom {
 		copy(target, source)
+		return
+	}
+	if whole < streamingFrom && vector.Copy(target, source) {
 		return
 	}
 	// A fault in C would end the process, so Go meets a wild pointer first.
