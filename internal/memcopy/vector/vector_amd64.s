@@ -7,7 +7,12 @@ TEXT ·copyBlocks(SB), NOSPLIT, $0-24
 	MOVQ size+16(FP), CX
 	PCALIGN $32
 
+	// The hardware prefetcher stops at each page.
 loop:
+	PREFETCHT0 2048(DI)
+	PREFETCHT0 2112(DI)
+	PREFETCHT0 2048(SI)
+	PREFETCHT0 2112(SI)
 	VMOVDQU (SI), Y0
 	VMOVDQU 32(SI), Y1
 	VMOVDQU 64(SI), Y2
