@@ -18,7 +18,8 @@ build/bench-arrowgo: bench/arrowgo/main.go go.mod
 	$(GO) build -o $@ ./bench/arrowgo
 
 bench: $(BENCH_PROGRAMS) build/bench-gpu $(VENV_READY)
-	$(VENV_PYTHON) bench/run.py $(BENCH_FLAGS)
+	PYTHONPATH=$(CURDIR)/python ARROWDEV_LIBRARY=$(abspath $(LIBRARY)) \
+	  $(VENV_PYTHON) bench/run.py $(BENCH_FLAGS)
 
 # Shows only that the programs run.
 check-bench: $(BENCH_PROGRAMS) $(VENV_READY)
