@@ -137,7 +137,12 @@ test-c: $(VENV_READY)
 	$(MAKE) conformance
 	$(CTEST)
 
-lint: lint-go check-generated lint-python
+lint: lint-go check-generated check-readme lint-python
+
+# The Python tests run the README's Python.
+.PHONY: check-readme
+check-readme:
+	sed -n '/^```c$$/,/^```$$/{/^```/!p}' README.md | $(CC) -std=c99 -pedantic $(CLIENT_CFLAGS) -fsyntax-only -x c -
 
 lint-go: $(filter build/%,$(GOLANGCI_LINT))
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); \
