@@ -17,7 +17,6 @@ ifeq ($(origin TAGS),undefined)
 TAGS := $(shell CC="$(CC)" cmake/detect-tags.sh)
 endif
 export GO
-export GOFLAGS += -trimpath
 
 header_define = $(shell sed -n 's/^.define ARROWDEV_$(1) "*\([0-9.]*\).*/\1/p' include/arrowdev.h)
 VERSION := $(call header_define,VERSION)
@@ -144,11 +143,13 @@ lint: lint-go check-generated check-readme lint-python
 check-readme:
 	sed -n '/^```c$$/,/^```$$/{/^```/!p}' README.md | $(CC) -std=c99 -pedantic $(CLIENT_CFLAGS) -fsyntax-only -x c -
 
+# golangci-lint fails on cached work that names another checkout's files. Its own cache is therefore
+# kept here, and -trimpath, with which Go's cache is shared among checkouts, must stay out of GOFLAGS.
 lint-go: $(filter build/%,$(GOLANGCI_LINT))
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); \
 	  test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	$(GO) vet -tags '$(TAGS)' ./...
-	$(GOLANGCI_LINT) run --build-tags '$(TAGS)'
+	GOLANGCI_LINT_CACHE=$(CURDIR)/build/lint-cache $(GOLANGCI_LINT) run --build-tags '$(TAGS)'
 
 check-generated:
 	$(GO) run ./abi/internal/generate -check .
