@@ -114,7 +114,7 @@ func (a *Arena) takeOver(lock int, lane *format.Lane) (*Writer, error) {
 		return nil, err
 	}
 	w := &Writer{
-		arena: a, lane: lane, lock: lock, producer: producer, data: a.Data(), patrol: newPatrol(),
+		arena: a, lane: lane, lock: lock, producer: producer, data: a.Data(), copy: a.host.newCopy(), patrol: newPatrol(),
 		// Epochs never fall along a lane, even after a writer that ran ahead.
 		epoch:       max(a.header.Epoch.Load(), producer.LastEpoch()),
 		label:       queue.Label{Incarnation: before.Incarnation() + 1, Restarts: lane.Restarts.Load()},

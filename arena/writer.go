@@ -23,6 +23,7 @@ type Writer struct {
 	lock     int
 	producer *queue.Producer
 	data     []byte
+	copy     func(dst, src []byte)
 	waiter   waiter
 
 	phase format.Phase
@@ -123,14 +124,7 @@ func (w *Writer) Write(p []byte, timeout time.Duration) (offset int64, err error
 	return extents[0].Offset, nil
 }
 
-func (w *Writer) copyIn(offset int64, p []byte) {
-	dst := w.data[offset : offset+int64(len(p))]
-	if copyBytes := w.arena.host.Copy; copyBytes != nil && len(p) > 0 {
-		copyBytes(dst, p)
-		return
-	}
-	copy(dst, p)
-}
+func (w *Writer) copyIn(offset int64, p []byte) { w.copy(w.data[offset:offset+int64(len(p))], p) }
 
 // Reserve adds n bytes to the open unit, for the caller to fill in place.
 func (w *Writer) Reserve(n int64, timeout time.Duration) (offset int64, err error) {

@@ -15,9 +15,9 @@ import (
 	"arrowdev/internal/memcopy"
 )
 
-// arenaHost gives arenas, which have no C of their own, what only C can do.
+// arenaHost gives arenas, which have no C of their own, what only C can do, and the fastest copies.
 var arenaHost = arena.Host{
-	Copy: memcopy.Copy,
+	NewCopy: memcopy.NewCopy,
 	OpenPrivate: func(path string, flags int) (int, error) {
 		name := C.CString(path)
 		defer C.free(unsafe.Pointer(name))

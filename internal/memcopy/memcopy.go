@@ -1,54 +1,62 @@
-// Package memcopy copies host memory in the way that is fastest for the size.
+// Package memcopy copies host memory in the way that is fastest for the size
+// and the reader. No copy leaves Go, so a wild pointer is a panic and not a crash.
 package memcopy
-
-// #include "kernels.h"
-import "C"
 
 import (
 	"runtime"
 
 	"arrowdev/internal/address"
-	"arrowdev/internal/memcopy/vector"
 )
 
 const (
-	// Below this, Go's own copy is as fast as any.
-	libcFrom = 16 << 10
-	// A job of this size would push its own source out of the cache, so its
-	// stores go around it.
+	line, block = 64, 128
+	// Below these, Go's own copy is as fast as a kernel.
+	cachedKernelFrom, streamingKernelFrom = 16 << 10, 1 << 10
+	// A job of this size would push its own source out of the cache.
 	streamingFrom = 8 << 20
 	// From this size a second thread pays for its start.
 	parallelFrom = 16 << 20
+	// The collector cannot interrupt a kernel, so none is given more than this.
+	chunkSize = 512 << 10
 )
 
-// Copy copies between buffers that do not overlap. from is outside the Go heap.
-func Copy(to, from []byte) {
-	size := int64(min(len(to), len(from)))
-	Part(address.Of(to), address.Of(from), size, size)
-}
+// Job is the copies that fill one piece of memory. The zero Job leaves them in the cache.
+type Job struct{ streams bool }
 
-// Part copies size bytes as one part of a job of whole bytes.
-func Part(to, from uintptr, size, whole int64) {
+// For starts a job of that many bytes in all.
+func For(size int64) Job { return Job{streams: size >= streamingFrom} }
+
+// Copy copies between runs that do not overlap.
+func (j Job) Copy(to, from uintptr, size int64) {
 	target, source := address.Bytes(to, size), address.Bytes(from, size)
-	if size < libcFrom {
-		copy(target, source)
+	if size >= parallelFrom && runtime.GOMAXPROCS(0) > 1 {
+		j.inParallel(target, source)
 		return
 	}
-	if whole < streamingFrom && vector.Copy(target, source) {
-		return
+	for ; len(target) > chunkSize; target, source = target[chunkSize:], source[chunkSize:] {
+		j.copyChunk(target[:chunkSize], source[:chunkSize])
 	}
-	// A fault in C would end the process, so Go meets a wild pointer first.
-	target[0], target[size-1] = source[0], source[size-1]
-	switch {
-	case whole < streamingFrom:
-		C.arrowdev_copy_cached(C.uintptr_t(to), C.uintptr_t(from), C.size_t(size))
-	case size < parallelFrom || runtime.GOMAXPROCS(0) == 1:
-		stream(to, from, size)
-	default:
-		streamInParallel(to, from, size)
+	j.copyChunk(target, source)
+}
+
+// End must come before another thread or a device is told of the bytes.
+func (j Job) End() {
+	if j.streams {
+		fence()
 	}
 }
 
-func stream(to, from uintptr, size int64) {
-	C.arrowdev_copy_streaming(C.uintptr_t(to), C.uintptr_t(from), C.size_t(size))
+func (j Job) copyChunk(to, from []byte) {
+	if !hasKernels || len(to) < streamingKernelFrom || len(to) < cachedKernelFrom && !j.streams {
+		copy(to, from)
+		return
+	}
+	head := copy(to[:-address.Of(to)%line], from)
+	body := (len(to) - head) &^ (block - 1)
+	if j.streams {
+		streamBlocks(&to[head], &from[head], body)
+	} else {
+		copyBlocks(&to[head], &from[head], body)
+	}
+	copy(to[head+body:], from[head+body:])
 }

@@ -1,29 +1,47 @@
 package memcopy
 
 import (
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
 
-const chunkSize = 512 << 10
-
-// streamInParallel shares the chunks with one helper. They are taken as the
-// threads get to them, so a helper that finds no free core delays nothing.
-func streamInParallel(to, from uintptr, size int64) {
-	var next atomic.Int64
-	var left sync.WaitGroup
-	left.Add(int((size + chunkSize - 1) / chunkSize))
-	work := func() {
-		for {
-			at := next.Add(chunkSize) - chunkSize
-			if at >= size {
-				return
+// inParallel shares the chunks with one helper. They are taken as the threads
+// get to them, so a helper that finds no free core delays nothing.
+func (j Job) inParallel(to, from []byte) {
+	var (
+		next  atomic.Int64
+		left  sync.WaitGroup
+		fault atomic.Pointer[any]
+	)
+	left.Add((len(to) + chunkSize - 1) / chunkSize)
+	copyAt := func(at int) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				fault.Store(&cause)
 			}
-			stream(to+uintptr(at), from+uintptr(at), min(chunkSize, size-at))
+			j.End()
 			left.Done()
+		}()
+		if end := min(at+chunkSize, len(to)); fault.Load() == nil {
+			j.copyChunk(to[at:end], from[at:end])
 		}
 	}
-	go work()
+	work := func() {
+		for at := 0; ; copyAt(at) {
+			if at = int(next.Add(chunkSize) - chunkSize); at >= len(to) {
+				return
+			}
+		}
+	}
+	go func() {
+		debug.SetPanicOnFault(true)
+		work()
+	}()
 	work()
+	// The target may be given to someone else after a fault, so both threads stop first.
 	left.Wait()
+	if cause := fault.Load(); cause != nil {
+		panic(*cause)
+	}
 }

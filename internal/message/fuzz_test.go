@@ -64,7 +64,7 @@ func FuzzDescription(f *testing.F) {
 				t.Fatal(err)
 			}
 		}
-		created, err := arena.Create(arena.Config{Kind: arena.Pool, Lanes: 1, Capacity: 1 << 14}, arena.Host{Copy: memcopy.Copy})
+		created, err := arena.Create(arena.Config{Kind: arena.Pool, Lanes: 1, Capacity: 1 << 14}, arena.Host{NewCopy: memcopy.NewCopy})
 		must(err)
 		channel := Over(created)
 		reader, err := channel.OpenReader(false, 0)

@@ -204,7 +204,8 @@ func (r *Reader) CopyBinary(offset, size int64, to uintptr) error {
 	return r.promptly(func() error {
 		span, err := r.binary(offset, size)
 		if err == nil {
-			memcopy.Part(to, span.Address, size, 0)
+			// The caller is about to use the bytes, so they stay in the cache.
+			memcopy.Job{}.Copy(to, span.Address, size)
 			counter.HostCopy(size)
 		}
 		return err

@@ -11,6 +11,7 @@ import (
 	"arrowdev/internal/contents"
 	"arrowdev/internal/counter"
 	"arrowdev/internal/layout"
+	"arrowdev/internal/memcopy"
 	"arrowdev/internal/pack"
 	"arrowdev/internal/transfer"
 	"arrowdev/internal/wait"
@@ -235,7 +236,7 @@ func (wr *Writer) deliver(tag uint64, w wait.Wait) (err error) {
 	})
 	if err == nil {
 		base, index := wr.arena.region.Address, slab+wr.plan.Size()
-		wr.plan.Fill(base + uintptr(slab))
+		wr.chooser.Run(wr.plan.Written(), func(job memcopy.Job) { wr.plan.FillBy(job, base+uintptr(slab)) })
 		counter.HostCopy(wr.plan.Written())
 		words[wordSlab] = slab
 		words[wordChecksum] = checksum(words)

@@ -6,6 +6,7 @@ import (
 	"arrowdev/arena"
 	"arrowdev/internal/address"
 	"arrowdev/internal/counter"
+	"arrowdev/internal/memcopy"
 	"arrowdev/internal/pack"
 	"arrowdev/internal/wait"
 )
@@ -17,6 +18,7 @@ type Writer struct {
 	// reader is the incarnation that has been given the definitions.
 	reader      uint64
 	definitions definitions
+	chooser     memcopy.Chooser
 
 	// These are kept between sends so that a send allocates nothing.
 	plan    pack.Plan

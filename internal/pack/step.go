@@ -35,12 +35,11 @@ type Step struct {
 // Verbatim reports whether the step is a plain copy from From.
 func (s *Step) Verbatim() bool { return s.op == opCopy }
 
-// Run writes the step's bytes at a host address. whole is the size of the job
-// that it is part of.
-func (s *Step) Run(to uintptr, whole int64) {
+// Run writes the step's bytes at a host address.
+func (s *Step) Run(to uintptr, job memcopy.Job) {
 	switch s.op {
 	case opCopy:
-		memcopy.Part(to, s.From, s.Size, whole)
+		job.Copy(to, s.From, s.Size)
 	case opLiteral:
 		copy(address.Bytes(to, s.Size), s.literal)
 	case opShiftBits:
@@ -54,8 +53,15 @@ func (s *Step) Run(to uintptr, whole int64) {
 
 // Fill runs a plan with no OnDevice step into a host slab.
 func (p *Plan) Fill(base uintptr) {
+	job := memcopy.For(p.end)
+	p.FillBy(job, base)
+	job.End()
+}
+
+// FillBy is Fill within a job that the caller ends.
+func (p *Plan) FillBy(job memcopy.Job, base uintptr) {
 	for i := range p.Steps {
-		p.Steps[i].Run(base+uintptr(p.Steps[i].To), p.end)
+		p.Steps[i].Run(base+uintptr(p.Steps[i].To), job)
 	}
 }
 

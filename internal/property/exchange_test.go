@@ -58,7 +58,7 @@ func inC[T any](t *rapid.T) *T {
 }
 
 func openChannel(t testing.TB, kind arena.Kind) (*message.Writer, *message.Reader) {
-	created, err := arena.Create(arena.Config{Kind: kind, Lanes: 1, Capacity: 4 << 20}, arena.Host{Copy: memcopy.Copy})
+	created, err := arena.Create(arena.Config{Kind: kind, Lanes: 1, Capacity: 4 << 20}, arena.Host{NewCopy: memcopy.NewCopy})
 	must(t, err)
 	channel := message.Over(created)
 	reader, err := channel.OpenReader(false, 0)

@@ -7,6 +7,7 @@ import (
 	"arrowdev/internal/array"
 	"arrowdev/internal/counter"
 	"arrowdev/internal/device"
+	"arrowdev/internal/memcopy"
 	"arrowdev/internal/pack"
 )
 
@@ -120,7 +121,7 @@ func (h *hop) route(base uintptr) (direct []backends.Range, staging *device.Bloc
 		for k := range staged {
 			staged[k].From = staged[k].To
 		}
-		runStaged(onHost, staged, base, stagingSize)
+		h.readSource(nil, func() { runStaged(onHost, staged, base, stagingSize) })
 		return direct, nil, nil, nil
 	}
 	if staging, err = stagingOf(h.engine).Allocate(stagingSize, h.w); err != nil {
@@ -129,21 +130,22 @@ func (h *hop) route(base uintptr) (direct []backends.Range, staging *device.Bloc
 	for k := range staged {
 		staged[k].From += staging.Address
 	}
-	runStaged(onHost, staged, base, stagingSize)
+	h.readSource(staging, func() { runStaged(onHost, staged, base, stagingSize) })
 	return direct, staging, staged, nil
 }
 
 // runStaged runs each step at its place in the range that covers it.
 func runStaged(steps []*pack.Step, ranges []backends.Range, base uintptr, whole int64) {
-	written := int64(0)
+	written, job := int64(0), memcopy.For(whole)
 	for _, step := range steps {
 		to := base + uintptr(step.To)
 		if to >= ranges[0].To+uintptr(ranges[0].Size) {
 			ranges = ranges[1:]
 		}
-		step.Run(ranges[0].From+to-ranges[0].To, whole)
+		step.Run(ranges[0].From+to-ranges[0].To, job)
 		written += step.Size
 	}
+	job.End()
 	counter.HostCopy(written)
 }
 

@@ -72,13 +72,28 @@ func (j *job) run() (*array.Array, error) {
 			return h.enqueue(base)
 		}
 		if err = j.source.Wait(j.w); err == nil {
-			h.plan.Fill(base)
+			h.readSource(nil, func() { h.plan.Fill(base) })
 			counter.HostCopy(h.plan.Written())
 			return h.result, nil
 		}
 	}
 	h.result.Release()
 	return nil, err
+}
+
+// readSource runs the host's steps. If they meet a wild pointer, it frees what they were filling.
+func (h *hop) readSource(staging *device.Block, steps func()) {
+	faulted := true
+	defer func() {
+		if !faulted {
+			return
+		}
+		if h.result.Release(); staging != nil {
+			staging.Release(false)
+		}
+	}()
+	steps()
+	faulted = false
 }
 
 func (h *hop) chooseEngine() error {
