@@ -35,7 +35,7 @@ func (w *Writer) acquire(want request, timeout time.Duration) error {
 		return err
 	}
 	w.uncollected += max(want.size, format.Alignment)
-	if w.uncollected > w.collectable || !w.take(want) {
+	if w.uncollected > w.collectable && !w.refilling || !w.take(want) {
 		if err := w.await(want); err != nil {
 			return err
 		}
@@ -58,8 +58,8 @@ func (w *Writer) take(want request) bool {
 
 func (w *Writer) await(want request) error {
 	defer w.stopWaiting()
-	w.uncollected = 0
-	for {
+	w.uncollected, w.refilling = 0, false
+	for first := true; ; first = false {
 		if err := w.producer.Collect(); err != nil {
 			return err
 		}
@@ -75,17 +75,26 @@ func (w *Writer) await(want request) error {
 		w.starvation++
 		w.lane.Starved.Put(w.starvation)
 		w.countBlocked()
-		switch w.waiter.pause() {
-		case timedOut:
-			return w.timedOut(want.size)
-		case cancelled:
-			return errCancelled
-		case lookAgain:
+		if first && w.stayAway() {
+			w.refilling = true
+		} else if err := w.pause(want); err != nil {
+			return err
 		}
 		// A new epoch frees space, but not for the units of the old one.
 		if err := w.stopped(); err != nil {
 			return err
 		}
+	}
+}
+
+func (w *Writer) pause(want request) error {
+	switch w.waiter.pause() {
+	case timedOut:
+		return w.timedOut(want.size)
+	case cancelled:
+		return errCancelled
+	default:
+		return nil
 	}
 }
 

@@ -122,6 +122,7 @@ func (a *Arena) takeOver(lock int, lane *format.Lane) (*Writer, error) {
 	}
 	w.waiter.init(&lane.WriterBell, len(a.lanes)+1)
 	lane.Starved.Store(0)
+	lane.WakeAt.Store(0)
 	lane.History[before.Incarnation()%format.HistorySize].Store(uint64(before))
 	w.publish(format.PhaseActive)
 	a.wakeReader()

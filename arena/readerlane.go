@@ -169,6 +169,7 @@ func (l *readerLane) take() (*Unit, error) {
 	u.Note = Note{Tag: head.Tag, Index: head.Index}
 	u.state.Store(oneReference | uint64(head.Ticket&parityBit))
 	l.refs.Add(1)
+	recallWriter(l.Lane)
 	return u, nil
 }
 

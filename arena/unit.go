@@ -115,7 +115,7 @@ func (u *Unit) Release() {
 		}
 	}
 	queue.Return(home.Lane, slot|queue.Ticket(state&parityBit))
-	ring(&home.WriterBell)
+	wakeWriter(home.Lane)
 	if home.refs.Add(-1) == 0 {
 		home.reader.laneDrained()
 	}

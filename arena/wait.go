@@ -100,14 +100,18 @@ func (w *waiter) pause() pauseResult {
 		w.bell.Store(1)
 		w.armed = true
 	default:
-		limit := longestSleep
-		if w.timeout > 0 {
-			limit = min(limit, w.timeout-waited)
-		}
-		platform.Sleep(w.bell, limit, waited)
+		platform.Sleep(w.bell, w.within(longestSleep), waited)
 		w.clock, w.slept, w.armed = now(), true, w.bell.Load() == 1
 	}
 	return lookAgain
+}
+
+// within cuts a length down to what is left of the wait.
+func (w *waiter) within(length time.Duration) time.Duration {
+	if w.timeout < 0 {
+		return length
+	}
+	return max(0, min(length, w.start+w.timeout-w.clock))
 }
 
 // blocked returns the time waited since it was last asked.

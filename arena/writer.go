@@ -25,6 +25,8 @@ type Writer struct {
 	data     []byte
 	copy     func(dst, src []byte)
 	waiter   waiter
+	// absence is how long stayAway expects to have to.
+	absence time.Duration
 
 	phase format.Phase
 	// epoch is that of the next unit, and label that of the open one.
@@ -39,7 +41,9 @@ type Writer struct {
 	// uncollected counts the bytes taken since returned units were last
 	// collected, which is put off until it passes collectable.
 	uncollected, collectable int64
-	starvation               uint64
+	// refilling puts it off until the lane is full again.
+	refilling  bool
+	starvation uint64
 
 	patrol    patrol
 	takenThen uint64

@@ -202,5 +202,12 @@ static void take_round(const work* w) {
 void many_writers(const work* w) {
   const char* token = open_arena(256 * SMALL_UNIT, w->size, 0, &reader);
   for (int64_t i = 0; i < w->size; i++) start_peer(write_units, &(work){.size = SMALL_UNIT}, token);
+  // Starting a writer is not part of the work.
+  for (int lane = 0; lane < w->size; lane++) {
+    arrowdev_unit_info info;
+    ARROWDEV_INIT(&info);
+    MUST(arrowdev_reader_receive(reader, lane, NULL, -1, &info, NULL, 0, &error));
+    MUST(arrowdev_view_close(info.view, &error));
+  }
   measure(w, take_round);
 }

@@ -104,7 +104,10 @@ type Control struct {
 	_               [96]byte
 
 	WriterBell atomic.Uint32
-	_          [124]byte
+	_          [4]byte
+	// WakeAt is a hint that the sleeping writer wants no wake before Taken reaches it.
+	WakeAt Word
+	_      [112]byte
 
 	// Changed has a bit for each line of Lane.Returned that is worth a look.
 	// It is a hint; the first line, where a busy lane lives, needs none.

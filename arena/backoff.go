@@ -1,0 +1,70 @@
+package arena
+
+import (
+	"time"
+
+	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/platform"
+)
+
+// A writer that is ahead of its reader would otherwise take each unit's space
+// as it returns: a wake call and a thread switch a unit if it sleeps, and a
+// cache line taken from the reader if it spins. So with enough units unread it
+// stays away until the reader has had half of them.
+const (
+	leastBacklog    = 8
+	shortestAbsence = 2 * time.Microsecond
+	// This is the most that a send is put off by a reader that stops short of half.
+	longestAbsence = 20 * time.Millisecond
+)
+
+// stayAway reports whether it did.
+func (w *Writer) stayAway() bool {
+	taken, waiter := w.lane.Taken.Load(), &w.waiter
+	half, start := (w.producer.Committed()-taken)/2, waiter.clock
+	if 2*half < leastBacklog || waiter.timeout == 0 || waiter.cancelled.Load() {
+		return false
+	}
+	if w.absence <= waiter.spin {
+		for end := start + waiter.within(w.absence); waiter.clock < end; waiter.clock = now() {
+			platform.Relax()
+		}
+	} else {
+		w.sleepUntilTaken(taken+half, waiter.within(min(2*w.absence, longestAbsence)))
+	}
+	w.absence = nextAbsence(waiter.clock-start, w.lane.Taken.Load()-taken, half)
+	return true
+}
+
+func (w *Writer) sleepUntilTaken(sequence uint64, limit time.Duration) {
+	w.lane.WakeAt.Store(sequence)
+	w.lane.WriterBell.Store(1)
+	// A wake that came just before the bell was set costs only the rest of the limit.
+	if w.lane.Taken.Load() < sequence {
+		platform.Sleep(&w.lane.WriterBell, limit, limit)
+	}
+	w.lane.WriterBell.Store(0)
+	w.lane.WakeAt.Store(0)
+	w.waiter.clock = now()
+}
+
+// nextAbsence estimates how long the reader needs for the wanted units, from
+// how many it took in the last absence.
+func nextAbsence(last time.Duration, taken, wanted uint64) time.Duration {
+	growth := min(float64(wanted)/float64(taken), 2)
+	return min(max(time.Duration(growth*float64(last)), shortestAbsence), longestAbsence)
+}
+
+// wakeWriter follows the return of a unit.
+func wakeWriter(lane *format.Lane) {
+	if lane.WriterBell.Load() != 0 && lane.WakeAt.Load() <= lane.Taken.Load() {
+		ring(&lane.WriterBell)
+	}
+}
+
+// recallWriter follows the taking of a unit, since the reader may now hold all that it takes.
+func recallWriter(lane *format.Lane) {
+	if lane.WakeAt.Load() != 0 {
+		wakeWriter(lane)
+	}
+}

@@ -1,0 +1,73 @@
+package arena
+
+import (
+	"testing"
+	"time"
+
+	"arrowdev/abi"
+)
+
+const backlog = 32
+
+// fullLane gives a writer that has no room, and whose next absence is the longest.
+func fullLane(t *testing.T) (*Arena, *Writer, *Reader) {
+	a, w, r := pair(t, Config{Capacity: backlog * 64})
+	for i := range int64(backlog) {
+		ok(t, send(w, 64, i, 0))
+	}
+	w.absence = longestAbsence
+	return a, w, r
+}
+
+func TestAWriterThatStaysAwayIsRungAtHalfItsBacklog(t *testing.T) {
+	for _, release := range []bool{true, false} {
+		_, w, r := fullLane(t)
+		w.lane.WakeAt.Store(backlog / 2)
+		w.lane.WriterBell.Store(1)
+		for i := range int64(backlog / 2) {
+			equal(t, "the bell before half is taken", w.lane.WriterBell.Load(), 1)
+			if u := hold(t, r, i); release {
+				u.Release()
+			} else {
+				defer u.Release()
+			}
+		}
+		equal(t, "the bell", w.lane.WriterBell.Load(), 0)
+	}
+}
+
+func TestAReaderThatStopsShortOfHalfStillLetsTheSendThrough(t *testing.T) {
+	a, w, r := fullLane(t)
+	result := background(func() error { return w.Begin(64, patience) })
+	untilBlocked(t, a, 0)
+	hold(t, r, 0).Release()
+	ok(t, <-result)
+	equal(t, "the mark that is left", w.lane.WakeAt.Load(), 0)
+}
+
+func TestStayingAwayKeepsToTheTimeout(t *testing.T) {
+	_, w, _ := fullLane(t)
+	quickest := time.Hour
+	for range 20 {
+		w.absence = longestAbsence
+		start := time.Now()
+		fails(t, w.Begin(64, time.Millisecond), abi.StatusTimeout)
+		quickest = min(quickest, time.Since(start))
+	}
+	if quickest < time.Millisecond || quickest >= longestAbsence {
+		t.Fatalf("a wait of 1 ms took %v", quickest)
+	}
+}
+
+func TestAnAbsenceSettlesOnTheReadersPace(t *testing.T) {
+	const wanted = 16
+	absence := shortestAbsence
+	for _, pace := range []time.Duration{500 * time.Microsecond, time.Microsecond, time.Second} {
+		for range 20 {
+			absence = nextAbsence(absence, min(uint64(absence/pace), 2*wanted), wanted)
+		}
+		if want := min(wanted*pace, longestAbsence); absence < want*9/10 || absence > want*11/10 {
+			t.Fatalf("at %v a unit the absence is %v, want %v", pace, absence, want)
+		}
+	}
+}
