@@ -111,7 +111,7 @@ func counterRead(which, deviceType int32, id int64, value *int64) error {
 	case abi.Counter(which) == abi.CounterLiveHandles:
 		*value = liveHandles()
 	default:
-		*value = counter.Total[which].Load()
+		*value = counter.Total(abi.Counter(which))
 	}
 	return nil
 }

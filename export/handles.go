@@ -1,7 +1,6 @@
 package main
 
 import (
-	"sync/atomic"
 	"time"
 
 	"arrowdev/abi"
@@ -17,20 +16,20 @@ import (
 // so closing one cancels only the waits made through it.
 type streamHandle struct {
 	*stream.Stream
-	closed atomic.Bool
+	waits wait.Scope
 }
 
 type readerHandle struct {
 	*message.Reader
-	closed atomic.Bool
+	waits wait.Scope
 }
 
 func (h *streamHandle) within(timeoutNS int64) wait.Wait {
-	return wait.For(time.Duration(timeoutNS)).CancelledBy(&h.Canceller, &h.closed)
+	return h.waits.Wait(time.Duration(timeoutNS))
 }
 
 func (h *readerHandle) within(timeoutNS int64) wait.Wait {
-	return wait.For(time.Duration(timeoutNS)).CancelledBy(&h.Canceller, &h.closed)
+	return h.waits.Wait(time.Duration(timeoutNS))
 }
 
 // What a table with a retain function gives must be released.
@@ -68,7 +67,7 @@ func giveStream(out *abi.Handle, s *stream.Stream, err error) error {
 	if err != nil {
 		return err
 	}
-	if *out, err = streams.Add(&streamHandle{Stream: s}); err != nil {
+	if *out, err = streams.Add(&streamHandle{s, wait.Scope{Canceller: &s.Canceller}}); err != nil {
 		s.Release()
 	}
 	return err
@@ -81,13 +80,19 @@ func giveView(out *abi.Handle, v *message.View) (err error) {
 	return err
 }
 
-// withArray runs a call on an array that has no lease open.
-func withArray(id abi.Handle, call func(*array.Holder, *array.Array) error) error {
+// shareArray gives the caller a reference to an array that has no lease open.
+func shareArray(id abi.Handle) (*array.Holder, *array.Array, error) {
 	h, err := arrays.Get(id)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	a, err := h.Share()
+	return h, a, err
+}
+
+// withArray runs a call on such an array.
+func withArray(id abi.Handle, call func(*array.Holder, *array.Array) error) error {
+	h, a, err := shareArray(id)
 	if err != nil {
 		return err
 	}
@@ -126,13 +131,4 @@ func withRetained[T interface{ Release() }](table *handle.Table[T], id abi.Handl
 	}
 	defer value.Release()
 	return call(value)
-}
-
-// shareArray gives the caller a reference to an array that has no lease open.
-func shareArray(id abi.Handle) (*array.Array, error) {
-	h, err := arrays.Get(id)
-	if err != nil {
-		return nil, err
-	}
-	return h.Share()
 }

@@ -8,6 +8,7 @@ import (
 	"arrowdev/abi"
 	"arrowdev/arena"
 	"arrowdev/internal/message"
+	"arrowdev/internal/wait"
 )
 
 func readerOpen(id abi.Handle, options *abi.ReaderOptions, out *abi.Handle) error {
@@ -19,7 +20,7 @@ func readerOpen(id abi.Handle, options *abi.ReaderOptions, out *abi.Handle) erro
 		if err != nil {
 			return err
 		}
-		if *out, err = readers.Add(&readerHandle{Reader: r}); err != nil {
+		if *out, err = readers.Add(&readerHandle{r, wait.Scope{Canceller: &r.Canceller}}); err != nil {
 			_ = r.Release()
 		}
 		return err
@@ -159,7 +160,7 @@ func readerClose(id abi.Handle) error {
 	if err != nil {
 		return err
 	}
-	r.closed.Store(true)
+	r.waits.Close()
 	return r.Release()
 }
 

@@ -39,7 +39,7 @@ func streamCreate(layoutID abi.Handle, members uintptr, n int64, out *abi.Handle
 		}
 	}()
 	for _, id := range ids {
-		a, err := shareArray(id)
+		_, a, err := shareArray(id)
 		if err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func streamCancel(id abi.Handle) error {
 func streamClose(id abi.Handle) error {
 	h, err := streams.Remove(id)
 	if err == nil {
-		h.closed.Store(true)
+		h.waits.Close()
 		h.Release()
 	}
 	return err

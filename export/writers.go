@@ -43,7 +43,7 @@ func send(id abi.Handle, given []abi.Part, tag uint64, timeoutNS int64) (err err
 	for k := 0; k < len(given) && err == nil; k++ {
 		var part message.Part
 		if given[k].Array != 0 {
-			part.Array, err = shareArray(given[k].Array)
+			_, part.Array, err = shareArray(given[k].Array)
 		} else {
 			part.Address, part.Size = given[k].Data, given[k].Size
 			err = checkBytes("a part", part.Address, part.Size)

@@ -1187,7 +1187,8 @@ int32_t arrowdev_reader_next_epoch(arrowdev_reader reader, arrowdev_error* error
 int32_t arrowdev_reader_descriptor(arrowdev_reader reader, int32_t* descriptor,
     arrowdev_error* error);
 
-// Ends the reader's waits in progress with ARROWDEV_CANCELLED or, if there is none, the next one.
+// Ends the reader's waits in progress with ARROWDEV_CANCELLED or, if there is none, the next one. A
+// stream made from the reader has its own arrowdev_stream_cancel.
 //
 // Does not wait. Any thread.
 int32_t arrowdev_reader_cancel(arrowdev_reader reader, arrowdev_error* error);

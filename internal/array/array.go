@@ -3,6 +3,7 @@
 package array
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"arrowdev/abi"
@@ -23,8 +24,8 @@ type Memory struct {
 	Borrowed bool
 	// Exclusive memory is held by nobody outside the library.
 	Exclusive bool
-	// Recycled says that the array's nodes came from layout.Empty, and are used
-	// only by those who hold a reference.
+	// Recycled says that the array's nodes came from layout.Empty. They and the
+	// array are reused, so only those who hold a reference may touch them.
 	Recycled bool
 	// Region, if set, holds every buffer outside the shared dictionaries.
 	Region *device.Region
@@ -60,10 +61,12 @@ type Array struct {
 	copies     copies
 }
 
+var spares = sync.Pool{New: func() any { return new(Array) }}
+
 // New makes an array with one reference. It takes over the owner and ready.
 func New(data layout.Data, place device.Place, ready *device.Event, memory Memory) *Array {
-	a := &Array{Data: data, Place: place, Ready: ready, memory: memory}
-	a.root = a
+	a := spares.Get().(*Array)
+	a.Data, a.Place, a.Ready, a.memory, a.root = data, place, ready, memory, a
 	return a.born()
 }
 
@@ -152,6 +155,8 @@ func (a *Array) free() {
 	}
 	if a.memory.Recycled {
 		a.Recycle()
+		*a = Array{}
+		spares.Put(a)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 // its state, since only the sole holder can have one.
 type Holder struct {
 	wait.Canceller
-	closed atomic.Bool
+	waits wait.Scope
 	// exposed says that the user may know the buffers' addresses.
 	exposed atomic.Bool
 
@@ -25,15 +25,21 @@ type Holder struct {
 }
 
 // Hold takes over a reference.
-func Hold(a *Array) *Holder { return &Holder{array: a} }
+func Hold(a *Array) *Holder {
+	h := &Holder{array: a}
+	h.waits.Canceller = &h.Canceller
+	return h
+}
 
 // HoldLeased is Hold for a new array that the user is to fill.
-func HoldLeased(a *Array) *Holder { return &Holder{array: a, leased: true} }
+func HoldLeased(a *Array) *Holder {
+	h := Hold(a)
+	h.leased = true
+	return h
+}
 
 // Wait starts a wait that Cancel and Close end.
-func (h *Holder) Wait(timeout time.Duration) wait.Wait {
-	return wait.For(timeout).CancelledBy(&h.Canceller, &h.closed)
-}
+func (h *Holder) Wait(timeout time.Duration) wait.Wait { return h.waits.Wait(timeout) }
 
 // Expose notes that the user may start work on the buffers.
 func (h *Holder) Expose() { h.exposed.Store(true) }
@@ -59,7 +65,7 @@ func (h *Holder) Share() (*Array, error) {
 }
 
 func (h *Holder) take() *Array {
-	h.closed.Store(true)
+	h.waits.Close()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	a := h.array

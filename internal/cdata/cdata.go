@@ -6,16 +6,19 @@ package cdata
 import "C"
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"arrowdev/abi"
 	"arrowdev/internal/address"
+	"arrowdev/internal/array"
 	"arrowdev/internal/foreign"
 )
 
 var (
 	releaseSchema = uintptr(C.arrowdev_schema_releaser())
 	releaseArray  = uintptr(C.arrowdev_array_releaser())
+	spare         = address.At[atomic.Uintptr](uintptr(C.arrowdev_spare_block()))
 	zeros         = uintptr(C.arrowdev_zeros())
 )
 
@@ -38,14 +41,31 @@ type header = C.arrowdev_export_block
 // block hands out the pieces of an export's allocation.
 type block struct{ start, next uintptr }
 
-// newBlock allocates a header for n structs, and size bytes after it.
+// newBlock allocates a header for n structs, and size bytes of zeros after it.
 func newBlock(n int, size uintptr) (block, error) {
-	start, err := foreign.Malloc(int64(unsafe.Sizeof(header{}) + size))
+	size += unsafe.Sizeof(header{})
+	start, err := foreign.Malloc(int64(size))
 	if err != nil {
 		return block{}, err
 	}
+	address.At[header](start).size = C.uint64_t(size)
+	return blockAt(start, n), nil
+}
+
+// usedBlock is newBlock for a caller that needs no zeros.
+func usedBlock(n int, size uintptr) (block, error) {
+	if start := spare.Swap(0); start != 0 {
+		if room := uintptr(address.At[header](start).size) - unsafe.Sizeof(header{}); size <= room && room <= 2*size {
+			return blockAt(start, n), nil
+		}
+		foreign.Release(start)
+	}
+	return newBlock(n, size)
+}
+
+func blockAt(start uintptr, n int) block {
 	address.At[header](start).unreleased = C.int64_t(n)
-	return block{start, start + unsafe.Sizeof(header{})}, nil
+	return block{start, start + unsafe.Sizeof(header{})}
 }
 
 func (b *block) take(size uintptr) uintptr {
@@ -58,21 +78,15 @@ func (b *block) children(indices []int, structs, structSize uintptr) uintptr {
 	if len(indices) == 0 {
 		return 0
 	}
-	list := b.next
-	for _, i := range indices {
-		*address.At[uintptr](b.take(8)) = structs + uintptr(i-1)*structSize
+	at := b.take(8 * uintptr(len(indices)))
+	list := address.Slice[uintptr](at, int64(len(indices)))
+	for k, i := range indices {
+		list[k] = structs + uintptr(i-1)*structSize
 	}
-	return list
+	return at
 }
 
 func exportID(block uintptr) *abi.Handle { return (*abi.Handle)(&address.At[header](block).id) }
 
 //export arrowdev_go_export_released
-func arrowdev_go_export_released(id uint64) {
-	// A release callback has no way to report, and must not unwind into C.
-	defer func() { _ = recover() }()
-	if a, err := exports.Remove(abi.Handle(id)); err == nil {
-		a.MarkInUse()
-		a.Release()
-	}
-}
+func arrowdev_go_export_released(id uint64) { array.EndExport(abi.Handle(id)) }

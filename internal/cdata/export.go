@@ -7,11 +7,8 @@ import (
 	"arrowdev/internal/address"
 	"arrowdev/internal/array"
 	"arrowdev/internal/foreign"
-	"arrowdev/internal/handle"
 	"arrowdev/internal/layout"
 )
-
-var exports = handle.NewTable("export", func(a *array.Array) { a.Retain() })
 
 // ExportSchema writes a layout's schema.
 func ExportSchema(l *layout.Layout, out *abi.ArrowSchema) error {
@@ -72,37 +69,40 @@ func Export(a *array.Array, out *abi.ArrowArray) error {
 			spans += uintptr(a.Nodes[i].NSpans)
 		}
 	}
-	b, err := newBlock(len(a.Nodes), below*structSize+(below+1)*listsSize+spans*16)
+	b, err := usedBlock(len(a.Nodes), below*structSize+(below+1)*listsSize+spans*16)
 	if err != nil {
 		return err
 	}
-	if *exportID(b.start), err = exports.Add(a); err != nil {
+	if *exportID(b.start), err = array.Exports.Add(a); err != nil {
 		foreign.Release(b.start)
 		return err
 	}
 	a.Retain()
-	structs, onCPU := b.take(below*structSize), a.Place.Type == abi.DeviceCPU
-	for i := range a.Nodes {
-		f, n, at := &a.Layout.Fields[i], &a.Nodes[i], structs+uintptr(i)*structSize
-		out.Length, out.NullCount, out.Offset, out.Dictionary = n.Length, n.NullCount, n.Offset, 0
-		out.NChildren, out.Children = int64(f.NChildren), b.children(f.Children, structs, structSize)
-		out.NBuffers, out.Buffers = int64(f.NBuffers), b.take(3*8)
-		out.Release, out.PrivateData = releaseArray, b.start
+	structs, fields := b.take(below*structSize), a.Layout.Fields[:len(a.Nodes)]
+	// next is where the struct of the following node goes.
+	next := structs
+	for i, nodes := 0, a.Nodes; ; out, next = address.At[abi.ArrowArray](next), next+structSize {
+		f, n := &fields[i], &nodes[i]
+		out.Length, out.NullCount, out.Offset, out.NBuffers = n.Length, n.NullCount, n.Offset, int64(f.NBuffers)
+		out.NChildren, out.Children, out.Dictionary = 0, 0, 0
+		out.Buffers, out.Release, out.PrivateData = b.take(3*8), releaseArray, b.start
 		buffers := address.At[[3]uintptr](out.Buffers)
-		if *buffers = n.Buffers; onCPU && (n.Length == 0 || f.Kind == layout.Binary || f.Width == 0) {
+		buffers[0], buffers[1], buffers[2] = n.Buffers[0], n.Buffers[1], n.Buffers[2]
+		if (n.Length == 0 || f.Kind == layout.Binary || f.Width == 0) && a.Place.Type == abi.DeviceCPU {
 			standIn(f, out, buffers)
 		}
-		if f.Kind == layout.View {
+		switch {
+		case f.Kind == layout.View:
 			b.addDataBuffers(a.SpansOf(i), out)
+		case f.HasDictionary:
+			out.Dictionary = next
+		case f.NChildren > 0:
+			out.NChildren, out.Children = int64(f.NChildren), b.children(f.Children, structs, structSize)
 		}
-		if f.HasDictionary {
-			out.Dictionary = at
-		}
-		if uintptr(i) < below {
-			out = address.At[abi.ArrowArray](at)
+		if i++; i == len(nodes) {
+			return nil
 		}
 	}
-	return nil
 }
 
 // standIn replaces what a lenient producer left in empty buffers, which may

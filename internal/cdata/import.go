@@ -1,6 +1,8 @@
 package cdata
 
 import (
+	"sync"
+
 	"arrowdev/abi"
 	"arrowdev/internal/address"
 	"arrowdev/internal/array"
@@ -15,6 +17,8 @@ type producer struct {
 	place device.Place
 }
 
+var producers = sync.Pool{New: func() any { return new(producer) }}
+
 func (p *producer) Release(bool) {
 	if foreign.Allowed() {
 		p.release()
@@ -27,6 +31,7 @@ func (p *producer) release() {
 	if !ReleaseArray(&p.moved) {
 		p.place.ReleaseFailed(abi.Errorf(abi.StatusInvalidData, "a producer's release callback did not mark its array released"))
 	}
+	producers.Put(p)
 }
 
 // PlaceOf returns where a C array says that it is.
@@ -68,8 +73,10 @@ func take(l *layout.Layout, source *abi.ArrowArray, place device.Place, syncEven
 		data.Recycle()
 		return own, nil
 	}
+	owner := producers.Get().(*producer)
+	owner.moved, owner.place = *source, place
 	// Other exports of ours may share the buffers, whatever the caller thinks.
-	memory := array.Memory{Owner: &producer{*source, place}, Exclusive: exclusive && source.Release != releaseArray, Recycled: true}
+	memory := array.Memory{Owner: owner, Exclusive: exclusive && source.Release != releaseArray, Recycled: true}
 	source.Release = 0
 	return array.New(data, place, place.Borrow(syncEvent), memory), nil
 }
@@ -81,7 +88,7 @@ func takeBack(data *layout.Data, source *abi.ArrowArray, place device.Place, syn
 		return nil
 	}
 	id := *exportID(source.PrivateData)
-	a, err := exports.Get(id)
+	a, err := array.Exports.Get(id)
 	if err != nil {
 		return nil
 	}
@@ -93,7 +100,7 @@ func takeBack(data *layout.Data, source *abi.ArrowArray, place device.Place, syn
 	own := a.Alias()
 	own.Layout = data.Layout
 	// Removing the id first keeps the release from marking the memory as in use.
-	if _, err := exports.Remove(id); err == nil {
+	if _, err := array.Exports.Remove(id); err == nil {
 		a.Release()
 	}
 	ReleaseArray(source)
@@ -103,7 +110,7 @@ func takeBack(data *layout.Data, source *abi.ArrowArray, place device.Place, syn
 // EventOf gives the caller a reference to a C array's event, which may be nil.
 func EventOf(source *abi.ArrowDeviceArray, place device.Place) *device.Event {
 	if source.Array.Release == releaseArray {
-		if a, err := exports.Get(*exportID(source.Array.PrivateData)); err == nil {
+		if a, err := array.Exports.Get(*exportID(source.Array.PrivateData)); err == nil {
 			defer a.Release()
 			if a.Ready.SyncEvent() == source.SyncEvent {
 				return a.Ready.Retain()

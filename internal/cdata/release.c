@@ -34,6 +34,13 @@ static bool was_last(arrowdev_export_block* block, int64_t count) {
   return __atomic_sub_fetch(&block->unreleased, count, __ATOMIC_ACQ_REL) == 0;
 }
 
+static arrowdev_export_block* spare;
+
+static void recycle(arrowdev_export_block* block) {
+  enum { LARGEST_SPARE = 256 << 10 };
+  free(block->size > LARGEST_SPARE ? block : __atomic_exchange_n(&spare, block, __ATOMIC_ACQ_REL));
+}
+
 static void release_schema(struct ArrowSchema* schema) {
   if (schema == NULL || schema->release == NULL) return;
   arrowdev_export_block* block = schema->private_data;
@@ -45,12 +52,14 @@ static void release_array(struct ArrowArray* array) {
   arrowdev_export_block* block = array->private_data;
   if (!was_last(block, mark_array(array))) return;
   if (!inherited) arrowdev_go_export_released(block->id);
-  free(block);
+  recycle(block);
 }
 
 uintptr_t arrowdev_schema_releaser(void) { return (uintptr_t)release_schema; }
 
 uintptr_t arrowdev_array_releaser(void) { return (uintptr_t)release_array; }
+
+uintptr_t arrowdev_spare_block(void) { return (uintptr_t)&spare; }
 
 uintptr_t arrowdev_zeros(void) {
   static const char zeros[64] __attribute__((aligned(64)));

@@ -7,10 +7,15 @@
 typedef struct {
   int64_t unreleased;  // Structs, since a consumer may move a child out and release it later.
   uint64_t id;         // What Go keeps alive for an array.
+  uint64_t size;       // Of the whole allocation.
 } arrowdev_export_block;
 
 uintptr_t arrowdev_schema_releaser(void);
 uintptr_t arrowdev_array_releaser(void);
+
+// Returns the address of a word that holds a released block, or 0. Go takes the block with an atomic
+// swap, which costs far less than calling malloc.
+uintptr_t arrowdev_spare_block(void);
 
 // Returns 64 aligned bytes of zeros.
 uintptr_t arrowdev_zeros(void);

@@ -14,15 +14,21 @@ const Count = abi.CounterFallbacksDeviceLost + 1
 // Set holds one device's counters.
 type Set [Count]atomic.Int64
 
-// Total holds the sums, and what belongs to no device.
-var Total Set
-
 // Host holds the CPU's counters.
 var Host Set
 
-// Add changes a counter and its total. On a nil Set it changes the total only.
+// others holds the sums of every other set, and what belongs to no device. The
+// CPU's are left out so that the busiest counters take one atomic step, not two.
+var others Set
+
+// Total returns a counter's sum.
+func Total(counter abi.Counter) int64 { return Host[counter].Load() + others[counter].Load() }
+
+// Add changes a counter. On a nil Set it changes the total only.
 func (s *Set) Add(counter abi.Counter, n int64) {
-	Total[counter].Add(n)
+	if s != &Host {
+		others[counter].Add(n)
+	}
 	if s != nil {
 		s[counter].Add(n)
 	}

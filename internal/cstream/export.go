@@ -95,7 +95,7 @@ func idOf(state uintptr) *abi.Handle {
 }
 
 func (e *exported) pull(out unsafe.Pointer, schema bool) error {
-	w := wait.For(e.timeout).CancelledBy(&e.source.Canceller, nil)
+	w := (&wait.Scope{Canceller: &e.source.Canceller}).Wait(e.timeout)
 	if schema {
 		l, err := e.Layout(w)
 		if err != nil {

@@ -31,9 +31,10 @@ type producer struct {
 	handler *abi.ArrowAsyncDeviceStreamHandler
 	self    uintptr
 	// users counts the goroutine and the tasks that are not extracted yet.
-	users     atomic.Int32
-	cancelled atomic.Bool
-	changed   chan struct{}
+	users atomic.Int32
+	// waits is closed by a cancellation.
+	waits   wait.Scope
+	changed chan struct{}
 
 	mu        sync.Mutex
 	requested int64
@@ -58,6 +59,7 @@ func ExportAsync(s *stream.Stream, finished bool, handler *abi.ArrowAsyncDeviceS
 		return abi.Errorf(abi.StatusInvalidArgument, "the handler is released, or one of its callbacks is NULL")
 	}
 	p := &producer{exported: exported{source: s, finished: finished}, handler: handler, changed: make(chan struct{}, 1)}
+	p.waits.Canceller = &s.Canceller
 	p.users.Store(1)
 	if p.id, err = producers.Add(p); err != nil {
 		return err
@@ -70,7 +72,7 @@ func ExportAsync(s *stream.Stream, finished bool, handler *abi.ArrowAsyncDeviceS
 	address.At[abi.ArrowAsyncProducer](p.self).DeviceType, _ = s.DeviceType(wait.Wait{})
 	handler.Producer = p.self
 	s.Retain()
-	go p.run(wait.For(wait.Forever).CancelledBy(&s.Canceller, &p.cancelled))
+	go p.run(p.waits.Wait(wait.Forever))
 	return nil
 }
 
@@ -91,7 +93,7 @@ func (p *producer) run(w wait.Wait) {
 		return
 	case misuse != nil:
 		err = misuse
-	case p.cancelled.Load():
+	case p.waits.Closed():
 		return
 	}
 	message := C.CString(err.Error())
@@ -195,7 +197,7 @@ func (p *producer) awaitRequest(w wait.Wait) error {
 //export arrowdev_go_request
 func arrowdev_go_request(id uint64, n int64) {
 	p, err := producers.Get(abi.Handle(id))
-	if err != nil || p.cancelled.Load() {
+	if err != nil || p.waits.Closed() {
 		return
 	}
 	p.mu.Lock()
@@ -204,7 +206,7 @@ func arrowdev_go_request(id uint64, n int64) {
 		p.requested += min(n, math.MaxInt64-p.requested)
 	} else {
 		p.misuse = abi.Errorf(abi.StatusInvalidArgument, "request was called with n = %d, which must be positive", n)
-		p.cancelled.Store(true)
+		p.waits.Close()
 	}
 	signal(p.changed)
 }
@@ -212,7 +214,7 @@ func arrowdev_go_request(id uint64, n int64) {
 //export arrowdev_go_cancel
 func arrowdev_go_cancel(id uint64) {
 	if p, err := producers.Get(abi.Handle(id)); err == nil {
-		p.cancelled.Store(true)
+		p.waits.Close()
 		signal(p.changed)
 	}
 }

@@ -41,9 +41,9 @@ func fails(t testing.TB, err error, status abi.Status, words string) {
 
 // scratch returns a path, and checks at the end that no memory was left behind.
 func scratch(t testing.TB) string {
-	before := counter.Total[abi.CounterLiveBytes].Load()
+	before := counter.Total(abi.CounterLiveBytes)
 	t.Cleanup(func() {
-		if bytes := counter.Total[abi.CounterLiveBytes].Load() - before; bytes != 0 {
+		if bytes := counter.Total(abi.CounterLiveBytes) - before; bytes != 0 {
 			t.Errorf("%d bytes leaked", bytes)
 		}
 	})

@@ -45,6 +45,16 @@ func (d *Data) Ragged() bool {
 	return root.Offset != 0
 }
 
+// Settled reports whether every null count is known, and d is not Ragged.
+func (d *Data) Settled() bool {
+	for i := range d.Nodes {
+		if d.Nodes[i].NullCount == Unknown {
+			return false
+		}
+	}
+	return !d.Ragged()
+}
+
 // Flatten moves a batch's offset and length into its columns, where
 // consumers of record batches expect them. It changes d, which is Ragged.
 func (d *Data) Flatten() {

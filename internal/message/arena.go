@@ -1,7 +1,6 @@
 package message
 
 import (
-	"sync/atomic"
 	"time"
 
 	"arrowdev/abi"
@@ -27,10 +26,12 @@ func Over(a *arena.Arena) *Arena {
 // endpoint lets any thread call a writer or a reader.
 type endpoint struct {
 	wait.Canceller
-	arena  *Arena
-	gate   wait.Gate
-	closed atomic.Bool
+	arena *Arena
+	gate  wait.Gate
+	waits wait.Scope
 }
+
+func (e *endpoint) init(a *Arena) { e.arena, e.waits.Canceller = a, &e.Canceller }
 
 // inTurn runs a call once no other thread's is in progress.
 func (e *endpoint) inTurn(w wait.Wait, call func() error) error {
@@ -52,7 +53,7 @@ func (e *endpoint) promptly(call func() error) error {
 
 func (e *endpoint) entered(call func() error) error {
 	defer e.gate.Leave()
-	if e.closed.Load() {
+	if e.waits.Closed() {
 		return abi.Errorf(abi.StatusCancelled, "the handle was closed during the call")
 	}
 	return call()
@@ -60,7 +61,7 @@ func (e *endpoint) entered(call func() error) error {
 
 // shut ends the waits in progress, and takes the gate for the last time.
 func (e *endpoint) shut() {
-	e.closed.Store(true)
+	e.waits.Close()
 	// With no deadline and no canceller this cannot fail, and the holder leaves within a slice.
 	_ = e.gate.Enter(wait.For(wait.Forever))
 }

@@ -45,13 +45,13 @@ func (l *link) close() {
 }
 
 func newLink(t *testing.T) *link {
-	l, before := &link{T: t}, counter.Total[abi.CounterLiveArrays].Load()
+	l, before := &link{T: t}, counter.Total(abi.CounterLiveArrays)
 	a, err := arena.Create(arena.Config{Capacity: 4 << 20}, arena.Host{})
 	l.must(err)
 	l.open(a)
 	t.Cleanup(func() {
 		l.close()
-		if leaked := counter.Total[abi.CounterLiveArrays].Load() - before; leaked != 0 {
+		if leaked := counter.Total(abi.CounterLiveArrays) - before; leaked != 0 {
 			t.Errorf("%d arrays leaked", leaked)
 		}
 	})

@@ -36,7 +36,8 @@ type Reader struct {
 // OpenReader makes the arena's reader, with one reference.
 func (a *Arena) OpenReader(rotate bool, attachDeadline time.Duration) (*Reader, error) {
 	info := a.Info()
-	r := &Reader{endpoint: endpoint{arena: a}, copiesOut: info.Kind == arena.Ring, kept: make([]kept, info.Lanes)}
+	r := &Reader{copiesOut: info.Kind == arena.Ring, kept: make([]kept, info.Lanes)}
+	r.init(a)
 	r.refs.Store(1)
 	var err error
 	r.lanes, err = a.Arena.OpenReader(arena.ReaderConfig{Rotate: rotate, AttachDeadline: attachDeadline, Dropped: r.absorb})

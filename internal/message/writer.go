@@ -34,16 +34,16 @@ func (a *Arena) OpenWriter(lane int) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{endpoint: endpoint{arena: a}, lane: opened, reader: opened.ReaderIncarnation(), encoder: encoder{data: a.region.Address}}, nil
+	wr := &Writer{lane: opened, reader: opened.ReaderIncarnation(), encoder: encoder{data: a.region.Address}}
+	wr.init(a)
+	return wr, nil
 }
 
 // Lane returns the lane's number.
 func (wr *Writer) Lane() int { return wr.lane.Lane() }
 
 // Wait starts a wait that Cancel and Close end.
-func (wr *Writer) Wait(timeout time.Duration) wait.Wait {
-	return wait.For(timeout).CancelledBy(&wr.Canceller, &wr.closed)
-}
+func (wr *Writer) Wait(timeout time.Duration) wait.Wait { return wr.waits.Wait(timeout) }
 
 // Begin opens a unit; a negative size is unknown.
 func (wr *Writer) Begin(size int64, w wait.Wait) error {

@@ -124,6 +124,6 @@ func check(t *testing.T, property func(*rapid.T)) {
 func expectNothingAlive(t *testing.T) {
 	t.Helper()
 	for _, live := range []abi.Counter{abi.CounterLiveArrays, abi.CounterLiveBytes, abi.CounterLiveEvents} {
-		must(t, wait.For(10*time.Second).Until("the last release", func() (bool, error) { return counter.Total[live].Load() == 0, nil }))
+		must(t, wait.For(10*time.Second).Until("the last release", func() (bool, error) { return counter.Total(live) == 0, nil }))
 	}
 }

@@ -8,15 +8,12 @@ import (
 	"arrowdev/internal/address"
 	"arrowdev/internal/array"
 	"arrowdev/internal/foreign"
-	"arrowdev/internal/handle"
 	"arrowdev/internal/layout"
 	"arrowdev/internal/transfer"
 	"arrowdev/internal/wait"
 )
 
 const flagReadOnly, flagCopied = 1, 2
-
-var exports = handle.NewTable[*array.Array]("exported tensor", nil)
 
 // Request says how to export a tensor.
 type Request struct {
@@ -103,7 +100,7 @@ func manage(values *array.Array, form Form, r Request) (uintptr, error) {
 	if err != nil {
 		return 0, err
 	}
-	id, err := exports.Add(values)
+	id, err := array.Exports.Add(values)
 	if err != nil {
 		foreign.Release(at)
 		return 0, err
@@ -156,11 +153,4 @@ func locate(values *array.Array, t *C.arrowdev_tensor) error {
 }
 
 //export arrowdev_go_tensor_deleted
-func arrowdev_go_tensor_deleted(id uint64) {
-	// A deleter has no way to report, and must not unwind into C.
-	defer func() { _ = recover() }()
-	if a, err := exports.Remove(abi.Handle(id)); err == nil {
-		a.MarkInUse()
-		a.Release()
-	}
-}
+func arrowdev_go_tensor_deleted(id uint64) { array.EndExport(abi.Handle(id)) }

@@ -30,6 +30,9 @@ func ForExport(a *array.Array, stream array.Stream, finish bool, w wait.Wait) (*
 	if err := Shareable(a); err != nil {
 		return nil, err
 	}
+	if a.Ready == nil && !stream.Set && a.Settled() {
+		return a.Retain(), nil
+	}
 	out, err := withEvent(a, stream, finish, w)
 	if err != nil {
 		return nil, err

@@ -35,13 +35,36 @@ func (c *Canceller) Cancel() {
 	}
 }
 
+// Scope is the waits made through one handle. Its Canceller, which other scopes
+// may share, ends them, and so does Close.
+type Scope struct {
+	Canceller *Canceller
+	closed    atomic.Bool
+	// joined is set in a scope that CancelledWith made.
+	joined *[2]Wait
+}
+
+// Wait starts a wait in the scope.
+func (s *Scope) Wait(timeout time.Duration) Wait {
+	w := For(timeout)
+	w.scope, w.stateAtStart = s, s.Canceller.state.Load()&^pending
+	return w
+}
+
+// Close ends the scope's waits, now and from now on.
+func (s *Scope) Close() { s.closed.Store(true) }
+
+// Closed reports whether Close has been called.
+func (s *Scope) Closed() bool { return s.closed.Load() }
+
 // Wait is the patience of one call. The zero Wait polls.
+//
+// With a fifth field Go would keep it in memory and not in registers, which
+// makes a small unit a sixth slower.
 type Wait struct {
 	timeout, deadline time.Duration
-	canceller         *Canceller
+	scope             *Scope
 	stateAtStart      uint64
-	closed            *atomic.Bool
-	other             *Wait
 }
 
 // For starts a wait. A negative timeout never passes.
@@ -56,19 +79,9 @@ func For(timeout time.Duration) Wait {
 	return w
 }
 
-// CancelledBy returns w, ended also by a canceller and by closed being set.
-// Either may be nil.
-func (w Wait) CancelledBy(canceller *Canceller, closed *atomic.Bool) Wait {
-	w.canceller, w.closed = canceller, closed
-	if canceller != nil {
-		w.stateAtStart = canceller.state.Load() &^ pending
-	}
-	return w
-}
-
-// CancelledWith returns w, ended also by whatever cancels other.
+// CancelledWith returns w, which has a scope, ended also by whatever cancels other.
 func (w Wait) CancelledWith(other Wait) Wait {
-	w.other = &other
+	w.scope = &Scope{Canceller: w.scope.Canceller, joined: &[2]Wait{w, other}}
 	return w
 }
 
@@ -93,14 +106,17 @@ func (w Wait) Left(limit time.Duration) time.Duration {
 
 // Cancelled returns an error if the wait has been cancelled, and uses that cancellation up.
 func (w Wait) Cancelled() error {
-	if w.closed != nil && w.closed.Load() {
+	switch s := w.scope; {
+	case s == nil:
+	case s.joined != nil:
+		if err := s.joined[0].Cancelled(); err != nil {
+			return err
+		}
+		return s.joined[1].Cancelled()
+	case s.Closed():
 		return abi.Errorf(abi.StatusCancelled, "the handle was closed during the wait")
-	}
-	if c := w.canceller; c != nil && c.state.And(^uint64(pending)) != w.stateAtStart {
+	case s.Canceller.state.And(^uint64(pending)) != w.stateAtStart:
 		return abi.Errorf(abi.StatusCancelled, "the wait was cancelled")
-	}
-	if w.other != nil {
-		return w.other.Cancelled()
 	}
 	return nil
 }
@@ -145,7 +161,7 @@ const Slice = 100 * time.Millisecond
 // InSlices repeats an attempt that has a timeout of its own for as long as it times out.
 func (w Wait) InSlices(attempt func(timeout time.Duration) error) error {
 	slice := Slice
-	if w.timeout == 0 || w.canceller != nil && w.canceller.state.Load()&pending != 0 {
+	if w.timeout == 0 || w.scope != nil && w.scope.Canceller.state.Load()&pending != 0 {
 		slice = 0
 	} else if w.timeout > 0 {
 		slice = w.Left(Slice)

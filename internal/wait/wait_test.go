@@ -14,12 +14,13 @@ func never() (bool, error) { return false, nil }
 
 func TestACancellationBeforeTheWaitEndsOnlyTheNextThatBlocks(t *testing.T) {
 	var c Canceller
+	scope := Scope{Canceller: &c}
 	c.Cancel()
-	if err := For(Forever).CancelledBy(&c, nil).Until("it", func() (bool, error) { return true, nil }); err != nil {
+	if err := scope.Wait(Forever).Until("it", func() (bool, error) { return true, nil }); err != nil {
 		t.Fatalf("a wait that had no need to block gave %v", err)
 	}
 	for _, want := range []abi.Status{abi.StatusCancelled, abi.StatusTimeout} {
-		if err := For(time.Millisecond).CancelledBy(&c, nil).Until("it", never); abi.StatusOf(err) != want {
+		if err := scope.Wait(time.Millisecond).Until("it", never); abi.StatusOf(err) != want {
 			t.Fatalf("got %v, want status %d", err, want)
 		}
 	}
@@ -27,9 +28,10 @@ func TestACancellationBeforeTheWaitEndsOnlyTheNextThatBlocks(t *testing.T) {
 
 func TestOneCancellationEndsEveryWaitInProgress(t *testing.T) {
 	var c Canceller
+	scope := Scope{Canceller: &c}
 	results := make(chan error)
 	for range 4 {
-		w := For(time.Minute).CancelledBy(&c, nil)
+		w := scope.Wait(time.Minute)
 		go func() { results <- w.On("it", nil) }()
 	}
 	c.Cancel()
@@ -91,5 +93,23 @@ func TestAGateAdmitsOneAtATimeWhileOthersGiveUp(t *testing.T) {
 	all.Wait()
 	if admitted.Load() < 2000 || !g.TryEnter() {
 		t.Fatalf("%d were admitted, and the gate counts %d users", admitted.Load(), g.users.Load())
+	}
+}
+
+func TestAJoinedWaitEndsWithEitherScope(t *testing.T) {
+	for ending := range 4 {
+		scopes := [2]Scope{{Canceller: new(Canceller)}, {Canceller: new(Canceller)}}
+		w := scopes[0].Wait(Forever).CancelledWith(scopes[1].Wait(Forever))
+		if err := w.Cancelled(); err != nil {
+			t.Fatal(err)
+		}
+		if scope := &scopes[ending%2]; ending < 2 {
+			scope.Close()
+		} else {
+			scope.Canceller.Cancel()
+		}
+		if err := w.Cancelled(); abi.StatusOf(err) != abi.StatusCancelled {
+			t.Fatalf("ending %d gave %v", ending, err)
+		}
 	}
 }

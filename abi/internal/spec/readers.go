@@ -77,7 +77,8 @@ With no current unit, the oldest unread one becomes current.`,
 		Name: "reader_descriptor", Doc: "Gives a descriptor for poll, readable when a receive would not block. Receive with timeout 0 until ARROWDEV_TIMEOUT, and never read or close it.",
 		Params: params(reader, "out int32_t* descriptor"), Threads: inTurn,
 	}, {
-		Name: "reader_cancel", Doc: "Ends the reader's waits in progress with ARROWDEV_CANCELLED or, if there is none, the next one.", Params: params(reader),
+		Name: "reader_cancel", Doc: "Ends the reader's waits in progress with ARROWDEV_CANCELLED or, if there is none, the next one. " +
+			"A stream made from the reader has its own arrowdev_stream_cancel.", Params: params(reader),
 	}, {
 		Name: "reader_close", Doc: "Closes the handle, and cancels the waits made through it.", Params: params(reader),
 	}, {
