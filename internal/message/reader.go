@@ -213,12 +213,14 @@ func (r *Reader) CopyBinary(offset, size int64, to uintptr) error {
 	})
 }
 
-func (r *Reader) handOver(v *View, byCopy bool) (*View, error) {
-	if byCopy || r.copiesOut {
-		return v.copyTo(transfer.Target{Place: device.Host()}, wait.Wait{})
+// handOver ends the current unit, unless copying it fails.
+func (r *Reader) handOver(byCopy bool) (v *View, err error) {
+	if !byCopy && !r.copiesOut {
+		v, r.current = r.current, nil
+	} else if v, err = r.current.copyTo(transfer.Target{Place: device.Host()}, wait.Wait{}); err == nil {
+		r.end()
 	}
-	v.Retain()
-	return v, nil
+	return v, err
 }
 
 // Receive takes the current unit, or else the next, as a view.
@@ -233,7 +235,7 @@ func (r *Reader) receive(lane int, byCopy bool, w wait.Wait, suits func(*View) e
 			err = suits(r.current)
 		}
 		if err == nil {
-			v, err = r.handOver(r.current, byCopy)
+			v, err = r.handOver(byCopy)
 		}
 		if err != nil {
 			return err
@@ -243,7 +245,6 @@ func (r *Reader) receive(lane int, byCopy bool, w wait.Wait, suits func(*View) e
 				counter.Host.Add(abi.CounterZeroCopyImports, 1)
 			}
 		}
-		r.end()
 		return nil
 	})
 	return v, err

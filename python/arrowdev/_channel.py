@@ -3,8 +3,8 @@
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from . import _abi
@@ -178,7 +178,7 @@ class Channel:
         return self._read().recv_stream(timeout, copy)
 
     def __iter__(self) -> Iterator[Any]:
-        return _items(self._read().recv, None, False)
+        return self._read().items(None)
 
     def to(
         self,
@@ -196,9 +196,9 @@ class Channel:
         if prefetch < 0:
             raise ValueError(f"prefetch cannot be negative: {prefetch}")
         if parse(device)[0] == CPU:
-            return _items(self._read().recv, timeout, False)
+            return self._read().items(timeout)
         target = destination(device, stream, fallback)
-        return _items(self._read().recv_on, target, prefetch, timeout)
+        return self._read().items_on(target, prefetch, timeout)
 
     def __aiter__(self) -> "Channel":
         return self
@@ -247,13 +247,6 @@ class Channel:
         named = "" if self.name is None else f" {self.name!r}"
         state = ", closed" if self._arena.closed else ""
         return f"<arrowdev.Channel{named} of {self.writers} x {self.capacity} bytes{state}>"
-
-
-def _items(receive: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
-    # An EOFError from inside a pickle is not the end.
-    with suppress(Ended):
-        while True:
-            yield receive(*arguments)
 
 
 def _hand_over(arena: Arena, settings: _Settings) -> Channel:

@@ -13,11 +13,13 @@ from typing import Any, NoReturn
 from ._calls import call
 from ._library import address_of_function, c
 
-# The first three are closed for every message, and are too quick to give up the interpreter lock.
+# The first four are closed for every message, and are too quick to give up the interpreter lock.
 _KEEPING_LOCK = ctypes.PYFUNCTYPE(None, ctypes.c_uint64, ctypes.c_void_p)
 _RELEASING_LOCK = ctypes.CFUNCTYPE(None, ctypes.c_uint64, ctypes.c_void_p)
 _KINDS = {
     "view": _KEEPING_LOCK,
+    # For a plain int, which ctypes turns into a pointer faster than into an integer.
+    "view id": ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p),
     "array": _KEEPING_LOCK,
     "layout": _KEEPING_LOCK,
     "stream": _RELEASING_LOCK,
@@ -39,7 +41,8 @@ def _bind_closers() -> None:
     while _targets:
         _targets.pop().value = address_of_function(c.version_string)
     for kind, prototype in _KINDS.items():
-        _targets.append(ctypes.c_void_p(address_of_function(getattr(c, kind + "_close"))))
+        close = getattr(c, kind.removesuffix(" id") + "_close")
+        _targets.append(ctypes.c_void_p(address_of_function(close)))
         CLOSERS[kind] = prototype.from_buffer(_targets[-1])
 
 

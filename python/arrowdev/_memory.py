@@ -57,7 +57,7 @@ _get_buffer = interpreter(
 )
 _release_buffer = interpreter("PyBuffer_Release", None, ctypes.c_void_p)
 _PyBuffer = ctypes.c_size_t * 10
-_export = (ctypes.c_char * 0).from_buffer
+export_writable = (ctypes.c_char * 0).from_buffer
 
 
 def copy_of(address: int, size: int) -> bytes:
@@ -73,7 +73,7 @@ def locate(data: Any) -> tuple[int, int, object]:
     if type(data) is bytes:
         return id(data) + BYTES_OFFSET, len(data), data
     if type(data) is memoryview and not data.readonly and data.c_contiguous:
-        exported = _export(data)
+        exported = export_writable(data)
         return ctypes.addressof(exported), data.nbytes, exported
     view = memoryview(data)
     if not view.c_contiguous:

@@ -4,6 +4,7 @@ import io
 import marshal
 import pickle
 from collections.abc import Callable
+from ctypes import addressof
 from typing import Any
 
 from ._array import DeviceArray, from_arrow, is_array
@@ -11,7 +12,7 @@ from ._buffers import empty_array
 from ._cache import Cache
 from ._errors import PickleRefused, WriterError
 from ._leaves import BUILDERS, DESCRIBERS, Describer, memoryview_leaf
-from ._memory import BYTES_OFFSET, MEMORY, ORIGIN, copy_of, locate
+from ._memory import BYTES_OFFSET, MEMORY, ORIGIN, copy_of, export_writable, locate
 from ._streams import Table, is_stream, stream
 from ._unit import Unit
 
@@ -52,8 +53,11 @@ _encode_shaped_view = _leaf_encoder(memoryview_leaf)
 def _encode_memoryview(view: memoryview) -> Message:
     if view.format != "B" or view.strides != (1,):
         return _encode_shaped_view(view)
-    address, size, held = locate(view)
-    return MEMORYVIEW, (address, size, 0), held
+    if view.readonly:
+        address, size, held = locate(view)
+        return MEMORYVIEW, (address, size, 0), held
+    exported = export_writable(view)
+    return MEMORYVIEW, (addressof(exported), len(view), 0), exported
 
 
 def _is_arrow(kind: type) -> bool:
@@ -189,7 +193,8 @@ def _decode_memoryview(unit: Unit) -> memoryview:
     address, size = unit.parts
     if size <= 0:
         return unit.memory(0)
-    return memoryview(unit).cast("B")[address - ORIGIN : address - ORIGIN + size]
+    start = address - ORIGIN
+    return memoryview(unit).cast("B")[start : start + size]
 
 
 def _arrow(unit: Unit, tag: int, first: int, count: int) -> DeviceArray | Table:

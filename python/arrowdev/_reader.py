@@ -8,6 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -39,7 +40,7 @@ ANY_LANE = -1
 _PATIENCE_SECONDS = 10.0
 _STALL_PAUSE_SECONDS = 0.002
 
-_receive = unchecked("reader_receive")
+_receive, _poll = unchecked("reader_receive"), unchecked("reader_receive", keep_lock=True)
 _LISTED_PARTS = 32
 _MAX = WIDE[_LISTED_PARTS]
 _SLICE, _NO_WAIT = WIDE[SLICE_NS], WIDE[0]
@@ -53,15 +54,20 @@ _PART_READERS: Cache[int, Any] = Cache(lambda count: struct.Struct("Qq8x" * coun
 class _Outputs:
     """Where one call writes. They are pooled, so that threads need no lock."""
 
-    __slots__ = ("error", "info", "into", "listed", "parts", "report")
+    __slots__ = ("at_once", "delivered", "error", "info", "into", "listed", "parts", "report")
 
-    def __init__(self) -> None:
+    def __init__(self, reader: Any) -> None:
         self.info = sized(_abi.UnitInfo)
         self.parts = (_abi.Part * _LISTED_PARTS)()
         self.report = _abi.ErrorReport()
         self.into = ctypes.byref(self.info)
         self.listed = ctypes.byref(self.parts)
         self.error = ctypes.byref(self.report)
+        # The arguments of the usual call, which finds a unit waiting.
+        any_lane = ctypes.c_int32.from_param(ANY_LANE)
+        self.at_once = reader, any_lane, WIDE[0], _NO_WAIT, self.into, self.listed, _MAX, self.error
+        # The last view that was given an owner.
+        self.delivered = 0
 
 
 class _Stall:
@@ -95,9 +101,9 @@ class Reader:
             chosen.attach_timeout_ns = max(0, nanoseconds(attach_timeout) or 1)
         self._handle = create("reader", c.reader_open, arena.handle, ctypes.byref(chosen))
         self._id = ctypes.c_uint64.from_param(self._handle.value)
-        self._close_view = CLOSERS["view"]
+        self._close_view = CLOSERS["view id"]
         self._decoders = DECODERS[allow_pickle]
-        self._idle: list[_Outputs] = []
+        self._idle: deque[_Outputs] = deque()
         # Taken from the arena but not delivered: prefetched, or passed over by a stream.
         self._early: deque[Unit | Exception] = deque()
         self._epoch = 0
@@ -108,18 +114,18 @@ class Reader:
         try:
             out = self._idle.pop()
         except IndexError:
-            out = _Outputs()
-        how = _COPY if copy else None
-        wait = _SLICE if timeout is None else _NO_WAIT
+            out = _Outputs(self._id)
         try:
-            if _receive(self._id, lane, how, wait, out.into, out.listed, _MAX, out.error):
-                self._keep_waiting(out, timeout, how, lane)
+            if copy or lane != ANY_LANE:
+                self._wait(out, _abi.TIMEOUT, timeout, _COPY if copy else None, lane)
+            elif status := _poll(*out.at_once):
+                self._wait(out, status, timeout, None, lane)
             unit = _new_unit(ORIGIN)
             unit.lane, unit.tag, count, view = _read_info(out.info)
             unit.__del__ = partial(self._close_view, view, None)
         except BaseException:
             # Ctrl-C may have come just after a unit did.
-            if out.info.view:
+            if out.info.view not in (0, out.delivered):
                 self._close_view(out.info.view, None)
             raise
         unit.view, unit.uploaded, parts = view, None, out.parts
@@ -127,12 +133,18 @@ class Reader:
             parts = (_abi.Part * count)()
             call(c.view_parts, view, parts, count)
         unit.parts = _PART_READERS[count](parts)
-        out.info.view = 0
+        out.delivered = view
         self._idle.append(out)
         return unit
 
-    def _keep_waiting(self, out: _Outputs, timeout: float | None, how: Any, lane: int) -> None:
-        deadline, stall, status = Deadline(timeout), None, out.report.status
+    def _wait(self, out: _Outputs, status: int, timeout: float | None, how: Any, lane: int) -> None:
+        """Carries on after a first attempt's status, without the interpreter lock."""
+        if status == _abi.TIMEOUT:
+            wait = _SLICE if timeout is None else _NO_WAIT
+            status = _receive(self._id, lane, how, wait, out.into, out.listed, _MAX, out.error)
+            if status == _abi.OK:
+                return
+        deadline, stall = Deadline(timeout), None
         while status != _abi.OK:
             if status == _abi.DEADLOCK:
                 if timeout == 0:
@@ -174,6 +186,17 @@ class Reader:
             unit = self._next(timeout, copy)
         return self._decoders[unit.tag](unit)
 
+    def items(self, timeout: float | None) -> Iterator[Any]:
+        # An EOFError from inside a pickle is not the end.
+        with suppress(Ended):
+            while True:
+                yield self.recv(timeout, False)
+
+    def items_on(self, target: Any, prefetch: int, timeout: float | None) -> Iterator[Any]:
+        with suppress(Ended):
+            while True:
+                yield self._recv_on(target, prefetch, timeout)
+
     async def recv_async(self, timeout: float | None, copy: bool) -> Any:
         import asyncio
 
@@ -213,7 +236,7 @@ class Reader:
         call(c.reader_descriptor, self._handle, ctypes.byref(descriptor))
         return descriptor.value
 
-    def recv_on(self, target: Any, prefetch: int, timeout: float | None) -> Any:
+    def _recv_on(self, target: Any, prefetch: int, timeout: float | None) -> Any:
         """Gives the next item on a device, having started the uploads of those that follow it."""
         unit = self._next(timeout, False)
         try:

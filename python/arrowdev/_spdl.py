@@ -118,7 +118,7 @@ class ArenaReader(_End):
         if read(self._id, start, size, self._first, self._second, self._error):
             raise exception(self._report)
         address, view = self._outputs
-        owner = window(partial(CLOSERS["view"], view.value, None))
+        owner = window(partial(CLOSERS["view id"], view.value, None))
         return view_of(owner, address.value, size.value)
 
     def end_unit(self, span: int, anchors: object = None, *, pinned: object = None) -> None:
