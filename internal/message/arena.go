@@ -1,6 +1,7 @@
 package message
 
 import (
+	"runtime"
 	"time"
 
 	"arrowdev/abi"
@@ -26,9 +27,10 @@ func Over(a *arena.Arena) *Arena {
 // endpoint lets any thread call a writer or a reader.
 type endpoint struct {
 	wait.Canceller
-	arena *Arena
-	gate  wait.Gate
-	waits wait.Scope
+	arena   *Arena
+	gate    wait.Gate
+	waits   wait.Scope
+	yielder wait.Yielder
 }
 
 func (e *endpoint) init(a *Arena) { e.arena, e.waits.Canceller = a, &e.Canceller }
@@ -52,11 +54,18 @@ func (e *endpoint) promptly(call func() error) error {
 }
 
 func (e *endpoint) entered(call func() error) error {
-	defer e.gate.Leave()
+	defer e.leave()
 	if e.waits.Closed() {
 		return abi.Errorf(abi.StatusCancelled, "the handle was closed during the call")
 	}
 	return call()
+}
+
+func (e *endpoint) leave() {
+	due := e.yielder.Due()
+	if e.gate.Leave(); due {
+		runtime.Gosched()
+	}
 }
 
 // shut ends the waits in progress, and takes the gate for the last time.
