@@ -202,9 +202,10 @@ type ArenaOptions struct {
 	Lanes       int32
 	MaxUnits    int32
 	Name        uintptr
+	MemoSize    int64
 }
 
-var _ [40]byte = [unsafe.Sizeof(ArenaOptions{})]byte{}
+var _ [48]byte = [unsafe.Sizeof(ArenaOptions{})]byte{}
 
 // ArenaInfo is arrowdev_arena_info. An arena.
 type ArenaInfo struct {

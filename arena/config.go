@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/binary"
 
@@ -34,6 +35,8 @@ type Config struct {
 	// MaxUnits bounds each lane's unread and held units; by default one for
 	// every 4 KiB of capacity, and at least 256.
 	MaxUnits int
+	// MemoSize is the bytes of each lane's Unit.Memo; by default 128 KiB.
+	MemoSize int64
 	// Name is a plain name or a path. An arena with none is anonymous.
 	Name string
 }
@@ -57,6 +60,7 @@ func (c Config) geometry() (format.Geometry, error) {
 	_, _ = rand.Read(id[:])
 	return format.Geometry{
 		Kind: uint32(c.Kind), Lanes: uint32(max(c.Lanes, 1)), MaxUnits: uint32(units),
+		MemoSize: format.Align(cmp.Or(c.MemoSize, 128<<10), format.MemoAlignment),
 		Capacity: capacity, SegmentSize: segment, ID: binary.LittleEndian.Uint64(id[:]),
 	}.Sealed(), nil
 }
@@ -72,6 +76,10 @@ func (c Config) check() error {
 	case c.SegmentSize < 0 || c.SegmentSize > c.Capacity:
 		return abi.Errorf(abi.StatusInvalidArgument, "the segment size %d must lie between 0 and the capacity, %d",
 			c.SegmentSize, c.Capacity)
+	case c.MemoSize < 0:
+		return abi.Errorf(abi.StatusInvalidArgument, "the memo size cannot be negative, as %d is", c.MemoSize)
+	case c.MemoSize > format.MaxMemoSize:
+		return abi.Errorf(abi.StatusLimit, "a memo of %s passes the limit of %s", Bytes(c.MemoSize), Bytes(format.MaxMemoSize))
 	case c.Lanes > format.MaxLanes:
 		return abi.Errorf(abi.StatusLimit, "%d writers pass the limit of %d for one arena", c.Lanes, format.MaxLanes)
 	case c.MaxUnits > format.MaxUnits:

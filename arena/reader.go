@@ -26,7 +26,8 @@ type ReaderConfig struct {
 	// before StatusDeadlock is reported: by default 2 s; if negative, never.
 	DeadlockGrace time.Duration
 	// Dropped sees each unread unit that is dropped, before its space returns.
-	// It must not call the reader.
+	// OpenReader also shows it the unit that a dead reader took last, and may not
+	// have dealt with. It must not call the reader.
 	Dropped func(*Unit)
 }
 
@@ -81,6 +82,7 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 		l.queue = queue.NewConsumer(l.Lane, uint32(incarnation))
 		l.units = make([]*[unitsPerGroup]Unit, (len(l.Records)+unitsPerGroup-1)/unitsPerGroup)
 		l.refs.Store(1)
+		l.dropLastOrphan()
 		l.returnOrphans()
 		r.watch.inherited = r.watch.inherited || l.inherited
 	}
@@ -120,10 +122,6 @@ func (r *Reader) Next(lane int, timeout time.Duration) (*Unit, error) {
 	defer r.stopWaiting(lane)
 	return r.await(lane)
 }
-
-// Memo returns shared bytes, zero at first, in which the reader can leave what
-// a replacement needs to make sense of a lane's units. They last until Close.
-func (r *Reader) Memo(lane int) []byte { return r.lanes[lane].Memo }
 
 // finding is the outcome of a look over the lanes.
 type finding struct {

@@ -212,13 +212,25 @@ func (l *readerLane) dropBefore(sequence, epoch uint64) (dropped int, err error)
 	return dropped, nil
 }
 
+func (l *readerLane) isGone(holder uint32) bool {
+	return !l.reader.arena.isLocked(format.LockHolder + int64(holder))
+}
+
+// dropLastOrphan drops the unit taken last, if its reader died holding it.
+func (l *readerLane) dropLastOrphan() {
+	before := l.queue
+	if !l.queue.Rewind(&l.head, l.isGone) || l.drop() != nil {
+		l.queue = before
+	}
+}
+
 // returnOrphans gives back what dead readers held.
 func (l *readerLane) returnOrphans() {
 	verdicts := map[uint32]bool{}
 	returned, held := l.queue.ReturnOrphans(func(holder uint32) bool {
 		gone, known := verdicts[holder]
 		if !known {
-			gone = !l.reader.arena.isLocked(format.LockHolder + int64(holder))
+			gone = l.isGone(holder)
 			verdicts[holder] = gone
 		}
 		return gone

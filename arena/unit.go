@@ -45,6 +45,10 @@ type Unit struct {
 // Extents lists the unit's bytes, without the padding after each extent.
 func (u *Unit) Extents() []Extent { return u.shape.Extents }
 
+// Memo returns the lane's shared bytes, zero at first, in which the reader can
+// leave what a replacement needs to make sense of later units.
+func (u *Unit) Memo() []byte { return u.home.Memo }
+
 // Bytes returns n bytes of the unit, which stay valid until its last Release.
 // They are in the arena unless a ring had to split them.
 func (u *Unit) Bytes(offset, n int64) ([]byte, error) {

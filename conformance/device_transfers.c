@@ -257,3 +257,23 @@ DEVICE_TEST(threads_copy_shared_arrays_at_once) {
   batch_close(batches[0]);
   batch_close(batches[1]);
 }
+
+DEVICE_TEST(a_hole_in_a_buffer_is_an_error_and_leaks_nothing) {
+  arrowdev_layout layout = layout_of(FIELD("C", "bytes", .flags = 0));
+  // Each size is copied by other code.
+  for (int64_t size = 16 << 10; size <= 16 << 20; size <<= 5) {
+    char* data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK_EQ(mprotect(data + size / 2, 4096, PROT_NONE), 0);
+    arrowdev_node node = {.length = size, .n_buffers = 2};
+    arrowdev_buffer buffers[] = {{0}, {.address = data, .size = size}};
+    arrowdev_array array, copy;
+    CHECK_OK(arrowdev_array_wrap(layout, &node, 1, buffers, 2, NULL, &array, ERR));
+    arrowdev_transfer_options options =
+        target(test_device()->device_type, test_device()->device_id, ARROWDEV_ALWAYS_COPY);
+    CHECK_FAILS(arrowdev_array_transfer(array, &options, PATIENCE, &copy, ERR),
+                ARROWDEV_INVALID_ARGUMENT, "not accessible");
+    array_close(array);
+    CHECK_EQ(munmap(data, size), 0);
+  }
+  CHECK_OK(arrowdev_layout_close(layout, ERR));
+}

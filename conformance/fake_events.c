@@ -1,4 +1,5 @@
 // Nothing is read before its event, and nothing is freed before its readers are done.
+#include "arena_support.h"
 #include "rival.h"
 
 enum { SIZE = 1000 };
@@ -290,4 +291,24 @@ FAKE_TEST(a_lease_waits_for_a_consumer_that_released_while_still_reading) {
   resume(reader);
   CHECK_OK(arrowdev_lease_begin(batch.array, NULL, PATIENCE, ERR));
   batch_close(batch);
+}
+
+FAKE_CUDA_TEST(a_writer_that_an_upload_holds_up_is_no_deadlock) {
+  struct ends e = ends_create(ARENA_OPTIONS(.capacity = KIB), AS_READER);
+  pid_t writer = spawn_worker("send_until_shutdown", e.info.token, NULL);
+  struct received unit;
+  CHECK_OK(receive_tagged(e.reader, PATIENCE, &unit));
+  arrowdev_transfer_options options = target(test_device()->device_type, 0, ARROWDEV_HAS_STREAM);
+  options.stream = stalled_stream(0);
+  arrowdev_unit_info uploaded = {.struct_size = sizeof uploaded};
+  CHECK_OK(arrowdev_view_transfer(unit.info.view, &options, PATIENCE, &uploaded, ERR));
+  release_tagged(&unit);
+  // A view that was held for this long would be reported.
+  CHECK_STATUS(ARROWDEV_TIMEOUT, receive_tagged(e.reader, 3 * SECOND, &unit));
+  CHECK_EQ(lane_info(&e, 0).held_units, 1);
+  resume(options.stream);
+  expect_tagged(e.reader, 1);
+  CHECK_OK(arrowdev_view_close(uploaded.view, ERR));
+  kill_and_reap(writer);
+  ends_close(&e);
 }

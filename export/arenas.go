@@ -25,7 +25,7 @@ func arenaCreate(options *abi.ArenaOptions, out *abi.Handle) error {
 	}
 	a, err := arena.Create(arena.Config{
 		Kind: arena.Kind(options.Kind), Lanes: int(options.Lanes), Capacity: options.Capacity,
-		SegmentSize: options.SegmentSize, MaxUnits: int(options.MaxUnits), Name: text(options.Name),
+		SegmentSize: options.SegmentSize, MaxUnits: int(options.MaxUnits), MemoSize: options.MemoSize, Name: text(options.Name),
 	}, arenaHost)
 	return giveArena(out, a, err)
 }

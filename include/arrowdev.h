@@ -886,6 +886,9 @@ typedef struct arrowdev_arena_options {
   int32_t max_units;  // For each lane. 0 chooses by the capacity.
   // A name or path for unrelated processes to attach by. NULL makes an anonymous arena.
   const char* name;
+  // For each lane. Only a reader that replaces another needs it: unread arrays reach that reader if
+  // their schemas and dictionaries fit in half of this. 0 means 128 KiB.
+  int64_t memo_size;
 } arrowdev_arena_options;
 
 // An arena.

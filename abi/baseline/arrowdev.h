@@ -886,6 +886,9 @@ typedef struct arrowdev_arena_options {
   int32_t max_units;  // For each lane. 0 chooses by the capacity.
   // A name or path for unrelated processes to attach by. NULL makes an anonymous arena.
   const char* name;
+  // For each lane. Only a reader that replaces another needs it: unread arrays reach that reader if
+  // their schemas and dictionaries fit in half of this. 0 means 128 KiB.
+  int64_t memo_size;
 } arrowdev_arena_options;
 
 // An arena.
@@ -1187,7 +1190,8 @@ int32_t arrowdev_reader_next_epoch(arrowdev_reader reader, arrowdev_error* error
 int32_t arrowdev_reader_descriptor(arrowdev_reader reader, int32_t* descriptor,
     arrowdev_error* error);
 
-// Ends the reader's waits in progress with ARROWDEV_CANCELLED or, if there is none, the next one.
+// Ends the reader's waits in progress with ARROWDEV_CANCELLED or, if there is none, the next one. A
+// stream made from the reader has its own arrowdev_stream_cancel.
 //
 // Does not wait. Any thread.
 int32_t arrowdev_reader_cancel(arrowdev_reader reader, arrowdev_error* error);

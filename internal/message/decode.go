@@ -81,7 +81,7 @@ func (r *Reader) decode(unit *arena.Unit, v *View) error {
 		return err
 	}
 	if in.kept.layouts == nil {
-		in.kept.recall(r.lanes.Memo(unit.Lane))
+		in.kept.recall(unit.Memo())
 	}
 	if in.kept.incarnation != unit.Incarnation {
 		in.kept.start(unit.Incarnation)
@@ -89,7 +89,7 @@ func (r *Reader) decode(unit *arena.Unit, v *View) error {
 	in.words, in.slab = r.words[wordDefinitions:], r.words[wordSlab]
 	err := in.read(v)
 	if r.words[wordDefinitions] > 0 {
-		in.kept.remember(r.lanes.Memo(unit.Lane))
+		in.kept.remember(unit.Memo())
 	}
 	return err
 }
@@ -159,7 +159,7 @@ func (in *incoming) holds(span layout.Span) bool {
 }
 
 func errUndefined() error {
-	return abi.Errorf(abi.StatusDamaged, "a unit is dropped because its schema or dictionary was in a damaged unit, or was too big for an earlier reader to leave behind")
+	return abi.Errorf(abi.StatusDamaged, "a unit is dropped because its schema or dictionary was in a damaged unit, or was too big for an earlier reader to leave behind; raise the arena's memo_size")
 }
 
 func (in *incoming) definition() error {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"arrowdev/abi"
 	"arrowdev/arena"
 	"arrowdev/internal/address"
@@ -44,9 +46,11 @@ func (l *link) close() {
 	l.must(l.arena.Close())
 }
 
-func newLink(t *testing.T) *link {
+func newLink(t *testing.T) *link { return linkWith(t, 0, arena.Host{}) }
+
+func linkWith(t *testing.T, memoSize int64, host arena.Host) *link {
 	l, before := &link{T: t}, counter.Total(abi.CounterLiveArrays)
-	a, err := arena.Create(arena.Config{Capacity: 4 << 20}, arena.Host{})
+	a, err := arena.Create(arena.Config{Capacity: 4 << 20, MemoSize: memoSize}, host)
 	l.must(err)
 	l.open(a)
 	t.Cleanup(func() {
@@ -130,11 +134,46 @@ func TestAMemoThatWasBeingWrittenFallsBackToTheOneBefore(t *testing.T) {
 	l.send("x", first)
 	l.send("y", second)
 	l.send("x", first)
+	l.send("x", first)
 	l.expect("x", first)
 	l.expect("y", second)
-	halfOf(l.reader.lanes.Memo(0), l.reader.kept[0].memos)[100] ^= 1
+	_, _, err := l.reader.Next(-1, wait.Wait{})
+	l.must(err)
+	halfOf(l.reader.current.unit.Memo(), l.reader.kept[0].memos)[100] ^= 1
 	l.replaceReader()
 	l.expect("x", first)
+}
+
+func TestALargerMemoCarriesALargerDictionaryOver(t *testing.T) {
+	l, big := linkWith(t, 1<<20, arena.Host{}), pattern(500_000, 3)
+	l.send("x", big)
+	l.send("x", big)
+	l.expect("x", big)
+	l.replaceReader()
+	l.expect("x", big)
+}
+
+func TestAReaderKilledBeforeItsMemoLosesNoLaterUnit(t *testing.T) {
+	var lock int
+	l, dictionary := linkWith(t, 0, arena.Host{OpenPrivate: func(path string, flags int) (_ int, err error) {
+		lock, err = unix.Open(path, flags, 0)
+		return lock, err
+	}}), pattern(1000, 3)
+	l.send("x", dictionary)
+	l.send("x", dictionary)
+	// The reader takes the unit with the definitions, and its locks go as they would at a kill.
+	_, err := l.reader.lanes.Next(-1, 0)
+	l.must(err)
+	l.must(unix.Close(lock))
+	l.reader, err = l.arena.OpenReader(false, 0)
+	l.must(err)
+	l.expect("x", dictionary)
+	if _, _, err := l.reader.ReceiveArray(-1, false, wait.Wait{}); abi.StatusOf(err) != abi.StatusTimeout {
+		t.Fatalf("got %v after the last unit", err)
+	}
+	if stats, err := l.arena.LaneStats(0); err != nil || stats.HeldUnits != 0 {
+		t.Fatalf("got %+v, %v", stats, err)
+	}
 }
 
 func TestDefinitionsSurviveADiscardAndAreBounded(t *testing.T) {

@@ -74,6 +74,9 @@ func (k *kept) remember(memo []byte) {
 // recall starts from the newer whole half of a memo, if there is one.
 func (k *kept) recall(memo []byte) {
 	k.start(0)
+	if address.Recast[int64](halfOf(memo, 0))[wordCount]|address.Recast[int64](halfOf(memo, 1))[wordCount] == 0 {
+		return
+	}
 	size := int64(len(memo))
 	private, err := foreign.Malloc(size)
 	if err != nil {

@@ -352,6 +352,7 @@ class ArenaOptions(ctypes.Structure):
         ("lanes", ctypes.c_int32),
         ("max_units", ctypes.c_int32),
         ("name", ctypes.c_char_p),
+        ("memo_size", ctypes.c_int64),
     )
 
 

@@ -29,6 +29,8 @@ var arenas = Section{
 			{"int32_t lanes", "0 means 1."},
 			{"int32_t max_units", "For each lane. 0 chooses by the capacity."},
 			{"const char* name", "A name or path for unrelated processes to attach by. NULL makes an anonymous arena."},
+			{"int64_t memo_size", "For each lane. Only a reader that replaces another needs it: unread arrays reach that reader " +
+				"if their schemas and dictionaries fit in half of this. 0 means 128 KiB."},
 		},
 	}, {
 		Name: "arena_info", Doc: "An arena.",

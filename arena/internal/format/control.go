@@ -36,7 +36,7 @@ func (w *Word) Clear(mask uint64) { atomic.AndUint64((*uint64)(w), ^mask) }
 type Header struct {
 	_        structs.HostLayout
 	Geometry Geometry
-	_        [72]byte
+	_        [64]byte
 
 	Epoch    Word
 	ShutDown Word
@@ -68,7 +68,6 @@ const (
 	SlotsPerLine = 512
 	MessageSize  = 3584
 	HistorySize  = 64
-	MemoSize     = 128 << 10
 )
 
 // Control is a lane's state.

@@ -22,6 +22,9 @@ const (
 	MaxLanes    = 256
 	MaxUnits    = 65536
 	MaxCapacity = 1 << 46
+	MaxMemoSize = 1 << 40
+	// MemoAlignment divides the size of a memo.
+	MemoAlignment = 4096
 
 	headerSize   = 4096
 	laneAlign    = 4096
@@ -44,6 +47,7 @@ type Geometry struct {
 	MaxUnits    uint32
 	Capacity    int64
 	SegmentSize int64
+	MemoSize    int64
 	ID          uint64
 	Checksum    uint64
 }
@@ -61,7 +65,7 @@ func Mix(sum, word uint64) uint64 {
 func (g Geometry) Sealed() Geometry {
 	g.Magic, g.Version = Magic, Version
 	sum := Mix(uint64(g.Kind), uint64(g.Lanes)<<32|uint64(g.MaxUnits))
-	g.Checksum = Mix(Mix(Mix(sum, uint64(g.Capacity)), uint64(g.SegmentSize)), g.ID)
+	g.Checksum = Mix(Mix(Mix(Mix(sum, uint64(g.Capacity)), uint64(g.SegmentSize)), uint64(g.MemoSize)), g.ID)
 	return g
 }
 
@@ -93,7 +97,8 @@ func (g Geometry) withinLimits() bool {
 		g.Lanes >= 1 && g.Lanes <= MaxLanes &&
 		g.MaxUnits >= 1 && g.MaxUnits <= MaxUnits &&
 		g.Capacity > 0 && g.Capacity <= MaxCapacity && g.Capacity%Alignment == 0 &&
-		g.SegmentSize > 0 && g.SegmentSize <= g.Capacity && g.SegmentSize%Alignment == 0
+		g.SegmentSize > 0 && g.SegmentSize <= g.Capacity && g.SegmentSize%Alignment == 0 &&
+		g.MemoSize > 0 && g.MemoSize <= MaxMemoSize && g.MemoSize%MemoAlignment == 0
 }
 
 // LaneBase is where a lane's space starts in the data region.
@@ -118,7 +123,7 @@ func (g Geometry) returnedWords() int { return int(Align(int64(g.MaxUnits), 2*Sl
 
 func (g Geometry) laneControlSize() int64 {
 	return Align(sizeOf[Control](1)+sizeOf[uint64](g.returnedWords())+sizeOf[Entry](g.queueLength())+
-		sizeOf[Record](int(g.MaxUnits))+sizeOf[Extent](g.extentCount())+sizeOf[uint32](int(g.MaxUnits))+MemoSize, laneAlign)
+		sizeOf[Record](int(g.MaxUnits))+sizeOf[Extent](g.extentCount())+sizeOf[uint32](int(g.MaxUnits))+g.MemoSize, laneAlign)
 }
 
 func sizeOf[T any](count int) int64 {
@@ -146,7 +151,7 @@ func (g Geometry) Overlay(memory []byte) (*Header, []Lane) {
 			Records:  carve[Record](&rest, int(g.MaxUnits)),
 			Extents:  carve[Extent](&rest, g.extentCount()),
 			Holders:  carve[uint32](&rest, int(g.MaxUnits)),
-			Memo:     carve[byte](&rest, MemoSize),
+			Memo:     carve[byte](&rest, int(g.MemoSize)),
 			Index:    i,
 			Base:     g.LaneBase(i),
 			Capacity: g.Capacity,

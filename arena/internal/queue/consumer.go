@@ -110,6 +110,18 @@ func (c *Consumer) Check() error {
 	return nil
 }
 
+// Rewind makes head the unit that was taken last, and reports whether that may
+// be taken again: it was never returned, and gone says that its holder is no more.
+// If not, the consumer is of no further use. Shared memory does not change.
+func (c *Consumer) Rewind(head *Head, gone func(holder uint32) bool) bool {
+	c.taken--
+	if !c.Pending() || c.Peek(head) != nil || !gone(atomic.LoadUint32(&c.lane.Holders[head.Ticket.Slot()])) {
+		return false
+	}
+	sequence, _, live := liveUnit(c.lane, head.Ticket.Slot())
+	return live && sequence == c.taken
+}
+
 // ReturnOrphans returns the units of earlier readers that gone says are no
 // more. It reports how many it returned, and how many others are still held.
 func (c *Consumer) ReturnOrphans(gone func(holder uint32) bool) (returned, held int) {

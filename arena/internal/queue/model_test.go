@@ -171,7 +171,7 @@ func (m *model) step(filling bool) {
 
 func TestLaneAgreesWithAModel(t *testing.T) {
 	for seed := range uint64(12) {
-		g := format.Geometry{Lanes: 2, MaxUnits: []uint32{1, 7, 64, 700}[seed%4], Capacity: 8192 << (seed % 4 * 3)}
+		g := format.Geometry{Lanes: 2, MaxUnits: []uint32{1, 7, 64, 700}[seed%4], MemoSize: format.MemoAlignment, Capacity: 8192 << (seed % 4 * 3)}
 		memory := make([]byte, g.FileSize())
 		_, lanes := g.Overlay(memory)
 		m := &model{T: t, random: rand.New(rand.NewPCG(seed, 0)), lane: &lanes[1], data: memory[g.DataOffset():]}
