@@ -35,7 +35,7 @@ def cells(case: Case, row: Row, ours: Row) -> tuple[str, ...]:
         time += f" (p99 {duration(row.p99_seconds)})"
     elif case.counts_bytes and case.size >= 1 << 20:
         time += f" ({case.size / row.seconds / 1e9:.1f} GB/s)"
-    ratio = "" if row is ours else f"{row.seconds / ours.seconds:.2f}x"
+    ratio = "" if row is ours else f"{row.over(ours):.2f}x"
     usage = duration(row.cpu_seconds), f"{row.peak_bytes / 2**20:.0f}"
     return case.label, case.receiver, row.transport, time, f"±{row.spread:.0%}", ratio, *usage
 
@@ -67,7 +67,7 @@ def markdown(table: Table, machine: dict[str, str]) -> str:
 def plot(table: Table, receiver: str, path: Path) -> None:
     """Draws how many times faster than each peer we are."""
     bars = [
-        (f"{case.work}, {case.label}: {peer.transport}", peer.seconds / rows[0].seconds)
+        (f"{case.work}, {case.label}: {peer.transport}", peer.over(rows[0]))
         for work in works_of(table)
         for case, rows in table.items()
         if case.work == work and case.receiver == receiver

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from statistics import median
+from statistics import median, quantiles
 from typing import Any
 
 OURS = "arrowdev"
@@ -15,10 +15,23 @@ class Row:
 
     transport: str
     seconds: float
-    spread: float
+    # Each round's seconds, in order.
+    rounds: tuple[float, ...]
     p99_seconds: float | None
     cpu_seconds: float
     peak_bytes: float
+
+    @property
+    def spread(self) -> float:
+        """Half the distance between the quartiles, as a share of the median."""
+        if len(self.rounds) < 2:
+            return 0
+        low, _, high = quantiles(self.rounds, method="inclusive")
+        return (high - low) / 2 / self.seconds
+
+    def over(self, ours: "Row") -> float:
+        """Divides round by round, since neighbours in time met the machine in the same state."""
+        return median(peer / own for peer, own in zip(self.rounds, ours.rounds, strict=False))
 
 
 @dataclass(frozen=True, order=True)
@@ -49,7 +62,7 @@ def summarise(transport: str, rounds: list[Sample]) -> Row:
     return Row(
         transport,
         median(seconds),
-        (max(seconds) - min(seconds)) / 2 / median(seconds),
+        tuple(seconds),
         median(tails) if tails else None,
         median(sample["cpu_seconds_per_item"] for sample in rounds),
         median(sample["peak_rss_bytes"] for sample in rounds),

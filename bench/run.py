@@ -72,7 +72,14 @@ WORKS = (
         (100,),
         {OURS: native("layout_check"), "nanoarrow": native("nanoarrow_check")},
     ),
-    Work("Growth with columns", (100, 1000), {OURS: native("arena_batch")}),
+    Work(
+        "Growth with columns, imported and exported", (100, 1000), {OURS: native("import_export")}
+    ),
+    Work(
+        "Growth with columns, through the arena",
+        (100, 1000),
+        {OURS: native("arena_batch"), "memcpy": native("memcpy_columns")},
+    ),
     Work("Growth with units held", (5000, 50000), {OURS: native("held_units")}),
     Work("Growth with writers", (2, 20), {OURS: native("many_writers")}),
     Work(
@@ -94,8 +101,8 @@ def measure(work: Work, rounds: int, seconds: float) -> Iterator[Sample]:
         for receiver in work.receivers:
             print(f"{work.name}, {size}, the receiver {receiver}", file=sys.stderr)
             labels = {"work": work.name, "size": size, "receiver": receiver}
-            for _ in range(rounds):
-                for transport, command in work.commands.items():
+            for number in range(rounds):
+                for transport, command in list(work.commands.items())[:: (-1) ** number]:
                     line = output_of([word.format(seconds=seconds, **labels) for word in command])
                     yield {**labels, "transport": transport, **json.loads(line)}
 
@@ -121,8 +128,8 @@ def main() -> None:
         "--parts", nargs="+", choices=("c", "python", "gpu"), default=("c", "python", "gpu")
     )
     parser.add_argument("--only", default="", help="a pattern that picks among the C works")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=0.25, help="of each measurement")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--seconds", type=float, default=0.15, help="of each measurement")
     parser.add_argument(
         "--publish", action="store_true", help="also rewrite the figures under docs/"
     )
@@ -150,8 +157,9 @@ def main() -> None:
 
     results = BUILD / "bench"
     results.mkdir(exist_ok=True)
+    setting = machine() | {"rounds": f"{options.rounds} of {options.seconds:g} s"}
     (results / "results.json").write_text(
-        json.dumps({"machine": machine(), "samples": samples}, indent=1)
+        json.dumps({"machine": setting, "samples": samples}, indent=1)
     )
     report.write(results / "results.json", BENCH.parent / "docs" if options.publish else None)
 

@@ -75,6 +75,19 @@ void arena_batch(const work* w) {
   measure(w, send_and_receive);
 }
 
+static char* slab;
+
+static void copy_columns(const work* w) {
+  for (int64_t i = 0; i < w->size; i++) memcpy(slab + i * ROWS * 8, batch.children[i]->buffers[1], ROWS * 8);
+  __asm__ volatile("" : : : "memory");
+}
+
+void memcpy_columns(const work* w) {
+  make_batch(w->size);
+  slab = shared_bytes(w->size * ROWS * 8);
+  measure(w, copy_columns);
+}
+
 static void check_with_layout(const work* w) {
   (void)w;
   MUST(arrowdev_layout_check(layout, &batch, &error));

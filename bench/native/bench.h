@@ -43,6 +43,7 @@ void memcpy_write(const work* w);
 void arena_handover(const work* w);
 void word_handover(const work* w);
 void arena_batch(const work* w);
+void memcpy_columns(const work* w);
 void import_export(const work* w);
 void layout_check(const work* w);
 void nanoarrow_check(const work* w);
