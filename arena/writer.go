@@ -25,7 +25,7 @@ type Writer struct {
 	data     []byte
 	copy     func(dst, src []byte)
 	waiter   waiter
-	// absence is how long stayAway expects to have to.
+	// absence is how long the reader is expected to need for half of a backlog.
 	absence time.Duration
 
 	phase format.Phase

@@ -78,11 +78,14 @@ func Export(a *array.Array, out *abi.ArrowArray) error {
 		return err
 	}
 	a.Retain()
-	structs, fields := b.take(below*structSize), a.Layout.Fields[:len(a.Nodes)]
-	// next is where the struct of the following node goes.
-	next := structs
-	for i, nodes := 0, a.Nodes; ; out, next = address.At[abi.ArrowArray](next), next+structSize {
-		f, n := &fields[i], &nodes[i]
+	nodes, fields := a.Nodes, a.Layout.Fields[:len(a.Nodes)]
+	structs := b.take(below * structSize)
+	for i := range nodes {
+		// next is where the struct of the following node goes.
+		f, n, next := &fields[i], &nodes[i], structs+uintptr(i)*structSize
+		if i > 0 {
+			out = address.At[abi.ArrowArray](next - structSize)
+		}
 		out.Length, out.NullCount, out.Offset, out.NBuffers = n.Length, n.NullCount, n.Offset, int64(f.NBuffers)
 		out.NChildren, out.Children, out.Dictionary = 0, 0, 0
 		out.Buffers, out.Release, out.PrivateData = b.take(3*8), releaseArray, b.start
@@ -99,10 +102,8 @@ func Export(a *array.Array, out *abi.ArrowArray) error {
 		case f.NChildren > 0:
 			out.NChildren, out.Children = int64(f.NChildren), b.children(f.Children, structs, structSize)
 		}
-		if i++; i == len(nodes) {
-			return nil
-		}
 	}
+	return nil
 }
 
 // standIn replaces what a lenient producer left in empty buffers, which may

@@ -27,11 +27,10 @@ func (j Job) inParallel(to, from []byte) {
 			j.copyChunk(to[at:end], from[at:end])
 		}
 	}
+	take := func() int { return int(next.Add(chunkSize) - chunkSize) }
 	work := func() {
-		for at := 0; ; copyAt(at) {
-			if at = int(next.Add(chunkSize) - chunkSize); at >= len(to) {
-				return
-			}
+		for at := take(); at < len(to); at = take() {
+			copyAt(at)
 		}
 	}
 	go func() {

@@ -102,6 +102,7 @@ class Reader:
         self._handle = create("reader", c.reader_open, arena.handle, ctypes.byref(chosen))
         self._id = ctypes.c_uint64.from_param(self._handle.value)
         self._close_view = CLOSERS["view id"]
+        self._copies_out = arena.info.kind == _abi.KIND_RING
         self._decoders = DECODERS[allow_pickle]
         self._idle: deque[_Outputs] = deque()
         # Taken from the arena but not delivered: prefetched, or passed over by a stream.
@@ -116,7 +117,7 @@ class Reader:
         except IndexError:
             out = _Outputs(self._id)
         try:
-            if copy or lane != ANY_LANE:
+            if copy or lane != ANY_LANE or self._copies_out:
                 self._wait(out, _abi.TIMEOUT, timeout, _COPY if copy else None, lane)
             elif status := _poll(*out.at_once):
                 self._wait(out, status, timeout, None, lane)
