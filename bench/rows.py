@@ -14,12 +14,15 @@ class Row:
     """The medians of one transport's rounds."""
 
     transport: str
-    seconds: float
     # Each round's seconds, in order.
     rounds: tuple[float, ...]
     p99_seconds: float | None
     cpu_seconds: float
     peak_bytes: float
+
+    @property
+    def seconds(self) -> float:
+        return median(self.rounds)
 
     @property
     def spread(self) -> float:
@@ -57,12 +60,10 @@ class Case:
 
 
 def summarise(transport: str, rounds: list[Sample]) -> Row:
-    seconds = [sample["seconds_per_item"] for sample in rounds]
     tails = [sample["p99_seconds"] for sample in rounds if "p99_seconds" in sample]
     return Row(
         transport,
-        median(seconds),
-        tuple(seconds),
+        tuple(sample["seconds_per_item"] for sample in rounds),
         median(tails) if tails else None,
         median(sample["cpu_seconds_per_item"] for sample in rounds),
         median(sample["peak_rss_bytes"] for sample in rounds),

@@ -31,10 +31,10 @@ arrowdev_writer open_writer(const char* token) {
   return writer;
 }
 
-static arrowdev_view receive_bytes(arrowdev_reader from, arrowdev_part* part) {
+static arrowdev_view receive_bytes(int32_t lane, arrowdev_part* part) {
   arrowdev_unit_info info;
   ARROWDEV_INIT(&info);
-  MUST(arrowdev_reader_receive(from, -1, NULL, -1, &info, part, 1, &error));
+  MUST(arrowdev_reader_receive(reader, lane, NULL, -1, &info, part, 1, &error));
   return info.view;
 }
 
@@ -51,7 +51,7 @@ static void write_units(const work* w, const char* token) {
 
 static void take_unit(const work* w) {
   arrowdev_part part;
-  arrowdev_view view = receive_bytes(reader, &part);
+  arrowdev_view view = receive_bytes(-1, &part);
   if (w->reads) read_every_byte(part.data, part.size);
   MUST(arrowdev_view_close(view, &error));
 }
@@ -181,7 +181,7 @@ static void hold_and_return(const work* w) {
   arrowdev_part sent = {source, 64, {0}}, received;
   for (int64_t i = 0; i < w->size; i++) {
     MUST(arrowdev_writer_send(own_writer, &sent, 1, 0, 0, &error));
-    views[i] = receive_bytes(reader, &received);
+    views[i] = receive_bytes(-1, &received);
   }
   for (int first = 0; first < 2; first++) {
     for (int64_t i = first; i < w->size; i += 2) MUST(arrowdev_view_close(views[i], &error));
@@ -204,10 +204,8 @@ void many_writers(const work* w) {
   for (int64_t i = 0; i < w->size; i++) start_peer(write_units, &(work){.size = SMALL_UNIT}, token);
   // Starting a writer is not part of the work.
   for (int lane = 0; lane < w->size; lane++) {
-    arrowdev_unit_info info;
-    ARROWDEV_INIT(&info);
-    MUST(arrowdev_reader_receive(reader, lane, NULL, -1, &info, NULL, 0, &error));
-    MUST(arrowdev_view_close(info.view, &error));
+    arrowdev_part part;
+    MUST(arrowdev_view_close(receive_bytes(lane, &part), &error));
   }
   measure(w, take_round);
 }

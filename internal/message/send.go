@@ -235,9 +235,9 @@ func (wr *Writer) deliver(tag uint64, w wait.Wait) (err error) {
 		return err
 	})
 	if err == nil {
-		base, index := wr.arena.region.Address, slab+wr.plan.Size()
-		wr.chooser.Run(wr.plan.Written(), func(job memcopy.Job) { wr.plan.FillBy(job, base+uintptr(slab)) })
-		counter.HostCopy(wr.plan.Written())
+		base, index, written := wr.arena.region.Address, slab+wr.plan.Size(), wr.plan.Written()
+		wr.chooser.Run(written, func(job memcopy.Job) { wr.plan.FillBy(job, base+uintptr(slab)) })
+		counter.HostCopy(written)
 		words[wordSlab] = slab
 		words[wordChecksum] = checksum(words)
 		copy(address.Slice[int64](base+uintptr(index), int64(len(words))), words)
