@@ -9,8 +9,8 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
-	"arrowdev/arena/internal/memory"
 	"arrowdev/arena/internal/platform"
+	"arrowdev/internal/host/memory"
 )
 
 // Create makes an arena and reserves all of its memory. It replaces a named

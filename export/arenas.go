@@ -5,15 +5,15 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/arena"
-	"arrowdev/internal/address"
-	"arrowdev/internal/message"
+	"arrowdev/internal/channel"
+	"arrowdev/internal/host/address"
 )
 
 func giveArena(out *abi.Handle, a *arena.Arena, err error) error {
 	if err != nil {
 		return err
 	}
-	if *out, err = arenas.Add(message.Over(a)); err != nil {
+	if *out, err = arenas.Add(channel.Over(a)); err != nil {
 		_ = a.Close()
 	}
 	return err
@@ -41,7 +41,7 @@ func arenaAttachDescriptor(descriptor int32, out *abi.Handle) error {
 }
 
 func arenaDescribe(id abi.Handle, out *abi.ArenaInfo) error {
-	return withRetained(arenas, id, func(a *message.Arena) error {
+	return withRetained(arenas, id, func(a *channel.Arena) error {
 		info := a.Info()
 		out.Kind, out.Capacity, out.SegmentSize = abi.Kind(info.Kind), info.Capacity, info.SegmentSize
 		out.Lanes, out.MaxUnits, out.Descriptor = int32(info.Lanes), int32(info.MaxUnits), int32(info.Descriptor)
@@ -53,7 +53,7 @@ func arenaDescribe(id abi.Handle, out *abi.ArenaInfo) error {
 }
 
 func arenaDescribeLane(id abi.Handle, lane int32, out *abi.LaneInfo) error {
-	return withRetained(arenas, id, func(a *message.Arena) error {
+	return withRetained(arenas, id, func(a *channel.Arena) error {
 		stats, err := a.LaneStats(int(lane))
 		out.State, out.UsedBytes, out.HighWaterBytes = abi.Lane(stats.State), stats.UsedBytes, stats.HighWaterBytes
 		out.UnreadUnits, out.HeldUnits, out.HeldBytes, out.CommittedUnits = stats.UnreadUnits, stats.HeldUnits, stats.HeldBytes, stats.CommittedUnits
@@ -63,7 +63,7 @@ func arenaDescribeLane(id abi.Handle, lane int32, out *abi.LaneInfo) error {
 }
 
 func arenaShutdown(id abi.Handle) error {
-	return withRetained(arenas, id, func(a *message.Arena) error {
+	return withRetained(arenas, id, func(a *channel.Arena) error {
 		a.Shutdown()
 		return nil
 	})

@@ -7,10 +7,10 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/cdata"
+	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
-	"arrowdev/internal/foreign"
-	"arrowdev/internal/layout"
+	"arrowdev/internal/host/foreign"
+	"arrowdev/internal/interop/cdata"
 	"arrowdev/internal/transfer"
 )
 

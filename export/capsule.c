@@ -1,6 +1,6 @@
 // Destructors for Python objects that need neither its headers nor its interpreter.
 
-#include "../internal/tensor/dlpack.h"
+#include "../internal/interop/dlpack/dlpack.h"
 #include "entry.h"
 
 static const char* (*name_of)(void* capsule);

@@ -4,11 +4,11 @@ import (
 	"math"
 
 	"arrowdev/abi"
-	"arrowdev/internal/address"
-	"arrowdev/internal/check"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/producercheck"
 )
 
-func listFindings(findings uintptr, maxFindings int64, n *int64, run func() ([]check.Finding, error)) error {
+func listFindings(findings uintptr, maxFindings int64, n *int64, run func() ([]producercheck.Finding, error)) error {
 	out, err := list[abi.Finding]("findings", findings, maxFindings, math.MaxInt32)
 	if err != nil {
 		return err
@@ -24,17 +24,17 @@ func listFindings(findings uintptr, maxFindings int64, n *int64, run func() ([]c
 }
 
 func producerCheckArray(schema *abi.ArrowSchema, source *abi.ArrowDeviceArray, timeoutNS int64, findings uintptr, maxFindings int64, n *int64) error {
-	return listFindings(findings, maxFindings, n, func() ([]check.Finding, error) { return check.Array(schema, source, within(timeoutNS)) })
+	return listFindings(findings, maxFindings, n, func() ([]producercheck.Finding, error) { return producercheck.Array(schema, source, within(timeoutNS)) })
 }
 
 func producerCheckArrayCPU(schema *abi.ArrowSchema, source *abi.ArrowArray, findings uintptr, maxFindings int64, n *int64) error {
-	return listFindings(findings, maxFindings, n, func() ([]check.Finding, error) { return check.PlainArray(schema, source) })
+	return listFindings(findings, maxFindings, n, func() ([]producercheck.Finding, error) { return producercheck.PlainArray(schema, source) })
 }
 
 func producerCheckStream(source *abi.ArrowDeviceArrayStream, timeoutNS int64, findings uintptr, maxFindings int64, n *int64) error {
-	return listFindings(findings, maxFindings, n, func() ([]check.Finding, error) { return check.Stream(source, within(timeoutNS)) })
+	return listFindings(findings, maxFindings, n, func() ([]producercheck.Finding, error) { return producercheck.Stream(source, within(timeoutNS)) })
 }
 
 func producerCheckStreamCPU(source *abi.ArrowArrayStream, timeoutNS int64, findings uintptr, maxFindings int64, n *int64) error {
-	return listFindings(findings, maxFindings, n, func() ([]check.Finding, error) { return check.PlainStream(source, within(timeoutNS)) })
+	return listFindings(findings, maxFindings, n, func() ([]producercheck.Finding, error) { return producercheck.PlainStream(source, within(timeoutNS)) })
 }

@@ -2,10 +2,10 @@ package main
 
 import (
 	"arrowdev/abi"
-	"arrowdev/internal/address"
-	"arrowdev/internal/counter"
 	"arrowdev/internal/device"
-	"arrowdev/internal/foreign"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/foreign"
+	"arrowdev/internal/telemetry"
 )
 
 func pick[T any](items []T, index int32, what string) (item T, err error) {
@@ -101,7 +101,7 @@ func deviceTrimPool(deviceType int32, id, timeoutNS int64) error {
 
 func counterRead(which, deviceType int32, id int64, value *int64) error {
 	switch {
-	case which < 0 || abi.Counter(which) >= counter.Count:
+	case which < 0 || abi.Counter(which) >= telemetry.Count:
 		return invalid("there is no counter %d in this version", which)
 	case deviceType != 0:
 		return withDevice(deviceType, id, func(d *device.Device) error {
@@ -111,7 +111,7 @@ func counterRead(which, deviceType int32, id int64, value *int64) error {
 	case abi.Counter(which) == abi.CounterLiveHandles:
 		*value = liveHandles()
 	default:
-		*value = counter.Total(abi.Counter(which))
+		*value = telemetry.Total(abi.Counter(which))
 	}
 	return nil
 }

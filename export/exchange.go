@@ -6,9 +6,9 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/cdata"
 	"arrowdev/internal/device"
-	"arrowdev/internal/foreign"
+	"arrowdev/internal/host/foreign"
+	"arrowdev/internal/interop/cdata"
 	"arrowdev/internal/transfer"
 )
 

@@ -5,11 +5,11 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/handle"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/message"
+	"arrowdev/internal/channel"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/host/handle"
+	"arrowdev/internal/host/wait"
 	"arrowdev/internal/stream"
-	"arrowdev/internal/wait"
 )
 
 // streamHandle and readerHandle are handles to things that may outlive them,
@@ -20,7 +20,7 @@ type streamHandle struct {
 }
 
 type readerHandle struct {
-	*message.Reader
+	*channel.Reader
 	waits wait.Scope
 }
 
@@ -37,10 +37,10 @@ var (
 	layouts = handle.NewTable[*layout.Layout]("layout", nil)
 	arrays  = handle.NewTable[*array.Holder]("array", nil)
 	streams = handle.NewTable("stream", func(h *streamHandle) { h.Retain() })
-	arenas  = handle.NewTable("arena", func(a *message.Arena) { a.Retain() })
-	writers = handle.NewTable[*message.Writer]("writer", nil)
+	arenas  = handle.NewTable("arena", func(a *channel.Arena) { a.Retain() })
+	writers = handle.NewTable[*channel.Writer]("writer", nil)
 	readers = handle.NewTable[*readerHandle]("reader", nil)
-	views   = handle.NewTable("view", (*message.View).Retain)
+	views   = handle.NewTable("view", (*channel.View).Retain)
 )
 
 func liveHandles() int64 {
@@ -73,7 +73,7 @@ func giveStream(out *abi.Handle, s *stream.Stream, err error) error {
 	return err
 }
 
-func giveView(out *abi.Handle, v *message.View) (err error) {
+func giveView(out *abi.Handle, v *channel.View) (err error) {
 	if *out, err = views.Add(v); err != nil {
 		v.Release()
 	}

@@ -11,8 +11,8 @@ import (
 	"unsafe"
 
 	"arrowdev/arena"
-	"arrowdev/internal/handle"
-	"arrowdev/internal/memcopy"
+	"arrowdev/internal/host/handle"
+	"arrowdev/internal/host/memcopy"
 )
 
 // arenaHost gives arenas, which have no C of their own, what only C can do, and the fastest copies.

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"arrowdev/abi"
-	"arrowdev/internal/address"
-	"arrowdev/internal/foreign"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/foreign"
 )
 
 func TestSendingAndReceivingBytesAllocatesNothing(t *testing.T) {

@@ -2,9 +2,9 @@ package main
 
 import (
 	"arrowdev/abi"
-	"arrowdev/internal/ipc"
+	"arrowdev/internal/host/wait"
+	"arrowdev/internal/interop/ipc"
 	"arrowdev/internal/stream"
-	"arrowdev/internal/wait"
 )
 
 func ipcOpen(path uintptr, out *abi.Handle) error {

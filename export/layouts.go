@@ -2,8 +2,8 @@ package main
 
 import (
 	"arrowdev/abi"
-	"arrowdev/internal/cdata"
-	"arrowdev/internal/layout"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/interop/cdata"
 )
 
 func layoutCreate(schema *abi.ArrowSchema, out *abi.Handle) error {

@@ -10,12 +10,12 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/backends"
-	"arrowdev/internal/address"
 	"arrowdev/internal/array"
 	_ "arrowdev/internal/builtin"
 	"arrowdev/internal/device"
-	"arrowdev/internal/foreign"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/foreign"
+	"arrowdev/internal/host/wait"
 )
 
 func main() {}

@@ -7,15 +7,15 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/arena"
-	"arrowdev/internal/message"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/channel"
+	"arrowdev/internal/host/wait"
 )
 
 func readerOpen(id abi.Handle, options *abi.ReaderOptions, out *abi.Handle) error {
 	if err := checkFlags(options.Flags, abi.FlagRotate); err != nil {
 		return err
 	}
-	return withRetained(arenas, id, func(a *message.Arena) error {
+	return withRetained(arenas, id, func(a *channel.Arena) error {
 		r, err := a.OpenReader(options.Flags != 0, time.Duration(options.AttachTimeoutNS))
 		if err != nil {
 			return err
@@ -27,12 +27,12 @@ func readerOpen(id abi.Handle, options *abi.ReaderOptions, out *abi.Handle) erro
 	})
 }
 
-func describeUnit(origin message.Origin, parts int, info *abi.UnitInfo) {
+func describeUnit(origin channel.Origin, parts int, info *abi.UnitInfo) {
 	info.Lane, info.Tag, info.NParts = int32(origin.Lane), origin.Tag, int64(parts)
 	info.Span, info.Sequence, info.Epoch = origin.Span, origin.Sequence, origin.Epoch
 }
 
-func listParts(v *message.View, out []abi.Part) {
+func listParts(v *channel.View, out []abi.Part) {
 	if len(out) > 0 {
 		v.Expose()
 	}
@@ -165,7 +165,7 @@ func readerClose(id abi.Handle) error {
 }
 
 func viewParts(id abi.Handle, parts uintptr, maxParts int64) error {
-	return withRetained(views, id, func(v *message.View) error {
+	return withRetained(views, id, func(v *channel.View) error {
 		out, err := list[abi.Part]("parts", parts, maxParts, math.MaxInt32)
 		listParts(v, out)
 		return err
@@ -173,14 +173,14 @@ func viewParts(id abi.Handle, parts uintptr, maxParts int64) error {
 }
 
 func viewArray(id abi.Handle, part int64, out *abi.Handle) error {
-	return withRetained(views, id, func(v *message.View) error {
+	return withRetained(views, id, func(v *channel.View) error {
 		a, err := v.Array(part)
 		return giveArray(out, a, err)
 	})
 }
 
 func viewTransfer(id abi.Handle, options *abi.TransferOptions, timeoutNS int64, info *abi.UnitInfo) error {
-	return withRetained(views, id, func(v *message.View) error {
+	return withRetained(views, id, func(v *channel.View) error {
 		request, err := requestOf(options)
 		if err != nil {
 			return err

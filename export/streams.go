@@ -7,7 +7,7 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/cstream"
+	"arrowdev/internal/interop/cstream"
 	"arrowdev/internal/stream"
 )
 

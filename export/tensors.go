@@ -5,7 +5,7 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/tensor"
+	"arrowdev/internal/interop/dlpack"
 )
 
 func tensorExport(id abi.Handle, options *abi.TensorOptions, timeoutNS int64, out *uintptr) error {
@@ -13,20 +13,20 @@ func tensorExport(id abi.Handle, options *abi.TensorOptions, timeoutNS int64, ou
 	if err := checkFlags(flags, abi.FlagHasStream|abi.FlagNoWait|abi.FlagAlwaysCopy|abi.FlagUnversioned|abi.FlagExclusive); err != nil {
 		return err
 	}
-	request := tensor.Request{
+	request := dlpack.Request{
 		Stream: streamOf(flags, options.Stream), NoWait: flags&abi.FlagNoWait != 0, Copy: flags&abi.FlagAlwaysCopy != 0,
 		Unversioned: flags&abi.FlagUnversioned != 0, Writable: flags&abi.FlagExclusive != 0,
 	}
 	if options.TypeBits != 0 {
-		shape, err := list[int64]("shape", options.Shape, options.Ndim, tensor.MaxDimensions)
-		strides, _ := list[int64]("strides", options.Strides, options.Ndim, tensor.MaxDimensions)
+		shape, err := list[int64]("shape", options.Shape, options.Ndim, dlpack.MaxDimensions)
+		strides, _ := list[int64]("strides", options.Strides, options.Ndim, dlpack.MaxDimensions)
 		if err != nil {
 			return err
 		}
-		request.As = &tensor.Form{Code: options.TypeCode, Bits: options.TypeBits, Shape: shape, Strides: strides}
+		request.As = &dlpack.Form{Code: options.TypeCode, Bits: options.TypeBits, Shape: shape, Strides: strides}
 	}
 	return withArray(id, func(h *array.Holder, a *array.Array) (err error) {
-		*out, err = tensor.Export(a, request, h.Wait(time.Duration(timeoutNS)))
+		*out, err = dlpack.Export(a, request, h.Wait(time.Duration(timeoutNS)))
 		return err
 	})
 }
@@ -35,6 +35,6 @@ func tensorImport(source uintptr, options *abi.Options, out *abi.Handle) error {
 	if err := checkFlags(options.Flags, abi.FlagUnversioned|abi.FlagHasStream); err != nil {
 		return err
 	}
-	a, err := tensor.Import(source, options.Flags&abi.FlagUnversioned != 0, streamOf(options.Flags, options.Stream))
+	a, err := dlpack.Import(source, options.Flags&abi.FlagUnversioned != 0, streamOf(options.Flags, options.Stream))
 	return giveForeign(out, a, err)
 }

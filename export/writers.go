@@ -5,12 +5,12 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/arena"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/message"
+	"arrowdev/internal/channel"
+	"arrowdev/internal/columnar/layout"
 )
 
 func writerOpen(id abi.Handle, lane int32, out *abi.Handle, claimed *int32) error {
-	return withRetained(arenas, id, func(a *message.Arena) error {
+	return withRetained(arenas, id, func(a *channel.Arena) error {
 		w, err := a.OpenWriter(int(lane))
 		if err != nil {
 			return err
@@ -32,7 +32,7 @@ func checkBytes(name string, at uintptr, size int64) error {
 func send(id abi.Handle, given []abi.Part, tag uint64, timeoutNS int64) (err error) {
 	w, err := writers.Get(id)
 	// A few parts stay on the stack.
-	parts := make([]message.Part, 0, 8)
+	parts := make([]channel.Part, 0, 8)
 	defer func() {
 		for _, part := range parts {
 			if part.Array != nil {
@@ -41,7 +41,7 @@ func send(id abi.Handle, given []abi.Part, tag uint64, timeoutNS int64) (err err
 		}
 	}()
 	for k := 0; k < len(given) && err == nil; k++ {
-		var part message.Part
+		var part channel.Part
 		if given[k].Array != 0 {
 			_, part.Array, err = shareArray(given[k].Array)
 		} else {
@@ -57,7 +57,7 @@ func send(id abi.Handle, given []abi.Part, tag uint64, timeoutNS int64) (err err
 }
 
 func writerSend(id abi.Handle, parts uintptr, n int64, tag uint64, timeoutNS int64) error {
-	given, err := list[abi.Part]("parts", parts, n, message.MaxParts)
+	given, err := list[abi.Part]("parts", parts, n, channel.MaxParts)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func writerSendArray(id, arrayID abi.Handle, timeoutNS int64) error {
 }
 
 func writerSendStream(id, streamID abi.Handle, tag uint64, timeoutNS int64) error {
-	return with(writers, id, func(w *message.Writer) error {
+	return with(writers, id, func(w *channel.Writer) error {
 		return withRetained(streams, streamID, func(s *streamHandle) error {
 			return w.SendStream(s.Stream, tag, w.Wait(time.Duration(timeoutNS)).CancelledWith(s.within(timeoutNS)))
 		})
@@ -84,11 +84,11 @@ func writerBeginUnit(id abi.Handle, size, timeoutNS int64) error {
 	if size < -1 {
 		return invalid("size is %d; pass -1 for a unit of unknown size", size)
 	}
-	return with(writers, id, func(w *message.Writer) error { return w.Begin(size, w.Wait(time.Duration(timeoutNS))) })
+	return with(writers, id, func(w *channel.Writer) error { return w.Begin(size, w.Wait(time.Duration(timeoutNS))) })
 }
 
 func writerWriteBinary(id abi.Handle, data uintptr, nbytes, timeoutNS int64, offset *int64) error {
-	return with(writers, id, func(w *message.Writer) error {
+	return with(writers, id, func(w *channel.Writer) error {
 		if err := checkBytes("data", data, nbytes); err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func writerWriteBinary(id abi.Handle, data uintptr, nbytes, timeoutNS int64, off
 }
 
 func writerReserve(id abi.Handle, nbytes, timeoutNS int64, data *uintptr, offset *int64) error {
-	return with(writers, id, func(w *message.Writer) error {
+	return with(writers, id, func(w *channel.Writer) error {
 		reserved, at, err := w.Reserve(nbytes, w.Wait(time.Duration(timeoutNS)))
 		if err == nil {
 			*data = reserved
@@ -112,7 +112,7 @@ func writerReserve(id abi.Handle, nbytes, timeoutNS int64, data *uintptr, offset
 }
 
 func writerCommitUnit(id abi.Handle, tag uint64, span *int64) error {
-	return with(writers, id, func(w *message.Writer) error {
+	return with(writers, id, func(w *channel.Writer) error {
 		committed, err := w.Commit(tag)
 		if err == nil {
 			set(span, committed)
@@ -122,7 +122,7 @@ func writerCommitUnit(id abi.Handle, tag uint64, span *int64) error {
 }
 
 func onLane(id abi.Handle, call func(*arena.Writer) error) error {
-	return with(writers, id, func(w *message.Writer) error { return w.Do(call) })
+	return with(writers, id, func(w *channel.Writer) error { return w.Do(call) })
 }
 
 func writerAbortUnit(id abi.Handle) error { return onLane(id, (*arena.Writer).Abort) }
@@ -136,7 +136,7 @@ func writerFail(id abi.Handle, why uintptr) error {
 }
 
 func writerCancel(id abi.Handle) error {
-	return with(writers, id, func(w *message.Writer) error {
+	return with(writers, id, func(w *channel.Writer) error {
 		w.Cancel()
 		return nil
 	})

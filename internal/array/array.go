@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 
 	"arrowdev/abi"
+	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
 )
 
 // Owner frees buffers. maybeInUse says that a consumer let go of them without

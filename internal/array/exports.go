@@ -2,7 +2,7 @@ package array
 
 import (
 	"arrowdev/abi"
-	"arrowdev/internal/handle"
+	"arrowdev/internal/host/handle"
 )
 
 // Exports holds a reference for each C array and tensor that a consumer has yet to release.

@@ -8,7 +8,7 @@ import (
 	"arrowdev/abi"
 	"arrowdev/backends"
 	"arrowdev/internal/device"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
 )
 
 // Holder is a user's hold on an array: what a handle stands for. A lease is

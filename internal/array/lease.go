@@ -2,9 +2,9 @@ package array
 
 import (
 	"arrowdev/abi"
+	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
 )
 
 // sharedBecause returns why the array, of which the caller has one reference

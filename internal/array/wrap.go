@@ -2,9 +2,9 @@ package array
 
 import (
 	"arrowdev/abi"
+	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
-	"arrowdev/internal/foreign"
-	"arrowdev/internal/layout"
+	"arrowdev/internal/host/foreign"
 )
 
 // Callback is an Owner that runs the host program's code.

@@ -6,14 +6,14 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/backends"
-	"arrowdev/internal/counter"
+	"arrowdev/internal/telemetry"
 )
 
 // Device is a backend's device with our bookkeeping.
 type Device struct {
 	backends.Info
 	Backend  *Backend
-	Counters *counter.Set
+	Counters *telemetry.Set
 
 	driver backends.Device
 	loss   atomic.Pointer[abi.Error]
@@ -39,9 +39,9 @@ const (
 )
 
 func newDevice(b *Backend, driver backends.Device) *Device {
-	d := &Device{Info: driver.Describe(), Backend: b, Counters: new(counter.Set), driver: driver}
+	d := &Device{Info: driver.Describe(), Backend: b, Counters: new(telemetry.Set), driver: driver}
 	if d.Type == abi.DeviceCPU {
-		d.Counters = &counter.Host
+		d.Counters = &telemetry.Host
 	}
 	d.pool.limit = defaultPoolLimit(d.MemoryBytes)
 	return d

@@ -7,7 +7,7 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/backends"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
 )
 
 // Event is a shared point in a device's work. A nil Event has fired.

@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 
 	"arrowdev/abi"
-	"arrowdev/internal/counter"
-	"arrowdev/internal/foreign"
+	"arrowdev/internal/host/foreign"
+	"arrowdev/internal/telemetry"
 )
 
 // Listener hears of fallbacks, timeouts, losses and release errors.
@@ -35,7 +35,7 @@ func notify(notice abi.Notice, place Place, cause error) {
 }
 
 // Counters returns the counters of the place's device, or nil for the total alone.
-func (p Place) Counters() *counter.Set {
+func (p Place) Counters() *telemetry.Set {
 	if p.Device == nil {
 		return nil
 	}
@@ -44,7 +44,7 @@ func (p Place) Counters() *counter.Set {
 
 // FellBack records that data at a place was copied or left on the CPU.
 func (p Place) FellBack(cause *abi.Error) {
-	p.Counters().Add(counter.OfReason(cause.Reason), 1)
+	p.Counters().Add(telemetry.OfReason(cause.Reason), 1)
 	notify(abi.NoticeFallback, p, cause)
 }
 

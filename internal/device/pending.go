@@ -7,8 +7,8 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/backends"
-	"arrowdev/internal/foreign"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/foreign"
+	"arrowdev/internal/host/wait"
 )
 
 // task is a release that waits for a device's work.

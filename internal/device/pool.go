@@ -8,8 +8,8 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/backends/cpu"
-	"arrowdev/internal/address"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/wait"
 )
 
 // Block is one allocation.

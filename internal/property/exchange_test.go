@@ -10,13 +10,13 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/arena"
-	"arrowdev/internal/address"
 	"arrowdev/internal/array"
-	"arrowdev/internal/cdata"
+	"arrowdev/internal/channel"
+	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/memcopy"
-	"arrowdev/internal/message"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/memcopy"
+	"arrowdev/internal/interop/cdata"
 	"arrowdev/internal/transfer"
 )
 
@@ -57,10 +57,10 @@ func inC[T any](t *rapid.T) *T {
 	return address.At[T](address.Of(page))
 }
 
-func openChannel(t testing.TB, kind arena.Kind) (*message.Writer, *message.Reader) {
+func openChannel(t testing.TB, kind arena.Kind) (*channel.Writer, *channel.Reader) {
 	created, err := arena.Create(arena.Config{Kind: kind, Lanes: 1, Capacity: 4 << 20}, arena.Host{NewCopy: memcopy.NewCopy})
 	must(t, err)
-	channel := message.Over(created)
+	channel := channel.Over(created)
 	reader, err := channel.OpenReader(false, 0)
 	must(t, err)
 	writer, err := channel.OpenWriter(0)
@@ -79,7 +79,7 @@ func TestBatchesSurviveAnArena(t *testing.T) {
 				first := drawBatch(t, dt, l)
 				samples := []sample{first, first.slice(t, first.Array), drawBatch(t, dt, l), first}
 				for _, s := range samples {
-					must(t, writer.Send([]message.Part{{Array: s.Array}}, 0, patience()))
+					must(t, writer.Send([]channel.Part{{Array: s.Array}}, 0, patience()))
 				}
 				for _, s := range samples {
 					received, _, err := reader.ReceiveArray(-1, between(t, 0, 1) == 1, patience())

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"arrowdev/abi"
-	"arrowdev/internal/arrowgo"
-	"arrowdev/internal/layout"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/interop/arrowgo"
 )
 
 func refusedCleanly(t *testing.T, err error) bool {

@@ -15,9 +15,9 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/arrowgo"
-	"arrowdev/internal/ipc"
-	"arrowdev/internal/layout"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/interop/arrowgo"
+	"arrowdev/internal/interop/ipc"
 	"arrowdev/internal/stream"
 )
 

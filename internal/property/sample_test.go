@@ -16,13 +16,13 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/arrowgo"
-	"arrowdev/internal/contents"
-	"arrowdev/internal/counter"
+	"arrowdev/internal/columnar/contents"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/columnar/validate"
 	"arrowdev/internal/device"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/validate"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
+	"arrowdev/internal/interop/arrowgo"
+	"arrowdev/internal/telemetry"
 )
 
 const flagNullable = 2
@@ -124,6 +124,6 @@ func check(t *testing.T, property func(*rapid.T)) {
 func expectNothingAlive(t *testing.T) {
 	t.Helper()
 	for _, live := range []abi.Counter{abi.CounterLiveArrays, abi.CounterLiveBytes, abi.CounterLiveEvents} {
-		must(t, wait.For(10*time.Second).Until("the last release", func() (bool, error) { return counter.Total(live) == 0, nil }))
+		must(t, wait.For(10*time.Second).Until("the last release", func() (bool, error) { return telemetry.Total(live) == 0, nil }))
 	}
 }

@@ -3,8 +3,8 @@ package stream
 import (
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/host/wait"
 )
 
 type list struct {

@@ -3,9 +3,9 @@ package stream
 import (
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/layout"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/host/wait"
 	"arrowdev/internal/transfer"
-	"arrowdev/internal/wait"
 )
 
 // MaxPrefetch bounds how many arrays are kept ahead of a consumer.

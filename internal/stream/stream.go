@@ -9,8 +9,8 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/host/wait"
 )
 
 // Source makes a stream's arrays. Its methods are called one at a time.

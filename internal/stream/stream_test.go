@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"arrowdev/internal/array"
+	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
 )
 
 // silent is a source whose Next says that it has begun, and waits until it is told to end.

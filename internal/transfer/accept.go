@@ -6,7 +6,7 @@ import (
 	"arrowdev/abi"
 	"arrowdev/internal/array"
 	"arrowdev/internal/device"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
 )
 
 // Consumer states what it can use.

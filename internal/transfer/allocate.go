@@ -5,12 +5,12 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/backends"
-	"arrowdev/internal/address"
 	"arrowdev/internal/array"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/columnar/pack"
 	"arrowdev/internal/device"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/pack"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/wait"
 )
 
 // Allocate makes an array with buffers of the given sizes and undefined contents.

@@ -6,10 +6,10 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/columnar/pack"
 	"arrowdev/internal/device"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/pack"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
 )
 
 var plans = sync.Pool{New: func() any { return new(pack.Plan) }}

@@ -3,12 +3,12 @@ package transfer
 import (
 	"arrowdev/abi"
 	"arrowdev/backends"
-	"arrowdev/internal/address"
 	"arrowdev/internal/array"
-	"arrowdev/internal/counter"
+	"arrowdev/internal/columnar/pack"
 	"arrowdev/internal/device"
-	"arrowdev/internal/memcopy"
-	"arrowdev/internal/pack"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/memcopy"
+	"arrowdev/internal/telemetry"
 )
 
 // directFrom is the size from which a transfer of its own beats staging a buffer.
@@ -146,7 +146,7 @@ func runStaged(steps []*pack.Step, ranges []backends.Range, base uintptr, whole 
 		written += step.Size
 	}
 	job.End()
-	counter.HostCopy(written)
+	telemetry.HostCopy(written)
 }
 
 // appendJoined joins a range to the last where both sides have the same few

@@ -4,7 +4,7 @@ import (
 	"arrowdev/abi"
 	"arrowdev/internal/array"
 	"arrowdev/internal/device"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
 )
 
 func errBorrowed() *abi.Error {

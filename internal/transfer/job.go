@@ -7,11 +7,11 @@ import (
 	"arrowdev/abi"
 	"arrowdev/backends"
 	"arrowdev/internal/array"
-	"arrowdev/internal/counter"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/columnar/pack"
 	"arrowdev/internal/device"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/pack"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
+	"arrowdev/internal/telemetry"
 )
 
 // job is one hop of a copy.
@@ -73,7 +73,7 @@ func (j *job) run() (*array.Array, error) {
 		}
 		if err = j.source.Wait(j.w); err == nil {
 			h.readSource(nil, func() { h.plan.Fill(base) })
-			counter.HostCopy(h.plan.Written())
+			telemetry.HostCopy(h.plan.Written())
 			return h.result, nil
 		}
 	}

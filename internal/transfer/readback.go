@@ -3,11 +3,11 @@ package transfer
 import (
 	"arrowdev/backends"
 	"arrowdev/internal/array"
-	"arrowdev/internal/contents"
+	"arrowdev/internal/columnar/contents"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/columnar/validate"
 	"arrowdev/internal/device"
-	"arrowdev/internal/layout"
-	"arrowdev/internal/validate"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
 )
 
 // Readback lets the host read an array wherever it is. What it brings from a

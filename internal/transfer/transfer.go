@@ -5,9 +5,9 @@ package transfer
 import (
 	"arrowdev/abi"
 	"arrowdev/internal/array"
+	"arrowdev/internal/columnar/pack"
 	"arrowdev/internal/device"
-	"arrowdev/internal/pack"
-	"arrowdev/internal/wait"
+	"arrowdev/internal/host/wait"
 )
 
 // Allocator is a user's replacement for our pool.

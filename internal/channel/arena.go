@@ -1,0 +1,76 @@
+package channel
+
+import (
+	"runtime"
+	"time"
+
+	"arrowdev/abi"
+	"arrowdev/arena"
+	"arrowdev/internal/device"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/wait"
+)
+
+// Arena is an arena that devices can pin.
+type Arena struct {
+	*arena.Arena
+	region device.Region
+}
+
+// Over prepares an arena for messages.
+func Over(a *arena.Arena) *Arena {
+	over := &Arena{Arena: a, region: device.Region{Address: address.Of(a.Data()), Size: int64(len(a.Data()))}}
+	a.OnUnmap(over.region.Unpin)
+	return over
+}
+
+// endpoint lets any thread call a writer or a reader.
+type endpoint struct {
+	wait.Canceller
+	arena   *Arena
+	gate    wait.Gate
+	waits   wait.Scope
+	yielder wait.Yielder
+}
+
+func (e *endpoint) init(a *Arena) { e.arena, e.waits.Canceller = a, &e.Canceller }
+
+// inTurn runs a call once no other thread's is in progress.
+func (e *endpoint) inTurn(w wait.Wait, call func() error) error {
+	if err := e.gate.Enter(w); err != nil {
+		return err
+	}
+	return e.entered(call)
+}
+
+// promptly is inTurn for a call with no timeout of its own. It gives another
+// thread's call, which may wait for ever, only so long.
+func (e *endpoint) promptly(call func() error) error {
+	const patience = 5 * time.Second
+	if e.gate.TryEnter() {
+		return e.entered(call)
+	}
+	return e.inTurn(wait.For(patience), call)
+}
+
+func (e *endpoint) entered(call func() error) error {
+	defer e.leave()
+	if e.waits.Closed() {
+		return abi.Errorf(abi.StatusCancelled, "the handle was closed during the call")
+	}
+	return call()
+}
+
+func (e *endpoint) leave() {
+	due := e.yielder.Due()
+	if e.gate.Leave(); due {
+		runtime.Gosched()
+	}
+}
+
+// shut ends the waits in progress, and takes the gate for the last time.
+func (e *endpoint) shut() {
+	e.waits.Close()
+	// With no deadline and no canceller this cannot fail, and the holder leaves within a slice.
+	_ = e.gate.Enter(wait.For(wait.Forever))
+}

@@ -1,0 +1,109 @@
+package channel
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"arrowdev/internal/columnar/contents"
+	"arrowdev/internal/columnar/pack"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/foreign"
+	"arrowdev/internal/telemetry"
+)
+
+// A memo's description has these words after the usual header.
+const (
+	wordMemos = headerWords + iota
+	wordIncarnation
+	memoHeaderWords
+)
+
+func halfOf(memo []byte, n int64) []byte {
+	size := int64(len(memo) / 2)
+	return memo[n&1*size:][:size]
+}
+
+// remember leaves as many definitions as fit for a reader that replaces this one.
+func (k *kept) remember(memo []byte) {
+	k.memos++
+	half := halfOf(memo, k.memos)
+	e := encoder{words: make([]int64, memoHeaderWords)}
+	var plan pack.Plan
+	plan.Reset(pack.DefaultAlignment)
+	slab := func() int64 { return address.AlignUp(8*int64(len(e.words)), pack.DefaultAlignment) }
+
+	remembered := map[int64]bool{}
+	for _, id := range slices.Sorted(maps.Keys(k.layouts)) {
+		if encoding := k.layouts[id].Encoding(); slab()+int64(len(encoding))+2*pack.DefaultAlignment <= int64(len(half)) {
+			e.put(definesSchema, id)
+			e.text(encoding)
+			remembered[id] = true
+		}
+	}
+	bySize := func(a, b int64) int {
+		return cmp.Compare(k.dictionaries[a].values.Slab.Size, k.dictionaries[b].values.Slab.Size)
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(k.dictionaries), bySize) {
+		d := k.dictionaries[id]
+		// A node takes at most six words, and a data buffer two.
+		description := 8 * int64(4+6*len(d.values.Nodes)+2*len(d.values.Spans))
+		if !remembered[d.schema] || slab()+description+plan.Size()+d.values.Slab.Size+2*pack.DefaultAlignment > int64(len(half)) {
+			continue
+		}
+		if packed, err := plan.Add(contents.Reader{Data: &d.values.Data}, nil); err == nil {
+			e.put(definesDictionary, id, d.schema, d.k)
+			e.nodes(&packed, nil)
+			remembered[id] = true
+		}
+	}
+	if slab()+plan.Size() > int64(len(half)) {
+		return
+	}
+	words, stored := e.words, address.Recast[int64](half)
+	words[wordCount], words[wordSlab], words[wordDefinitions] = int64(len(words)), slab(), int64(len(remembered))
+	words[wordMemos], words[wordIncarnation] = k.memos, int64(k.incarnation)
+	words[wordChecksum] = checksum(words)
+	// The checksum does not cover the slab, so the half is invalid while that changes.
+	stored[wordCount] = 0
+	plan.Fill(address.Of(half) + uintptr(slab()))
+	telemetry.HostCopy(plan.Written())
+	copy(stored, words)
+}
+
+// recall starts from the newer whole half of a memo, if there is one.
+func (k *kept) recall(memo []byte) {
+	k.start(0)
+	if address.Recast[int64](halfOf(memo, 0))[wordCount]|address.Recast[int64](halfOf(memo, 1))[wordCount] == 0 {
+		return
+	}
+	size := int64(len(memo))
+	private, err := foreign.Malloc(size)
+	if err != nil {
+		return
+	}
+	defer foreign.Release(private)
+	copy(address.Bytes(private, size), memo)
+
+	in := incoming{kept: k}
+	for n := range int64(2) {
+		half := halfOf(address.Bytes(private, size), n)
+		words := address.Recast[int64](half)
+		count := words[wordCount]
+		if count >= memoHeaderWords && count <= int64(len(words)) && words[wordChecksum] == checksum(words[:count]) && words[wordMemos] > k.memos {
+			k.memos, in.memo, in.words = words[wordMemos], half, words[:count]
+		}
+	}
+	if in.memo == nil {
+		return
+	}
+	header := in.words
+	k.incarnation = uint64(header[wordIncarnation])
+	in.decoder = decoder{words: header[memoHeaderWords:], slab: header[wordSlab], data: address.Of(in.memo)}
+	// What is damaged is left out, and the units that need it will say so.
+	for range header[wordDefinitions] {
+		if in.definition() != nil {
+			return
+		}
+	}
+}

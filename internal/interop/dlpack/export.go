@@ -1,0 +1,156 @@
+package dlpack
+
+// #include "dlpack.h"
+import "C"
+
+import (
+	"arrowdev/abi"
+	"arrowdev/internal/array"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/foreign"
+	"arrowdev/internal/host/wait"
+	"arrowdev/internal/transfer"
+)
+
+const flagReadOnly, flagCopied = 1, 2
+
+// Request says how to export a tensor.
+type Request struct {
+	Stream                              array.Stream
+	NoWait, Copy, Unversioned, Writable bool
+	// As, if set, is what the bytes of a uint8 array are read as.
+	As *Form
+}
+
+// Export returns a managed tensor that shares the array's values.
+func Export(a *array.Array, r Request, w wait.Wait) (uintptr, error) {
+	form, err := formOf(&a.Data)
+	if err != nil {
+		return 0, err
+	}
+	if r.As != nil {
+		if a.Layout.Fields[0].Format != "C" {
+			return 0, abi.Errorf(abi.StatusInvalidArgument, "only a uint8 array can be read as another type")
+		}
+		form = *r.As
+		if err := form.checkWithin(a.Nodes[0].Length); err != nil {
+			return 0, err
+		}
+	}
+	values, err := valuesOf(a, w)
+	if err != nil {
+		return 0, err
+	}
+	if r.Copy {
+		shared := values
+		defer shared.Release()
+		if values, err = transfer.Duplicate(shared, r.Stream, !r.Stream.Set && !r.NoWait, w); err != nil {
+			return 0, err
+		}
+	}
+	defer values.Release()
+	if err = transfer.Shareable(values); err == nil && !r.NoWait {
+		err = values.WaitOn(r.Stream, w)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return manage(values, form, r)
+}
+
+// valuesOf returns the innermost numbers of the array's rows, if there is no null at any level.
+func valuesOf(a *array.Array, w wait.Wait) (*array.Array, error) {
+	values := a.Retain()
+	for i := 0; ; i++ {
+		counted, err := transfer.Counted(values, 1, w)
+		if values.Release(); err != nil {
+			return nil, err
+		}
+		f, n := &counted.Layout.Fields[0], counted.Nodes[0]
+		if n.NullCount > 0 {
+			counted.Release()
+			return nil, unsupported("field %s has nulls, which a tensor cannot hold; fill or drop them", a.Layout.Path(i))
+		}
+		if f.Kind != layout.FixedList {
+			return counted, nil
+		}
+		child := counted.Subtree(1)
+		if child, err = child.Slice(min(n.Length, 1)*n.Offset*f.Width, n.Length*f.Width); err == nil {
+			values = counted.Derive(child)
+		}
+		if counted.Release(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func manage(values *array.Array, form Form, r Request) (uintptr, error) {
+	t := C.arrowdev_tensor{
+		device_type: C.int32_t(values.Place.Type), ndim: C.int32_t(len(form.Shape)), code: C.uint8_t(form.Code), bits: C.uint8_t(form.Bits), lanes: 1,
+	}
+	if err := locate(values, &t); err != nil {
+		return 0, err
+	}
+	if product(form.Shape...) == 0 {
+		t.data, t.byte_offset = 0, 0
+	}
+	n := int64(len(form.Shape))
+	at, err := foreign.Malloc(C.sizeof_arrowdev_versioned_tensor + 16*n)
+	if err != nil {
+		return 0, err
+	}
+	id, err := array.Exports.Add(values)
+	if err != nil {
+		foreign.Release(at)
+		return 0, err
+	}
+	values.Retain()
+	shape := at + C.sizeof_arrowdev_versioned_tensor
+	copy(address.Slice[int64](shape, 2*n), append(form.Shape[:n:n], form.Strides...))
+	t.shape, t.strides = C.uintptr_t(shape), C.uintptr_t(shape+8*uintptr(n))
+	if r.Unversioned {
+		address.At[C.arrowdev_plain_tensor](at).tensor = t
+		C.arrowdev_manage_plain(C.uintptr_t(at), C.uint64_t(id))
+		return at, nil
+	}
+	versioned := address.At[C.arrowdev_versioned_tensor](at)
+	if versioned.major, versioned.tensor = 1, t; r.Copy {
+		versioned.flags = flagCopied
+	} else if !r.Writable {
+		versioned.flags = flagReadOnly
+	}
+	C.arrowdev_manage_versioned(C.uintptr_t(at), C.uint64_t(id))
+	return at, nil
+}
+
+// locate fills in where the values are, as DLPack's consumers expect it of each device.
+func locate(values *array.Array, t *C.arrowdev_tensor) error {
+	n := &values.Nodes[0]
+	offset := uintptr(n.Offset * values.Layout.Fields[0].Width)
+	t.data = C.uintptr_t(n.Buffers[1] + offset)
+	switch values.Place.Type {
+	case abi.DeviceCPU, abi.DeviceCUDAHost, abi.DeviceCUDAManaged, abi.DeviceROCmHost:
+	case abi.DeviceOpenCL:
+		return unsupported("DLPack expects a cl_mem, but OpenCL arrays are in shared virtual memory; move the array to the CPU")
+	case abi.DeviceMetal, abi.DeviceVulkan:
+		var buffers [2]abi.Buffer
+		if _, err := values.Describe(0, buffers[:]); err != nil {
+			return err
+		}
+		if n.Length > 0 && buffers[1].Allocation == 0 {
+			return unsupported("DLPack expects a buffer object on %v, and these values have none", values.Place)
+		}
+		t.data, t.byte_offset = C.uintptr_t(buffers[1].Allocation), C.uint64_t(buffers[1].Offset)+C.uint64_t(offset)
+		// Metal's registry id does not fit.
+		if values.Place.Type == abi.DeviceVulkan {
+			t.device_id = C.int32_t(values.Place.ID)
+		}
+	default:
+		t.device_id = C.int32_t(values.Place.ID)
+	}
+	return nil
+}
+
+//export arrowdev_go_tensor_deleted
+func arrowdev_go_tensor_deleted(id uint64) { array.EndExport(abi.Handle(id)) }

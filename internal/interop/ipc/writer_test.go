@@ -1,0 +1,116 @@
+package ipc
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	arrowarray "github.com/apache/arrow-go/v18/arrow/array"
+
+	"arrowdev/abi"
+	"arrowdev/internal/array"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/device"
+	"arrowdev/internal/host/wait"
+)
+
+func TestADictionaryIsWrittenOnlyWhenItChanges(t *testing.T) {
+	stream := written(t, mustRead(t, encoded(t, growing(t))), abi.IPCOptions{})
+	if messages := len(boundaries(stream)) - 1; messages != 1+3+4 {
+		t.Errorf("got %d messages, want a schema, 3 dictionaries and 4 batches", messages)
+	}
+	expectColumns(t, mustRead(t, stream), growing(t)...)
+}
+
+func TestANearlyEqualDictionaryIsWrittenAgain(t *testing.T) {
+	dt := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.PrimitiveTypes.Float64}
+	var columns []arrow.Array
+	var batches []*array.Array
+	for _, values := range []string{`[1]`, `[1.0000001]`} {
+		column := arrowarray.NewDictionaryArray(dt, fromJSON(t, dt.IndexType, `[0]`), fromJSON(t, dt.ValueType, values))
+		columns, batches = append(columns, column), append(batches, mustRead(t, encoded(t, []arrow.Array{column}))...)
+	}
+	expectColumns(t, mustRead(t, written(t, batches, abi.IPCOptions{})), columns...)
+}
+
+func TestAFileTakesAGrowingDictionaryAsDeltas(t *testing.T) {
+	file := written(t, mustRead(t, encoded(t, growing(t)[:3])), abi.IPCOptions{Form: abi.FormFile})
+	batches := mustRead(t, file)
+	last := growing(t)[2].(*arrowarray.Dictionary)
+	var want []arrow.Array
+	for _, column := range growing(t)[:3] {
+		want = append(want, arrowarray.NewDictionaryArray(last.DataType(), column.(*arrowarray.Dictionary).Indices(), last.Dictionary()))
+	}
+	expectColumns(t, batches, want...)
+}
+
+func TestAFailedWriteLeavesTheOldFileAndTheBatch(t *testing.T) {
+	path := scratch(t)
+	must(t, os.WriteFile(path, []byte("old"), 0o600))
+	s := streamOf(t, mustRead(t, encoded(t, growing(t))))
+	fails(t, Write(s, path, abi.IPCOptions{Form: abi.FormFile}, patience), abi.StatusUnsupported, "write the stream form")
+	files, err := os.ReadDir(filepath.Dir(path))
+	must(t, err)
+	if content, _ := os.ReadFile(path); string(content) != "old" || len(files) != 1 {
+		t.Errorf("the folder has %v, and the file %q", files, content)
+	}
+
+	must(t, Write(s, path, abi.IPCOptions{}, patience))
+	content, err := os.ReadFile(path)
+	must(t, err)
+	expectColumns(t, mustRead(t, content), growing(t)[3])
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the file's mode changed: %v, %v", info, err)
+	}
+}
+
+func emptyBatch(t *testing.T, specs ...layout.Spec) []*array.Array {
+	l, err := layout.New(specs)
+	must(t, err)
+	batch := array.New(layout.Empty(l), device.Host(), nil, array.Memory{})
+	t.Cleanup(batch.Release)
+	return []*array.Array{batch}
+}
+
+func TestNamesFlagsAndMetadataSurvive(t *testing.T) {
+	extension := layout.FormatMetadata([]layout.Pair{{Key: "ARROW:extension:name", Value: "arrow.uuid"}, {Key: "k", Value: "\xff"}, {Key: "k"}})
+	specs := []layout.Spec{
+		{Format: "+s", NChildren: 6, Metadata: extension},
+		{Format: "+m", Name: "m", Flags: flagKeysSorted, NChildren: 1},
+		{Format: "+s", Name: "pairs", NChildren: 2, Metadata: extension}, {Format: "u", Name: "word"}, {Format: "w:16", Name: "id", Metadata: extension},
+		{Format: "+r", Name: "m", NChildren: 2}, {Format: "s", Name: "ends"}, {Format: "b", Name: "what", Metadata: extension},
+		{Format: "S", Flags: flagOrdered | flagNullable, HasDictionary: true}, {Format: "vu", Flags: flagNullable},
+		{Format: "w:0"}, {Format: "+w:0", NChildren: 1}, {Format: "n", Flags: flagNullable}, {Format: "+ud:"},
+	}
+	for _, form := range []abi.Form{abi.FormStream, abi.FormFile} {
+		got := mustRead(t, written(t, emptyBatch(t, specs...), abi.IPCOptions{Form: form}))[0].Layout.Specs(0)
+		if !slices.Equal(got, specs) {
+			t.Errorf("got %+v\nwant %+v", got, specs)
+		}
+	}
+}
+
+func TestWhatIPCCannotHoldIsRefused(t *testing.T) {
+	write := func(options abi.IPCOptions, specs ...layout.Spec) error {
+		return Write(streamOf(t, emptyBatch(t, specs...)), scratch(t), options, patience)
+	}
+	indices := layout.Spec{Format: "i", HasDictionary: true}
+	fails(t, write(abi.IPCOptions{}, layout.Spec{Format: "i"}), abi.StatusUnsupported, "record batches")
+	fails(t, write(abi.IPCOptions{}, layout.Spec{Format: "+s", NChildren: 1}, indices, indices, layout.Spec{Format: "u"}), abi.StatusUnsupported, "dictionary-encoded")
+	fails(t, write(abi.IPCOptions{Compression: 3}, layout.Spec{Format: "+s"}), abi.StatusInvalidArgument, "compression 3")
+}
+
+func TestAPipeThatNobodyReadsTimesOutAndAClosedOneFails(t *testing.T) {
+	large := append(rawSchema(t, 0, layout.Spec{Format: "c"}), rawBatch{lengths: []int64{4 << 20}, buffers: [][]byte{nil, make([]byte, 4<<20)}}.bytes()...)
+	s := streamOf(t, mustRead(t, large))
+	out, in, err := os.Pipe()
+	must(t, err)
+	briefly := func() wait.Wait { return wait.For(20 * time.Millisecond) }
+	fails(t, WriteDescriptor(s, int(in.Fd()), abi.IPCOptions{}, briefly), abi.StatusTimeout, "the other end")
+	must(t, out.Close())
+	fails(t, WriteDescriptor(s, int(in.Fd()), abi.IPCOptions{}, patience), abi.StatusIO, "broken pipe")
+	must(t, in.Close())
+}
