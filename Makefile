@@ -154,5 +154,5 @@ lint-go: $(filter build/%,$(GOLANGCI_LINT))
 check-generated:
 	$(GO) run ./abi/internal/generate -check .
 
-include $(wildcard arena/*.mk backends/*.mk bench/*.mk conformance/*.mk conformance/*/*.mk \
-	examples/*.mk python/*.mk)
+include $(wildcard arena/*.mk backends/*.mk bench/*.mk bench/*/*.mk conformance/*.mk conformance/*/*.mk \
+	conformance/fakes/*/*.mk examples/*.mk python/*.mk)

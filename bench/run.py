@@ -153,7 +153,7 @@ def main() -> None:
         )
     if "gpu" in options.parts:
         samples += samples_from([str(BUILD / "bench-gpu"), *rounds])
-        samples += samples_from([sys.executable, str(BENCH / "gpu.py"), *rounds])
+        samples += samples_from([sys.executable, str(BENCH / "gpu/gpu.py"), *rounds])
 
     results = BUILD / "bench"
     results.mkdir(exist_ok=True)

@@ -41,17 +41,21 @@ foreach(folder IN LISTS folders)
   get_filename_component(folder ${folder} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+add_subdirectory(fakes/gpu fakegpu)
+add_subdirectory(fakes/metal fakemetal)
+add_subdirectory(fakes/vulkan vulkan)
 
-file(GLOB sources CONFIGURE_DEPENDS harness.c *_*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+list(FILTER sources EXCLUDE REGEX "/packaging/[^/]*$")
 
 function(add_suite_objects name)
   add_library(${name} OBJECT ${sources})
-  target_include_directories(${name} PRIVATE "${include_directory}" . fakegpu fakemetal)
+  target_include_directories(${name} PRIVATE "${include_directory}" harness fakes/gpu fakes/metal)
   target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
   target_compile_options(${name} PRIVATE -g ${warnings} ${ARGN})
   set_target_properties(${name} PROPERTIES C_STANDARD 11)
 endfunction()
-set_source_files_properties(harness.c PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(harness/harness.c PROPERTIES COMPILE_DEFINITIONS
   "REPOSITORY=\"${repository}\";COMMAND=\"${ARROWDEV_COMMAND}\"")
 
 # The devices present are only known when ctest runs, so the cases are listed then.

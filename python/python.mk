@@ -9,7 +9,7 @@ test-python: $(LIBRARY) $(FAKE_CUDA) $(VENV_READY)
 lint-python: $(VENV_READY)
 	$(VENV_PYTHON) -m ruff check .
 	$(VENV_PYTHON) -m ruff format --check --quiet $$(git ls-files '*.py')
-	$(VENV_PYTHON) -m mypy python/arrowdev $(wildcard bench/*.py)
+	$(VENV_PYTHON) -m mypy python/arrowdev $(wildcard bench/*.py bench/gpu/*.py)
 
 wheel: $(VENV_READY)
 	$(VENV_PYTHON) -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .

@@ -1,5 +1,5 @@
 // The part of CUDA's driver API that the backend uses, as lists that
-// conformance/fakegpu/check-headers.sh compares with NVIDIA's header.
+// conformance/fakes/gpu/check-headers.sh compares with NVIDIA's header.
 // An enumeration is passed as unsigned, which is its type in the ABI.
 #ifndef ARROWDEV_CUDA_API_H
 #define ARROWDEV_CUDA_API_H

@@ -28,7 +28,7 @@ func runOnFake(m *testing.M) error {
 	}
 	defer os.RemoveAll(folder)
 	fake := filepath.Join(folder, "libfakemetal.so")
-	if output, err := exec.Command("cc", "-shared", "-fPIC", "-pthread", "-o", fake, "../../conformance/fakemetal/fakemetal.c").CombinedOutput(); err != nil {
+	if output, err := exec.Command("cc", "-shared", "-fPIC", "-pthread", "-o", fake, "../../conformance/fakes/metal/fakemetal.c").CombinedOutput(); err != nil {
 		return fmt.Errorf("building the fake: %w\n%s", err, output)
 	}
 	if err := os.Setenv("ARROWDEV_METAL_DRIVER", fake); err != nil {

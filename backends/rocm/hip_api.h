@@ -1,5 +1,5 @@
 // The part of HIP's runtime API that the backend uses, as lists that
-// conformance/fakegpu/check-headers.sh compares with AMD's header.
+// conformance/fakes/gpu/check-headers.sh compares with AMD's header.
 // An enumeration is passed as unsigned, which is its type in the ABI.
 #ifndef ARROWDEV_HIP_API_H
 #define ARROWDEV_HIP_API_H

@@ -12,7 +12,7 @@ gpu-bundle: conformance build/bench-gpu
 	for file in build/suite/vulkan/*.so build/suite/vulkan/*.spv; do \
 	  if [ -f $$file ]; then install -D -t $(BUNDLE)/vulkan $$file; fi; \
 	done
-	cp bench/gpu.py $(BUNDLE)/bench
+	cp bench/gpu/gpu.py $(BUNDLE)/bench
 	cp -R python/arrowdev python/tests $(BUNDLE)/python
 	cp pyproject.toml $(BUNDLE)
 	if [ -d ../shared/arrow-gold ]; then mkdir $(BUNDLE)/shared && cp -RL ../shared/arrow-gold $(BUNDLE)/shared; fi

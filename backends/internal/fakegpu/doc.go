@@ -1,3 +1,3 @@
 // Package fakegpu gives Go tests the controls of the fake GPU driver, which
-// conformance/fakegpu/fakegpu.h describes. A test file cannot use cgo itself.
+// conformance/fakes/gpu/fakegpu.h describes. A test file cannot use cgo itself.
 package fakegpu

@@ -1,1 +1,1 @@
-../../../conformance/fakegpu/fakegpu.h
+../../../conformance/fakes/gpu/fakegpu.h

@@ -52,13 +52,13 @@ type rig struct {
 
 var buildFakes = sync.OnceValue(func() error {
 	// Looking at the sources ties go test's cached result to them.
-	sources, _ := filepath.Glob(root + "/conformance/fakegpu/*")
+	sources, _ := filepath.Glob(root + "/conformance/fakes/gpu/*")
 	for _, source := range sources {
 		if _, err := os.Stat(source); err != nil {
 			return err
 		}
 	}
-	output, err := exec.Command("make", "-C", root, "-f", "conformance/fakegpu/fakegpu.mk", "FAKEGPU_DIR="+fakesDir, "fakegpu").CombinedOutput()
+	output, err := exec.Command("make", "-C", root, "-f", "conformance/fakes/gpu/fakegpu.mk", "FAKEGPU_DIR="+fakesDir, "fakegpu").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%w: %s", err, output)
 	}

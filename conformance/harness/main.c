@@ -32,11 +32,13 @@ const char* __lsan_default_suppressions(void) {
          "leak:libvulkan\nleak:libVkLayer\nleak:libcuda.so\nleak:libamdhip64\nleak:libnvidia\n";
 }
 
+// The case `wraps` in arena/contract.c is arena_contract.wraps, followed by @device if it has one.
 static void name_case(char* name, const struct test_entry* entry, const char* device) {
-  const char* slash = strrchr(entry->file, '/');
-  const char* file = slash ? slash + 1 : entry->file;
-  snprintf(name, NAME_SIZE, "%.*s.%s%s%s", (int)strcspn(file, "."), file, entry->name,
-           device ? "@" : "", device ? device : "");
+  const char* file = strrchr(entry->file, '/') + 1;
+  const char* folder = file - 1;
+  while (folder > entry->file && folder[-1] != '/') folder--;
+  snprintf(name, NAME_SIZE, "%.*s_%.*s.%s%s%s", (int)(file - 1 - folder), folder,
+           (int)strcspn(file, "."), file, entry->name, device ? "@" : "", device ? device : "");
 }
 
 // ---- Listing ----

@@ -1,5 +1,5 @@
-// The C suite's harness. To add tests, add a file named topic_subject.c beside this one. All such
-// files make one program, so keep what is private static.
+// The C suite's harness. To add tests, add a file to the folder of their topic, such as
+// conformance/arena. All such files make one program, so keep what is private static.
 //
 //   TEST(a_closed_layout_is_stale) {
 //     arrowdev_layout layout;

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "../backends/cuda/cuda_api.h"
-#include "../conformance/fakegpu/fakegpu.h"
+#include "../../backends/cuda/cuda_api.h"
+#include "../../conformance/fakes/gpu/fakegpu.h"
 #include "gpu.h"
 
 typedef struct CUmod_st *cuda_module;

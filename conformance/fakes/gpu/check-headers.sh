@@ -6,8 +6,8 @@ set -eu
 
 mkdir -p "$1"
 work=$(cd "$1" && pwd)
-cd "$(dirname "$0")/../.."
-here=conformance/fakegpu
+cd "$(dirname "$0")/../../.."
+here=conformance/fakes/gpu
 
 # unpack FOLDER WHEEL PATH: installs the files under PATH of a wheel.
 unpack() {

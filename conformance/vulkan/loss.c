@@ -1,4 +1,4 @@
-// VK_ERROR_DEVICE_LOST, which vulkan/lossy_loader.c puts between the library and a real driver.
+// VK_ERROR_DEVICE_LOST, which fakes/vulkan/lossy_loader.c puts between the library and a real driver.
 #include "second_runtime.h"
 
 TEST(a_lost_device_ends_waits_and_refuses_new_work) {

@@ -1,5 +1,5 @@
 // The demo's verdict is worth something only if its comparison can fail.
-#include "../examples/demo_compare.c"
+#include "../../examples/demo_compare.c"
 #include "toy_producer.h"
 
 static int rows_that_differ(const struct ArrowSchema* schema, struct ArrowArray* a,

@@ -1,13 +1,12 @@
 # The GPU benchmark. It loads the drivers when it runs, so it needs no SDK but OpenCL's header.
-BENCH_GPU_SOURCES := $(addprefix bench/gpu,.c _cuda.c _handover.c _measure.c _support.c _upload.c \
-	$(if $(filter opencl,$(TAGS)),_opencl.c))
+BENCH_GPU_SOURCES := $(filter-out $(if $(filter opencl,$(TAGS)),,%/opencl.c),$(wildcard bench/gpu/*.c))
 
-build/bench/gpu_kernels.inc: bench/gpu_kernels.ptx
+build/bench/gpu_kernels.inc: bench/gpu/kernels.ptx
 	@mkdir -p $(@D)
 	sed 's/.*/"&\\n"/' $< > $@
 
-build/bench-gpu: $(BENCH_GPU_SOURCES) bench/gpu.h build/bench/gpu_kernels.inc \
-		backends/cuda/cuda_api.h conformance/fakegpu/fakegpu.h $(LIBRARY)
+build/bench-gpu: $(BENCH_GPU_SOURCES) bench/gpu/gpu.h build/bench/gpu_kernels.inc \
+		backends/cuda/cuda_api.h conformance/fakes/gpu/fakegpu.h $(LIBRARY)
 	$(CC) $(CLIENT_CFLAGS) -Ibuild/bench $(if $(filter opencl,$(TAGS)),-DHAVE_OPENCL) \
 	  -o $@ $(BENCH_GPU_SOURCES) $(CLIENT_LIBS) -ldl
 
