@@ -6,7 +6,7 @@ package abi
 const (
 	Version = "0.1.0"
 	Major   = 1
-	Minor   = 0
+	Minor   = 1
 )
 
 // Status: The result of a call.

@@ -146,7 +146,7 @@ struct ArrowAsyncDeviceStreamHandler {
 
 // The major changes only with a break; the minor rises when the API grows.
 #define ARROWDEV_ABI_MAJOR 1
-#define ARROWDEV_ABI_MINOR 0
+#define ARROWDEV_ABI_MINOR 1
 
 // Checks, once at start-up, that the library suits the header that you compiled with.
 #define ARROWDEV_ABI_CHECK(error)                                                         \

@@ -7,7 +7,7 @@ from typing import Any
 
 VERSION = "0.1.0"
 ABI_MAJOR = 1
-ABI_MINOR = 0
+ABI_MINOR = 1
 
 OK = 0
 INVALID_ARGUMENT = 1

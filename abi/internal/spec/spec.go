@@ -8,7 +8,7 @@ package spec
 const (
 	Version  = "0.1.0"
 	ABIMajor = 1
-	ABIMinor = 0
+	ABIMinor = 1
 )
 
 // Sections is the API, in the order of the header.
