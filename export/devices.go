@@ -118,12 +118,12 @@ func counterRead(which, deviceType int32, id int64, value *int64) error {
 
 //nolint:unparam // The entry layer expects an error of every wrapper.
 func noticeSubscribe(callback, context uintptr) error {
-	var listener device.Listener
+	var listener telemetry.Listener
 	if callback != 0 {
-		listener = func(notice abi.Notice, place device.Place, cause *abi.Error) {
-			foreign.Notify(callback, context, notice, cause.Reason, place.Type, place.ID, cause.Message)
+		listener = func(notice abi.Notice, deviceType abi.DeviceType, id int64, cause *abi.Error) {
+			foreign.Notify(callback, context, notice, cause.Reason, deviceType, id, cause.Message)
 		}
 	}
-	device.Subscribe(listener)
+	telemetry.Subscribe(listener)
 	return nil
 }

@@ -89,7 +89,7 @@ func (d *Device) check(err error) error {
 	loss := abi.Errorf(abi.StatusDeviceLost, "%v is lost, and only a new process can use it again: %v", d, err).Because(abi.ReasonDeviceLost)
 	if d.loss.CompareAndSwap(nil, loss) {
 		d.Counters.Add(abi.CounterDeviceLosses, 1)
-		notify(abi.NoticeDeviceLost, d.Place(d.Type), loss)
+		telemetry.Notify(abi.NoticeDeviceLost, d.Type, d.ID, loss)
 		d.shrinkPool(0)
 	}
 	return d.Lost()

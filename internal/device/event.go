@@ -8,6 +8,7 @@ import (
 	"arrowdev/abi"
 	"arrowdev/backends"
 	"arrowdev/internal/host/wait"
+	"arrowdev/internal/telemetry"
 )
 
 // Event is a shared point in a device's work. A nil Event has fired.
@@ -185,7 +186,7 @@ func (e *Event) Wait(w wait.Wait) error {
 			counters.Add(abi.CounterWaitNS, int64(time.Since(start)))
 			if abi.StatusOf(err) == abi.StatusTimeout {
 				counters.Add(abi.CounterTimeouts, 1)
-				notify(abi.NoticeTimeout, e.place, err)
+				telemetry.Notify(abi.NoticeTimeout, e.place.Type, e.place.ID, err)
 			}
 		}
 	}

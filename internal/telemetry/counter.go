@@ -1,5 +1,5 @@
 // Package telemetry counts every copy, wait and live object, in total and for
-// each device.
+// each device, and tells subscribers of what went wrong without failing a call.
 package telemetry
 
 import (
