@@ -73,12 +73,14 @@ func (w *Writer) await(want request) error {
 			return err
 		}
 		w.starvation++
-		w.lane.Starved.Put(w.starvation)
+		w.lane.Starved.Store(w.starvation)
 		w.countBlocked()
-		if first && w.stayAway() {
+		if first && w.backOff() {
 			w.refilling = true
-		} else if err := w.pause(want); err != nil {
-			return err
+		} else if result := w.waiter.pause(); result == cancelled {
+			return errCancelled
+		} else if result == timedOut {
+			return w.lastTry(want)
 		}
 		// A new epoch frees space, but not for the units of the old one.
 		if err := w.stopped(); err != nil {
@@ -87,15 +89,14 @@ func (w *Writer) await(want request) error {
 	}
 }
 
-func (w *Writer) pause(want request) error {
-	switch w.waiter.pause() {
-	case timedOut:
-		return w.timedOut(want.size)
-	case cancelled:
-		return errCancelled
-	default:
+// lastTry uses any space that a patrol has collected since the last try, for
+// which the poller would not signal.
+func (w *Writer) lastTry(want request) error {
+	if w.take(want) {
 		return nil
 	}
+	w.pollForSpace()
+	return w.timedOut(want.size)
 }
 
 func (w *Writer) stopWaiting() {
@@ -109,7 +110,11 @@ func (w *Writer) countBlocked() {
 
 // fed tells the reader that this writer wants for nothing. A timeout does not,
 // so that waiting in slices counts as one wait.
-func (w *Writer) fed() { w.lane.Starved.Put(0) }
+func (w *Writer) fed() {
+	if w.lane.Starved.Load() != 0 {
+		w.lane.Starved.Store(0)
+	}
+}
 
 // stopped reports a shutdown, or the end of the unit's epoch.
 func (w *Writer) stopped() error {
@@ -139,7 +144,7 @@ func (w *Writer) interruption(blocked bool) error {
 		return err
 	}
 	reader := w.arena.header.Reader.Load()
-	if blocked && w.mourned == reader+1 && w.readerIsGone(reader) {
+	if blocked && w.goneReader == reader+1 && w.readerIsGone(reader) {
 		return w.readerDied()
 	}
 	if !w.patrol.due(w.waiter.clock) {
@@ -162,10 +167,10 @@ func (w *Writer) checkReader(reader uint64, blocked bool) error {
 	taken := w.lane.Taken.Load()
 	progressed := taken != w.takenThen
 	w.takenThen = taken
-	if recent && progressed || w.mourned == reader+1 || !w.readerIsGone(reader) {
+	if recent && progressed || w.goneReader == reader+1 || !w.readerIsGone(reader) {
 		return nil
 	}
-	w.mourned = reader + 1
+	w.goneReader = reader + 1
 	// A reader that closed in good order matters only to a writer that must wait.
 	if blocked || reader&1 == 1 {
 		return w.readerDied()

@@ -158,8 +158,13 @@ func (a *Arena) wakeReader() {
 
 func (a *Arena) wakeWriters() {
 	for i := range a.lanes {
-		ring(&a.lanes[i].WriterBell)
+		ringWriter(&a.lanes[i])
 	}
+}
+
+func ringWriter(lane *format.Lane) {
+	ring(&lane.WriterBell)
+	ring(&lane.WriterPollBell)
 }
 
 // checkHeader notices random bytes over the header of a mapped arena.

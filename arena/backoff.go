@@ -10,29 +10,29 @@ import (
 // A writer that is ahead of its reader would otherwise take each unit's space
 // as it returns: a wake call and a thread switch a unit if it sleeps, and a
 // cache line taken from the reader if it spins. So with enough units unread it
-// stays away until the reader has had half of them.
+// backs off until the reader has had half of them.
 const (
 	leastBacklog    = 8
-	shortestAbsence = 2 * time.Microsecond
+	shortestBackoff = 2 * time.Microsecond
 	// This is the most that a send is put off by a reader that stops short of half.
-	longestAbsence = 20 * time.Millisecond
+	longestBackoff = 20 * time.Millisecond
 )
 
-// stayAway reports whether it did.
-func (w *Writer) stayAway() bool {
+// backOff waits for the reader to take half of a long backlog, and reports whether there was one.
+func (w *Writer) backOff() bool {
 	taken, waiter := w.lane.Taken.Load(), &w.waiter
 	half, start := (w.producer.Committed()-taken)/2, waiter.clock
 	if 2*half < leastBacklog || waiter.timeout == 0 || waiter.cancelled.Load() {
 		return false
 	}
-	if w.absence <= waiter.spin {
-		for end := start + waiter.within(w.absence); waiter.clock < end; waiter.clock = now() {
+	if w.backoff <= waiter.spin {
+		for end := start + waiter.within(w.backoff); waiter.clock < end; waiter.clock = now() {
 			platform.Relax()
 		}
 	} else {
-		w.sleepUntilTaken(taken+half, waiter.within(min(2*w.absence, longestAbsence)))
+		w.sleepUntilTaken(taken+half, waiter.within(min(2*w.backoff, longestBackoff)))
 	}
-	w.absence = nextAbsence(waiter.clock-start, w.lane.Taken.Load()-taken, half)
+	w.backoff = nextBackoff(waiter.clock-start, w.lane.Taken.Load()-taken, half)
 	return true
 }
 
@@ -48,11 +48,11 @@ func (w *Writer) sleepUntilTaken(sequence uint64, limit time.Duration) {
 	w.waiter.clock = now()
 }
 
-// nextAbsence estimates how long the reader needs for the wanted units, from
-// how many it took in the last absence.
-func nextAbsence(last time.Duration, taken, wanted uint64) time.Duration {
+// nextBackoff estimates how long the reader needs for the wanted units, from
+// how many it took in the last backoff.
+func nextBackoff(last time.Duration, taken, wanted uint64) time.Duration {
 	growth := min(float64(wanted)/float64(taken), 2)
-	return min(max(time.Duration(growth*float64(last)), shortestAbsence), longestAbsence)
+	return min(max(time.Duration(growth*float64(last)), shortestBackoff), longestBackoff)
 }
 
 // wakeWriter follows the return of a unit.
@@ -60,6 +60,7 @@ func wakeWriter(lane *format.Lane) {
 	if lane.WriterBell.Load() != 0 && lane.WakeAt.Load() <= lane.Taken.Load() {
 		ring(&lane.WriterBell)
 	}
+	ring(&lane.WriterPollBell)
 }
 
 // recallWriter follows the taking of a unit, since the reader may now hold all that it takes.

@@ -9,17 +9,17 @@ import (
 
 const backlog = 32
 
-// fullLane gives a writer that has no room, and whose next absence is the longest.
+// fullLane gives a writer that has no room, and whose next backoff is the longest.
 func fullLane(t *testing.T) (*Arena, *Writer, *Reader) {
 	a, w, r := pair(t, Config{Capacity: backlog * 64})
 	for i := range int64(backlog) {
 		ok(t, send(w, 64, i, 0))
 	}
-	w.absence = longestAbsence
+	w.backoff = longestBackoff
 	return a, w, r
 }
 
-func TestAWriterThatStaysAwayIsRungAtHalfItsBacklog(t *testing.T) {
+func TestAWriterThatBacksOffIsRungAtHalfItsBacklog(t *testing.T) {
 	for _, release := range []bool{true, false} {
 		_, w, r := fullLane(t)
 		w.lane.WakeAt.Store(backlog / 2)
@@ -45,29 +45,25 @@ func TestAReaderThatStopsShortOfHalfStillLetsTheSendThrough(t *testing.T) {
 	equal(t, "the mark that is left", w.lane.WakeAt.Load(), 0)
 }
 
-func TestStayingAwayKeepsToTheTimeout(t *testing.T) {
+func TestBackingOffKeepsToTheTimeout(t *testing.T) {
 	_, w, _ := fullLane(t)
-	quickest := time.Hour
-	for range 20 {
-		w.absence = longestAbsence
-		start := time.Now()
-		fails(t, w.Begin(64, time.Millisecond), abi.StatusTimeout)
-		quickest = min(quickest, time.Since(start))
-	}
-	if quickest < time.Millisecond || quickest >= longestAbsence {
-		t.Fatalf("a wait of 1 ms took %v", quickest)
-	}
+	w.backoff, w.waiter.spin = time.Hour, time.Hour
+	start := time.Now()
+	result := background(func() error { return w.Begin(64, time.Millisecond) })
+	eventually(t, "the wait ends", func() bool { return len(result) == 1 })
+	fails(t, <-result, abi.StatusTimeout)
+	equal(t, "having waited the whole timeout", time.Since(start) >= time.Millisecond, true)
 }
 
-func TestAnAbsenceSettlesOnTheReadersPace(t *testing.T) {
+func TestABackoffSettlesOnTheReadersPace(t *testing.T) {
 	const wanted = 16
-	absence := shortestAbsence
+	backoff := shortestBackoff
 	for _, pace := range []time.Duration{500 * time.Microsecond, time.Microsecond, time.Second} {
 		for range 20 {
-			absence = nextAbsence(absence, min(uint64(absence/pace), 2*wanted), wanted)
+			backoff = nextBackoff(backoff, min(uint64(backoff/pace), 2*wanted), wanted)
 		}
-		if want := min(wanted*pace, longestAbsence); absence < want*9/10 || absence > want*11/10 {
-			t.Fatalf("at %v a unit the absence is %v, want %v", pace, absence, want)
+		if want := min(wanted*pace, longestBackoff); backoff < want*9/10 || backoff > want*11/10 {
+			t.Fatalf("at %v a unit the backoff is %v, want %v", pace, backoff, want)
 		}
 	}
 }

@@ -76,20 +76,22 @@ func (r *Reader) startEpoch(epoch uint64) error {
 		if _, err := l.dropBefore(math.MaxUint64, epoch); err != nil {
 			return err
 		}
-		l.excuse(epoch)
+		l.noteFinishedExit(epoch)
 	}
-	r.poller.nudge()
+	// No writer will ring for this change.
+	ring(&r.arena.header.PollBell)
 	return nil
 }
 
-// excuse lets a worker that finished its only epoch exit without closing. A
-// writer that is alive now, or has served several epochs, is expected in this one.
-func (l *readerLane) excuse(epoch uint64) {
+// noteFinishedExit lets a worker that finished its only epoch exit without closing.
+// A writer that is alive now, or has served several epochs, is expected in this one.
+func (l *readerLane) noteFinishedExit(epoch uint64) {
 	status := l.LoadStatus()
 	if status.Phase() != format.PhaseRestingFirst || status.Epoch() > epoch {
 		return
 	}
-	if l.probe(); status == l.dead {
-		l.excused = status
+	l.probe()
+	if status == l.dead {
+		l.exitedFinished = status
 	}
 }

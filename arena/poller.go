@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -12,39 +13,33 @@ import (
 )
 
 // poller turns a bell into a readable pipe. It sleeps on the bell only from
-// when Next finds nothing until there is something, so a busy stream pays nothing.
+// when a call times out until another is worth making, so a busy stream pays nothing.
 type poller struct {
-	// mu guards the reader, and the fields below.
+	// mu guards whatever look uses, and the fields below.
 	mu        sync.Mutex
 	pipe      [2]int
-	lane      int
 	signalled bool
 	stopped   bool
 
+	// look returns how long to sleep before the next look, or no more than zero
+	// to make the pipe readable. Its argument is how long the poller has watched.
+	look  func(watched time.Duration) time.Duration
 	bell  *atomic.Uint32
 	armed chan struct{}
 	done  chan struct{}
 }
 
-// Descriptor returns a descriptor that is readable whenever Next would not
-// block, and at times when it would. A Next that finds nothing clears it, and
-// makes it follow the lane that was asked for. It stays the reader's.
-func (r *Reader) Descriptor() (int, error) {
-	if r.closed {
-		return -1, errClosed("reader")
+// start takes a first look and begins to watch.
+func (p *poller) start(bell *atomic.Uint32, look func(watched time.Duration) time.Duration) error {
+	if err := p.openPipe(); err != nil {
+		return systemError(err, "make a pipe to poll")
 	}
-	if r.poller == nil {
-		p := &poller{bell: &r.arena.header.PollBell, lane: anyLane, armed: make(chan struct{}, 1), done: make(chan struct{})}
-		if err := p.openPipe(); err != nil {
-			return -1, systemError(err, "make a pipe to poll")
-		}
-		r.poller = p
-		if !p.check(r) {
-			p.armed <- struct{}{}
-		}
-		go p.run(r)
+	p.bell, p.look, p.armed, p.done = bell, look, make(chan struct{}, 1), make(chan struct{})
+	if p.check(0) > 0 {
+		p.armed <- struct{}{}
 	}
-	return r.poller.pipe[0], nil
+	go p.run()
+	return nil
 }
 
 func (p *poller) openPipe() error {
@@ -67,70 +62,58 @@ func (p *poller) closePipe() {
 	_ = unix.Close(p.pipe[1])
 }
 
-func (p *poller) run(r *Reader) {
+func (p *poller) run() {
 	defer close(p.done)
 	for range p.armed {
-		start := now()
-		for p.bell.Store(1); !p.check(r); p.bell.Store(1) {
-			platform.Sleep(p.bell, longestSleep, now()-start)
+		for start := now(); ; {
+			p.bell.Store(1)
+			watched := now() - start
+			length := p.check(watched)
+			if length <= 0 {
+				break
+			}
+			platform.Sleep(p.bell, length, watched)
 		}
 		p.bell.Store(0)
 	}
 }
 
-// check signals if Next would not block, and reports whether the watch is over.
-func (p *poller) check(r *Reader) bool {
+// check signals if look says so. It returns how long to sleep, or no more than
+// zero if the watch is over.
+func (p *poller) check(watched time.Duration) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stopped || p.signalled {
-		return true
+		return 0
 	}
-	if clock := now(); r.watch.patrol.due(clock) {
-		r.patrol(p.lane, clock)
-	}
-	if found := r.look(p.lane); found.verdict != idle || found.err != nil || r.watch.alarm != nil || r.arena.isShutDown() {
+	length := p.look(watched)
+	if length <= 0 {
 		_, _ = unix.Write(p.pipe[1], []byte{1})
 		p.signalled = true
 	}
-	return p.signalled
+	return length
 }
 
-// rearm is called with mu held. Like nudge and stop, it accepts a nil poller.
-func (p *poller) rearm(lane int) {
-	if p == nil {
+// rearm empties the pipe and resumes the watch. It is called with mu held.
+func (p *poller) rearm() {
+	if !p.signalled {
 		return
 	}
-	if lane != p.lane {
-		p.lane = lane
-		p.nudge()
-	}
-	if p.signalled {
-		var drained [8]byte
-		_, _ = unix.Read(p.pipe[0], drained[:])
-		p.signalled = false
-		select {
-		case p.armed <- struct{}{}:
-		default:
-		}
-	}
-}
-
-// nudge has the poller look again, after a change that no writer will ring for.
-func (p *poller) nudge() {
-	if p != nil {
-		ring(p.bell)
+	var drained [8]byte
+	_, _ = unix.Read(p.pipe[0], drained[:])
+	p.signalled = false
+	select {
+	case p.armed <- struct{}{}:
+	default:
 	}
 }
 
 func (p *poller) stop() {
-	if p == nil {
-		return
-	}
 	p.mu.Lock()
 	p.stopped = true
 	p.mu.Unlock()
 	close(p.armed)
-	p.nudge()
+	ring(p.bell)
 	<-p.done
 	p.closePipe()
 }

@@ -52,7 +52,7 @@ type Reader struct {
 
 	waiter waiter
 	watch  watch
-	poller *poller
+	poller *readerPoller
 }
 
 // OpenReader claims the reading end. A reader that replaces another gets the
@@ -205,7 +205,7 @@ func (r *Reader) await(lane int) (*Unit, error) {
 		}
 		switch r.waiter.pause() {
 		case timedOut:
-			r.poller.rearm(lane)
+			r.pollFor(lane)
 			return nil, r.timedOut(found, lane)
 		case cancelled:
 			return nil, errCancelled
@@ -298,7 +298,9 @@ func (r *Reader) Close() error {
 		return errClosed("reader")
 	}
 	r.closed = true
-	r.poller.stop()
+	if r.poller != nil {
+		r.poller.stop()
+	}
 	r.arena.header.Reader.Store(r.incarnation << 1)
 	unlock(r.lock, format.LockReader)
 	for i := range r.lanes {

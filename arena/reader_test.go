@@ -5,8 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"arrowdev/abi"
 )
 
@@ -204,25 +202,6 @@ func TestNewReaderLeavesAnOldReadersViewsAlone(t *testing.T) {
 	fails(t, w.Begin(128, 0), abi.StatusTimeout)
 	held.Release()
 	ok(t, w.Begin(128, 0))
-}
-
-func TestDescriptorIsReadableWhenNextWouldNotBlock(t *testing.T) {
-	_, w, r := pair(t, Config{Capacity: 4096})
-	fd := must(r.Descriptor())
-	readable := func() bool {
-		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-		return n == 1
-	}
-	for i := range int64(20) {
-		equal(t, "readable with nothing unread", readable(), false)
-		ok(t, send(w, 8, i, 0))
-		eventually(t, "a unit shows", readable)
-		receive(t, r, i)
-		fails(t, errOf(r.Next(anyLane, 0)), abi.StatusTimeout)
-	}
-	w.kill()
-	eventually(t, "a death shows", readable)
-	fails(t, errOf(r.Next(anyLane, 0)), abi.StatusPeerDied)
 }
 
 func TestUnitsAreReleasedFromOtherGoroutines(t *testing.T) {

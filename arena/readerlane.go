@@ -28,8 +28,8 @@ type readerLane struct {
 	settled uint64
 	// dead is the status of a writer whose lock was found free.
 	dead format.Status
-	// excused is that of a dead writer that nothing more was expected of.
-	excused format.Status
+	// exitedFinished is that of a writer that finished its only epoch and then exited.
+	exitedFinished format.Status
 	// loss is the status of the writer that a verdict of lost is about.
 	loss format.Status
 
@@ -86,7 +86,7 @@ func (l *readerLane) inspect(epoch uint64) (verdict, error) {
 	// A writer that vanishes after it has finished has done its part in this epoch.
 	died := status == l.dead && (status.Phase() == format.PhaseActive || status.Epoch() <= epoch)
 	switch {
-	case status == l.excused:
+	case status == l.exitedFinished:
 		return vacant, nil
 	case unsettled && (died || status.Phase() == format.PhaseFailed):
 		l.loss = status
@@ -133,12 +133,11 @@ func (l *readerLane) reportLoss(epoch uint64) error {
 			"writer %d died without closing; all that it committed has been delivered, and a new writer may take its lane",
 			l.Index).InLane(l.Index)
 	}
-	shared := messageOf(l.Lane, incarnation)
-	message := strings.ToValidUTF8(string(shared.Text[:min(shared.Length.Load(), format.MessageSize)]), "?")
-	if shared.Incarnation.Load() != incarnation {
+	message, intact := messageOf(l.Lane, incarnation).Read(incarnation)
+	if !intact {
 		message = "its message was overwritten by a later failure"
 	}
-	return abi.Errorf(abi.StatusWriterFailed, "writer %d failed: %s", l.Index, message).InLane(l.Index)
+	return abi.Errorf(abi.StatusWriterFailed, "writer %d failed: %s", l.Index, strings.ToValidUTF8(message, "?")).InLane(l.Index)
 }
 
 // probe asks the kernel whether the writer lives. A writer changes its status
@@ -237,6 +236,6 @@ func (l *readerLane) returnOrphans() {
 	})
 	l.inherited = held > 0
 	if returned > 0 {
-		ring(&l.WriterBell)
+		ringWriter(l.Lane)
 	}
 }

@@ -9,9 +9,12 @@ import (
 )
 
 const (
-	// longestSleep bounds a sleep, because a peer can die before its wake call.
-	longestSleep = 100 * time.Millisecond
-	// patrolPeriod is how often an endpoint makes sure of its peers and the arena.
+	// A sleep is bounded, because a peer that dies makes no wake call. Each wake
+	// sets Go's scheduler polling for a while, so the bound grows as a wait goes
+	// on, as far as still lets a death be noticed within a second.
+	firstSleep   = 100 * time.Millisecond
+	longestSleep = 500 * time.Millisecond
+	// patrolPeriod is how often a busy endpoint makes sure of its peers and the arena.
 	patrolPeriod = 90 * time.Millisecond
 
 	// A spin outlasts the copy of a unit of a few MiB, so that a writer of such
@@ -32,9 +35,12 @@ var clockOrigin = time.Now()
 // now reads the monotonic clock, which takes no system call.
 func now() time.Duration { return time.Since(clockOrigin) }
 
+// sleepAfter bounds the next sleep of an endpoint that has been idle for some time.
+func sleepAfter(idle time.Duration) time.Duration { return min(max(idle, firstSleep), longestSleep) }
+
 // ring wakes whoever sleeps on a bell. The caller has just published its change
-// with a full fence, and a sleeper sets the bell before its last look, so one
-// of the two sees the other.
+// with an atomic write, and a sleeper sets the bell before its last look. Go's
+// atomics are sequentially consistent, so one of the two sees the other.
 func ring(bell *atomic.Uint32) {
 	if bell.Load() != 0 && bell.Swap(0) != 0 {
 		platform.Wake(bell)
@@ -56,6 +62,9 @@ type waiter struct {
 	clock        time.Duration
 	spins        int
 	armed, slept bool
+	// idleSince outlasts a timeout, so that waiting in slices counts as one wait.
+	idleSince time.Duration
+	expired   bool
 }
 
 func (w *waiter) init(bell *atomic.Uint32, endpoints int) {
@@ -70,8 +79,13 @@ func (w *waiter) init(bell *atomic.Uint32, endpoints int) {
 func (w *waiter) begin(timeout time.Duration) {
 	w.clock = now()
 	w.timeout, w.start, w.counted = timeout, w.clock, w.clock
-	w.spins, w.slept = 0, false
+	if !w.expired {
+		w.idleSince = w.clock
+	}
+	w.spins, w.slept, w.expired = 0, false, false
 }
+
+func (w *waiter) nextSleep() time.Duration { return sleepAfter(w.clock - w.idleSince) }
 
 type pauseResult int
 
@@ -85,11 +99,13 @@ func (w *waiter) pause() pauseResult {
 	waited := w.clock - w.start
 	switch {
 	case w.timeout == 0:
+		w.expired = true
 		return timedOut
 	case w.cancelled.Load():
 		w.cancelled.Store(false)
 		return cancelled
 	case w.timeout > 0 && waited >= w.timeout:
+		w.expired = true
 		return timedOut
 	case waited < w.spin:
 		platform.Relax()
@@ -100,7 +116,7 @@ func (w *waiter) pause() pauseResult {
 		w.bell.Store(1)
 		w.armed = true
 	default:
-		platform.Sleep(w.bell, w.within(longestSleep), waited)
+		platform.Sleep(w.bell, w.within(w.nextSleep()), waited)
 		w.clock, w.slept, w.armed = now(), true, w.bell.Load() == 1
 	}
 	return lookAgain

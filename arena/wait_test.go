@@ -4,6 +4,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"arrowdev/abi"
 )
 
 func TestSpinningStopsWhileItKeepsThePeerOffTheCore(t *testing.T) {
@@ -26,4 +28,24 @@ func TestSpinningStopsWhileItKeepsThePeerOffTheCore(t *testing.T) {
 		w.end()
 	}
 	equal(t, "the spin once it pays again", w.spin, longestSpin)
+}
+
+// Each wake of an idle reader is a patrol. A busy machine only makes them fewer.
+func TestIdleReaderWakesRarelyAndItsFirstWakeFindsADeath(t *testing.T) {
+	t.Parallel()
+	a := create(t, Config{Capacity: 64, Lanes: 2 * probesPerPatrol})
+	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{})
+	fails(t, errOf(r.Next(0, longestSleep)), abi.StatusTimeout)
+	before := r.watch.round
+	fails(t, errOf(r.Next(0, time.Second)), abi.StatusTimeout)
+	if wakes := r.watch.round - before; wakes > 4 {
+		t.Fatalf("the reader woke %d times in a second", wakes)
+	}
+	before = r.watch.round
+	w.kill()
+	fails(t, errOf(r.Next(0, patience)), abi.StatusPeerDied)
+	// The wait may patrol as it starts, too.
+	if wakes := r.watch.round - before; wakes > 2 || r.waiter.nextSleep() >= time.Second {
+		t.Fatalf("the death took %d sleeps of %v to find", wakes, r.waiter.nextSleep())
+	}
 }

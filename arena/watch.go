@@ -11,8 +11,8 @@ const (
 	defaultDeadlockGrace = 2 * time.Second
 	// A blocked writer, or a reader that waits in slices, shows itself at least
 	// this often; a longer silence ends a stall.
-	stallSilence = 500 * time.Millisecond
-	// An idle reader of many lanes takes them in turns, within its second.
+	stallSilence = 2 * longestSleep
+	// A reader that patrols often takes its many lanes in turns, within its second.
 	probesPerPatrol = 48
 )
 
@@ -35,7 +35,8 @@ type watch struct {
 	alarmFor int
 }
 
-// patrol runs about every 100 ms while the reader finds some lane empty.
+// patrol runs while the reader finds some lane empty: about every 100 ms, and
+// after each longer sleep.
 func (r *Reader) patrol(lane int, clock time.Duration) {
 	w := &r.watch
 	recent := w.patrol.start(clock)

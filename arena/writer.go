@@ -25,8 +25,8 @@ type Writer struct {
 	data     []byte
 	copy     func(dst, src []byte)
 	waiter   waiter
-	// absence is how long the reader is expected to need for half of a backlog.
-	absence time.Duration
+	// backoff is how long the reader is expected to need for half of a backlog.
+	backoff time.Duration
 
 	phase format.Phase
 	// epoch is that of the next unit, and label that of the open one.
@@ -47,8 +47,9 @@ type Writer struct {
 
 	patrol    patrol
 	takenThen uint64
-	// mourned is the reader whose death has been reported, plus one.
-	mourned uint64
+	// goneReader is one more than the header's Reader word when that reader was found gone.
+	goneReader uint64
+	poller     *writerPoller
 }
 
 // growing is the bound of a ring's unit of unknown size.
@@ -248,10 +249,7 @@ func (w *Writer) Fail(message string) error {
 			message = message[1:]
 		}
 	}
-	shared := messageOf(w.lane, w.label.Incarnation)
-	shared.Incarnation.Store(0)
-	shared.Length.Store(uint64(copy(shared.Text[:], message)))
-	shared.Incarnation.Store(w.label.Incarnation)
+	messageOf(w.lane, w.label.Incarnation).Write(w.label.Incarnation, message)
 	w.publish(format.PhaseFailed)
 	w.arena.wakeReader()
 	return nil
@@ -266,6 +264,9 @@ func messageOf(lane *format.Lane, incarnation uint64) *format.Message {
 func (w *Writer) Close() error {
 	if w.phase == format.PhaseClosed {
 		return errClosed("writer")
+	}
+	if w.poller != nil {
+		w.poller.stop()
 	}
 	w.abandon()
 	if w.phase == format.PhaseActive {

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"encoding/binary"
 	"structs"
 	"sync/atomic"
 	"unsafe"
@@ -12,11 +13,11 @@ type Word uint64
 // Load reads the word.
 func (w *Word) Load() uint64 { return atomic.LoadUint64((*uint64)(w)) }
 
-// Store writes the word after every earlier write, and before every later read.
+// Store writes the word. Whoever loads the new value also sees every earlier write.
 func (w *Word) Store(v uint64) { atomic.StoreUint64((*uint64)(w), v) }
 
-// Put writes the word with no fence. It is for figures, and for words that a
-// later Store publishes.
+// Put writes the word in no order: it may be seen before an earlier Store. It is
+// for figures and hints, and for words that a later Store publishes.
 func (w *Word) Put(v uint64) { *w = Word(v) }
 
 // Add adds to the word and returns the sum.
@@ -102,8 +103,8 @@ type Control struct {
 	ReaderBlockedNs Word
 	_               [96]byte
 
-	WriterBell atomic.Uint32
-	_          [4]byte
+	WriterBell     atomic.Uint32
+	WriterPollBell atomic.Uint32
 	// WakeAt is a hint that the sleeping writer wants no wake before Taken reaches it.
 	WakeAt Word
 	_      [112]byte
@@ -118,12 +119,36 @@ type Control struct {
 	Messages [4]Message
 }
 
-// Message is what a failed writer had to say.
+// Message is what a failed writer had to say. A later writer may replace it
+// during a read, so it is a sequence lock. The text is in atomic words, because
+// plain accesses could move outside the two accesses to incarnation.
 type Message struct {
-	// Incarnation is zero while Text is being written.
-	Incarnation Word
-	Length      Word
-	Text        [MessageSize]byte
+	// incarnation is zero while text is being written.
+	incarnation Word
+	length      Word
+	text        [MessageSize / 8]Word
+}
+
+// Write stores the first MessageSize bytes of a writer's text.
+func (m *Message) Write(incarnation uint64, text string) {
+	var padded [MessageSize]byte
+	m.incarnation.Store(0)
+	m.length.Store(uint64(copy(padded[:], text)))
+	for i := range m.text {
+		m.text[i].Store(binary.NativeEndian.Uint64(padded[8*i:]))
+	}
+	m.incarnation.Store(incarnation)
+}
+
+// Read returns the text of a writer that is known to have written it, unless a
+// later one has overwritten it.
+func (m *Message) Read(incarnation uint64) (text string, intact bool) {
+	var padded [MessageSize]byte
+	for i := range m.text {
+		binary.NativeEndian.PutUint64(padded[8*i:], m.text[i].Load())
+	}
+	text = string(padded[:min(m.length.Load(), MessageSize)])
+	return text, m.incarnation.Load() == incarnation
 }
 
 // Entry carries a unit to the reader in one cache line.

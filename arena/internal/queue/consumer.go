@@ -86,7 +86,8 @@ func (c *Consumer) Take(head *Head, shape *Shape) error {
 		link = shared.Link.Load()
 	}
 	// Only a later reader acts on these two, once this one's lock has gone, so
-	// they need no fence. The holder comes first in case of a death in between.
+	// they need no order. A death that leaves only the count puts the unit down to
+	// an earlier holder, and it returns once that one has gone.
 	c.lane.Holders[head.Ticket.Slot()] = c.holder
 	c.taken++
 	c.lane.Taken.Put(c.taken)

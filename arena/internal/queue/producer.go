@@ -53,7 +53,7 @@ func NewProducer(lane *format.Lane) (*Producer, error) {
 		return nil, err
 	}
 	p.freeSlots, p.freeLinks = unused(p.slots), unused(p.extents)
-	lane.Committed.Put(p.next)
+	lane.Committed.Store(p.next)
 	lane.OpenBytes.Put(0)
 	return p, nil
 }
@@ -162,6 +162,28 @@ func (p *Producer) CollectAll() error {
 	return nil
 }
 
+// Returns is a copy of which units a producer has seen returned. It is not tied
+// to the producer's goroutine. The zero value never changes.
+type Returns struct {
+	shared []format.Word
+	seen   []uint64
+}
+
+// NoteReturns fills r, and reuses its memory.
+func (p *Producer) NoteReturns(r *Returns) {
+	r.shared, r.seen = p.lane.Returned, append(r.seen[:0], p.seen[:(p.slotsUsed+63)/64]...)
+}
+
+// Changed reports whether another unit has been returned.
+func (r *Returns) Changed() bool {
+	for i, seen := range r.seen {
+		if r.shared[i].Load() != seen {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *Producer) collectLine(line int) error {
 	const words = format.SlotsPerLine / 64
 	for word := line * words; word < min((line+1)*words, int(p.slotsUsed+63)/64); word++ {
@@ -192,7 +214,7 @@ func (p *Producer) free(slot int) {
 }
 
 // Commit publishes the open unit, for which HasSlot must hold, and returns its
-// span. The stamp's store is a full fence.
+// span. The stamp's store publishes the payload and every Put before it.
 func (p *Producer) Commit(label *Label) (span int64) {
 	first, link := piece{offset: p.lane.Base}, uint32(0)
 	for i := len(p.pieces) - 1; i >= 0; i-- {
@@ -206,7 +228,7 @@ func (p *Producer) Commit(label *Label) (span int64) {
 	p.slots[slot] = owned{block: first.block, link: link, live: true}
 	if slot >= p.slotsUsed {
 		p.slotsUsed = slot + 1
-		p.lane.SlotsUsed.Put(uint64(p.slotsUsed))
+		p.lane.SlotsUsed.Store(uint64(p.slotsUsed))
 	}
 	parity := ^p.seen[slot/64] >> (slot % 64) & 1
 	record := &p.lane.Records[slot]
@@ -231,7 +253,8 @@ func (p *Producer) Commit(label *Label) (span int64) {
 	e.Stamp.Store(stamp)
 
 	p.next++
-	p.lane.Committed.Put(p.next)
+	// Consumer.Check relies on seeing the stamp once it has seen this count.
+	p.lane.Committed.Store(p.next)
 	p.forget()
 	return span
 }
