@@ -4,7 +4,6 @@ import (
 	"arrowdev/abi"
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/address"
-	"arrowdev/internal/host/foreign"
 	"arrowdev/internal/telemetry"
 )
 
@@ -116,14 +115,3 @@ func counterRead(which, deviceType int32, id int64, value *int64) error {
 	return nil
 }
 
-//nolint:unparam // The entry layer expects an error of every wrapper.
-func noticeSubscribe(callback, context uintptr) error {
-	var listener telemetry.Listener
-	if callback != 0 {
-		listener = func(notice abi.Notice, deviceType abi.DeviceType, id int64, cause *abi.Error) {
-			foreign.Notify(callback, context, notice, cause.Reason, deviceType, id, cause.Message)
-		}
-	}
-	telemetry.Subscribe(listener)
-	return nil
-}

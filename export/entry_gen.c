@@ -1693,6 +1693,33 @@ int32_t arrowdev_counter_read(int32_t counter, int32_t device_type, int64_t devi
   return enter_counter_read(counter, device_type, device_id, value, error);
 }
 
+static int32_t enter_subscription_open(arrowdev_notice_fn callback, arrowdev_release_fn release,
+    void* context, arrowdev_subscription* subscription, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_subscription_open, callback, release, context, subscription, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(subscription, false);
+  REQUIRE(subscription);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_subscription_open((uintptr_t)callback, (uintptr_t)release, (uintptr_t)context,
+      (void*)subscription, error));
+  return status;
+}
+int32_t arrowdev_subscription_open(arrowdev_notice_fn callback, arrowdev_release_fn release,
+    void* context, arrowdev_subscription* subscription, arrowdev_error* error) {
+  return enter_subscription_open(callback, release, context, subscription, error);
+}
+
+static int32_t enter_subscription_close(arrowdev_subscription subscription, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_subscription_close, subscription, error);
+  int32_t status = ARROWDEV_OK;
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_subscription_close(subscription.id, error));
+  return status;
+}
+int32_t arrowdev_subscription_close(arrowdev_subscription subscription, arrowdev_error* error) {
+  return enter_subscription_close(subscription, error);
+}
+
 static int32_t enter_notice_subscribe(arrowdev_notice_fn callback, void* context,
     arrowdev_error* error) {
   FORWARD_IF_FORKED(enter_notice_subscribe, callback, context, error);

@@ -847,6 +847,24 @@ func arrowdev_go_counter_read(counterArg int32, device_typeArg int32, device_idA
 	return
 }
 
+//export arrowdev_go_subscription_open
+func arrowdev_go_subscription_open(callbackArg uintptr, releaseArg uintptr, contextArg uintptr, subscriptionArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = subscriptionOpen(callbackArg, releaseArg, contextArg, (*abi.Handle)(subscriptionArg))
+	return
+}
+
+//export arrowdev_go_subscription_close
+func arrowdev_go_subscription_close(subscriptionArg uint64, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = subscriptionClose(abi.Handle(subscriptionArg))
+	return
+}
+
 //export arrowdev_go_notice_subscribe
 func arrowdev_go_notice_subscribe(callbackArg uintptr, contextArg uintptr, report unsafe.Pointer) (status int32) {
 	var err error

@@ -1264,7 +1264,13 @@ int32_t arrowdev_view_close(arrowdev_view view, arrowdev_error* error);
 #define ARROWDEV_NOTICE_DEVICE_LOST 3
 #define ARROWDEV_NOTICE_RELEASE_ERROR 4
 
-// Receives a notice. The message lasts for the call.
+// A callback that hears of notices.
+typedef struct arrowdev_subscription {
+  uint64_t id;
+} arrowdev_subscription;
+
+// Receives a notice. The message lasts for the call, and device_type is 0 where no device is
+// concerned.
 typedef void (*arrowdev_notice_fn)(void* context, int32_t notice, int32_t reason,
     int32_t device_type, int64_t device_id, const char* message);
 
@@ -1275,9 +1281,23 @@ typedef void (*arrowdev_notice_fn)(void* context, int32_t notice, int32_t reason
 int32_t arrowdev_counter_read(int32_t counter, int32_t device_type, int64_t device_id,
     int64_t* value, arrowdev_error* error);
 
-// Sets the one callback that hears of each fallback, timeout, loss and release error; NULL removes
-// it. It runs at the end of a call, and may call the library. A notice being delivered on another
-// thread may outlast its removal.
+// Adds a callback that hears of each notice, beside any others. It runs at the end of a call, and
+// may call the library. release, if not NULL, is given the context once the subscription is closed
+// and its last notice has been delivered.
+//
+// May be NULL: context. Does not wait. Any thread.
+int32_t arrowdev_subscription_open(arrowdev_notice_fn callback, arrowdev_release_fn release,
+    void* context, arrowdev_subscription* subscription, arrowdev_error* error);
+
+// Ends the subscription. A notice being delivered on another thread may outlast this call, but not
+// release.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_subscription_close(arrowdev_subscription subscription, arrowdev_error* error);
+
+// Sets a callback as arrowdev_subscription_open does, in place of the one that this function last
+// set; NULL removes it. A library should open a subscription of its own instead. A notice being
+// delivered on another thread may outlast its removal.
 //
 // May be NULL: context. Does not wait. Any thread.
 int32_t arrowdev_notice_subscribe(arrowdev_notice_fn callback, void* context,

@@ -771,6 +771,13 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
         ctypes.c_int32, ctypes.c_int32, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p,
         ctypes.c_void_p,
     ),
+    "arrowdev_subscription_open": (
+        ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,
+        ctypes.c_void_p,
+    ),
+    "arrowdev_subscription_close": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p,
+    ),
     "arrowdev_notice_subscribe": (
         ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,
     ),

@@ -114,17 +114,26 @@ var counters = Section{
 		GoType: "Notice", Prefix: "NOTICE_", Doc: "What a notice reports.",
 		Values: []Value{{"FALLBACK", 1, ""}, {"TIMEOUT", 2, ""}, {"DEVICE_LOST", 3, ""}, {"RELEASE_ERROR", 4, ""}},
 	}},
+	Handles: []Handle{{"subscription", "A callback that hears of notices."}},
 	Callbacks: []Callback{{
-		Name: "notice_fn", Returns: "void", Doc: "Receives a notice. The message lasts for the call.",
+		Name: "notice_fn", Returns: "void", Doc: "Receives a notice. The message lasts for the call, and device_type is 0 where no device is concerned.",
 		Params: params("void* context", "int32_t notice", "int32_t reason", "int32_t device_type", "int64_t device_id", "const char* message"),
 	}},
 	Functions: []Function{{
 		Name: "counter_read", Doc: "Reads a counter of one device, or the total when device_type is 0. A device's pinned and managed memory count as the device.",
 		Params: params("int32_t counter", "int32_t device_type", "int64_t device_id", "out int64_t* value"),
 	}, {
+		Name: "subscription_open",
+		Doc: `Adds a callback that hears of each notice, beside any others. It runs at the end of a call, and may call the library.
+release, if not NULL, is given the context once the subscription is closed and its last notice has been delivered.`,
+		Params: params("arrowdev_notice_fn callback", "arrowdev_release_fn release", "opt void* context", "out arrowdev_subscription* subscription"),
+	}, {
+		Name: "subscription_close", Doc: "Ends the subscription. A notice being delivered on another thread may outlast this call, but not release.",
+		Params: params("arrowdev_subscription subscription"),
+	}, {
 		Name: "notice_subscribe",
-		Doc: `Sets the one callback that hears of each fallback, timeout, loss and release error; NULL removes it.
-It runs at the end of a call, and may call the library. A notice being delivered on another thread may outlast its removal.`,
+		Doc: `Sets a callback as arrowdev_subscription_open does, in place of the one that this function last set; NULL removes it.
+A library should open a subscription of its own instead. A notice being delivered on another thread may outlast its removal.`,
 		Params: params("arrowdev_notice_fn callback", "opt void* context"),
 	}},
 }
