@@ -97,6 +97,8 @@ const (
 	ReasonShared Reason = 8
 	// The device was lost.
 	ReasonDeviceLost Reason = 9
+	// The values start at an address that the consumer's kernels may refuse.
+	ReasonMisaligned Reason = 10
 )
 
 // Flag: Flags in options. A function refuses those that its comment does not name.
@@ -106,7 +108,8 @@ type Flag uint32
 const (
 	// The stream field is set.
 	FlagHasStream Flag = 1
-	// The device_id field is set. Otherwise the thread's current device, or the first, is used.
+	// The device_id field is set, even if it is 0. Without it, 0 means the thread's current device, or
+	// the first.
 	FlagHasDeviceID Flag = 2
 	// Copy where sharing is not possible. Without it the policy is zero-copy only.
 	FlagAllowCopy Flag = 4
@@ -132,6 +135,8 @@ const (
 	FlagUnversioned Flag = 4096
 	// Take one unit from each lane in turn, so that a run is repeatable.
 	FlagRotate Flag = 8192
+	// The options are the arguments of Python's __dlpack__, and follow its rules.
+	FlagArrayApi Flag = 1048576
 )
 
 // Capability: What a device can do.
@@ -250,6 +255,7 @@ const (
 	CounterFallbacksOutOfDeviceMemory  Counter = 25
 	CounterFallbacksShared             Counter = 26
 	CounterFallbacksDeviceLost         Counter = 27
+	CounterFallbacksMisaligned         Counter = 28
 )
 
 // Notice: What a notice reports.

@@ -177,9 +177,11 @@ type TensorOptions struct {
 	Ndim       int64
 	Shape      uintptr
 	Strides    uintptr
+	DeviceType DeviceType
+	DeviceID   int32
 }
 
-var _ [48]byte = [unsafe.Sizeof(TensorOptions{})]byte{}
+var _ [56]byte = [unsafe.Sizeof(TensorOptions{})]byte{}
 
 // IPCOptions is arrowdev_ipc_options. How to write Arrow IPC.
 type IPCOptions struct {

@@ -44,7 +44,7 @@ func arrayImportCPU(id abi.Handle, source *abi.ArrowArray, options *abi.Options,
 }
 
 func deviceID(flags abi.Flag, id int64) int64 {
-	if flags&abi.FlagHasDeviceID == 0 {
+	if flags&abi.FlagHasDeviceID == 0 && id == 0 {
 		return device.AnyID
 	}
 	return id

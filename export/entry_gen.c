@@ -91,7 +91,7 @@ ASSERT_OFFSET(arrowdev_accept_options, flags, 4);
 ASSERT_OFFSET(arrowdev_accept_options, devices, 8);
 ASSERT_OFFSET(arrowdev_accept_options, n_devices, 16);
 ASSERT_OFFSET(arrowdev_accept_options, context, 24);
-ASSERT_SIZE(arrowdev_tensor_options, 48);
+ASSERT_SIZE(arrowdev_tensor_options, 56);
 ASSERT_OFFSET(arrowdev_tensor_options, struct_size, 0);
 ASSERT_OFFSET(arrowdev_tensor_options, flags, 4);
 ASSERT_OFFSET(arrowdev_tensor_options, stream, 8);
@@ -100,6 +100,8 @@ ASSERT_OFFSET(arrowdev_tensor_options, type_code, 20);
 ASSERT_OFFSET(arrowdev_tensor_options, ndim, 24);
 ASSERT_OFFSET(arrowdev_tensor_options, shape, 32);
 ASSERT_OFFSET(arrowdev_tensor_options, strides, 40);
+ASSERT_OFFSET(arrowdev_tensor_options, device_type, 48);
+ASSERT_OFFSET(arrowdev_tensor_options, device_id, 52);
 ASSERT_SIZE(arrowdev_ipc_options, 16);
 ASSERT_OFFSET(arrowdev_ipc_options, struct_size, 0);
 ASSERT_OFFSET(arrowdev_ipc_options, form, 4);
@@ -210,6 +212,7 @@ const char* arrowdev_reason_name(int32_t value) {
     case ARROWDEV_REASON_OUT_OF_DEVICE_MEMORY: return "out_of_device_memory";
     case ARROWDEV_REASON_SHARED: return "shared";
     case ARROWDEV_REASON_DEVICE_LOST: return "device_lost";
+    case ARROWDEV_REASON_MISALIGNED: return "misaligned";
     default: return NULL;
   }
 }
@@ -244,6 +247,7 @@ const char* arrowdev_counter_name(int32_t value) {
     case ARROWDEV_COUNTER_FALLBACKS_OUT_OF_DEVICE_MEMORY: return "fallbacks_out_of_device_memory";
     case ARROWDEV_COUNTER_FALLBACKS_SHARED: return "fallbacks_shared";
     case ARROWDEV_COUNTER_FALLBACKS_DEVICE_LOST: return "fallbacks_device_lost";
+    case ARROWDEV_COUNTER_FALLBACKS_MISALIGNED: return "fallbacks_misaligned";
     default: return NULL;
   }
 }

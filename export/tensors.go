@@ -10,12 +10,15 @@ import (
 
 func tensorExport(id abi.Handle, options *abi.TensorOptions, timeoutNS int64, out *uintptr) error {
 	flags := options.Flags
-	if err := checkFlags(flags, abi.FlagHasStream|abi.FlagNoWait|abi.FlagAlwaysCopy|abi.FlagUnversioned|abi.FlagExclusive); err != nil {
+	const allowed = abi.FlagHasStream | abi.FlagNoWait | abi.FlagAllowCopy | abi.FlagAlwaysCopy | abi.FlagUnversioned | abi.FlagExclusive | abi.FlagArrayApi
+	if err := checkFlags(flags, allowed); err != nil {
 		return err
 	}
 	request := dlpack.Request{
 		Stream: streamOf(flags, options.Stream), NoWait: flags&abi.FlagNoWait != 0, Copy: flags&abi.FlagAlwaysCopy != 0,
 		Unversioned: flags&abi.FlagUnversioned != 0, Writable: flags&abi.FlagExclusive != 0,
+		AllowCopy: flags&abi.FlagAllowCopy != 0, ArrayAPI: flags&abi.FlagArrayApi != 0,
+		Device: dlpack.Device{Type: options.DeviceType, ID: options.DeviceID},
 	}
 	if options.TypeBits != 0 {
 		shape, err := list[int64]("shape", options.Shape, options.Ndim, dlpack.MaxDimensions)

@@ -222,10 +222,13 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_REASON_OUT_OF_DEVICE_MEMORY 7  // The device is full.
 #define ARROWDEV_REASON_SHARED 8  // Someone else may hold the buffers.
 #define ARROWDEV_REASON_DEVICE_LOST 9  // The device was lost.
+// The values start at an address that the consumer's kernels may refuse.
+#define ARROWDEV_REASON_MISALIGNED 10
 
 // Flags in options. A function refuses those that its comment does not name.
 #define ARROWDEV_HAS_STREAM 0x1u  // The stream field is set.
-// The device_id field is set. Otherwise the thread's current device, or the first, is used.
+// The device_id field is set, even if it is 0. Without it, 0 means the thread's current device, or
+// the first.
 #define ARROWDEV_HAS_DEVICE_ID 0x2u
 // Copy where sharing is not possible. Without it the policy is zero-copy only.
 #define ARROWDEV_ALLOW_COPY 0x4u
@@ -243,6 +246,8 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_UNVERSIONED 0x1000u  // The tensor is a DLManagedTensor, from before DLPack 1.0.
 // Take one unit from each lane in turn, so that a run is repeatable.
 #define ARROWDEV_ROTATE 0x2000u
+// The options are the arguments of Python's __dlpack__, and follow its rules.
+#define ARROWDEV_ARRAY_API 0x100000u
 
 // What went wrong. It needs no setting up.
 typedef struct arrowdev_error {
@@ -677,8 +682,9 @@ int32_t arrowdev_lease_end(arrowdev_array array, const arrowdev_options* options
 // How to export a tensor.
 typedef struct arrowdev_tensor_options {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
-  // ARROWDEV_HAS_STREAM, ARROWDEV_NO_WAIT, ARROWDEV_ALWAYS_COPY, ARROWDEV_UNVERSIONED, and
-  // ARROWDEV_EXCLUSIVE to leave out the read-only mark.
+  // ARROWDEV_HAS_STREAM, ARROWDEV_NO_WAIT, ARROWDEV_ALLOW_COPY, ARROWDEV_ALWAYS_COPY,
+  // ARROWDEV_UNVERSIONED, ARROWDEV_ARRAY_API, and ARROWDEV_EXCLUSIVE to leave out the read-only
+  // mark.
   uint32_t flags;
   uint64_t stream;  // The consumer's stream, which is made to wait. With none, the host waits.
   int32_t type_bits;  // If not 0, the bytes of a uint8 array are read as the tensor described here.
@@ -686,10 +692,20 @@ typedef struct arrowdev_tensor_options {
   int64_t ndim;
   const int64_t* shape;
   const int64_t* strides;  // In elements. NULL means row-major.
+  // If not 0, the DLDevice that the consumer wants. Pinned and managed memory are shared as the
+  // CPU's, and managed memory as its GPU's; anything else is a copy.
+  int32_t device_type;
+  int32_t device_id;
 } arrowdev_tensor_options;
 
 // Shares a numeric, fixed-size list or fixed-shape tensor array as a tensor, whose deleter the
-// consumer calls. Nulls and bit-packed booleans give ARROWDEV_UNSUPPORTED.
+// consumer calls. Nulls and bit-packed booleans give ARROWDEV_UNSUPPORTED. After a timeout the call
+// can be repeated.
+//
+// With ARROWDEV_ARRAY_API, stream is numbered as in Python's array API: -1 for no wait, 1 for
+// CUDA's default stream and 0 for ROCm's, which are also what no stream means there. With no stream
+// and no device, pinned and managed memory are waited for and given as the CPU's. Values on a GPU
+// that are not aligned to 16 bytes, which XLA refuses, need a copy.
 //
 // Waits with no stream, until the array's event fires. Any thread.
 int32_t arrowdev_tensor_export(arrowdev_array array, const arrowdev_tensor_options* options,
@@ -1257,6 +1273,7 @@ int32_t arrowdev_view_close(arrowdev_view view, arrowdev_error* error);
 #define ARROWDEV_COUNTER_FALLBACKS_OUT_OF_DEVICE_MEMORY 25
 #define ARROWDEV_COUNTER_FALLBACKS_SHARED 26
 #define ARROWDEV_COUNTER_FALLBACKS_DEVICE_LOST 27
+#define ARROWDEV_COUNTER_FALLBACKS_MISALIGNED 28
 
 // What a notice reports.
 #define ARROWDEV_NOTICE_FALLBACK 1

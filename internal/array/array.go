@@ -117,7 +117,7 @@ func (a *Array) Retain() *Array {
 
 // MarkInUse notes that work which we cannot see may still be reading the buffers.
 func (a *Array) MarkInUse() {
-	if a.Place.Type != abi.DeviceCPU {
+	if a.Place.Type != abi.DeviceCPU || a.root.Place.Type != abi.DeviceCPU {
 		a.root.maybeInUse.Store(true)
 	}
 }

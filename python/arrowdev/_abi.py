@@ -48,6 +48,7 @@ REASON_CROSSING_PROCESS = 6
 REASON_OUT_OF_DEVICE_MEMORY = 7
 REASON_SHARED = 8
 REASON_DEVICE_LOST = 9
+REASON_MISALIGNED = 10
 
 HAS_STREAM = 1
 HAS_DEVICE_ID = 2
@@ -63,6 +64,7 @@ VALIDATE_FULL = 1024
 NO_WAIT = 2048
 UNVERSIONED = 4096
 ROTATE = 8192
+ARRAY_API = 1048576
 
 CAN_IMPORT_EVENTS = 1
 CAN_WAIT_ON_STREAM = 2
@@ -118,6 +120,7 @@ COUNTER_FALLBACKS_CROSSING_PROCESS = 24
 COUNTER_FALLBACKS_OUT_OF_DEVICE_MEMORY = 25
 COUNTER_FALLBACKS_SHARED = 26
 COUNTER_FALLBACKS_DEVICE_LOST = 27
+COUNTER_FALLBACKS_MISALIGNED = 28
 
 NOTICE_FALLBACK = 1
 NOTICE_TIMEOUT = 2
@@ -327,6 +330,8 @@ class TensorOptions(ctypes.Structure):
         ("ndim", ctypes.c_int64),
         ("shape", ctypes.c_void_p),
         ("strides", ctypes.c_void_p),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
     )
 
 

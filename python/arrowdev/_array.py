@@ -238,7 +238,7 @@ class DeviceArray:
         copy: bool | None = None,
     ) -> object:
         how = sized(_abi.TensorOptions)
-        return _dlpack.export(self._handle, self.device, how, stream, max_version, dl_device, copy)
+        return _dlpack.export(self._handle, how, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.device_of(self.device)
@@ -328,9 +328,10 @@ def from_dlpack(source: Any, *, stream: Any = None) -> DeviceArray:
     """
     if not hasattr(source, "__dlpack__"):
         raise TypeError(f"{type(source).__name__} has no __dlpack__, so it is no tensor")
-    if stream is None:
-        stream = _dlpack.legacy_stream(int(source.__dlpack_device__()[0]))
-    asked = {} if stream is None else {"stream": stream_handle(stream)}
+    stream = _dlpack.stream_number(int(source.__dlpack_device__()[0]), stream)
+    asked: dict[str, Any] = {} if stream is None else {"stream": stream}
+    if isinstance(source, DeviceArray):
+        asked["dl_device"] = source.__dlpack_device__()
     try:
         capsule = source.__dlpack__(max_version=(1, 0), **asked)
     except TypeError:

@@ -4,13 +4,13 @@ import ctypes
 from typing import Any
 
 from . import _abi, _capsules
-from ._calls import FOREVER, call, wait
-from ._devices import CPU, CUDA, HOST_TYPES, ROCM, TYPES, Device, destination
-from ._handles import Handle, create
+from ._calls import int32, wait
+from ._devices import CUDA, HOST_TYPES, ROCM, TYPES, Device, stream_handle
+from ._handles import Handle
 from ._library import c
 
-_LEGACY_STREAM = {CUDA: 1, TYPES["cuda_managed"]: 1, ROCM: 0}
-_FORBIDDEN_STREAMS = {CUDA: (0,), ROCM: (1, 2)}
+# The number that DLPack gives the default stream. The driver's handle for it is 0.
+_DEFAULT_STREAM = {CUDA: 1, TYPES["cuda_managed"]: 1, ROCM: 0}
 
 
 def device_of(device: Device) -> tuple[int, int]:
@@ -19,29 +19,16 @@ def device_of(device: Device) -> tuple[int, int]:
     return device.type, device.id if known else 0
 
 
-def legacy_stream(device_type: int) -> int | None:
-    return _LEGACY_STREAM.get(device_type)
-
-
-def _set_stream(options: _abi.TensorOptions, device_type: int, stream: int | None) -> None:
+def stream_number(device_type: int, stream: Any) -> int | None:
+    """Gives what a producer's __dlpack__ takes for a stream, or for the default one."""
     if stream is None:
-        stream = legacy_stream(device_type)
-    elif not isinstance(stream, int):
-        raise TypeError(f"stream is an int or None, not {type(stream).__name__}")
-    elif stream < -1 or stream in _FORBIDDEN_STREAMS.get(device_type, ()):
-        raise ValueError(f"DLPack does not allow stream={stream} on this device")
-    elif device_type == CPU and stream != -1:
-        raise ValueError("data on the CPU takes no stream; pass stream=None")
-    if stream == -1:
-        options.flags |= _abi.NO_WAIT
-    elif stream is not None:
-        options.flags |= _abi.HAS_STREAM
-        options.stream = stream
+        return _DEFAULT_STREAM.get(device_type)
+    handle = stream_handle(stream)
+    return _DEFAULT_STREAM.get(device_type, handle) if handle in (0, 1) else handle
 
 
 def export(
     array: Handle,
-    device: Device,
     options: _abi.TensorOptions,
     stream: int | None,
     max_version: tuple[int, int] | None,
@@ -49,27 +36,26 @@ def export(
     copy: bool | None,
 ) -> object:
     """Implements __dlpack__."""
-    if dl_device is not None and (int(dl_device[0]), dl_device[1]) != device_of(device):
-        source, device = device, Device(int(dl_device[0]), dl_device[1])
-        if copy is False:
-            raise BufferError(f"going from {source} to {device} needs a copy, but copy is False")
-        try:
-            target = destination(device, None, fallback=False)
-        except ValueError as error:
-            raise BufferError(str(error)) from None
-        array = create("array", c.array_transfer, array, target, FOREVER)
-    if copy:
-        options.flags |= _abi.ALWAYS_COPY
+    options.flags |= _abi.ARRAY_API
+    if copy is not False:
+        options.flags |= _abi.ALWAYS_COPY if copy else _abi.ALLOW_COPY
+    if dl_device is not None:
+        options.device_type, options.device_id = (int32(int(n), "dl_device") for n in dl_device)
+    if stream is not None:
+        if not isinstance(stream, int):
+            raise TypeError(f"stream is an int or None, not {type(stream).__name__}")
+        if not -1 <= stream < 2**64:
+            raise ValueError(f"DLPack does not allow stream={stream}")
+        options.flags |= _abi.HAS_STREAM
+        options.stream = stream
     name = _capsules.TENSOR
     if max_version is None or max_version[0] < 1:
         name = _capsules.OLD_TENSOR
         options.flags |= _abi.UNVERSIONED
-    _set_stream(options, device.type, stream)
-    if not options.flags & (_abi.HAS_STREAM | _abi.NO_WAIT):
-        wait(lambda ns, error: c.array_wait(array, None, ns, error), None)
     tensor = ctypes.c_size_t()
+    how, out = ctypes.byref(options), ctypes.byref(tensor)
     try:
-        call(c.tensor_export, array, ctypes.byref(options), FOREVER, ctypes.byref(tensor))
+        wait(lambda ns, error: c.tensor_export(array, how, ns, out, error), None)
     except NotImplementedError as error:
         raise BufferError(str(error)) from None
     return _capsules.of_tensor(tensor.value, name)

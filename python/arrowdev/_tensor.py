@@ -57,8 +57,7 @@ class Tensor:
         how.type_code, how.type_bits = DTYPES[self.dtype]
         how.shape = ctypes.addressof(numbers)
         how.strides = how.shape + 8 * ndim
-        handle = self._data._handle
-        return _dlpack.export(handle, self.device, how, stream, max_version, dl_device, copy)
+        return _dlpack.export(self._data._handle, how, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.device_of(self.device)

@@ -61,12 +61,13 @@ In a forked child every call works, but the parent's handles fail with ARROWDEV_
 			{"OUT_OF_DEVICE_MEMORY", 7, "The device is full."},
 			{"SHARED", 8, "Someone else may hold the buffers."},
 			{"DEVICE_LOST", 9, "The device was lost."},
+			{"MISALIGNED", 10, "The values start at an address that the consumer's kernels may refuse."},
 		},
 	}, {
 		GoType: "Flag", Bits: true, Doc: "Flags in options. A function refuses those that its comment does not name.",
 		Values: []Value{
 			{"HAS_STREAM", 1 << 0, "The stream field is set."},
-			{"HAS_DEVICE_ID", 1 << 1, "The device_id field is set. Otherwise the thread's current device, or the first, is used."},
+			{"HAS_DEVICE_ID", 1 << 1, "The device_id field is set, even if it is 0. Without it, 0 means the thread's current device, or the first."},
 			{"ALLOW_COPY", 1 << 2, "Copy where sharing is not possible. Without it the policy is zero-copy only."},
 			{"ALWAYS_COPY", 1 << 3, "Copy even where sharing is possible."},
 			{"CPU_FALLBACK", 1 << 4, "Use the CPU if the device is missing, full or lost."},
@@ -79,6 +80,7 @@ In a forked child every call works, but the parent's handles fail with ARROWDEV_
 			{"NO_WAIT", 1 << 11, "The consumer synchronises by itself."},
 			{"UNVERSIONED", 1 << 12, "The tensor is a DLManagedTensor, from before DLPack 1.0."},
 			{"ROTATE", 1 << 13, "Take one unit from each lane in turn, so that a run is repeatable."},
+			{"ARRAY_API", 1 << 20, "The options are the arguments of Python's __dlpack__, and follow its rules."},
 		},
 	}},
 	Structs: []Struct{{

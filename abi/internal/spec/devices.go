@@ -109,6 +109,7 @@ var counters = Section{
 			{"FALLBACKS_OUT_OF_DEVICE_MEMORY", 25, ""},
 			{"FALLBACKS_SHARED", 26, ""},
 			{"FALLBACKS_DEVICE_LOST", 27, ""},
+			{"FALLBACKS_MISALIGNED", 28, ""},
 		},
 	}, {
 		GoType: "Notice", Prefix: "NOTICE_", Doc: "What a notice reports.",

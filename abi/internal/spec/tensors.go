@@ -15,19 +15,25 @@ var tensors = Section{
 		Name: "tensor_options", Doc: "How to export a tensor.",
 		Fields: []Field{
 			structSize,
-			{"uint32_t flags", "ARROWDEV_HAS_STREAM, ARROWDEV_NO_WAIT, ARROWDEV_ALWAYS_COPY, ARROWDEV_UNVERSIONED, and ARROWDEV_EXCLUSIVE to leave out the read-only mark."},
+			{"uint32_t flags", "ARROWDEV_HAS_STREAM, ARROWDEV_NO_WAIT, ARROWDEV_ALLOW_COPY, ARROWDEV_ALWAYS_COPY, ARROWDEV_UNVERSIONED, ARROWDEV_ARRAY_API, and ARROWDEV_EXCLUSIVE to leave out the read-only mark."},
 			{"uint64_t stream", "The consumer's stream, which is made to wait. With none, the host waits."},
 			{"int32_t type_bits", "If not 0, the bytes of a uint8 array are read as the tensor described here."},
 			{"int32_t type_code", "A DLDataTypeCode."},
 			{"int64_t ndim", ""},
 			{"const int64_t* shape", ""},
 			{"const int64_t* strides", "In elements. NULL means row-major."},
+			{"int32_t device_type", "If not 0, the DLDevice that the consumer wants. Pinned and managed memory are shared as the CPU's, and managed memory as its GPU's; anything else is a copy."},
+			{"int32_t device_id", ""},
 		},
 	}},
 	Functions: []Function{{
 		Name: "tensor_export",
 		Doc: `Shares a numeric, fixed-size list or fixed-shape tensor array as a tensor, whose deleter the consumer calls.
-Nulls and bit-packed booleans give ARROWDEV_UNSUPPORTED.`,
+Nulls and bit-packed booleans give ARROWDEV_UNSUPPORTED. After a timeout the call can be repeated.
+
+With ARROWDEV_ARRAY_API, stream is numbered as in Python's array API: -1 for no wait, 1 for CUDA's default stream and 0 for ROCm's,
+which are also what no stream means there. With no stream and no device, pinned and managed memory are waited for and given as the CPU's.
+Values on a GPU that are not aligned to 16 bytes, which XLA refuses, need a copy.`,
 		Params: params(array, "const arrowdev_tensor_options* options", timeout, "out void** tensor"), Blocks: "with no stream, " + forData,
 	}, {
 		Name: "tensor_import",

@@ -17,8 +17,12 @@ const flagReadOnly, flagCopied = 1, 2
 
 // Request says how to export a tensor.
 type Request struct {
-	Stream                              array.Stream
-	NoWait, Copy, Unversioned, Writable bool
+	Stream                                         array.Stream
+	NoWait, Copy, AllowCopy, Unversioned, Writable bool
+	// ArrayAPI says that the request is a call of Python's __dlpack__.
+	ArrayAPI bool
+	// Device, if its type is not 0, is where the consumer wants the tensor.
+	Device Device
 	// As, if set, is what the bytes of a uint8 array are read as.
 	As *Form
 }
@@ -38,17 +42,16 @@ func Export(a *array.Array, r Request, w wait.Wait) (uintptr, error) {
 			return 0, err
 		}
 	}
-	values, err := valuesOf(a, w)
-	if err != nil {
-		return 0, err
-	}
-	if r.Copy {
-		shared := values
-		defer shared.Release()
-		if values, err = transfer.Duplicate(shared, r.Stream, !r.Stream.Set && !r.NoWait, w); err != nil {
+	if r.ArrayAPI {
+		if err := r.followArrayAPI(a.Place); err != nil {
 			return 0, err
 		}
 	}
+	values, copied, err := r.values(a, w)
+	if err != nil {
+		return 0, err
+	}
+	r.Copy = copied
 	defer values.Release()
 	if err = transfer.Shareable(values); err == nil && !r.NoWait {
 		err = values.WaitOn(r.Stream, w)
@@ -59,12 +62,38 @@ func Export(a *array.Array, r Request, w wait.Wait) (uintptr, error) {
 	return manage(values, form, r)
 }
 
+// values returns the tensor's numbers, where and how the consumer wants them.
+func (r *Request) values(a *array.Array, w wait.Wait) (values *array.Array, copied bool, err error) {
+	placed, copied, err := r.place(a, w)
+	if err != nil {
+		return nil, false, err
+	}
+	defer placed.Release()
+	if values, err = valuesOf(placed, w); err != nil {
+		return nil, false, err
+	}
+	why := r.misalignment(values)
+	if why == nil && (copied || !r.Copy) {
+		return values, copied, nil
+	}
+	defer values.Release()
+	if !r.Copy && !r.AllowCopy {
+		return nil, false, why
+	}
+	own, err := transfer.Duplicate(values, r.Stream, !r.Stream.Set && !r.NoWait, w)
+	if err == nil && !r.Copy {
+		values.Place.FellBack(why)
+	}
+	return own, true, err
+}
+
 // valuesOf returns the innermost numbers of the array's rows, if there is no null at any level.
 func valuesOf(a *array.Array, w wait.Wait) (*array.Array, error) {
 	values := a.Retain()
 	for i := 0; ; i++ {
 		counted, err := transfer.Counted(values, 1, w)
-		if values.Release(); err != nil {
+		values.Release()
+		if err != nil {
 			return nil, err
 		}
 		f, n := &counted.Layout.Fields[0], counted.Nodes[0]
@@ -79,7 +108,8 @@ func valuesOf(a *array.Array, w wait.Wait) (*array.Array, error) {
 		if child, err = child.Slice(min(n.Length, 1)*n.Offset*f.Width, n.Length*f.Width); err == nil {
 			values = counted.Derive(child)
 		}
-		if counted.Release(); err != nil {
+		counted.Release()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +117,8 @@ func valuesOf(a *array.Array, w wait.Wait) (*array.Array, error) {
 
 func manage(values *array.Array, form Form, r Request) (uintptr, error) {
 	t := C.arrowdev_tensor{
-		device_type: C.int32_t(values.Place.Type), ndim: C.int32_t(len(form.Shape)), code: C.uint8_t(form.Code), bits: C.uint8_t(form.Bits), lanes: 1,
+		device_type: C.int32_t(values.Place.Type), device_id: C.int32_t(deviceOf(values.Place).ID),
+		ndim: C.int32_t(len(form.Shape)), code: C.uint8_t(form.Code), bits: C.uint8_t(form.Bits), lanes: 1,
 	}
 	if err := locate(values, &t); err != nil {
 		return 0, err
@@ -115,7 +146,8 @@ func manage(values *array.Array, form Form, r Request) (uintptr, error) {
 		return at, nil
 	}
 	versioned := address.At[C.arrowdev_versioned_tensor](at)
-	if versioned.major, versioned.tensor = 1, t; r.Copy {
+	versioned.major, versioned.tensor = 1, t
+	if r.Copy {
 		versioned.flags = flagCopied
 	} else if !r.Writable {
 		versioned.flags = flagReadOnly
@@ -130,7 +162,6 @@ func locate(values *array.Array, t *C.arrowdev_tensor) error {
 	offset := uintptr(n.Offset * values.Layout.Fields[0].Width)
 	t.data = C.uintptr_t(n.Buffers[1] + offset)
 	switch values.Place.Type {
-	case abi.DeviceCPU, abi.DeviceCUDAHost, abi.DeviceCUDAManaged, abi.DeviceROCmHost:
 	case abi.DeviceOpenCL:
 		return unsupported("DLPack expects a cl_mem, but OpenCL arrays are in shared virtual memory; move the array to the CPU")
 	case abi.DeviceMetal, abi.DeviceVulkan:
@@ -142,12 +173,7 @@ func locate(values *array.Array, t *C.arrowdev_tensor) error {
 			return unsupported("DLPack expects a buffer object on %v, and these values have none", values.Place)
 		}
 		t.data, t.byte_offset = C.uintptr_t(buffers[1].Allocation), C.uint64_t(buffers[1].Offset)+C.uint64_t(offset)
-		// Metal's registry id does not fit.
-		if values.Place.Type == abi.DeviceVulkan {
-			t.device_id = C.int32_t(values.Place.ID)
-		}
 	default:
-		t.device_id = C.int32_t(values.Place.ID)
 	}
 	return nil
 }
