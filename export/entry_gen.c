@@ -1080,6 +1080,22 @@ int32_t arrowdev_ipc_open_descriptor(int32_t descriptor, arrowdev_stream* result
   return enter_ipc_open_descriptor(descriptor, result, error);
 }
 
+static int32_t enter_ipc_open_callback(arrowdev_read_fn read_bytes, arrowdev_seek_fn seek,
+    arrowdev_release_fn release, void* context, arrowdev_stream* result, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_ipc_open_callback, read_bytes, seek, release, context, result, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(result, false);
+  REQUIRE(result);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_ipc_open_callback((uintptr_t)read_bytes, (uintptr_t)seek, (uintptr_t)release,
+      (uintptr_t)context, (void*)result, error));
+  return status;
+}
+int32_t arrowdev_ipc_open_callback(arrowdev_read_fn read_bytes, arrowdev_seek_fn seek,
+    arrowdev_release_fn release, void* context, arrowdev_stream* result, arrowdev_error* error) {
+  return enter_ipc_open_callback(read_bytes, seek, release, context, result, error);
+}
+
 static int32_t enter_ipc_write(arrowdev_stream stream, const char* path,
     const arrowdev_ipc_options* options, int64_t timeout_ns, arrowdev_error* error) {
   FORWARD_IF_FORKED(enter_ipc_write, stream, path, options, timeout_ns, error);
@@ -1111,6 +1127,24 @@ static int32_t enter_ipc_write_descriptor(arrowdev_stream stream, int32_t descri
 int32_t arrowdev_ipc_write_descriptor(arrowdev_stream stream, int32_t descriptor,
     const arrowdev_ipc_options* options, int64_t timeout_ns, arrowdev_error* error) {
   return enter_ipc_write_descriptor(stream, descriptor, options, timeout_ns, error);
+}
+
+static int32_t enter_ipc_write_callback(arrowdev_stream stream, arrowdev_write_fn write_bytes,
+    void* context, const arrowdev_ipc_options* options, int64_t timeout_ns, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_ipc_write_callback, stream, write_bytes, context, options, timeout_ns,
+      error);
+  arrowdev_ipc_options whole_options = {0};
+  int32_t status = ARROWDEV_OK;
+  LOAD_SIZED(options, whole_options);
+  REQUIRE_ZERO(options, whole_options);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_ipc_write_callback(stream.id, (uintptr_t)write_bytes, (uintptr_t)context,
+      &whole_options, timeout_ns, error));
+  return status;
+}
+int32_t arrowdev_ipc_write_callback(arrowdev_stream stream, arrowdev_write_fn write_bytes,
+    void* context, const arrowdev_ipc_options* options, int64_t timeout_ns, arrowdev_error* error) {
+  return enter_ipc_write_callback(stream, write_bytes, context, options, timeout_ns, error);
 }
 
 static int32_t enter_arena_create(const arrowdev_arena_options* options, arrowdev_arena* arena,

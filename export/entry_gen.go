@@ -460,6 +460,15 @@ func arrowdev_go_ipc_open_descriptor(descriptorArg int32, resultArg unsafe.Point
 	return
 }
 
+//export arrowdev_go_ipc_open_callback
+func arrowdev_go_ipc_open_callback(read_bytesArg uintptr, seekArg uintptr, releaseArg uintptr, contextArg uintptr, resultArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = ipcOpenCallback(read_bytesArg, seekArg, releaseArg, contextArg, (*abi.Handle)(resultArg))
+	return
+}
+
 //export arrowdev_go_ipc_write
 func arrowdev_go_ipc_write(streamArg uint64, pathArg uintptr, optionsArg unsafe.Pointer, timeout_nsArg int64, report unsafe.Pointer) (status int32) {
 	var err error
@@ -475,6 +484,15 @@ func arrowdev_go_ipc_write_descriptor(streamArg uint64, descriptorArg int32, opt
 	enter()
 	defer leave(&err, &status, (*abi.ErrorReport)(report))
 	err = ipcWriteDescriptor(abi.Handle(streamArg), descriptorArg, (*abi.IPCOptions)(optionsArg), timeout_nsArg)
+	return
+}
+
+//export arrowdev_go_ipc_write_callback
+func arrowdev_go_ipc_write_callback(streamArg uint64, write_bytesArg uintptr, contextArg uintptr, optionsArg unsafe.Pointer, timeout_nsArg int64, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = ipcWriteCallback(abi.Handle(streamArg), write_bytesArg, contextArg, (*abi.IPCOptions)(optionsArg), timeout_nsArg)
 	return
 }
 

@@ -836,6 +836,22 @@ int32_t arrowdev_stream_close(arrowdev_stream stream, arrowdev_error* error);
 #define ARROWDEV_COMPRESSION_LZ4 1
 #define ARROWDEV_COMPRESSION_ZSTD 2
 
+// Reads up to size bytes, sets done to their number, which is 0 only at the end, and returns
+// ARROWDEV_OK. On failure it returns ARROWDEV_IO, and may put a message in error. After
+// ARROWDEV_TIMEOUT or ARROWDEV_CANCELLED, the stream's next call asks again.
+typedef int32_t (*arrowdev_read_fn)(void* context, void* into, int64_t size, int64_t* done,
+    arrowdev_error* error);
+
+// Writes from 1 to size bytes, which last for the call, and sets done to their number. It returns
+// as arrowdev_read_fn does, but any failure ends the write.
+typedef int32_t (*arrowdev_write_fn)(void* context, const void* bytes, int64_t size, int64_t* done,
+    arrowdev_error* error);
+
+// Moves as lseek does, with a whence of SEEK_SET, SEEK_CUR or SEEK_END, and sets position. It
+// returns as arrowdev_write_fn does.
+typedef int32_t (*arrowdev_seek_fn)(void* context, int64_t offset, int32_t whence,
+    int64_t* position, arrowdev_error* error);
+
 // How to write Arrow IPC.
 typedef struct arrowdev_ipc_options {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
@@ -856,6 +872,16 @@ int32_t arrowdev_ipc_open(const char* path, arrowdev_stream* result, arrowdev_er
 int32_t arrowdev_ipc_open_descriptor(int32_t descriptor, arrowdev_stream* result,
     arrowdev_error* error);
 
+// Like arrowdev_ipc_open, from the caller's own input. The stream form is read in order and never
+// past its end. Without seek, the input is first read by the stream's calls, and the file form goes
+// through a temporary file. The callbacks run one at a time, on the thread that reads the stream,
+// and cannot be timed out. On success release is called once, after the last of them.
+//
+// May be NULL: seek, release, context. Waits while it reads the schema, if there is a seek. Any
+// thread.
+int32_t arrowdev_ipc_open_callback(arrowdev_read_fn read_bytes, arrowdev_seek_fn seek,
+    arrowdev_release_fn release, void* context, arrowdev_stream* result, arrowdev_error* error);
+
 // Writes the rest of a stream of record batches, from any device. The file appears under its name
 // only when it is whole.
 //
@@ -868,6 +894,12 @@ int32_t arrowdev_ipc_write(arrowdev_stream stream, const char* path,
 // Waits for each batch, up to the timeout. Any thread.
 int32_t arrowdev_ipc_write_descriptor(arrowdev_stream stream, int32_t descriptor,
     const arrowdev_ipc_options* options, int64_t timeout_ns, arrowdev_error* error);
+
+// Like arrowdev_ipc_write, through a callback, which runs on this thread and cannot be timed out.
+//
+// May be NULL: context. Waits for each batch, up to the timeout. Any thread.
+int32_t arrowdev_ipc_write_callback(arrowdev_stream stream, arrowdev_write_fn write_bytes,
+    void* context, const arrowdev_ipc_options* options, int64_t timeout_ns, arrowdev_error* error);
 
 // ==== Arenas ====
 

@@ -74,6 +74,55 @@ func TestAGrowingDictionarySurvivesAsDeltas(t *testing.T) {
 	})
 }
 
+// The file form has one dictionary a field, so the indices change and the values do not.
+func TestDifferentDictionariesAreMergedInAFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "batches")
+	check(t, func(t *rapid.T) {
+		encoded := &arrow.DictionaryType{IndexType: pick(t, indexTypes), ValueType: drawTypeOtherThan(t, between(t, 0, 2), arrow.DICTIONARY)}
+		dt, l := schemaOf(t, arrow.Field{Name: "d", Type: encoded, Nullable: true})
+		specs := l.Specs(0)
+		for i := range specs {
+			specs[i].Flags &^= flagOrdered
+		}
+		l, err := layout.New(specs)
+		must(t, err)
+		first, second := drawBatch(t, dt, l), drawBatch(t, dt, l)
+		samples := []sample{first, second, second, drawBatch(t, dt, l), first}
+		var arrays []*array.Array
+		for _, s := range samples {
+			arrays = append(arrays, s.Array)
+		}
+		source, err := stream.Of(l, arrays)
+		must(t, err)
+		defer source.Release()
+		file, err := os.Create(path)
+		must(t, err)
+		defer func() { must(t, file.Close()) }()
+		must(t, ipc.WriteDescriptor(source, int(file.Fd()), abi.IPCOptions{Form: abi.FormFile}, patience))
+
+		reader, err := ipc.Open(path)
+		must(t, err)
+		defer reader.Close()
+		for _, s := range samples {
+			batch, err := reader.Next(patience())
+			must(t, err)
+			t.Cleanup(batch.Release)
+			data, err := arrowgo.ToArrow(&batch.Data, 0, dt)
+			must(t, err)
+			if got, want := valuesOf(t, arrowarray.MakeFromData(data)), valuesOf(t, s.want); got != want {
+				t.Fatalf("%v\n got %s\nwant %s", dt, got, want)
+			}
+		}
+	})
+}
+
+// valuesOf spells an array's rows with each index replaced by its value.
+func valuesOf(t *rapid.T, rows arrow.Array) string {
+	text, err := rows.MarshalJSON()
+	must(t, err)
+	return string(text)
+}
+
 func weReadBack(t *rapid.T, path string, samples []sample) {
 	reader, err := ipc.Open(path)
 	must(t, err)

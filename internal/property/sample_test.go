@@ -25,7 +25,7 @@ import (
 	"arrowdev/internal/telemetry"
 )
 
-const flagNullable = 2
+const flagOrdered, flagNullable = 1, 2
 
 func TestMain(m *testing.M) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "200", "rapid.nofailfile": "true"} {

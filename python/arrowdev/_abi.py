@@ -155,6 +155,12 @@ LEVEL_UNCHECKED = 2
 ReleaseFn = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 AllocateFn = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_uint64)
 FreeFn = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
+ReadFn = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64,
+    ctypes.c_void_p, ctypes.c_void_p)
+WriteFn = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64,
+    ctypes.c_void_p, ctypes.c_void_p)
+SeekFn = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int32,
+    ctypes.c_void_p, ctypes.c_void_p)
 NoticeFn = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int32, ctypes.c_int32,
     ctypes.c_int64, ctypes.c_char_p)
 
@@ -632,6 +638,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "arrowdev_ipc_open_descriptor": (
         ctypes.c_int32, ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p,
     ),
+    "arrowdev_ipc_open_callback": (
+        ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,
+        ctypes.c_void_p, ctypes.c_void_p,
+    ),
     "arrowdev_ipc_write": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int64,
         ctypes.c_void_p,
@@ -639,6 +649,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "arrowdev_ipc_write_descriptor": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64,
         ctypes.c_void_p,
+    ),
+    "arrowdev_ipc_write_callback": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,
+        ctypes.c_int64, ctypes.c_void_p,
     ),
     "arrowdev_arena_create": (
         ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,

@@ -1,12 +1,17 @@
 """Arrow IPC files and streams."""
 
 import ctypes
+import io
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from . import _abi
+from . import _abi, _capsules
+from ._array import DeviceArray
 from ._calls import call, int32, nanoseconds, sized
-from ._handles import create
+from ._handles import Handle, create
 from ._library import c
 from ._streams import Stream, stream
 
@@ -16,27 +21,136 @@ _COMPRESSIONS = {
     "lz4": _abi.COMPRESSION_LZ4,
     "zstd": _abi.COMPRESSION_ZSTD,
 }
+# A file object may keep what it is given, so it deals in copies, of at most this many bytes.
+_PIECE = 1 << 20
+_PATH_MAX = 4096
 
 
-def _place(where: Any) -> bytes | int:
-    """Gives a path or a descriptor."""
+class _File:
+    """A file object, as the library's callbacks use it."""
+
+    def __init__(self, file: Any) -> None:
+        self.file = file
+        self.raised: BaseException | None = None
+
+    def read(self, into: int, size: int) -> int:
+        size = min(size, _PIECE)
+        data = self.file.read(size)
+        if data is None:
+            raise BlockingIOError("the file is non-blocking; pass its descriptor instead")
+        if isinstance(data, str):
+            raise TypeError("Arrow IPC needs a file that is open in binary mode")
+        data = bytes(data)
+        ctypes.memmove(into, data, min(len(data), size))
+        return len(data) if len(data) <= size else -1
+
+    def write(self, address: int, size: int) -> int:
+        data = ctypes.string_at(address, min(size, _PIECE))
+        done = self.file.write(data)
+        # None means "all" from many objects, but "nothing" by the rules for raw files.
+        if done is None and isinstance(self.file, io.RawIOBase):
+            raise BlockingIOError("the file is non-blocking; pass its descriptor instead")
+        _flush(self.file)
+        return len(data) if done is None else min(int(done), len(data))
+
+    def seek(self, offset: int, whence: int) -> int:
+        self.file.seek(offset, whence)
+        return int(self.file.tell())
+
+    @contextmanager
+    def raising_its_own(self) -> Iterator[None]:
+        """Puts what the file raised in place of the library's report of it."""
+        try:
+            yield
+        except OSError as error:
+            raised, self.raised = self.raised, None
+            # These two would pass for a clean end, and gzip raises the first for a cut file.
+            if raised is None or isinstance(raised, EOFError | StopIteration):
+                raise error from raised
+            raise raised from None
+
+
+def _serve(
+    method: Callable[..., int], context: int, first: int, second: int, result: int, error: int
+) -> int:
+    file: _File = ctypes.cast(context, ctypes.py_object).value
+    try:
+        ctypes.c_int64.from_address(result).value = method(file, first, second)
+    except BaseException as raised:
+        file.raised = raised
+        message = f"{type(raised).__name__}: {raised}".encode(errors="replace")
+        _abi.ErrorReport.from_address(error).message = message[:1000]
+        return _abi.IO
+    return _abi.OK
+
+
+_READ = _abi.ReadFn(partial(_serve, _File.read))
+_WRITE = _abi.WriteFn(partial(_serve, _File.write))
+_SEEK = _abi.SeekFn(partial(_serve, _File.seek))
+# An exported stream may outlive this module.
+_capsules.retain((_READ, _WRITE, _SEEK))
+
+
+class _FileStream(Stream):
+    def __init__(self, handle: Handle, file: _File) -> None:
+        super().__init__(handle)
+        self._file = file
+
+    def read(self, timeout: float | None = None) -> DeviceArray:
+        with self._file.raising_its_own():
+            return super().read(timeout)
+
+
+def _flush(file: Any) -> None:
+    if hasattr(file, "flush"):
+        file.flush()
+
+
+def _place(where: Any, method: str) -> bytes | int | _File:
+    """Gives a path, a descriptor, or a file that has the method."""
     if isinstance(where, int):
         return int32(where, "the descriptor")
+    if isinstance(where, str | bytes | os.PathLike):
+        path = os.path.expanduser(os.fsencode(where))
+        if b"\0" in path:
+            raise ValueError(f"the path {path[:200]!r} has a null byte")
+        return path
+    if hasattr(where, "encoding") and hasattr(where, "buffer"):  # As sys.stdout has.
+        _flush(where)
+        where = where.buffer
+    if hasattr(where, method):
+        return _File(where)
     if hasattr(where, "fileno"):
-        if hasattr(where, "flush"):
-            where.flush()
         return int(where.fileno())
-    path = os.fsencode(where)
-    if b"\0" in path:
-        raise ValueError(f"the path {where!r} has a null byte")
-    return path
+    if method == "read":
+        return _File(io.BytesIO(memoryview(where)))
+    raise TypeError(f"expected a path, a descriptor or a file, not {type(where).__name__}")
+
+
+def _could_be_path(data: bytes) -> bool:
+    """Arrow IPC always has a null byte. The other tests get a file of text its own message."""
+    return 0 < len(data) < _PATH_MAX and b"\0" not in data and b"\n" not in data
 
 
 def read_ipc(source: Any) -> Stream:
-    """Reads either form of Arrow IPC from a path, a descriptor, or an object with fileno()."""
-    place = _place(source)
-    function = c.ipc_open if isinstance(place, bytes) else c.ipc_open_descriptor
-    return Stream(create("stream", function, place))
+    """Reads either form of Arrow IPC from a path, bytes, a buffer, a file or a descriptor."""
+    if isinstance(source, bytes) and not _could_be_path(source):
+        source = io.BytesIO(source)
+    place = _place(source, "read")
+    if not isinstance(place, _File):
+        function = c.ipc_open if isinstance(place, bytes) else c.ipc_open_descriptor
+        return Stream(create("stream", function, place))
+    file = place.file
+    seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
+    callbacks = _READ, _SEEK if seekable else None, _capsules.RELEASE_OBJECT
+    with place.raising_its_own():
+        _capsules.retain(place)
+        try:
+            handle = create("stream", c.ipc_open_callback, *callbacks, id(place))
+        except Exception:
+            _capsules.release(place)
+            raise
+    return _FileStream(handle, place)
 
 
 def write_ipc(
@@ -47,12 +161,17 @@ def write_ipc(
     compression: str | None = None,
     timeout: float | None = None,
 ) -> None:
-    """Writes the record batches of whatever arrowdev.stream takes, from any device."""
+    """Writes whatever arrowdev.stream takes, from any device, to a path, file or descriptor."""
     if form not in _FORMS:
         raise ValueError(f"form is 'file' or 'stream', not {form!r}")
     if compression not in _COMPRESSIONS:
         raise ValueError(f"compression is None, 'lz4' or 'zstd', not {compression!r}")
     chosen = sized(_abi.IPCOptions, form=_FORMS[form], compression=_COMPRESSIONS[compression])
-    place = _place(target)
-    function = c.ipc_write if isinstance(place, bytes) else c.ipc_write_descriptor
-    call(function, stream(data)._handle, place, ctypes.byref(chosen), nanoseconds(timeout))
+    place, how = _place(target, "write"), (ctypes.byref(chosen), nanoseconds(timeout))
+    batches = stream(data)
+    if isinstance(place, _File):
+        with place.raising_its_own():
+            call(c.ipc_write_callback, batches._handle, _WRITE, id(place), *how)
+    else:
+        function = c.ipc_write if isinstance(place, bytes) else c.ipc_write_descriptor
+        call(function, batches._handle, place, *how)

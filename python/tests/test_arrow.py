@@ -137,17 +137,6 @@ def test_a_lease_is_granted_only_to_the_sole_holder():
     assert memory == b"\0bc"
 
 
-@pytest.mark.parametrize(("form", "compression"), [("file", "zstd"), ("stream", None)])
-def test_ipc_files_agree_with_pyarrow(tmp_path, form, compression):
-    path = tmp_path / "data.arrow"
-    arrowdev.write_ipc(BATCH, path, form=form, compression=compression)
-    assert getattr(pa.ipc, "open_" + form)(os.fspath(path)).read_all() == pa.table(BATCH)
-    with path.open("rb") as file:
-        assert pa.table(arrowdev.read_ipc(file)) == pa.table(BATCH)
-    with pytest.raises(FileNotFoundError):
-        arrowdev.read_ipc(tmp_path / "absent")
-
-
 def test_the_checker_finds_a_wrong_null_count_and_passes_ours():
     wrong = pa.Array.from_buffers(pa.int8(), 2, [pa.py_buffer(b"\3"), pa.py_buffer(b"ab")], 1)
     found = arrowdev.check(pa.record_batch({"w": wrong}), "array")

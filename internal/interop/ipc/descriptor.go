@@ -62,6 +62,13 @@ func adopt(number int) (*descriptor, error) {
 
 func (d *descriptor) close() error { return unix.Close(d.number) }
 
+func (d *descriptor) seekable() bool { return d.regular }
+
+func (d *descriptor) seek(offset int64, whence int) (int64, error) {
+	d.position = offset + [...]int64{io.SeekStart: 0, io.SeekCurrent: d.position, io.SeekEnd: d.size}[whence]
+	return d.position, nil
+}
+
 func retry(call func() (int, error)) (int, error) {
 	for {
 		if n, err := call(); !errors.Is(err, unix.EINTR) {

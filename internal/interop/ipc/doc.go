@@ -1,10 +1,8 @@
 // Package ipc reads and writes Arrow IPC streams and files.
 //
-// arrow-go encodes, decodes and compresses the batches, as plain storage. The
-// framing, the schema and the dictionaries are handled here, because arrow-go
-// allocates whatever a message asks for, renames the fields of maps and runs,
-// leaves some big-endian types unswapped, and skips a dictionary that is only
-// approximately equal to the one before.
+// A message is checked against its schema and described where it lies, with
+// no help from arrow-go, whose reader trusts the counts and offsets in it.
+// arrow-go encodes and compresses the batches that are written, as plain storage.
 package ipc
 
 import (
@@ -15,8 +13,8 @@ import (
 	"arrowdev/abi"
 )
 
-// guard turns a panic into an error. arrow-go and flatbuffers panic on input
-// that points outside its buffer.
+// guard turns a panic into an error. flatbuffers panics on input that points
+// outside its buffer, and arrow-go on an array that is not valid.
 func guard(err *error, status abi.Status, what string) {
 	cause := recover()
 	if cause == nil {
@@ -40,7 +38,13 @@ func systemError(err error) error {
 	return abi.Errorf(abi.StatusIO, "%v", err)
 }
 
-// about says which file an error concerns.
+// canRepeat reports whether a call that failed so has lost nothing.
+func canRepeat(err error) bool {
+	status := abi.StatusOf(err)
+	return status == abi.StatusTimeout || status == abi.StatusCancelled
+}
+
+// about says which file or field an error concerns.
 func about(action, name string, err error) error {
 	if err == nil {
 		return nil

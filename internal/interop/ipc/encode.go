@@ -2,11 +2,10 @@ package ipc
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
+	arrowipc "github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"arrowdev/internal/columnar/contents"
 	"arrowdev/internal/columnar/layout"
@@ -15,9 +14,15 @@ import (
 	"arrowdev/internal/interop/arrowgo"
 )
 
-// packData gives just an array's rows, with no offsets anywhere and no
-// dictionaries. With borrow, the buffers that need no change stay where they are.
-func packData(source *layout.Data, borrow bool) (layout.Data, *heap, error) {
+// packed is just an array's rows, with no offsets anywhere and empty
+// dictionaries. Its holder releases its memory.
+type packed struct {
+	layout.Data
+	memory *heap
+}
+
+// packRows, with borrow, leaves the buffers that need no change where they are.
+func packRows(source *layout.Data, borrow bool) (packed, error) {
 	var plan pack.Plan
 	plan.Reset(pack.DefaultAlignment)
 	if borrow {
@@ -25,41 +30,81 @@ func packData(source *layout.Data, borrow bool) (layout.Data, *heap, error) {
 	}
 	data, err := plan.Add(contents.Reader{Data: source}, source.Layout.Dictionaries)
 	if err != nil {
-		return data, nil, err
+		return packed{}, err
 	}
 	slab := new(heap)
 	space, err := slab.allocate(plan.Size()+1, true)
 	if err != nil {
-		return data, nil, err
+		return packed{}, err
 	}
 	plan.Fill(address.Of(space))
 	data.Relocate(0, len(data.Nodes), func(planned uintptr) uintptr { return pack.Bind(planned, address.Of(space)) })
-	return data, slab, nil
+	return packed{data, slab}, nil
 }
 
-// packed is packData for arrow-go.
-func packed(source *layout.Data, borrow bool) (arrow.ArrayData, *heap, error) {
-	data, slab, err := packData(source, borrow)
+// packSlice is packRows, borrowing, for the rows from one to before another.
+func packSlice(source *layout.Data, from, to int64) (packed, error) {
+	rows, err := source.Slice(from, to-from)
 	if err != nil {
-		return nil, nil, err
+		return packed{}, err
 	}
-	rows, err := arrowgo.ToArrow(&data, 0, arrowgo.Storage(source.Layout, 0))
+	return packRows(&rows, true)
+}
+
+// sameBytes is a quick way to find most equal arrays equal, and no others.
+func (p *packed) sameBytes(other *packed) bool {
+	for i, f := range outside(p.Layout, 0) {
+		if a, b := &p.Nodes[i], &other.Nodes[i]; a.Length != b.Length || a.NullCount != b.NullCount || a.NSpans != b.NSpans {
+			return false
+		}
+		for b := range f.NBuffers {
+			if !bytes.Equal(bufferOf(&p.Data, i, b), bufferOf(&other.Data, i, b)) {
+				return false
+			}
+		}
+		for k, span := range p.SpansOf(i) {
+			if theirs := other.SpansOf(i)[k]; !bytes.Equal(address.Bytes(span.Address, span.Size), address.Bytes(theirs.Address, theirs.Size)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// encode has arrow-go make a batch message of some fields. What it allocates goes in p's memory.
+func (p *packed) encode(columns []int, options []arrowipc.Option) (arrowipc.Payload, error) {
+	fields, arrays := make([]arrow.Field, len(columns)), make([]arrow.Array, len(columns))
+	for k, i := range columns {
+		fields[k] = arrow.Field{Type: arrowgo.Storage(p.Layout, i), Nullable: true}
+		column, err := arrowgo.ToArrow(&p.Data, i, fields[k].Type)
+		if err != nil {
+			return arrowipc.Payload{}, err
+		}
+		arrays[k] = array.MakeFromData(column)
+	}
+	batch := array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, p.Nodes[0].Length)
+	return arrowipc.GetRecordBatchPayload(batch, append(options, arrowipc.WithAllocator(allocator{p.memory}))...)
+}
+
+// allocator lets arrow-go allocate from a heap. It has no way to fail but to
+// panic, which guard turns into the error.
+type allocator struct{ *heap }
+
+func (a allocator) Allocate(size int) []byte {
+	bytes, err := a.allocate(int64(size), true)
 	if err != nil {
-		slab.release()
-		return nil, nil, err
+		panic(err)
 	}
-	return rows, slab, nil
+	return bytes
 }
 
-// sameBytes is a quick way to find most equal arrays equal.
-func sameBytes(a, b arrow.ArrayData) bool {
-	return a.Len() == b.Len() && slices.EqualFunc(a.Children(), b.Children(), sameBytes) &&
-		slices.EqualFunc(a.Buffers(), b.Buffers(), func(x, y *memory.Buffer) bool {
-			return x == y || x != nil && y != nil && bytes.Equal(x.Bytes(), y.Bytes())
-		})
+func (a allocator) Reallocate(size int, old []byte) []byte {
+	if size <= len(old) {
+		return old[:size]
+	}
+	bytes := a.Allocate(size)
+	copy(bytes, old)
+	return bytes
 }
 
-func startsWith(values, prefix arrow.ArrayData) bool {
-	n := int64(prefix.Len())
-	return values.Len() >= prefix.Len() && array.SliceEqual(array.MakeFromData(values), 0, n, array.MakeFromData(prefix), 0, n)
-}
+func (allocator) Free([]byte) {}

@@ -20,7 +20,7 @@ const (
 	pairKey, pairValue                             = 0, 1
 
 	batchLength, batchNodes, batchBuffers, batchCompression, batchVariadicCounts = 0, 1, 2, 3, 4
-	compressionCodec                                                             = 0
+	compressionCodec, compressionMethod                                          = 0, 1
 	dictionaryID, dictionaryData, dictionaryIsDelta                              = 0, 1, 2
 
 	footerVersion, footerSchema, footerDictionaries, footerBatches = 0, 1, 2, 3

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 
 	"arrowdev/internal/host/wait"
 )
@@ -20,58 +21,88 @@ const (
 // indexed reads the file form through its footer: the schema, every
 // dictionary, and then the batches. Not every writer's file also reads as a stream.
 type indexed struct {
-	file     *descriptor
-	start    int64
 	sequence *sequence
+	// start is the position of the magic, and size the bytes from there on.
+	start, size     int64
+	trailer, footer part
 
-	schema table
 	blocks []byte
+	// inBlock says that the first of blocks is partly read, and taken counts the bytes of those before it.
+	inBlock bool
+	taken   int64
 }
 
-// readFooter takes a regular file whose magic is at start.
-func readFooter(file *descriptor, start int64, s *sequence) (*indexed, error) {
-	readBefore := func(end, size int64) ([]byte, error) {
-		if size > min(end-start-headBytes, maxMetadataBytes) {
-			return nil, invalid("it is truncated: it starts as an Arrow IPC file but has no whole footer")
-		}
-		file.position = end - size
-		p := part{bytes: make([]byte, size)}
-		_, err := p.fill(file, wait.Wait{})
-		return p.bytes, err
-	}
-	trailer, err := readBefore(file.size, int64(trailerBytes))
-	if err != nil {
-		return nil, err
-	} else if string(trailer[4:]) != fileMagic {
-		return nil, invalid("it is truncated, or still being written: it starts as an Arrow IPC file but does not end as one")
-	}
-	encoded, err := readBefore(file.size-int64(trailerBytes), int64(binary.LittleEndian.Uint32(trailer)))
-	if err != nil {
-		return nil, err
-	}
-	footer := root(encoded)
-	blocks := append([]byte(nil), footer.vector(footerDictionaries, blockBytes)...)
-	blocks = append(blocks, footer.vector(footerBatches, blockBytes)...)
+// newIndexed takes a seekable input whose magic is at start.
+func newIndexed(file input, start int64, s *sequence) (*indexed, error) {
+	end, err := file.seek(0, io.SeekEnd)
 	s.in = file
-	return &indexed{file: file, start: start, sequence: s, schema: footer.child(footerSchema), blocks: blocks}, nil
+	return &indexed{sequence: s, start: start, size: end - start}, err
+}
+
+// fill reads the size bytes that come before the file's last so many.
+func (x *indexed) fill(limit wait.Wait, p *part, size, last int64) error {
+	if p.bytes == nil {
+		if size > min(x.size-last-headBytes, maxMetadataBytes) {
+			return invalid("it is truncated: it starts as an Arrow IPC file but has no whole footer")
+		}
+		if _, err := x.sequence.in.seek(x.start+x.size-last-size, io.SeekStart); err != nil {
+			return err
+		}
+		p.bytes = make([]byte, size)
+	}
+	whole, err := p.fill(x.sequence.in, limit)
+	if !whole && err == nil {
+		return invalid("it was truncated while its footer was being read")
+	}
+	return err
+}
+
+func (x *indexed) schema(limit wait.Wait) (message, error) {
+	if err := x.fill(limit, &x.trailer, int64(trailerBytes), 0); err != nil {
+		return message{}, err
+	} else if string(x.trailer.bytes[4:]) != fileMagic {
+		return message{}, invalid("it is truncated, or still being written: it starts as an Arrow IPC file but does not end as one")
+	}
+	if err := x.fill(limit, &x.footer, int64(binary.LittleEndian.Uint32(x.trailer.bytes)), int64(trailerBytes)); err != nil {
+		return message{}, err
+	}
+	footer := root(x.footer.bytes)
+	x.blocks = slices.Concat(footer.vector(footerDictionaries, blockBytes), footer.vector(footerBatches, blockBytes))
+	x.sequence.count++
+	return message{kind: kindSchema, header: footer.child(footerSchema)}, nil
 }
 
 func (x *indexed) next(limit wait.Wait) (message, error) {
 	if x.sequence.count == 0 {
-		x.sequence.count++
-		return message{kind: kindSchema, header: x.schema}, nil
+		return x.schema(limit)
 	} else if len(x.blocks) == 0 {
 		return message{}, io.EOF
 	}
 	position := int64(binary.LittleEndian.Uint64(x.blocks))
-	x.blocks = x.blocks[blockBytes:]
-	if position >= headBytes && position < x.file.size-x.start {
-		x.file.position = x.start + position
-		if m, err := x.sequence.next(limit); !errors.Is(err, io.EOF) {
-			return m, err
-		}
+	missing := func() error { return invalid("its footer lists a message at byte %d, where there is none", position) }
+	if position < headBytes || position >= x.size {
+		return message{}, missing()
 	}
-	return message{}, invalid("its footer lists a message at byte %d, where there is none", position)
+	if !x.inBlock {
+		if _, err := x.sequence.in.seek(x.start+position, io.SeekStart); err != nil {
+			return message{}, err
+		}
+		x.inBlock = true
+	}
+	m, err := x.sequence.next(limit)
+	if errors.Is(err, io.EOF) {
+		return message{}, missing()
+	} else if err != nil {
+		return message{}, err
+	}
+	x.blocks, x.inBlock = x.blocks[blockBytes:], false
+	// A small file could otherwise list one delta until its dictionary filled the machine.
+	x.taken += m.size
+	if x.taken > x.size {
+		m.memory.release()
+		return message{}, invalid("its footer lists messages that overlap")
+	}
+	return m, nil
 }
 
 // spool keeps a piped file form in a nameless temporary file, since the footer

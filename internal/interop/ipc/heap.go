@@ -28,18 +28,18 @@ const (
 	uncheckedBytes = 64 << 20
 )
 
-// heap is the C memory behind one message. It is freed as a whole, so nothing
-// leaks when arrow-go panics half way through. One goroutine fills it.
+// heap is the C memory behind one message or dictionary. It is freed as a whole,
+// so nothing leaks after a failure half way through. One goroutine fills it.
 type heap struct {
 	extraReferences atomic.Int64
-	blocks          []unsafe.Pointer
+	blocks          []layout.Span
 	size, checked   int64
 }
 
 func (h *heap) allocate(size int64, zeroed bool) ([]byte, error) {
 	if size < 0 || size > h.checked+uncheckedBytes-h.size {
-		if room := availableBytes(); size < 0 || size > room {
-			return nil, abi.Errorf(abi.StatusNoMemory, "a message needs %d bytes, but only %d are available; it is damaged, or needs writing in smaller batches", uint64(size), room)
+		if err := checkRoom(size); err != nil {
+			return nil, err
 		}
 		h.checked = h.size + size
 	}
@@ -51,37 +51,47 @@ func (h *heap) allocate(size int64, zeroed bool) ([]byte, error) {
 	if block == nil {
 		return nil, abi.Errorf(abi.StatusNoMemory, "no host memory for %d bytes of a message", size)
 	}
-	h.blocks = append(h.blocks, block)
+	h.blocks = append(h.blocks, layout.Span{Address: uintptr(block), Size: size + alignment})
 	h.size += size
 	telemetry.Host.Add(abi.CounterLiveBytes, size)
 	return address.Bytes(uintptr(address.AlignUp(int64(uintptr(block)), alignment)), size), nil
 }
 
-func availableBytes() int64 {
+func checkRoom(size int64) error {
 	available := int64(layout.MaxBytes)
 	for _, limit := range memory.Limits(os.DirFS("/")) {
 		available = min(available, limit.Free)
 	}
-	return available
+	if size < 0 || size > available {
+		return abi.Errorf(abi.StatusNoMemory, "a message needs %d bytes, but only %d are available; it is damaged, or needs writing in smaller batches", uint64(size), available)
+	}
+	return nil
 }
 
-// heaps is the owner of an array that lies in them.
-type heaps []*heap
+// absorb takes the memory of a heap that nothing else refers to.
+func (h *heap) absorb(other *heap) {
+	h.blocks, h.size = append(h.blocks, other.blocks...), h.size+other.size
+}
 
-func (all heaps) Release(bool) {
-	for _, h := range all {
+// holdings is the owner of an array that was read.
+type holdings struct {
+	heaps []*heap
+	// dictionary is set where the array is the values of one.
+	dictionary *dictionary
+}
+
+// newArray makes an array with references of its own to the heaps.
+func (o *holdings) newArray(data layout.Data) *array.Array {
+	for _, h := range o.heaps {
+		h.extraReferences.Add(1)
+	}
+	return array.New(data, device.Host(), nil, array.Memory{Owner: o})
+}
+
+func (o *holdings) Release(bool) {
+	for _, h := range o.heaps {
 		h.release()
 	}
-}
-
-// onHeaps makes an array with references of its own to the heaps that it lies in.
-func onHeaps(data layout.Data, all ...*heap) *array.Array {
-	for _, h := range all {
-		if h != nil {
-			h.extraReferences.Add(1)
-		}
-	}
-	return array.New(data, device.Host(), nil, array.Memory{Owner: heaps(all)})
 }
 
 // release does nothing to a nil heap.
@@ -90,30 +100,7 @@ func (h *heap) release() {
 		return
 	}
 	for _, block := range h.blocks {
-		C.free(block)
+		C.free(unsafe.Pointer(address.At[byte](block.Address)))
 	}
 	telemetry.Host.Add(abi.CounterLiveBytes, -h.size)
 }
-
-// allocator lets arrow-go allocate from whichever heap is current. It has no
-// way to fail but to panic, which guard and arrow-go both turn into the error.
-type allocator struct{ current *heap }
-
-func (a *allocator) Allocate(size int) []byte {
-	bytes, err := a.current.allocate(int64(size), true)
-	if err != nil {
-		panic(err)
-	}
-	return bytes
-}
-
-func (a *allocator) Reallocate(size int, old []byte) []byte {
-	if size <= len(old) {
-		return old[:size]
-	}
-	bytes := a.Allocate(size)
-	copy(bytes, old)
-	return bytes
-}
-
-func (a *allocator) Free([]byte) {}

@@ -22,6 +22,8 @@ type message struct {
 	header        table
 	body          []byte
 	memory        *heap
+	// size is the bytes of its metadata and body.
+	size int64
 }
 
 // messages is either form of IPC. next returns io.EOF after the last, and can
@@ -34,11 +36,26 @@ type messages interface {
 type input interface {
 	// read returns 0 only at the end.
 	read(limit wait.Wait, into []byte) (int, error)
-	// lacks reports whether so many more bytes are known not to be there.
-	lacks(bytes int64) bool
+	// seekable says that seek works, and that a read never waits for long.
+	seekable() bool
+	// seek is io.Seeker's.
+	seek(offset int64, whence int) (int64, error)
+	close() error
 }
 
-func (d *descriptor) lacks(bytes int64) bool { return d.regular && bytes > d.size-d.position }
+// lacks reports whether so many more bytes are known not to be there. It may
+// move the input, and may be slow: a compressed file finds its end by reading.
+func lacks(in input, bytes int64) bool {
+	if !in.seekable() {
+		return false
+	}
+	position, err := in.seek(0, io.SeekCurrent)
+	if err != nil {
+		return false
+	}
+	end, err := in.seek(0, io.SeekEnd)
+	return err == nil && bytes > end-position
+}
 
 // part is a piece of a message, which may arrive over several calls.
 type part struct {
@@ -81,11 +98,11 @@ func (s *sequence) truncated(what string, size int64) error {
 // never touched, so a false size costs nothing.
 func (s *sequence) fill(limit wait.Wait, p *part, from **heap, size int64, what string) (err error) {
 	if *from == nil {
-		if s.in.lacks(size) {
-			return s.truncated(what, size)
-		}
 		*from = new(heap)
-		if p.bytes, err = (*from).allocate(size, false); err != nil {
+		p.bytes, err = (*from).allocate(size, false)
+		if err != nil && lacks(s.in, size) {
+			return s.truncated(what, size)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -137,7 +154,10 @@ func (s *sequence) next(limit wait.Wait) (message, error) {
 		return message{}, err
 	}
 	t := root(append([]byte(nil), s.metadata.bytes...))
-	m := message{kind: t.number(messageKind, 1, 0), version: t.number(messageVersion, 2, 0), header: t.child(messageHeader), body: s.body.bytes, memory: s.memory}
+	m := message{
+		kind: t.number(messageKind, 1, 0), version: t.number(messageVersion, 2, 0), header: t.child(messageHeader),
+		body: s.body.bytes, memory: s.memory, size: int64(len(t.Bytes)) + size,
+	}
 	if m.version < versionV4 || m.version > versionV5 {
 		return message{}, abi.Errorf(abi.StatusUnsupported, "its metadata has version V%d; only V4 and V5 (Arrow 0.8 and later) can be read", m.version+1)
 	}
@@ -161,5 +181,3 @@ func (r *rewound) read(limit wait.Wait, into []byte) (int, error) {
 	r.head = r.head[n:]
 	return n, nil
 }
-
-func (r *rewound) lacks(bytes int64) bool { return r.input.lacks(bytes - int64(len(r.head))) }

@@ -6,24 +6,23 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"golang.org/x/sys/unix"
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/columnar/contents"
 	"arrowdev/internal/columnar/layout"
-	"arrowdev/internal/columnar/validate"
 	"arrowdev/internal/host/wait"
-	"arrowdev/internal/interop/arrowgo"
 	"arrowdev/internal/stream"
 )
 
 // Reader is a stream.Source of the validated batches of either form. A call
 // that timed out or was cancelled can be repeated; any other failure is final.
 type Reader struct {
+	// Closed, if set, is called at the end of Close.
+	Closed func()
+
 	name    string
-	file    *descriptor
+	file    input
 	failure error
 
 	head     part
@@ -32,29 +31,42 @@ type Reader struct {
 	sequence sequence
 	messages messages
 
-	dictionaries
-	decoder *decoder
+	// dictionaries is nil until the schema is read.
+	*dictionaries
 }
 
 // Open reads a file as far as its schema. A pipe is not read yet.
 func Open(path string) (*Reader, error) {
 	file, err := openPath(path, unix.O_RDONLY)
-	return newReader(path, file, err)
+	if err != nil {
+		return nil, about("read", path, err)
+	}
+	return newReader(path, file)
 }
 
 // OpenDescriptor is Open for a descriptor, which the caller keeps.
 func OpenDescriptor(number int) (*Reader, error) {
+	name := fmt.Sprintf("descriptor %d", number)
 	file, err := duplicate(number)
-	return newReader(fmt.Sprintf("descriptor %d", number), file, err)
-}
-
-func newReader(name string, file *descriptor, err error) (*Reader, error) {
 	if err != nil {
 		return nil, about("read", name, err)
 	}
+	return newReader(name, file)
+}
+
+// OpenCallbacks is Open for the host program's own input, which is like a pipe
+// if it cannot seek.
+func OpenCallbacks(given Callbacks) (*Reader, error) {
+	if given.Read == 0 {
+		return nil, abi.Errorf(abi.StatusInvalidArgument, "the read callback is NULL")
+	}
+	return newReader("the input", &callbacks{Callbacks: given})
+}
+
+func newReader(name string, file input) (*Reader, error) {
 	r := &Reader{name: name, file: file, head: part{bytes: make([]byte, headBytes)}}
-	if file.regular {
-		if _, err := r.Layout(wait.Wait{}); err != nil {
+	if file.seekable() {
+		if _, err := r.Layout(wait.Wait{}); err != nil && !canRepeat(err) {
 			r.Close()
 			return nil, err
 		}
@@ -65,11 +77,16 @@ func newReader(name string, file *descriptor, err error) (*Reader, error) {
 // Close leaves the batches that were handed out valid.
 func (r *Reader) Close() {
 	r.sequence.drop()
-	r.release()
+	if r.dictionaries != nil {
+		r.release()
+	}
 	if r.spool != nil {
 		_ = r.spool.file.close() // Nothing is lost by failing to close an input.
 	}
 	_ = r.file.close()
+	if r.Closed != nil {
+		r.Closed()
+	}
 }
 
 // step runs one call's work under the rules for failures.
@@ -86,7 +103,7 @@ func (r *Reader) step(work func() error) error {
 		return r.failure
 	}
 	err = about("read", r.name, err)
-	if status := abi.StatusOf(err); status != abi.StatusTimeout && status != abi.StatusCancelled {
+	if !canRepeat(err) {
 		r.failure = err
 	}
 	return err
@@ -94,7 +111,7 @@ func (r *Reader) step(work func() error) error {
 
 // Layout returns the layout of the batches.
 func (r *Reader) Layout(limit wait.Wait) (*layout.Layout, error) {
-	if r.decoder == nil {
+	if r.dictionaries == nil {
 		if err := r.step(func() error { return r.readSchema(limit) }); err != nil {
 			return nil, err
 		}
@@ -117,8 +134,13 @@ func (r *Reader) chooseForm(limit wait.Wait) (err error) {
 		r.sequence.in, r.messages = r.rewound, &r.sequence
 		return nil
 	}
-	file, start := r.file, r.file.position-int64(r.head.filled)
-	if !file.regular {
+	file, start := r.file, int64(0)
+	if file.seekable() {
+		if start, err = file.seek(0, io.SeekCurrent); err != nil {
+			return err
+		}
+		start -= int64(r.head.filled)
+	} else {
 		if r.spool == nil {
 			if r.spool, err = newSpool(); err != nil {
 				return err
@@ -127,9 +149,9 @@ func (r *Reader) chooseForm(limit wait.Wait) (err error) {
 		if err := r.spool.fill(r.rewound, limit); err != nil {
 			return err
 		}
-		file, start = r.spool.file, 0
+		file = r.spool.file
 	}
-	r.messages, err = readFooter(file, start, &r.sequence)
+	r.messages, err = newIndexed(file, start, &r.sequence)
 	return err
 }
 
@@ -150,10 +172,7 @@ func (r *Reader) readSchema(limit wait.Wait) error {
 	if err != nil {
 		return err
 	}
-	if r.dictionaries, err = newDictionaries(decoded); err != nil {
-		return err
-	}
-	r.decoder, err = newDecoder(arrowgo.Storage(r.layout, 0).(*arrow.StructType).Fields())
+	r.dictionaries, err = newDictionaries(decoded)
 	return err
 }
 
@@ -170,7 +189,7 @@ func (r *Reader) Next(limit wait.Wait) (batch *array.Array, err error) {
 			switch {
 			case err != nil:
 			case m.kind == kindDictionary:
-				err = r.update(&m)
+				err = r.update(&m, r.messages == &r.sequence)
 			case m.kind == kindBatch:
 				batch, err = r.batch(&m)
 			default:
@@ -183,28 +202,26 @@ func (r *Reader) Next(limit wait.Wait) (batch *array.Array, err error) {
 }
 
 func (r *Reader) batch(m *message) (*array.Array, error) {
-	columns, err := r.decode(r.decoder, m, m.header, 1, len(r.layout.Fields))
+	data, err := r.decode(m, m.header, r.layout, 1)
 	if err != nil {
 		return nil, err
 	}
-	data, err := arrowgo.FromArrow(r.layout, columns, r.below(0))
-	if err != nil {
-		return nil, err
-	}
-	for i := 0; i < len(data.Nodes); i++ {
-		if err := validate.Node(contents.Reader{Data: &data}, i); err != nil {
+	var shared []array.Dictionary
+	for _, i := range r.layout.Dictionaries {
+		values, err := r.current(i)
+		if err != nil {
 			return nil, err
 		}
-		if f := &r.layout.Fields[i]; f.HasDictionary {
-			if err := r.refresh(&data, i); err != nil {
-				return nil, err
-			}
-			i = f.End - 1
-		}
+		data.Graft(i+1, &values.Data)
+		shared = append(shared, array.Dictionary{Node: i + 1, Values: values})
 	}
-	batch := onHeaps(data, m.memory)
-	for _, i := range r.layout.Dictionaries {
-		batch.Dictionaries = append(batch.Dictionaries, array.Dictionary{Node: i + 1, Values: r.shared[i].values.Retain()})
+	if err := validateRows(&data); err != nil {
+		return nil, err
 	}
+	for _, d := range shared {
+		d.Values.Retain()
+	}
+	batch := (&holdings{heaps: []*heap{m.memory}}).newArray(data)
+	batch.Dictionaries = shared
 	return batch, nil
 }

@@ -35,10 +35,10 @@ func boundaries(stream []byte) []int {
 }
 
 func TestACutAnywhereButBetweenAStreamsMessagesIsCalledTruncation(t *testing.T) {
-	path, stream := scratch(t), encoded(t, names(t))
+	stream := encoded(t, names(t))
 	ends := boundaries(stream)[1:]
 	for size := 1; size < len(stream); size++ {
-		batches, err := read(t, path, stream[:size])
+		batches, err := read(t, stream[:size])
 		if whole := slices.Index(ends, size); whole < 0 {
 			fails(t, err, abi.StatusInvalidData, "truncated")
 		} else if err != nil || len(batches) != whole {
@@ -47,7 +47,7 @@ func TestACutAnywhereButBetweenAStreamsMessagesIsCalledTruncation(t *testing.T) 
 	}
 	file := written(t, mustRead(t, stream), abi.IPCOptions{Form: abi.FormFile})
 	for size := 1; size < len(file); size++ {
-		_, err := read(t, path, file[:size])
+		_, err := read(t, file[:size])
 		fails(t, err, abi.StatusInvalidData, "truncated")
 	}
 }
@@ -64,7 +64,7 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 		"":                         "empty",
 		"\x7fELF\x02\x01\x01\x00":  "not Arrow IPC",
 	} {
-		_, err := read(t, scratch(t), []byte(content))
+		_, err := read(t, []byte(content))
 		fails(t, err, abi.StatusInvalidData, name)
 	}
 	_, err := Open(scratch(t))
@@ -160,10 +160,13 @@ func TestFalseSizesAndBadContentsAreRefused(t *testing.T) {
 		"its rows need":   {"w:4", rawBatch{lengths: []int64{1 << 40}, buffers: [][]byte{nil, make([]byte, 16)}}},
 		"claims to hold":  {"i", rawBatch{lengths: []int64{1}, compressed: true, buffers: [][]byte{nil, little(int64(1<<40), int64(0))}}},
 		"data buffers":    {"vu", rawBatch{lengths: []int64{0}, variadic: []int64{1 << 40}, buffers: [][]byte{nil, nil}}},
+		"does not say":    {"vu", rawBatch{lengths: []int64{0}, buffers: [][]byte{nil, nil}}},
+		"lists 2 fields":  {"i", rawBatch{lengths: []int64{0, 0}, buffers: [][]byte{nil, nil}}},
+		"and 3 buffers":   {"i", rawBatch{lengths: []int64{0}, buffers: [][]byte{nil, nil, nil}}},
 		"does not match":  {"i", rawBatch{lengths: []int64{1}}},
 		"not valid UTF-8": {"u", rawBatch{lengths: []int64{1}, buffers: [][]byte{nil, little([]int32{0, 1}), {0xff}}}},
 	} {
-		_, err := read(t, scratch(t), append(rawSchema(t, 0, layout.Spec{Format: c.format}), c.batch.bytes()...))
+		_, err := read(t, append(rawSchema(t, 0, layout.Spec{Format: c.format}), c.batch.bytes()...))
 		fails(t, err, abi.StatusInvalidData, words)
 	}
 }
@@ -190,12 +193,12 @@ func TestASchemaThatRepeatsItselfMeetsALimit(t *testing.T) {
 		field := b.table(slots{fieldName: name, fieldTypeTag: tagStruct, fieldChildren: b.CreateVectorOfTables(children)})
 		children = []offset{field, field}
 	}
-	_, err := read(t, scratch(t), framed(b.message(versionV5, kindSchema, b.table(slots{schemaFields: b.CreateVectorOfTables(children)}), 0), nil))
+	_, err := read(t, framed(b.message(versionV5, kindSchema, b.table(slots{schemaFields: b.CreateVectorOfTables(children)}), 0), nil))
 	fails(t, err, abi.StatusLimit, "limit")
 }
 
-// growing has a dictionary that stays, then grows, then is replaced.
-func growing(t testing.TB) (columns []arrow.Array) {
+// changing has a dictionary that stays, then grows, then is replaced.
+func changing(t testing.TB) (columns []arrow.Array) {
 	dt := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String, Ordered: true}
 	for _, c := range [][2]string{{`[0, 1]`, `["a", "b"]`}, {`[1]`, `["a", "b"]`}, {`[2, 0]`, `["a", "b", "c"]`}, {`[0]`, `["z"]`}} {
 		columns = append(columns, arrowarray.NewDictionaryArray(dt, fromJSON(t, dt.IndexType, c[0]), fromJSON(t, dt.ValueType, c[1])))
@@ -204,8 +207,8 @@ func growing(t testing.TB) (columns []arrow.Array) {
 }
 
 func TestADictionaryIsSharedUntilADeltaOrAReplacement(t *testing.T) {
-	batches := mustRead(t, encoded(t, growing(t), arrowipc.WithDictionaryDeltas(true), arrowipc.WithLZ4()))
-	expectColumns(t, batches, growing(t)...)
+	batches := mustRead(t, encoded(t, changing(t), arrowipc.WithDictionaryDeltas(true), arrowipc.WithLZ4()))
+	expectColumns(t, batches, changing(t)...)
 	first, second := batches[0].Subtree(2), batches[1].Subtree(2)
 	if !first.SameBuffers(&second) || batches[0].Dictionaries[0] != batches[1].Dictionaries[0] {
 		t.Error("an unchanged dictionary moved")
@@ -215,34 +218,31 @@ func TestADictionaryIsSharedUntilADeltaOrAReplacement(t *testing.T) {
 	}
 }
 
-func FuzzRead(f *testing.F) {
-	nested := fromJSON(f, arrow.MapOf(arrow.BinaryTypes.String, arrow.ListViewOf(arrow.BinaryTypes.StringView)), `[[{"key": "k", "value": ["longer than twelve", null]}], null]`)
-	f.Add(encoded(f, []arrow.Array{nested}))
-	f.Add(encoded(f, growing(f), arrowipc.WithDictionaryDeltas(true)))
-	f.Add(encoded(f, names(f), arrowipc.WithLZ4()))
-	f.Fuzz(func(t *testing.T, content []byte) { survives(t, scratch(t), content) })
+func TestAFileCannotReplaceADictionaryOrListOneTwice(t *testing.T) {
+	stream := encoded(t, changing(t), arrowipc.WithDictionaryDeltas(true))
+	// The messages are a schema, a dictionary, two batches, a delta, a batch, a replacement and a batch.
+	_, err := read(t, asFile(stream, 1, 6, 2))
+	fails(t, err, abi.StatusInvalidData, "field c: it comes twice")
+	_, err = read(t, asFile(stream, append([]int{1}, slices.Repeat([]int{4}, 100)...)...))
+	fails(t, err, abi.StatusInvalidData, "overlap")
 }
 
-// survives checks that input is either refused with a status, or read as
-// batches that can be written again.
-func survives(t *testing.T, path string, content []byte) {
-	batches, err := read(t, path, content)
-	if abi.StatusOf(err) == abi.StatusInternal {
-		t.Fatal(err)
-	}
-	if len(batches) > 0 {
-		must(t, Write(streamOf(t, batches), os.DevNull, abi.IPCOptions{}, patience))
-	}
-}
-
-func TestDamageToAnyByteIsSurvived(t *testing.T) {
-	path := scratch(t)
-	file := written(t, mustRead(t, encoded(t, growing(t)[:3])), abi.IPCOptions{Form: abi.FormFile})
-	for at := range file {
-		for _, flip := range []byte{0x01, 0x7f, 0x80} {
-			file[at] ^= flip
-			survives(t, path, file)
-			file[at] ^= flip
-		}
+func TestATypeThatArrowLacksIsNamedWithItsColumn(t *testing.T) {
+	for words, c := range map[string]struct {
+		tag        int8
+		parameters slots
+	}{
+		"int128, a 128-bit integer":      {tagInt, slots{int32(128), true}},
+		"uint128":                        {tagInt, slots{int32(128), false}},
+		"a float of precision number 3":  {tagFloat, slots{int16(3)}},
+		"a 64-bit time in unit number 0": {tagTime, slots{int16(0), int32(64)}},
+		"a timestamp in unit number 7":   {tagTimestamp, slots{int16(7)}},
+	} {
+		const tagStruct = int8(13)
+		b := newBuilder()
+		inner := b.table(slots{fieldName: b.CreateString("id"), fieldTypeTag: c.tag, fieldType: b.table(c.parameters)})
+		outer := b.table(slots{fieldName: b.CreateString("user"), fieldTypeTag: tagStruct, fieldChildren: b.CreateVectorOfTables([]offset{inner})})
+		_, err := read(t, framed(b.message(versionV5, kindSchema, b.table(slots{schemaFields: b.CreateVectorOfTables([]offset{outer})}), 0), nil))
+		fails(t, err, abi.StatusInvalidData, `field "user.id": its type is `+words)
 	}
 }

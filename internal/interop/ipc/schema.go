@@ -1,7 +1,9 @@
 package ipc
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"arrowdev/abi"
 	"arrowdev/internal/columnar/layout"
@@ -24,6 +26,8 @@ type schemaDecoder struct {
 	specs     []layout.Spec
 	ids       map[int]int64
 	textBytes int
+	// path names the field being decoded.
+	path []string
 }
 
 func decodeSchema(t table) (*schema, error) {
@@ -40,7 +44,8 @@ func decodeSchema(t table) (*schema, error) {
 }
 
 func (d *schemaDecoder) add(spec layout.Spec, t table, childrenSlot, depth int) error {
-	if d.textBytes += len(spec.Format) + len(spec.Name); d.textBytes > layout.MaxText || len(d.specs) >= layout.MaxFields || depth > layout.MaxDepth {
+	d.textBytes += len(spec.Format) + len(spec.Name)
+	if d.textBytes > layout.MaxText || len(d.specs) >= layout.MaxFields || depth > layout.MaxDepth {
 		return abi.Errorf(abi.StatusLimit, "its schema passes a limit: %d fields, %d deep, %d MiB of names and metadata",
 			layout.MaxFields, layout.MaxDepth, layout.MaxText>>20)
 	}
@@ -56,11 +61,15 @@ func (d *schemaDecoder) add(spec layout.Spec, t table, childrenSlot, depth int) 
 
 func (d *schemaDecoder) field(t table, depth int) (err error) {
 	spec := layout.Spec{Name: string(t.vector(fieldName, 1)), Metadata: d.metadata(t, fieldMetadata), Flags: flagIf(t.flag(fieldNullable), flagNullable)}
+	d.path = append(d.path, spec.Name)
+	defer func() { d.path = d.path[:len(d.path)-1] }()
 	if encoding := t.child(fieldDictionary); encoding.present() {
 		spec.Format, spec.HasDictionary = "i", true
 		spec.Flags |= flagIf(encoding.flag(encodingOrdered), flagOrdered)
 		if indices := encoding.child(encodingIndexType); indices.present() {
-			spec.Format = integerFormat(indices)
+			if spec.Format, err = integerFormat(indices); err != nil {
+				return fmt.Errorf("the indices of field %s: %w", d.name(), err)
+			}
 		}
 		d.ids[len(d.specs)] = encoding.number(encodingID, 8, 0)
 		if err := d.add(spec, table{}, 0, depth); err != nil {
@@ -70,11 +79,13 @@ func (d *schemaDecoder) field(t table, depth int) (err error) {
 	}
 	tag, dataType := t.number(fieldTypeTag, 1, 0), t.child(fieldType)
 	if spec.Format, err = formatOf(tag, dataType, len(t.vector(fieldChildren, 4))/4); err != nil {
-		return err
+		return fmt.Errorf("field %s: %w", d.name(), err)
 	}
 	spec.Flags |= flagIf(tag == tagMap && dataType.flag(0), flagKeysSorted)
 	return d.add(spec, t, fieldChildren, depth)
 }
+
+func (d *schemaDecoder) name() string { return fmt.Sprintf("%.256q", strings.Join(d.path, ".")) }
 
 func flagIf(set bool, flag int64) int64 {
 	if set {
@@ -88,7 +99,8 @@ func (d *schemaDecoder) metadata(t table, slot int) string {
 	var pairs []layout.Pair
 	for pair := range t.tables(slot) {
 		key, value := pair.vector(pairKey, 1), pair.vector(pairValue, 1)
-		if d.textBytes += 8 + len(key) + len(value); d.textBytes > layout.MaxText {
+		d.textBytes += 8 + len(key) + len(value)
+		if d.textBytes > layout.MaxText {
 			return ""
 		}
 		pairs = append(pairs, layout.Pair{Key: string(key), Value: string(value)})
@@ -133,7 +145,11 @@ func (b builder) field(l *layout.Layout, i int) offset {
 		i++
 		// IPC has one list of metadata for the indices and the values.
 		ofValues, _ := layout.ParseMetadata(l.Fields[i].Metadata)
-		pairs = append(pairs, slices.DeleteFunc(ofValues, func(p layout.Pair) bool { return f.Lookup(p.Key) != "" })...)
+		taken := map[string]bool{}
+		for _, pair := range pairs {
+			taken[pair.Key] = true
+		}
+		pairs = append(pairs, slices.DeleteFunc(ofValues, func(p layout.Pair) bool { return taken[p.Key] })...)
 	}
 	tag, dataType := b.dataType(l.Fields[i].Format, l.Fields[i].Flags&flagKeysSorted != 0)
 	return b.table(slots{

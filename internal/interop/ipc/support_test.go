@@ -3,7 +3,6 @@ package ipc
 import (
 	"bytes"
 	"encoding/binary"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -39,15 +38,43 @@ func fails(t testing.TB, err error, status abi.Status, words string) {
 	}
 }
 
-// scratch returns a path, and checks at the end that no memory was left behind.
-func scratch(t testing.TB) string {
+// watchMemory checks at the end that no memory was left behind.
+func watchMemory(t testing.TB) {
 	before := telemetry.Total(abi.CounterLiveBytes)
 	t.Cleanup(func() {
 		if bytes := telemetry.Total(abi.CounterLiveBytes) - before; bytes != 0 {
 			t.Errorf("%d bytes leaked", bytes)
 		}
 	})
+}
+
+func scratch(t testing.TB) string {
+	watchMemory(t)
 	return filepath.Join(t.TempDir(), "batches")
+}
+
+// inMemory is an input, and outMemory an output, that cost no system calls.
+type (
+	inMemory  struct{ *bytes.Reader }
+	outMemory struct{ bytes.Buffer }
+)
+
+func (m inMemory) read(_ wait.Wait, into []byte) (int, error) {
+	n, _ := m.Read(into) // It fails only at the end.
+	return n, nil
+}
+
+func (m inMemory) seek(offset int64, whence int) (int64, error) { return m.Seek(offset, whence) }
+func (inMemory) seekable() bool                                 { return true }
+func (inMemory) close() error                                   { return nil }
+
+func (m *outMemory) write(_ wait.Wait, bytes []byte) error {
+	_, err := m.Write(bytes)
+	return err
+}
+
+func open(content []byte) (*Reader, error) {
+	return newReader("memory", inMemory{bytes.NewReader(content)})
 }
 
 // drain closes the reader, so what it returns also shows that batches outlive it.
@@ -65,9 +92,9 @@ func drain(t testing.TB, r *Reader) (batches []*array.Array, err error) {
 	}
 }
 
-func read(t testing.TB, path string, content []byte) ([]*array.Array, error) {
-	must(t, os.WriteFile(path, content, 0o600))
-	r, err := Open(path)
+func read(t testing.TB, content []byte) ([]*array.Array, error) {
+	watchMemory(t)
+	r, err := open(content)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +103,7 @@ func read(t testing.TB, path string, content []byte) ([]*array.Array, error) {
 
 func mustRead(t testing.TB, content []byte) []*array.Array {
 	t.Helper()
-	batches, err := read(t, scratch(t), content)
+	batches, err := read(t, content)
 	must(t, err)
 	return batches
 }
@@ -90,11 +117,21 @@ func streamOf(t testing.TB, batches []*array.Array) *stream.Stream {
 
 func written(t testing.TB, batches []*array.Array, options abi.IPCOptions) []byte {
 	t.Helper()
-	path := scratch(t)
-	must(t, Write(streamOf(t, batches), path, options, patience))
-	content, err := os.ReadFile(path)
-	must(t, err)
-	return content
+	var out outMemory
+	must(t, writeAll(streamOf(t, batches), &out, options, patience))
+	return out.Bytes()
+}
+
+// asFile gives a stream a footer that lists some of its messages, by number.
+func asFile(stream []byte, numbers ...int) []byte {
+	var blocks []byte
+	starts := boundaries(stream)
+	for _, number := range numbers {
+		blocks = append(blocks, words(binary.LittleEndian, int64(headBytes+starts[number]), int64(0), int64(0))...)
+	}
+	b := newBuilder()
+	footer := b.finish(slots{footerSchema: b.embed(root(stream[8:starts[1]]).child(messageHeader)), footerBatches: b.structs(blocks, blockBytes)})
+	return words(binary.LittleEndian, []byte(fileMagic+"\x00\x00"), stream, footer, int32(len(footer)), []byte(fileMagic))
 }
 
 func fromJSON(t testing.TB, dt arrow.DataType, rows string) arrow.Array {

@@ -3,6 +3,7 @@ package ipc
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,20 +33,21 @@ const (
 	unionModes    = "sd"
 )
 
-// formatOf spells an IPC type as the C data interface does. An enum that is
-// out of range comes out as "?", which no format has.
+// formatOf spells an IPC type as the C data interface does.
 func formatOf(tag int64, t table, children int) (string, error) {
-	letter := func(letters string, otherwise int64) string {
-		if at := t.number(0, 2, otherwise); at >= 0 && at < int64(len(letters)) {
-			return letters[at : at+1]
+	// lettered spells a type whose first parameter is an enum.
+	lettered := func(what, prefix, letters string, otherwise int64, suffix string) (string, error) {
+		at := t.number(0, 2, otherwise)
+		if at < 0 || at >= int64(len(letters)) {
+			return "", invalid("its type is %s number %d, which Arrow does not define", what, at)
 		}
-		return "?"
+		return prefix + letters[at:at+1] + suffix, nil
 	}
 	switch tag {
 	case tagInt:
-		return integerFormat(t), nil
+		return integerFormat(t)
 	case tagFloat:
-		return letter(floats, 0), nil
+		return lettered("a float of precision", "", floats, 0, "")
 	case tagDecimal:
 		format := fmt.Sprintf("d:%d,%d", t.number(0, 4, 0), t.number(1, 4, 0))
 		if bits := t.number(2, 4, 128); bits != 128 {
@@ -53,20 +55,24 @@ func formatOf(tag int64, t table, children int) (string, error) {
 		}
 		return format, nil
 	case tagDate:
-		return "td" + letter(dateUnits, 1), nil
+		return lettered("a date in unit", "td", dateUnits, 1, "")
 	case tagTime:
-		if t.number(1, 4, 32) != int64(timeBits(t.number(0, 2, 1))) {
-			return "tt?", nil
+		if bits, unit := t.number(1, 4, 32), t.number(0, 2, 1); bits != int64(timeBits(unit)) {
+			return "", invalid("its type is a %d-bit time in unit number %d, which Arrow does not define", bits, unit)
 		}
-		return "tt" + letter(timeUnits, 1), nil
+		return lettered("a time in unit", "tt", timeUnits, 1, "")
 	case tagTimestamp:
-		return "ts" + letter(timeUnits, 0) + ":" + string(t.vector(1, 1)), nil
+		return lettered("a timestamp in unit", "ts", timeUnits, 0, ":"+string(t.vector(1, 1)))
 	case tagInterval:
-		return "ti" + letter(intervalUnits, 0), nil
+		return lettered("an interval in unit", "ti", intervalUnits, 0, "")
 	case tagDuration:
-		return "tD" + letter(timeUnits, 1), nil
+		return lettered("a duration in unit", "tD", timeUnits, 1, "")
 	case tagUnion:
-		return "+u" + letter(unionModes, 0) + ":" + typeIDs(t.vector(1, 4), children), nil
+		ids := t.vector(1, 4)
+		if n := max(len(ids)/4, children); n > math.MaxInt8+1 {
+			return "", invalid("its type is a union of %d types, and Arrow allows %d", n, math.MaxInt8+1)
+		}
+		return lettered("a union of mode", "+u", unionModes, 0, ":"+typeIDs(ids, children))
 	case tagFixedBinary:
 		return fmt.Sprintf("w:%d", t.number(0, 4, 0)), nil
 	case tagFixedList:
@@ -75,20 +81,21 @@ func formatOf(tag int64, t table, children int) (string, error) {
 		return "+m", nil
 	}
 	if tag < 0 || tag >= int64(len(plainFormats)) || plainFormats[tag] == "" {
-		return "", abi.Errorf(abi.StatusUnsupported, "its schema has Arrow type number %d, which this version does not know", tag)
+		return "", abi.Errorf(abi.StatusUnsupported, "its type is Arrow's number %d, which this version does not know", tag)
 	}
 	return plainFormats[tag], nil
 }
 
-func integerFormat(t table) string {
-	switch at := slices.Index([]int64{8, 16, 32, 64}, t.number(0, 4, 0)); {
-	case at < 0:
-		return "?"
-	case t.flag(1):
-		return string(integers[2*at])
-	default:
-		return string(integers[2*at+1])
+func integerFormat(t table) (string, error) {
+	bits, signed := t.number(0, 4, 0), t.flag(1)
+	at, name := 2*slices.Index([]int64{8, 16, 32, 64}, bits), "int"
+	if !signed {
+		at, name = at+1, "uint"
 	}
+	if at < 0 {
+		return "", invalid("its type is %s%d, a %[2]d-bit integer, but Arrow's have 8, 16, 32 or 64 bits; cast it to one of those or to a decimal", name, bits)
+	}
+	return integers[at : at+1], nil
 }
 
 func timeBits(unit int64) int32 {

@@ -42,6 +42,14 @@ func WriteDescriptor(s *stream.Stream, number int, options abi.IPCOptions, patie
 	return about("write", fmt.Sprintf("descriptor %d", number), err)
 }
 
+// WriteCallbacks writes the rest of a stream through the host program's own function.
+func WriteCallbacks(s *stream.Stream, given Callbacks, options abi.IPCOptions, patience Patience) error {
+	if given.Write == 0 {
+		return abi.Errorf(abi.StatusInvalidArgument, "the write callback is NULL")
+	}
+	return about("write", "the output", writeAll(s, &callbacks{Callbacks: given}, options, patience))
+}
+
 func replace(s *stream.Stream, path string, options abi.IPCOptions, patience Patience) (err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -55,7 +63,8 @@ func replace(s *stream.Stream, path string, options abi.IPCOptions, patience Pat
 	if old, err := os.Stat(path); err == nil {
 		_ = unix.Fchmod(file.number, uint32(old.Mode().Perm())) // Some file systems have no modes.
 	}
-	if err = writeAndClose(s, file, options, patience, true); err == nil {
+	err = writeAndClose(s, file, options, patience, true)
+	if err == nil {
 		err = systemError(unix.Rename(temporary, path))
 	}
 	if err != nil {
@@ -66,18 +75,18 @@ func replace(s *stream.Stream, path string, options abi.IPCOptions, patience Pat
 
 func writeAndClose(s *stream.Stream, file *descriptor, options abi.IPCOptions, patience Patience, durable bool) (err error) {
 	defer func() { err = cmp.Or(err, systemError(file.close())) }()
-	if options.Form != abi.FormStream && options.Form != abi.FormFile ||
-		options.Compression < abi.CompressionNone || options.Compression > abi.CompressionZstd || options.Reserved != 0 {
-		return abi.Errorf(abi.StatusInvalidArgument, "form %d, compression %d and reserved %d are not all valid; use ARROWDEV_FORM_*, ARROWDEV_COMPRESSION_* and 0",
-			options.Form, options.Compression, options.Reserved)
-	}
 	if err := writeAll(s, file, options, patience); err != nil || !durable {
 		return err
 	}
 	return systemError(unix.Fsync(file.number))
 }
 
-func writeAll(s *stream.Stream, file *descriptor, options abi.IPCOptions, patience Patience) error {
+func writeAll(s *stream.Stream, file output, options abi.IPCOptions, patience Patience) error {
+	if options.Form != abi.FormStream && options.Form != abi.FormFile ||
+		options.Compression < abi.CompressionNone || options.Compression > abi.CompressionZstd || options.Reserved != 0 {
+		return abi.Errorf(abi.StatusInvalidArgument, "form %d, compression %d and reserved %d are not all valid; use ARROWDEV_FORM_*, ARROWDEV_COMPRESSION_* and 0",
+			options.Form, options.Compression, options.Reserved)
+	}
 	limit := patience()
 	l, err := s.Layout(limit)
 	if err != nil {
@@ -107,8 +116,9 @@ func (w *writer) next(s *stream.Stream, limit wait.Wait) error {
 		if err != nil {
 			return nil, err
 		}
-		if err = onHost.Wait(limit); err == nil {
-			err = w.batch(limit, &onHost.Data)
+		err = onHost.Wait(limit)
+		if err == nil {
+			err = w.batch(limit, onHost)
 		}
 		if err != nil {
 			onHost.Release()

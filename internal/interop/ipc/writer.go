@@ -4,11 +4,10 @@ import (
 	"bufio"
 	"encoding/binary"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	arrowipc "github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"arrowdev/abi"
+	"arrowdev/internal/array"
 	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/host/wait"
 )
@@ -23,15 +22,21 @@ type writer struct {
 	// out remembers its first failure, so only Flush is checked.
 	out      *bufio.Writer
 	position int64
-	// The footer's entries.
-	dictionaryBlocks, batchBlocks []byte
-	// sent holds a copy of each dictionary as last written, by field.
-	sent map[int]dictionary
+	// batchBlocks are the footer's entries.
+	batchBlocks []byte
+	// sent is by field. inOrder has each dictionary after those inside it, as readers need them.
+	sent    map[int]*sent
+	inOrder []*sent
+}
+
+// output takes bytes in order.
+type output interface {
+	write(limit wait.Wait, bytes []byte) error
 }
 
 // sink writes within the limit of the batch in hand.
 type sink struct {
-	file  *descriptor
+	file  output
 	limit wait.Wait
 }
 
@@ -42,8 +47,8 @@ func (s *sink) Write(bytes []byte) (int, error) {
 	return len(bytes), nil
 }
 
-func newWriter(file *descriptor, l *layout.Layout, options abi.IPCOptions) *writer {
-	w := &writer{layout: l, asFile: options.Form == abi.FormFile, sink: sink{file: file}, sent: map[int]dictionary{}}
+func newWriter(file output, l *layout.Layout, options abi.IPCOptions) *writer {
+	w := &writer{layout: l, asFile: options.Form == abi.FormFile, sink: sink{file: file}, sent: map[int]*sent{}}
 	w.out = bufio.NewWriterSize(&w.sink, 1<<16)
 	switch options.Compression {
 	case abi.CompressionLZ4:
@@ -55,8 +60,8 @@ func newWriter(file *descriptor, l *layout.Layout, options abi.IPCOptions) *writ
 }
 
 func (w *writer) release() {
-	for _, d := range w.sent {
-		d.memory.release()
+	for _, s := range w.inOrder {
+		s.release()
 	}
 }
 
@@ -83,120 +88,70 @@ func (w *writer) begin(limit wait.Wait) error {
 	return w.out.Flush()
 }
 
-func (w *writer) end(limit wait.Wait) error {
+func (w *writer) end(limit wait.Wait) (err error) {
+	defer guard(&err, abi.StatusInvalidData, "a dictionary cannot be encoded")
 	w.sink.limit = limit
+	if !w.asFile {
+		w.putMetadata(nil)
+		return w.out.Flush()
+	}
+	dictionaryBlocks, err := w.dictionaryBlocks()
+	if err != nil {
+		return err
+	}
 	w.putMetadata(nil)
+	b := newBuilder()
+	footer := b.finish(slots{
+		footerVersion: int16(versionV5), footerSchema: b.schema(w.layout),
+		footerDictionaries: b.structs(dictionaryBlocks, blockBytes), footerBatches: b.structs(w.batchBlocks, blockBytes),
+	})
+	w.put(footer)
+	w.put(append(binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), fileMagic...))
+	return w.out.Flush()
+}
+
+// batch writes a host array, and keeps no reference to it.
+func (w *writer) batch(limit wait.Wait, a *array.Array) (err error) {
+	defer guard(&err, abi.StatusInvalidData, "a batch cannot be encoded; validate it to find out why")
+	w.sink.limit = limit
+	rows, _, err := w.prepare(&a.Data, 0, a.Dictionaries)
+	if err != nil {
+		return err
+	}
+	defer rows.memory.release()
+	if rows.Nodes[0].NullCount != 0 {
+		return abi.Errorf(abi.StatusUnsupported, "a struct with null rows is not a record batch; make it a column of another struct")
+	}
+	block, err := w.message(&rows, w.layout.Fields[0].Children, func(_ builder, batch offset) (int8, offset) { return kindBatch, batch })
+	if err != nil {
+		return err
+	}
 	if w.asFile {
-		b := newBuilder()
-		footer := b.finish(slots{
-			footerVersion: int16(versionV5), footerSchema: b.schema(w.layout),
-			footerDictionaries: b.structs(w.dictionaryBlocks, blockBytes), footerBatches: b.structs(w.batchBlocks, blockBytes),
-		})
-		w.put(footer)
-		w.put(append(binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), fileMagic...))
+		w.batchBlocks = append(w.batchBlocks, block...)
 	}
 	return w.out.Flush()
 }
 
-// batch writes host data, and keeps nothing of it.
-func (w *writer) batch(limit wait.Wait, data *layout.Data) (err error) {
-	defer guard(&err, abi.StatusInvalidData, "a batch cannot be encoded; validate it to find out why")
-	w.sink.limit = limit
-	rows, memory, err := packed(data, true)
-	if err != nil {
-		return err
-	}
-	defer memory.release()
-	if rows.NullN() != 0 {
-		return abi.Errorf(abi.StatusUnsupported, "a struct with null rows is not a record batch; make it a column of another struct")
-	}
-	if _, err := w.dictionaries(data, 0); err != nil {
-		return err
-	}
-	return w.message(rows.Len(), rows.Children(), &w.batchBlocks, func(_ builder, batch offset) (int8, offset) { return kindBatch, batch })
+func (w *writer) dictionaryMessage(field int, values *packed, isDelta bool) (block []byte, err error) {
+	return w.message(values, []int{0}, func(b builder, batch offset) (int8, offset) {
+		return kindDictionary, b.table(slots{dictionaryID: int64(field), dictionaryData: batch, dictionaryIsDelta: isDelta})
+	})
 }
 
-// message encodes columns, and has header make the message's header of them.
-func (w *writer) message(rows int, columns []arrow.ArrayData, blocks *[]byte, header func(builder, offset) (int8, offset)) error {
-	fields, arrays := make([]arrow.Field, len(columns)), make([]arrow.Array, len(columns))
-	for i, column := range columns {
-		fields[i], arrays[i] = arrow.Field{Type: column.DataType(), Nullable: true}, array.MakeFromData(column)
-	}
-	scratch := allocator{new(heap)}
-	defer scratch.current.release()
-	payload, err := arrowipc.GetRecordBatchPayload(array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, int64(rows)),
-		append(w.options, arrowipc.WithAllocator(&scratch))...)
+// message writes some fields as columns, has header make the message's header
+// of them, and returns the entry that a footer would have for it.
+func (w *writer) message(rows *packed, columns []int, header func(builder, offset) (int8, offset)) (block []byte, err error) {
+	payload, err := rows.encode(columns, w.options)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	encoded, b, start := root(payload.Meta().Bytes()), newBuilder(), w.position
 	bodyLength := encoded.number(messageBodyLength, 8, 0)
 	kind, content := header(b, b.embed(encoded.child(messageHeader)))
 	w.putMetadata(b.message(versionV5, kind, content, bodyLength))
-	if w.asFile {
-		for _, number := range []int64{start, w.position - start, bodyLength} {
-			*blocks = binary.LittleEndian.AppendUint64(*blocks, uint64(number))
-		}
+	for _, number := range []int64{start, w.position - start, bodyLength} {
+		block = binary.LittleEndian.AppendUint64(block, uint64(number))
 	}
 	w.position += bodyLength
-	if err := payload.SerializeBody(w.out); err != nil {
-		return err
-	}
-	return w.out.Flush()
-}
-
-// dictionaries writes those that changed in an array whose root is field base,
-// inner ones first, and reports whether it replaced any.
-func (w *writer) dictionaries(data *layout.Data, base int) (replaced bool, err error) {
-	for _, i := range data.Layout.Dictionaries {
-		values := data.Subtree(i + 1)
-		inner, err := w.dictionaries(&values, base+i+1)
-		if err != nil {
-			return false, err
-		}
-		own, err := w.dictionary(&values, base+i, inner)
-		if err != nil {
-			return false, err
-		}
-		replaced = replaced || own
-	}
-	return replaced, nil
-}
-
-func (w *writer) dictionary(source *layout.Data, field int, force bool) (replaced bool, err error) {
-	values, borrowed, err := packed(source, true)
-	if err != nil {
-		return false, err
-	}
-	defer borrowed.release()
-	last, seen := w.sent[field]
-	if seen && !force && sameBytes(values, last.values) {
-		return false, nil
-	}
-	isDelta := seen && w.asFile
-	if isDelta {
-		if !startsWith(values, last.values) {
-			return false, abi.Errorf(abi.StatusUnsupported, "field %s: its dictionary is replaced between batches, which the file form cannot hold; write the stream form", w.layout.Path(field))
-		} else if values.Len() == last.values.Len() {
-			return false, nil
-		}
-		added, err := source.Slice(int64(last.values.Len()), int64(values.Len()-last.values.Len()))
-		if err != nil {
-			return false, err
-		}
-		var memory *heap
-		if values, memory, err = packed(&added, true); err != nil {
-			return false, err
-		}
-		defer memory.release()
-	}
-	var copied dictionary
-	if copied.values, copied.memory, err = packed(source, false); err != nil {
-		return false, err
-	}
-	last.memory.release()
-	w.sent[field] = copied
-	return !isDelta, w.message(values.Len(), []arrow.ArrayData{values}, &w.dictionaryBlocks, func(b builder, batch offset) (int8, offset) {
-		return kindDictionary, b.table(slots{dictionaryID: int64(field), dictionaryData: batch, dictionaryIsDelta: isDelta})
-	})
+	return block, payload.SerializeBody(w.out)
 }

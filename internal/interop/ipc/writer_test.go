@@ -1,6 +1,8 @@
 package ipc
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	arrowarray "github.com/apache/arrow-go/v18/arrow/array"
+	arrowipc "github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
@@ -18,11 +21,11 @@ import (
 )
 
 func TestADictionaryIsWrittenOnlyWhenItChanges(t *testing.T) {
-	stream := written(t, mustRead(t, encoded(t, growing(t))), abi.IPCOptions{})
+	stream := written(t, mustRead(t, encoded(t, changing(t))), abi.IPCOptions{})
 	if messages := len(boundaries(stream)) - 1; messages != 1+3+4 {
 		t.Errorf("got %d messages, want a schema, 3 dictionaries and 4 batches", messages)
 	}
-	expectColumns(t, mustRead(t, stream), growing(t)...)
+	expectColumns(t, mustRead(t, stream), changing(t)...)
 }
 
 func TestANearlyEqualDictionaryIsWrittenAgain(t *testing.T) {
@@ -36,22 +39,57 @@ func TestANearlyEqualDictionaryIsWrittenAgain(t *testing.T) {
 	expectColumns(t, mustRead(t, written(t, batches, abi.IPCOptions{})), columns...)
 }
 
-func TestAFileTakesAGrowingDictionaryAsDeltas(t *testing.T) {
-	file := written(t, mustRead(t, encoded(t, growing(t)[:3])), abi.IPCOptions{Form: abi.FormFile})
-	batches := mustRead(t, file)
-	last := growing(t)[2].(*arrowarray.Dictionary)
-	var want []arrow.Array
-	for _, column := range growing(t)[:3] {
-		want = append(want, arrowarray.NewDictionaryArray(last.DataType(), column.(*arrowarray.Dictionary).Indices(), last.Dictionary()))
+func encodedAs(t testing.TB, dt *arrow.DictionaryType, indices, values string) arrow.Array {
+	return arrowarray.NewDictionaryArray(dt, fromJSON(t, dt.IndexType, indices), fromJSON(t, dt.ValueType, values))
+}
+
+func TestAFileHoldsOneDictionaryForAllItsBatches(t *testing.T) {
+	dt := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
+	var given, want []arrow.Array
+	for _, c := range []struct{ values, indices, merged string }{
+		{`["a", "b"]`, `[1, 0]`, `[1, 0]`},
+		{`["a", "b", "a", null]`, `[2, 3]`, `[2, 3]`},
+		{`["c", "b", "unused"]`, `[0, null, 1]`, `[4, null, 1]`},
+		{`["c", "b", "unused"]`, `[1]`, `[1]`},
+		{`["c", "b", "unused", null, ""]`, `[0, 3, 4]`, `[4, 3, 6]`},
+		{`["a"]`, `[0]`, `[0]`},
+	} {
+		given = append(given, encodedAs(t, dt, c.indices, c.values))
+		want = append(want, encodedAs(t, dt, c.merged, `["a", "b", "a", null, "c", "unused", ""]`))
 	}
-	expectColumns(t, batches, want...)
+	for _, deltas := range []bool{false, true} {
+		file := written(t, mustRead(t, encoded(t, given, arrowipc.WithDictionaryDeltas(deltas))), abi.IPCOptions{Form: abi.FormFile})
+		expectColumns(t, mustRead(t, file), want...)
+		theirs, err := arrowipc.NewFileReader(bytes.NewReader(file))
+		must(t, err)
+		if theirs.NumDictionaries() != 1 {
+			t.Errorf("the footer lists %d dictionaries", theirs.NumDictionaries())
+		}
+		if asStream := mustRead(t, file[headBytes:]); len(asStream) != len(given) {
+			t.Errorf("the file's messages are a stream of %d batches", len(asStream))
+		}
+	}
+}
+
+func TestAFileRefusesMoreValuesThanItsIndicesReach(t *testing.T) {
+	dt := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.PrimitiveTypes.Int32}
+	var columns []arrow.Array
+	for value := range 129 {
+		columns = append(columns, encodedAs(t, dt, `[0]`, fmt.Sprintf("[%d]", value)))
+	}
+	batches := mustRead(t, encoded(t, columns))
+	written(t, batches[:128], abi.IPCOptions{Form: abi.FormFile})
+	err := writeAll(streamOf(t, batches), new(outMemory), abi.IPCOptions{Form: abi.FormFile}, patience)
+	fails(t, err, abi.StatusUnsupported, "field c: the batches have 129 values between them, too many for its 8-bit indices")
 }
 
 func TestAFailedWriteLeavesTheOldFileAndTheBatch(t *testing.T) {
 	path := scratch(t)
 	must(t, os.WriteFile(path, []byte("old"), 0o600))
-	s := streamOf(t, mustRead(t, encoded(t, growing(t))))
-	fails(t, Write(s, path, abi.IPCOptions{Form: abi.FormFile}, patience), abi.StatusUnsupported, "write the stream form")
+	ordered := changing(t)[0].DataType().(*arrow.DictionaryType)
+	reversed := encodedAs(t, ordered, `[0]`, `["b", "a"]`)
+	s := streamOf(t, mustRead(t, encoded(t, append(changing(t), reversed))))
+	fails(t, Write(s, path, abi.IPCOptions{Form: abi.FormFile}, patience), abi.StatusUnsupported, "it is ordered")
 	files, err := os.ReadDir(filepath.Dir(path))
 	must(t, err)
 	if content, _ := os.ReadFile(path); string(content) != "old" || len(files) != 1 {
@@ -61,7 +99,7 @@ func TestAFailedWriteLeavesTheOldFileAndTheBatch(t *testing.T) {
 	must(t, Write(s, path, abi.IPCOptions{}, patience))
 	content, err := os.ReadFile(path)
 	must(t, err)
-	expectColumns(t, mustRead(t, content), growing(t)[3])
+	expectColumns(t, mustRead(t, content), reversed)
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the file's mode changed: %v, %v", info, err)
 	}
