@@ -1,6 +1,9 @@
 """Finds and loads libarrowdev, and checks that it speaks this package's ABI."""
 
+from __future__ import annotations
+
 import ctypes
+import mmap
 import os
 import sys
 from types import SimpleNamespace
@@ -9,6 +12,9 @@ from typing import Any
 from . import _abi, _structs
 
 _FILE_NAME = "libarrowdev.dylib" if sys.platform == "darwin" else "libarrowdev.so"
+_SONAME = f"libarrowdev.so.{_abi.ABI_MAJOR}"
+# What a Go runtime reserves as it starts. It aborts the process if it cannot.
+_ADDRESS_SPACE = 1600 << 20
 
 
 def _refuse_musl() -> None:
@@ -26,9 +32,41 @@ def _refuse_musl() -> None:
         )
 
 
+def _refuse_too_little_address_space() -> None:
+    try:
+        mmap.mmap(-1, _ADDRESS_SPACE, mmap.MAP_PRIVATE, prot=0).close()
+    except OSError as error:
+        raise ImportError(
+            f"arrowdev's library needs {_ADDRESS_SPACE >> 20} MiB of free address space, though "
+            f"little memory ({error.strerror}); raise RLIMIT_AS (ulimit -v)"
+        ) from None
+
+
+def _loaded(name: str) -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL(name, os.RTLD_NOLOAD)
+    except OSError:
+        return None
+
+
+def _load() -> tuple[str, ctypes.CDLL]:
+    """Prefers a library that the process has already, since handles belong to one instance."""
+    path = os.environ.get("ARROWDEV_LIBRARY")
+    if not path and (present := _loaded(_SONAME)) and _mismatch(present) is None:
+        return _SONAME, present
+    path = path or _find()
+    if (library := _loaded(path)) is None:
+        _refuse_too_little_address_space()
+        try:
+            library = ctypes.CDLL(path)
+        except OSError as error:
+            raise ImportError(f"cannot load arrowdev's library: {error}") from None
+    if mismatch := _mismatch(library):
+        raise ImportError(f"{path} does not suit this package: {mismatch}")
+    return path, library
+
+
 def _find() -> str:
-    if chosen := os.environ.get("ARROWDEV_LIBRARY"):
-        return chosen
     package = os.path.dirname(os.path.abspath(__file__))
     checkout = os.path.dirname(os.path.dirname(package))
     for folder in (package, os.path.join(checkout, "build")):
@@ -52,7 +90,9 @@ def _declare(name: str) -> Any:
     return function
 
 
-def _check_abi() -> None:
+def _mismatch(library: ctypes.CDLL) -> str | None:
+    if not hasattr(library, "arrowdev_abi_check"):
+        return "it is not libarrowdev; check ARROWDEV_LIBRARY"
     shared = (
         _structs.ArrowSchema,
         _structs.ArrowArray,
@@ -61,9 +101,10 @@ def _check_abi() -> None:
         _structs.ArrowAsyncProducer,
     )
     report = _abi.ErrorReport()
-    check = _declare("arrowdev_abi_check")
+    check = library["arrowdev_abi_check"]
     if check(_abi.ABI_MAJOR, _abi.ABI_MINOR, *map(ctypes.sizeof, shared), ctypes.byref(report)):
-        raise ImportError(f"{PATH} does not suit this package: {report.message.decode()}")
+        return str(report.message.decode())
+    return None
 
 
 def unchecked(name: str, keep_lock: bool = False) -> Any:
@@ -88,12 +129,7 @@ def address_of_function(function: Any) -> int:
 
 
 _refuse_musl()
-PATH = _find()
-try:
-    _library = ctypes.CDLL(PATH)
-except OSError as error:
-    raise ImportError(f"cannot load arrowdev's library: {error}") from None
-_check_abi()
+PATH, _library = _load()
 _keeping_lock = ctypes.PyDLL(PATH, handle=_library._handle)
 
 # The C API, without its prefix. Calls release the interpreter lock.
