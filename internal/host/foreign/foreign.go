@@ -7,7 +7,9 @@ package foreign
 import "C"
 
 import (
+	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
@@ -21,19 +23,34 @@ var (
 	queued       []func()
 )
 
-// Background runs work on a goroutine of ours, during which Run only queues.
-// A panic there is dropped, since nobody called us to be told of it.
+// ReportPanic is told of each panic that no caller is there to receive. Set it
+// only while a package is initialised.
+var ReportPanic func(error)
+
+// Contain runs work whose panic, or wild pointer, must neither end the process
+// nor unwind into C. It reports whether the work returned.
+func Contain(work func()) (returned bool) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil && ReportPanic != nil {
+			ReportPanic(fmt.Errorf("a fault in arrowdev cut a release or other background work short: %v", cause))
+		}
+	}()
+	work()
+	return true
+}
+
+// Background is Contain for a goroutine of ours, during which Run only queues.
 func Background(work func()) {
 	runtime.LockOSThread()
 	C.arrowdev_mark_thread(1)
 	inBackground.Add(1)
 	defer func() {
-		_ = recover()
 		inBackground.Add(-1)
 		C.arrowdev_mark_thread(0)
 		runtime.UnlockOSThread()
 	}()
-	work()
+	Contain(work)
 }
 
 // Allowed reports whether foreign code may run on this thread now.
@@ -58,14 +75,15 @@ func Queue(callback func()) {
 
 // RunQueued runs the queued callbacks. They may call the library.
 func RunQueued() {
-	for anyQueued.Load() {
+	// A panic queues its report, whose delivery might panic too, so it ends the rounds.
+	for clean := true; clean && anyQueued.Load(); {
 		mu.Lock()
 		due := queued
 		queued = nil
 		anyQueued.Store(false)
 		mu.Unlock()
 		for _, callback := range due {
-			callback()
+			clean = Contain(callback) && clean
 		}
 	}
 }
