@@ -19,16 +19,20 @@ build() {
   CGO_ENABLED=1 "${GO:-go}" build -trimpath -buildvcs=false -tags "$tags" "$@"
 }
 
+# Go would otherwise preempt a long call with a signal, which aborts the process if the host has
+# taken that thread's alternate signal stack away.
+library_flags="-w -X runtime.godebugDefault=asyncpreemptoff=1"
+
 case $kind in
 shared)
   linker="-Wl,-soname,libarrowdev.so.$major,--version-script=$PWD/export/arrowdev.map"
-  build -buildmode=c-shared -ldflags "-w -extldflags '\"$linker\"'" -o "$scratch/libarrowdev.so" ./export
+  build -buildmode=c-shared -ldflags "$library_flags -extldflags '\"$linker\"'" -o "$scratch/libarrowdev.so" ./export
   mv "$scratch/libarrowdev.so" "$directory/libarrowdev.so.$major.$minor"
   ln -sf "libarrowdev.so.$major.$minor" "$directory/libarrowdev.so.$major"
   ln -sf "libarrowdev.so.$major" "$directory/libarrowdev.so"
   ;;
 static)
-  build -buildmode=c-archive -ldflags -w -o "$scratch/libarrowdev.a" ./export
+  build -buildmode=c-archive -ldflags "$library_flags" -o "$scratch/libarrowdev.a" ./export
   mv "$scratch/libarrowdev.a" "$directory"
   ;;
 command)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "fork.h"
+#include "host.h"
 
 // Held across fork, so that a child never sees a descriptor that is open but not listed.
 static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;

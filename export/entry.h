@@ -105,11 +105,7 @@ int32_t arrowdev_refuse(arrowdev_error* error, int32_t status, const char* forma
 
 // A forked child that gets this far could not load a copy.
 static inline int32_t check_runtime(arrowdev_error* error) {
-  if (!arrowdev_is_forked) return ARROWDEV_OK;
-  return arrowdev_refuse(error, ARROWDEV_FORKED,
-                         "arrowdev cannot run in this child of fork: %s. Link libarrowdev.so on "
-                         "Linux, or start workers with the spawn start method (fork, then exec)",
-                         arrowdev_fork_problem());
+  return arrowdev_is_forked ? arrowdev_refuse_in_child(error) : ARROWDEV_OK;
 }
 
 #endif

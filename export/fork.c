@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "_cgo_export.h"
+#include "entry.h"
+#include "host.h"
 
 bool arrowdev_is_forked;
 
@@ -15,8 +17,19 @@ static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 static uintptr_t distance;
 static uint64_t generation;
 static char problem[256];
+// A limit may be raised, so the next call tries again. Any other problem is final.
+static bool problem_is_limit;
 
-const char* arrowdev_fork_problem(void) { return problem; }
+int32_t arrowdev_refuse_in_child(arrowdev_error* error) {
+  pthread_mutex_lock(&loading);
+  int32_t status = arrowdev_refuse(
+      error, problem_is_limit ? ARROWDEV_LIMIT : ARROWDEV_FORKED,
+      "arrowdev cannot run in this child of fork: %s. %s, or start workers with the spawn start "
+      "method (fork, then exec)",
+      problem, problem_is_limit ? "Raise the limit" : "Link libarrowdev.so on Linux");
+  pthread_mutex_unlock(&loading);
+  return status;
+}
 
 #ifdef __linux__
 #include <dlfcn.h>
@@ -79,6 +92,7 @@ static bool is_own_file(int descriptor) {
 }
 
 static bool fail(const char* what, const char* cause) {
+  problem_is_limit = false;
   snprintf(problem, sizeof problem, "%s: %.150s", what, cause);
   return false;
 }
@@ -102,7 +116,7 @@ static bool copy_own_file(int target) {
 }
 
 // Runs in the copy.
-static void adopt(uint64_t fork_generation) { arrowdev_go_adopt(fork_generation); }
+static void adopt(void) { arrowdev_go_adopt(); }
 
 static bool start_copy(int memory) {
   // dlopen matches by name, so the name differs from every earlier copy's whatever the descriptor.
@@ -116,13 +130,17 @@ static bool start_copy(int memory) {
     return fail("cannot load a copy of the library", dlerror());
   }
   uintptr_t apart = loaded->l_addr - own_file.base;
-  ((__typeof__(&adopt))((uintptr_t)adopt + apart))(generation);
+  ((__typeof__(&adopt))((uintptr_t)adopt + apart))();
   __atomic_store_n(&distance, apart, __ATOMIC_RELEASE);
   return true;
 }
 
 static bool load_copy(void) {
   if (!own_file.shared) return fail("the Go runtime does not survive fork", "it is linked statically");
+  if (!arrowdev_has_room_for_copy(own_file.identity.st_size, problem, sizeof problem)) {
+    problem_is_limit = true;
+    return false;
+  }
   int memory = memfd_create("libarrowdev", MFD_CLOEXEC | MFD_EXEC);
   if (memory < 0 && errno == EINVAL) memory = memfd_create("libarrowdev", MFD_CLOEXEC);
   if (memory < 0) return fail("cannot make an executable memory file", strerror(errno));
@@ -144,7 +162,7 @@ uintptr_t arrowdev_distance_to_copy(void) {
   uintptr_t known = __atomic_load_n(&distance, __ATOMIC_ACQUIRE);
   if (known != 0) return known;
   pthread_mutex_lock(&loading);
-  if (distance == 0 && problem[0] == '\0') load_copy();
+  if (distance == 0 && (problem[0] == '\0' || problem_is_limit)) load_copy();
   pthread_mutex_unlock(&loading);
   return distance;
 }

@@ -3,7 +3,7 @@ package main
 // #cgo CFLAGS: -Wall -Wextra -Wno-unused-parameter
 // #cgo linux LDFLAGS: -ldl
 // #include <stdlib.h>
-// #include "fork.h"
+// #include "host.h"
 import "C"
 
 import (
@@ -17,7 +17,11 @@ import (
 
 // arenaHost gives arenas, which have no C of their own, what only C can do, and the fastest copies.
 var arenaHost = arena.Host{
-	NewCopy: memcopy.NewCopy,
+	NewCopy: func() func(dst, src []byte) {
+		// This is called for each new writer.
+		C.arrowdev_watch_exit()
+		return memcopy.NewCopy()
+	},
 	OpenPrivate: func(path string, flags int) (int, error) {
 		name := C.CString(path)
 		defer C.free(unsafe.Pointer(name))
@@ -30,5 +34,7 @@ var arenaHost = arena.Host{
 	ClosePrivate: func(fd int) { C.arrowdev_close_private(C.int(fd)) },
 }
 
+func init() { handle.SetInstance(uint64(C.arrowdev_instance_number())) }
+
 //export arrowdev_go_adopt
-func arrowdev_go_adopt(generation uint64) { handle.SetForkGeneration(generation) }
+func arrowdev_go_adopt() { handle.SetForked() }

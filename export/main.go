@@ -62,7 +62,7 @@ func checkFlags(flags, allowed abi.Flag) error {
 }
 
 func streamOf(flags abi.Flag, handle uint64) array.Stream {
-	return array.Stream{Handle: backends.Stream(handle), Set: flags&abi.FlagHasStream != 0}
+	return array.Stream{Handle: backends.Stream(handle), Set: flags&abi.FlagHasStream != 0 || handle != 0}
 }
 
 func within(timeoutNS int64) wait.Wait { return wait.For(time.Duration(timeoutNS)) }

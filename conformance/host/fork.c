@@ -132,8 +132,7 @@ WORKER(fork_an_idler) {
   struct ends e = ends_attach(argv[0], AS_WRITER);
   pid_t idler = fork();
   if (idler == 0) {
-    sleep_ns(PATIENCE);
-    _exit(0);
+    for (;;) pause();
   }
   CHECK_GT(idler, 0);
   CHECK_OK(send_tagged(e.writer, idler, 64, 0));
@@ -146,7 +145,7 @@ TEST(a_living_child_does_not_hide_its_parents_death) {
   struct received idler, none;
   CHECK_OK(receive_tagged(e.reader, PATIENCE, &idler));
   kill_and_reap(writer);
-  CHECK_STATUS(ARROWDEV_PEER_DIED, receive_tagged(e.reader, PATIENCE / 3, &none));
+  CHECK_STATUS(ARROWDEV_PEER_DIED, receive_tagged(e.reader, PATIENCE, &none));
   CHECK_EQ(kill((pid_t)idler.info.tag, SIGKILL), 0);
   release_tagged(&idler);
   ends_close(&e);

@@ -1,5 +1,6 @@
 // Package handle gives Go values ids that C can hold. An id that is stale,
-// of another kind or from before a fork is an error and never another value.
+// of another kind, from before a fork or from another instance of the library
+// is an error and never another value.
 package handle
 
 import (
@@ -9,25 +10,29 @@ import (
 	"arrowdev/abi"
 )
 
-// From its lowest bit, an id is a slot, that slot's generation, the
-// process's fork generation and a kind.
+// From its lowest bit, an id is a slot, that slot's generation, the number of
+// this instance of the library and a kind.
 const (
-	slotBits, generationBits, forkBits = 24, 26, 10
+	slotBits, generationBits, instanceBits = 24, 26, 10
 
 	generationShift = slotBits
-	forkShift       = generationShift + generationBits
-	kindShift       = forkShift + forkBits
+	instanceShift       = generationShift + generationBits
+	kindShift       = instanceShift + instanceBits
 	pageBits        = 12
 )
 
 var (
-	forkGeneration atomic.Uint64
-	kinds          = []string{""}
+	instance uint64
+	forked   atomic.Bool
+	kinds    = []string{""}
 )
 
-// SetForkGeneration says how many forks lie between this process and the one
-// that first loaded the library.
-func SetForkGeneration(n uint64) { forkGeneration.Store(n % (1 << forkBits)) }
+// SetInstance gives this instance of the library a number below 1,024 that no
+// other in the process has. Call it only while a package is initialised.
+func SetInstance(number uint64) { instance = number % (1 << instanceBits) }
+
+// SetForked says that this instance stands in for one that a fork left behind.
+func SetForked() { forked.Store(true) }
 
 type slot[T any] struct {
 	mu    sync.Mutex
@@ -74,14 +79,15 @@ func (t *Table[T]) Add(value T) (abi.Handle, error) {
 		t.mu.Unlock()
 		return 0, abi.Errorf(abi.StatusLimit, "the limit of %d live %s handles is reached; close some", id, kinds[t.kind])
 	default:
-		if t.used++; t.slot(id) == nil {
+		t.used++
+		if t.slot(id) == nil {
 			t.pages[id>>pageBits].Store(new([1 << pageBits]slot[T]))
 		}
 	}
 	t.live++
 	t.mu.Unlock()
 
-	h, s := abi.Handle(id|forkGeneration.Load()<<forkShift|t.kind<<kindShift), t.slot(id)
+	h, s := abi.Handle(id|instance<<instanceShift|t.kind<<kindShift), t.slot(id)
 	s.mu.Lock()
 	s.id, s.value = h, value
 	s.mu.Unlock()
@@ -94,7 +100,8 @@ func (t *Table[T]) lock(h abi.Handle) *slot[T] {
 	if s == nil || h == 0 {
 		return nil
 	}
-	if s.mu.Lock(); s.id != h {
+	s.mu.Lock()
+	if s.id != h {
 		s.mu.Unlock()
 		return nil
 	}
@@ -107,7 +114,8 @@ func (t *Table[T]) Get(h abi.Handle) (value T, err error) {
 	if s == nil {
 		return value, t.explain(h)
 	}
-	if value = s.value; t.retain != nil {
+	value = s.value
+	if t.retain != nil {
 		t.retain(value)
 	}
 	s.mu.Unlock()
@@ -126,11 +134,27 @@ func (t *Table[T]) Remove(h abi.Handle) (value T, err error) {
 	t.mu.Lock()
 	t.live--
 	// A slot that has used up its generations is retired.
-	if next := uint64(h)%(1<<forkShift) + 1<<generationShift; next < 1<<forkShift {
+	if next := uint64(h)%(1<<instanceShift) + 1<<generationShift; next < 1<<instanceShift {
 		t.free = append(t.free, next)
 	}
 	t.mu.Unlock()
 	return value, nil
+}
+
+// Values returns what the table holds, without retaining it.
+func (t *Table[T]) Values() (values []T) {
+	t.mu.Lock()
+	used := t.used
+	t.mu.Unlock()
+	for index := range used {
+		s := t.slot(index)
+		s.mu.Lock()
+		if s.id != 0 {
+			values = append(values, s.value)
+		}
+		s.mu.Unlock()
+	}
+	return values
 }
 
 // Live returns how many ids are in use.
@@ -142,13 +166,16 @@ func (t *Table[T]) Live() int64 {
 
 func (t *Table[T]) explain(h abi.Handle) error {
 	name := kinds[t.kind]
-	switch kind, fork := uint64(h)>>kindShift, uint64(h)>>forkShift%(1<<forkBits); {
+	switch kind, owner := uint64(h)>>kindShift, uint64(h)>>instanceShift%(1<<instanceBits); {
 	case h == 0:
 		return abi.Errorf(abi.StatusStaleHandle, "the %s handle is zero", name)
 	case kind != t.kind && kind != 0 && kind < uint64(len(kinds)):
 		return abi.Errorf(abi.StatusStaleHandle, "the handle is of kind %s, not %s", kinds[kind], name)
-	case kind == t.kind && fork < forkGeneration.Load():
+	case kind == t.kind && owner != instance && forked.Load():
 		return abi.Errorf(abi.StatusForked, "the %s handle was inherited through fork and is the parent's; make a new one in this process", name)
+	case kind == t.kind && owner != instance:
+		return abi.Errorf(abi.StatusStaleHandle,
+			"the %s handle is from another instance of libarrowdev, or was never valid; load only one, or pass Arrow's structs between them", name)
 	default:
 		return abi.Errorf(abi.StatusStaleHandle, "the %s handle is closed, or was never valid", name)
 	}

@@ -28,12 +28,13 @@ func TestAnIDNeverStandsForAnotherValue(t *testing.T) {
 	}
 }
 
-func TestAParentsIDFailsAsInherited(t *testing.T) {
-	parents, _ := numbers.Add(1)
-	_, _ = numbers.Remove(parents)
-	SetForkGeneration(1)
-	defer SetForkGeneration(0)
-	expect(t, parents, abi.StatusForked)
+func TestAnotherInstancesIDFailsThoughItsSlotIsInUse(t *testing.T) {
+	own, _ := numbers.Add(1)
+	others := own ^ 1<<instanceShift
+	expect(t, others, abi.StatusStaleHandle)
+	SetForked()
+	defer forked.Store(false)
+	expect(t, others, abi.StatusForked)
 }
 
 func TestASlotIsRetiredRatherThanRepeatAGeneration(t *testing.T) {
