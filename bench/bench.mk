@@ -3,7 +3,7 @@
 .PHONY: bench check-bench
 
 NANOARROW_SOURCES = $(addprefix $(NANOARROW_INCLUDE)/nanoarrow/common/,array.c schema.c utils.c)
-BENCH_PROGRAMS := build/bench-native build/bench-load build/bench-arrowgo
+BENCH_PROGRAMS := build/bench-native build/bench-load build/bench-host build/bench-arrowgo
 
 # The peer is compiled as its own release build is.
 build/bench-native: $(wildcard bench/native/*) $(LIBRARY)
@@ -13,6 +13,9 @@ build/bench-native: $(wildcard bench/native/*) $(LIBRARY)
 
 build/bench-load: bench/load.c $(LIBRARY)
 	$(CC) $(CLIENT_CFLAGS) -o $@ $< -ldl
+
+build/bench-host: bench/host.c $(LIBRARY)
+	$(CC) $(CLIENT_CFLAGS) -o $@ $< $(CLIENT_LIBS)
 
 build/bench-arrowgo: bench/arrowgo/main.go go.mod
 	$(GO) build -o $@ ./bench/arrowgo

@@ -35,6 +35,10 @@ def native(name: str) -> list[str]:
     return [str(BUILD / "bench-native"), name, "{size}", "{receiver}", "{seconds}"]
 
 
+def host(work: str) -> list[str]:
+    return [str(BUILD / "bench-host"), work, "{seconds}"]
+
+
 def pyarrow(way: str) -> list[str]:
     return [sys.executable, str(BENCH / "pyarrow_ipc.py"), way, "{size}", "{receiver}", "{seconds}"]
 
@@ -87,6 +91,9 @@ WORKS = (
         (0,),
         {OURS: [str(BUILD / "bench-load"), str(BUILD / "libarrowdev.so")]},
     ),
+    Work("Host, a forked child's first call", (0,), {OURS: host("fork")}),
+    Work("Host, a call from a fiber", (0,), {OURS: host("fiber"), "its own stack": host("stack")}),
+    Work("Host, 100 ms of an idle wait", (0,), {OURS: host("idle")}),
 )
 
 

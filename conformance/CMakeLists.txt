@@ -32,7 +32,7 @@ function(add_check name needs)
     return()
   endif()
   add_test(NAME check/${name} COMMAND ${ARGN} COMMAND_EXPAND_LISTS)
-  set_tests_properties(check/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 180
+  set_tests_properties(check/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
     ENVIRONMENT "CC=${CMAKE_C_COMPILER};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 

@@ -1,6 +1,6 @@
 # Run by ctest: adds each case of ${program} as the test ${variant}/case.
 execute_process(COMMAND "${program}" --list
-  OUTPUT_VARIABLE cases OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE result TIMEOUT 120)
+  OUTPUT_VARIABLE cases OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE result TIMEOUT 600)
 if(NOT result EQUAL 0)
   message(FATAL_ERROR "${program} --list failed: ${result}")
 endif()

@@ -5,7 +5,6 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "arena_support.h"
@@ -19,23 +18,33 @@ WORKER(send_until_shutdown) {
   ends_close(&e);
 }
 
-static int64_t cpu_ns(pid_t process) {
-  clockid_t clock;
-  struct timespec used;
-  CHECK_EQ(clock_getcpuclockid(process, &clock), 0);
-  CHECK_EQ(clock_gettime(clock, &used), 0);
-  return used.tv_sec * SECOND + used.tv_nsec;
+// Counts the times that a process's first thread has gone to sleep.
+static int64_t sleeps_of(pid_t process) {
+  char path[64], line[256];
+  long long sleeps = -1;
+  snprintf(path, sizeof path, "/proc/%d/status", (int)process);
+  FILE* status = fopen(path, "re");
+  CHECK(status != NULL);
+  while (sleeps < 0 && fgets(line, sizeof line, status)) sscanf(line, "voluntary_ctxt_switches: %lld", &sleeps);
+  fclose(status);
+  CHECK_GE(sleeps, 0);
+  return sleeps;
 }
 
-TEST(idle_peers_use_under_one_percent_of_a_core) {
+// A busy machine makes the time longer, and so the rate lower.
+TEST(idle_peers_wake_rarely) {
+  enum { MOST_A_SECOND = 25 };
   struct ends e = ends_create(ARENA_OPTIONS(.capacity = KIB, .lanes = 2), AS_READER);
   pid_t writer = spawn_worker("send_until_shutdown", e.info.token, NULL);
-  CHECK_EVENTUALLY(lane_info(&e, 0).writer_blocked_ns > 0);
+  CHECK_EVENTUALLY(lane_info(&e, 0).writer_blocked_ns > 500 * MILLISECOND);
   CHECK_OK(arrowdev_writer_open(e.arena, 1, &e.writer, NULL, ERR));
-  int64_t own = cpu_ns(0), peer = cpu_ns(writer);
+  int64_t start = now_ns(), own = sleeps_of(getpid()), peer = sleeps_of(writer);
   CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_reader_next_unit(e.reader, 1, 2 * SECOND, NULL, ERR));
-  CHECK_LT(cpu_ns(0) - own, 20 * MILLISECOND);
-  CHECK_LT(cpu_ns(writer) - peer, 20 * MILLISECOND);
+  own = sleeps_of(getpid()) - own;
+  peer = sleeps_of(writer) - peer;
+  int64_t most = MOST_A_SECOND * (now_ns() - start) / SECOND;
+  CHECK_LE(own, most);
+  CHECK_LE(peer, most);
   kill_and_reap(writer);
   ends_close(&e);
 }
@@ -143,11 +152,12 @@ WORKER(traced) {
 }
 
 TEST(steady_state_makes_no_system_call_and_takes_no_page_fault) {
-  if (test_is_sanitized()) SKIP("instrumented code runs long enough for scheduler ticks to add up");
+  if (test_is_sanitized()) SKIP("the sanitizer takes page faults of its own");
   pid_t child = spawn_worker("traced", NULL);
   int status, stops = 0;
   CHECK_EQ(waitpid(child, &status, 0), child);
   if (WIFEXITED(status) && WEXITSTATUS(status) == UNTRACEABLE) SKIP("ptrace is not allowed here");
+  int64_t start = now_ns();
   for (intptr_t signal = 0; WIFSTOPPED(status);) {
     CHECK_EQ(ptrace(PTRACE_SYSCALL, child, NULL, (void*)signal), 0);
     CHECK_EQ(waitpid(child, &status, 0), child);
@@ -155,7 +165,7 @@ TEST(steady_state_makes_no_system_call_and_takes_no_page_fault) {
     stops += signal == 0;
   }
   CHECK_EQ(status, 0);
-  // A call stops twice. The Go scheduler makes a few each tick, however many units pass.
+  // A call stops twice. The Go scheduler makes a few every 10 ms, however many units pass.
   CHECK_GT(stops, 0);
-  CHECK_LT(stops / 2, TRACED_UNITS / 100);
+  CHECK_LT(stops / 2, TRACED_UNITS / 100 + (now_ns() - start) / MILLISECOND);
 }

@@ -11,7 +11,7 @@
        : (std::fprintf(stderr, "%s:%d: %s is false\n", __FILE__, __LINE__, #__VA_ARGS__), \
           std::_Exit(1)))
 
-constexpr int64_t patience_ns = 30'000'000'000;
+constexpr int64_t patience_ns = 120'000'000'000;
 
 inline int64_t counter(int32_t id) {
   int64_t value;

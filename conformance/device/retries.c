@@ -3,8 +3,8 @@
 
 #define UNTIL_DONE(call)                                            \
   do {                                                              \
-    int32_t status_, tries_ = 0;                                    \
-    while ((status_ = (call)) == ARROWDEV_TIMEOUT && ++tries_ < 2000) sleep_ns(5 * MILLISECOND); \
+    int32_t status_;                                                \
+    CHECK_EVENTUALLY((status_ = (call)) != ARROWDEV_TIMEOUT);       \
     CHECK_OK(status_);                                              \
   } while (0)
 

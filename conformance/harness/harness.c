@@ -182,7 +182,7 @@ int64_t test_counter(int32_t counter) {
 void check_nothing_is_live(void) {
   static const int32_t live[] = {ARROWDEV_COUNTER_LIVE_HANDLES, ARROWDEV_COUNTER_LIVE_ARRAYS,
                                  ARROWDEV_COUNTER_LIVE_BYTES, ARROWDEV_COUNTER_LIVE_EVENTS};
-  int64_t deadline = now_ns() + 10 * SECOND;
+  int64_t deadline = now_ns() + PATIENCE;
   for (int i = 0; i < COUNT_OF(live); i++) {
     for (;;) {
       CHECK_OK(arrowdev_release_drain(PATIENCE, ERR));

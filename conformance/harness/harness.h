@@ -37,8 +37,9 @@
 
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
-// The timeout for what should happen at once, on a machine that may be heavily loaded.
-#define PATIENCE (30 * SECOND)
+// The timeout for whatever should happen. It only guards against a hang: no test may fail because
+// the machine is slow or busy. Count wakes and calls, and leave times to the benchmarks.
+#define PATIENCE (120 * SECOND)
 #define COUNT_OF(array) ((int64_t)(sizeof(array) / sizeof((array)[0])))
 
 // ---- Declaring tests ----

@@ -8,7 +8,7 @@
 
 #include "harness.h"
 
-#define DEADLINE (180 * SECOND)
+#define DEADLINE (5 * PATIENCE)
 #define NAME_SIZE 256
 enum { PASSED = 0, FAILED = 1, SKIPPED = 77 };
 
