@@ -251,3 +251,28 @@ FAKE_TEST(an_arena_stays_mapped_and_pinned_under_an_upload_that_nobody_holds) {
   fake()->stall_device(0, false);
   check_driver_holds_nothing();
 }
+
+// PyTorch's non_blocking copy: the driver's own call on a received address, and an early release.
+FAKE_TEST(a_users_own_upload_of_a_received_array_is_safe_from_the_next_send) {
+  struct channel channel = channel_open(BYTES + BYTES / 2);
+  struct batch first = host_batch(numbers, ROWS, 1), second = host_batch(numbers, ROWS, 2);
+  arrowdev_array received = channel_pass(channel, first.array), uploaded = to_device(received);
+  check_rows(numbers, uploaded, first.rows);
+  array_close(uploaded);
+  CHECK_EQ(fake()->count(FAKEGPU_LIVE_PINS), 1);
+
+  uintptr_t stream = stalled_stream(0);
+  void* on_device = fake()->allocate(0, FAKEGPU_DEVICE_MEMORY, BYTES);
+  fake()->upload(stream, on_device, buffer_address(received, 0, 1), BYTES);
+  array_close(received);
+  CHECK_OK(arrowdev_writer_send_array(channel.writer, second.array, PATIENCE, ERR));
+  resume(stream);
+  fake()->settle();
+  static int64_t seen[ROWS];
+  fake()->peek(seen, on_device, BYTES);
+  CHECK(memcmp(seen, buffer_address(first.array, 0, 1), BYTES) == 0);
+  fake()->deallocate(on_device);
+  channel_close(channel);
+  batch_close(first);
+  batch_close(second);
+}

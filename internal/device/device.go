@@ -16,9 +16,11 @@ type Device struct {
 	Counters *telemetry.Set
 
 	driver backends.Device
-	loss   atomic.Pointer[abi.Error]
-	pool   pool
-	side   sideStreams
+	// adopted marks a device that a caller supplied.
+	adopted bool
+	loss    atomic.Pointer[abi.Error]
+	pool    pool
+	side    sideStreams
 
 	opened  atomic.Bool
 	opening sync.Mutex

@@ -57,8 +57,8 @@ func schedule(t *task) {
 	}
 }
 
-// spawn runs work that may block in the driver, off the caller's thread.
-func spawn(work func()) {
+// Spawn runs work that may block in the driver, off the caller's thread.
+func Spawn(work func()) {
 	pending.count.Add(1)
 	go func() {
 		defer pending.count.Add(-1)

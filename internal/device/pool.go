@@ -158,7 +158,7 @@ func (b *Block) free() {
 	if b.Place.Type == abi.DeviceCPU {
 		work()
 	} else {
-		spawn(work)
+		Spawn(work)
 	}
 }
 

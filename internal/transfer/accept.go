@@ -128,16 +128,12 @@ func (c *Consumer) copy(a *array.Array, why *abi.Error, w wait.Wait) (*array.Arr
 	if len(wanted) == 0 {
 		wanted = []abi.AcceptedDevice{{DeviceType: a.Place.Type, DeviceID: a.Place.ID}, {DeviceType: abi.DeviceCPU}}
 	}
-	copyTo := Copy
-	if c.NoEvents {
-		copyTo = copyFinished
-	}
 	var err error
 	for _, want := range wanted {
 		var place device.Place
 		if place, err = c.allocatable(want); err == nil {
 			var copied *array.Array
-			if copied, err = copyTo(a, Target{Place: place}, w); err == nil {
+			if copied, err = (job{source: a, to: Target{Place: place}, finish: c.NoEvents, w: w}).copy(); err == nil {
 				return copied, why, nil
 			}
 		}

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -17,19 +18,7 @@ var plans = sync.Pool{New: func() any { return new(pack.Plan) }}
 // Copy gives a new array of just a's rows. It may still be in flight, unless
 // it is on the CPU or a is borrowed.
 func Copy(a *array.Array, to Target, w wait.Wait) (*array.Array, error) {
-	return copyArray(a, to, false, w)
-}
-
-// copyFinished is Copy for a caller that waits for the result, and would drop it after a timeout.
-func copyFinished(a *array.Array, to Target, w wait.Wait) (*array.Array, error) {
-	if err := a.Wait(w); err != nil {
-		return nil, err
-	}
-	copied, err := Copy(a, to, w)
-	if err != nil {
-		return nil, err
-	}
-	return finished(copied, whileReading(a, copied.Slab.Size, w))
+	return job{source: a, to: to, w: w}.copy()
 }
 
 // Duplicate copies an array within its own place, dictionaries and all. With
@@ -40,10 +29,7 @@ func Duplicate(a *array.Array, stream array.Stream, finish bool, w wait.Wait) (*
 	if len(a.Dictionaries) == 0 {
 		whole.Slab = a.Slab
 	}
-	if finish {
-		return copyFinished(whole, Target{Place: a.Place, Stream: stream}, w)
-	}
-	return Copy(whole, Target{Place: a.Place, Stream: stream}, w)
+	return job{source: whole, to: Target{Place: a.Place, Stream: stream}, finish: finish, w: w}.copy()
 }
 
 // Spans copies runs of a's memory into one slab, each aligned as Copy would
@@ -52,37 +38,73 @@ func Spans(a *array.Array, spans []layout.Span, to Target, w wait.Wait) (*array.
 	// As the data buffers of no field, the spans are moved with the array.
 	carrier := a.Derive(layout.Data{Layout: layout.Bytes, Nodes: []layout.Node{{NSpans: int32(len(spans))}}, Spans: spans})
 	defer carrier.Release()
-	return copyArray(carrier, to, true, w)
+	return job{source: carrier, to: to, spansOnly: true, w: w}.copy()
 }
 
-func copyArray(a *array.Array, to Target, spansOnly bool, w wait.Wait) (*array.Array, error) {
-	if err := a.Usable(); err != nil {
+// copy does the job in one hop where the drivers allow, and otherwise in two.
+func (j job) copy() (*array.Array, error) {
+	from, to := j.source.Place, j.to.Place
+	if err := j.source.Usable(); err != nil {
 		return nil, err
 	}
-	if err := to.Place.Device.Ready(); err != nil {
+	if err := cmp.Or(from.Device.Ready(), to.Device.Ready()); err != nil {
 		return nil, err
 	}
-	j := job{source: a, to: to, spansOnly: spansOnly, w: w}
-	from := a.Place.Device
-	if !a.Place.OnHost() {
-		if err := from.Ready(); err != nil {
-			return nil, err
-		}
-		if to.Place.OnHost() && !downloadsTo(from, to.Place) || !to.Place.OnHost() && from.Backend != to.Place.Device.Backend {
-			return j.throughHost()
-		}
-		if to.Place.Type == abi.DeviceCPU {
-			return j.straightToCPU()
+	if from.OnHost() || to.Device.Backend == from.Device.Backend || to == stagingOf(from.Device) {
+		if copied, err := j.run(); !j.noPeerAccess {
+			return copied, err
 		}
 	}
-	copied, err := j.run()
-	if j.noPeerAccess {
-		return j.throughHost()
+	// The user's stream is the target device's, unless the target is the host.
+	var downStream array.Stream
+	if to.OnHost() {
+		downStream, j.to.Stream = j.to.Stream, array.Stream{}
 	}
-	if err == nil && (to.Place.Type == abi.DeviceCPU || a.Memory().Borrowed) {
-		return finished(copied, whileReading(a, copied.Slab.Size, w))
+	down := job{source: j.source, to: Target{Place: stagingOf(from.Device), Stream: downStream}, spansOnly: j.spansOnly, finish: true, w: j.w}
+	staged, err := down.run()
+	if err != nil {
+		return nil, err
 	}
-	return copied, err
+	defer staged.Release()
+	j.source, j.noPeerAccess = staged, false
+	return j.copy()
+}
+
+// run does one hop. It is the one place where the host waits for a copy.
+//
+// A download that outlasts the wait is kept with its source, for the next call
+// to resume. Any other copy starts only once its source is ready, and is then seen through.
+func (j *job) run() (copied *array.Array, err error) {
+	source, to, w := j.source, j.to.Place, j.w
+	borrowed := source.Memory().Borrowed
+	if !j.finish && !borrowed && to.Type != abi.DeviceCPU {
+		return j.start()
+	}
+	resumable := to.OnHost() && !source.Place.OnHost() && !borrowed && !j.spansOnly && j.to.Allocator == nil
+	if resumable {
+		copied = source.TakeCopy(to)
+	} else if err := source.Wait(w); err != nil {
+		return nil, err
+	}
+	if copied == nil {
+		if copied, err = j.start(); err != nil || copied.Ready == nil {
+			return copied, err
+		}
+	}
+	defer copied.Release()
+	if !resumable {
+		w = whileReading(source, copied.Slab.Size, w)
+	}
+	if err := copied.Wait(w); err != nil {
+		if resumable && abi.StatusOf(err) == abi.StatusTimeout {
+			source.KeepCopy(copied)
+		}
+		return nil, err
+	}
+	if to.Type == abi.DeviceCPU {
+		return copied.After(nil), nil
+	}
+	return copied.Retain(), nil
 }
 
 // whileReading returns the wait for a copy of ready data that is under way and
@@ -102,11 +124,7 @@ func whileReading(source *array.Array, size int64, w wait.Wait) wait.Wait {
 	}
 }
 
-// downloadsTo reports whether a device can copy straight to memory on the host.
-func downloadsTo(from *device.Device, to device.Place) bool {
-	return to.Device.Backend == from.Backend || to.Type == abi.DeviceCPU && (from.CopiesPageable || from.Pinned == 0)
-}
-
+// stagingOf returns the host memory that a device copies to and from.
 func stagingOf(d *device.Device) device.Place {
 	if d.Pinned == 0 {
 		return device.Host()
@@ -114,80 +132,10 @@ func stagingOf(d *device.Device) device.Place {
 	return d.Place(d.Pinned)
 }
 
-// finished waits for a new array, and drops its event.
-func finished(a *array.Array, w wait.Wait) (*array.Array, error) {
-	if err := a.Wait(w); err != nil {
-		a.Release()
-		return nil, err
-	}
-	if a.Place.Type == abi.DeviceCPU {
-		a.Ready.Release()
-		a.Ready = nil
-	}
-	return a, nil
-}
-
 // Download gives a finished copy of a device's array in its staging memory.
-// A download that outlasts the wait is kept, for the next call to resume.
 func Download(a *array.Array, stream array.Stream, w wait.Wait) (*array.Array, error) {
 	if err := a.Usable(); err != nil {
 		return nil, err
 	}
-	return (&job{source: a, to: Target{Stream: stream}, w: w}).download()
-}
-
-func (j job) download() (*array.Array, error) {
-	j.to = Target{Place: stagingOf(j.source.Place.Device), Stream: j.to.Stream}
-	return j.runToEnd()
-}
-
-func (j job) straightToCPU() (*array.Array, error) {
-	copied, err := j.runToEnd()
-	if err != nil {
-		return nil, err
-	}
-	defer copied.Release()
-	return copied.After(nil), nil
-}
-
-// runToEnd runs a download, or resumes the one that timed out, and waits for it.
-func (j job) runToEnd() (copied *array.Array, err error) {
-	resumable := !j.spansOnly && j.to.Allocator == nil && !j.source.Memory().Borrowed
-	if resumable {
-		copied = j.source.TakeCopy(j.to.Place)
-	} else if err := j.source.Wait(j.w); err != nil {
-		return nil, err
-	}
-	if copied == nil {
-		if copied, err = j.run(); err != nil {
-			return nil, err
-		}
-	}
-	if !resumable {
-		j.w = whileReading(j.source, copied.Slab.Size, j.w)
-	}
-	if err = copied.Wait(j.w); err != nil {
-		if resumable && abi.StatusOf(err) == abi.StatusTimeout {
-			j.source.KeepCopy(copied)
-		}
-		copied.Release()
-		return nil, err
-	}
-	return copied, nil
-}
-
-func (j job) throughHost() (*array.Array, error) {
-	to := j.to
-	// The user's stream is the target device's, unless the target is the host.
-	if to.Place.OnHost() {
-		to.Stream = array.Stream{}
-	} else {
-		j.to.Stream = array.Stream{}
-	}
-	staged, err := j.download()
-	if err != nil {
-		return nil, err
-	}
-	defer staged.Release()
-	return copyArray(staged, to, j.spansOnly, j.w)
+	return job{source: a, to: Target{Place: stagingOf(a.Place.Device), Stream: stream}, finish: true, w: w}.copy()
 }

@@ -14,46 +14,63 @@ import (
 // directFrom is the size from which a transfer of its own beats staging a buffer.
 const directFrom = 1 << 20
 
+// route is how a plan's steps reach the result.
+type route struct {
+	// direct is what the engine copies straight from the source.
+	direct []backends.Range
+	pins   device.Pins
+	// onHost is the steps that the host runs, and staged the ranges that cover them.
+	onHost      []*pack.Step
+	staged      []backends.Range
+	stagingSize int64
+	staging     *device.Block
+}
+
+func (r *route) release() {
+	r.pins.Release()
+	if r.staging != nil {
+		r.staging.Release(false)
+	}
+}
+
 // enqueue starts the plan on the engine's stream, and ends the hop either way.
 func (h *hop) enqueue(base uintptr) (*array.Array, error) {
-	direct, staging, staged, err := h.route(base)
-	if err != nil {
+	r := h.chooseRoute(base)
+	if err := h.runHostSteps(&r, base); err != nil {
+		r.release()
 		h.result.Release()
 		return nil, err
 	}
-	if len(direct) > 0 {
-		if err = h.engine.Order(h.stream, h.source.Ready, h.w); err == nil {
-			err = h.copyDirect(direct)
+	var source *array.Array
+	var err error
+	if len(r.direct) > 0 {
+		source = h.source.Retain()
+		if err = h.engine.Order(h.stream, source.Ready, h.w); err == nil {
+			err = h.copyDirect(r.direct)
 		}
 	}
-	if err == nil {
-		err = h.engine.Copy(h.stream, backends.HostToDevice, staged)
+	if err == nil && r.staging != nil {
+		err = h.engine.Copy(h.stream, backends.HostToDevice, r.staged)
 	}
 
 	// Even after a failure, some copies may be in flight.
-	var source *array.Array
-	if len(direct) > 0 {
-		source = h.source.Retain()
-	}
-	side := h.side
+	side, result := h.side, h.result
 	h.side = nil
 	done := func() {
 		side.Release()
+		r.release()
 		if source != nil {
 			source.Release()
 		}
-		if staging != nil {
-			staging.Release(false)
-		}
 	}
-	result := h.result
 	event, recordErr := h.engine.Record(h.stream)
 	if recordErr != nil {
 		h.engine.AfterStream(h.stream, func() { done(); result.Release() })
 		return nil, recordErr
 	}
 	result.Ready = event
-	if device.After(event, done); err != nil {
+	device.After(event, done)
+	if err != nil {
 		result.Release()
 		return nil, err
 	}
@@ -75,63 +92,69 @@ func (h *hop) copyDirect(ranges []backends.Range) error {
 	}
 }
 
-// uploadsDirectly reports whether the engine can read the source's host memory.
-func (h *hop) uploadsDirectly() bool {
-	from := h.source.Place
-	if !from.OnHost() || h.source.Memory().Borrowed {
-		return false
+// chooseRoute lets the engine read the source's host memory where it can.
+func (h *hop) chooseRoute(base uintptr) route {
+	from, memory := h.source.Place, h.source.Memory()
+	switch {
+	case !from.OnHost() || memory.Borrowed:
+	case from.Device.Backend == h.engine.Backend || h.engine.CopiesPageable:
+		return h.sortSteps(base, true)
+	case memory.Region != nil:
+		r := h.sortSteps(base, true)
+		if r.pins = memory.Region.Pin(h.engine, backends.HostToDevice, r.direct); r.pins != nil {
+			return r
+		}
 	}
-	pinned := from.Device.Backend == h.engine.Backend || h.source.Memory().Region.Pin(h.engine)
-	return pinned || h.engine.CopiesPageable
+	return h.sortSteps(base, false)
 }
 
-// route sorts the steps into those that the engine copies straight from the
-// source and those that the host runs, which it does: into the result if that
-// is on the host, and otherwise into staging, where neighbours form one range.
-func (h *hop) route(base uintptr) (direct []backends.Range, staging *device.Block, staged []backends.Range, err error) {
-	steps, pinned := h.plan.Steps, h.uploadsDirectly()
-	var onHost []*pack.Step
-	stagingSize, follows := int64(0), false
+// sortSteps divides the steps between the engine and the host, whose neighbours form one range.
+func (h *hop) sortSteps(base uintptr, readsHost bool) (r route) {
+	steps, follows := h.plan.Steps, false
 	for i := range steps {
 		step := &steps[i]
-		r := backends.Range{To: base + uintptr(step.To), From: step.From, Size: step.Size}
-		if step.OnDevice || pinned && step.Verbatim() && (len(steps) == 1 || h.spansOnly || step.Size >= directFrom) {
-			direct, follows = appendJoined(direct, r, !follows), false
+		next := backends.Range{To: base + uintptr(step.To), From: step.From, Size: step.Size}
+		if step.OnDevice || readsHost && step.Verbatim() && (len(steps) == 1 || h.spansOnly || step.Size >= directFrom) {
+			r.direct, follows = appendJoined(r.direct, next, !follows), false
 			continue
 		}
 		if follows {
-			last := &staged[len(staged)-1]
-			last.Size = int64(r.To-last.To) + r.Size
+			last := &r.staged[len(r.staged)-1]
+			last.Size = int64(next.To-last.To) + next.Size
 		} else {
-			r.From = uintptr(address.AlignUp(stagingSize, pack.DefaultAlignment))
-			staged = append(staged, r)
+			next.From = uintptr(address.AlignUp(r.stagingSize, pack.DefaultAlignment))
+			r.staged = append(r.staged, next)
 		}
-		last := staged[len(staged)-1]
-		onHost, stagingSize, follows = append(onHost, step), int64(last.From)+last.Size, true
+		last := r.staged[len(r.staged)-1]
+		r.onHost, r.stagingSize, follows = append(r.onHost, step), int64(last.From)+last.Size, true
 	}
-	if onHost == nil {
-		return direct, nil, nil, nil
+	return r
+}
+
+// runHostSteps runs them into the result if that is on the host, and otherwise into staging.
+func (h *hop) runHostSteps(r *route, base uintptr) (err error) {
+	if r.onHost == nil {
+		return nil
 	}
 	if h.source.Place.OnHost() {
-		if err = h.source.Wait(h.w); err != nil {
-			return nil, nil, nil, err
+		if err := h.source.Wait(h.w); err != nil {
+			return err
 		}
 	}
-	if h.to.Place.OnHost() {
-		for k := range staged {
-			staged[k].From = staged[k].To
+	if !h.to.Place.OnHost() {
+		if r.staging, err = stagingOf(h.engine).Allocate(r.stagingSize, h.w); err != nil {
+			return err
 		}
-		h.readSource(nil, func() { runStaged(onHost, staged, base, stagingSize) })
-		return direct, nil, nil, nil
 	}
-	if staging, err = stagingOf(h.engine).Allocate(stagingSize, h.w); err != nil {
-		return nil, nil, nil, err
+	for k := range r.staged {
+		if r.staging == nil {
+			r.staged[k].From = r.staged[k].To
+		} else {
+			r.staged[k].From += r.staging.Address
+		}
 	}
-	for k := range staged {
-		staged[k].From += staging.Address
-	}
-	h.readSource(staging, func() { runStaged(onHost, staged, base, stagingSize) })
-	return direct, staging, staged, nil
+	h.readSource(r, func() { runStaged(r.onHost, r.staged, base, r.stagingSize) })
+	return nil
 }
 
 // runStaged runs each step at its place in the range that covers it.

@@ -19,7 +19,9 @@ type job struct {
 	source    *array.Array
 	to        Target
 	spansOnly bool
-	w         wait.Wait
+	// finish says that the host waits for the result, wherever that is.
+	finish bool
+	w      wait.Wait
 	// noPeerAccess says that the hop failed and should go through the host.
 	noPeerAccess bool
 }
@@ -37,13 +39,8 @@ type hop struct {
 	result *array.Array
 }
 
-func (j *job) run() (*array.Array, error) {
-	// A copy of borrowed memory cannot be left behind, so it is not queued after an event.
-	if j.source.Memory().Borrowed {
-		if err := j.source.Wait(j.w); err != nil {
-			return nil, err
-		}
-	}
+// start enqueues the hop or, between two kinds of host memory, does it.
+func (j *job) start() (*array.Array, error) {
 	h := hop{job: j, plan: plans.Get().(*pack.Plan), readback: NewReadback(j.source, j.w)}
 	h.plan.Reset(alignmentOf(j.to.Place))
 	defer func() {
@@ -72,7 +69,7 @@ func (j *job) run() (*array.Array, error) {
 			return h.enqueue(base)
 		}
 		if err = j.source.Wait(j.w); err == nil {
-			h.readSource(nil, func() { h.plan.Fill(base) })
+			h.readSource(new(route), func() { h.plan.Fill(base) })
 			telemetry.HostCopy(h.plan.Written())
 			return h.result, nil
 		}
@@ -82,14 +79,12 @@ func (j *job) run() (*array.Array, error) {
 }
 
 // readSource runs the host's steps. If they meet a wild pointer, it frees what they were filling.
-func (h *hop) readSource(staging *device.Block, steps func()) {
+func (h *hop) readSource(r *route, steps func()) {
 	faulted := true
 	defer func() {
-		if !faulted {
-			return
-		}
-		if h.result.Release(); staging != nil {
-			staging.Release(false)
+		if faulted {
+			h.result.Release()
+			r.release()
 		}
 	}()
 	steps()
@@ -134,15 +129,7 @@ func (h *hop) makePlan() (layout.Data, error) {
 		return data, nil
 	}
 	if a.Slab.Size > 0 && aligned(a, alignmentOf(h.to.Place)) {
-		data, slab := a.Clone(), h.plan.AddBytes(a.Slab.Address, a.Slab.Size, onDevice)
-		// Empty buffers may lie anywhere, and shared dictionaries are replaced later.
-		data.Relocate(0, len(data.Nodes), func(at uintptr) uintptr {
-			if offset := at - a.Slab.Address; offset < uintptr(a.Slab.Size) {
-				return slab + offset
-			}
-			return slab
-		})
-		return data, nil
+		return planSlab(h.plan, a), nil
 	}
 	reader, err := h.readback.Reader()
 	if err != nil {
@@ -155,6 +142,19 @@ func (h *hop) makePlan() (layout.Data, error) {
 	data, err := h.plan.Add(reader, skip)
 	data.Nodes = slices.Clone(data.Nodes)
 	return data, err
+}
+
+// planSlab plans an array as one copy of its slab.
+func planSlab(plan *pack.Plan, a *array.Array) layout.Data {
+	data, slab := a.Clone(), plan.AddBytes(a.Slab.Address, a.Slab.Size, !a.Place.OnHost())
+	// Empty buffers may lie anywhere, and shared dictionaries are replaced later.
+	data.Relocate(0, len(data.Nodes), func(at uintptr) uintptr {
+		if offset := at - a.Slab.Address; offset < uintptr(a.Slab.Size) {
+			return slab + offset
+		}
+		return slab
+	})
+	return data
 }
 
 // addDictionaries copies shared dictionaries once for each device, not with each array.

@@ -44,28 +44,36 @@ func (r *Readback) Fetch(at uintptr, size int64) (uintptr, error) {
 	if err != nil {
 		return 0, err
 	}
-	source, stream := r.source.Retain(), d.Stream(device.Download)
-	abandon := func() {
+	source := r.source.Retain()
+	err = fetch(d, []backends.Range{{To: block.Address, From: at, Size: size}}, whileReading(source, size, r.w), func() {
 		source.Release()
 		block.Release(false)
-	}
-	err = d.Copy(stream, backends.DeviceToHost, []backends.Range{{To: block.Address, From: at, Size: size}})
-	event, recordErr := d.Record(stream)
-	if recordErr != nil {
-		d.AfterStream(stream, abandon)
-		return 0, recordErr
-	}
-	defer event.Release()
-	if err == nil {
-		err = event.Wait(whileReading(r.source, size, r.w))
-	}
+	})
 	if err != nil {
-		device.After(event, abandon)
 		return 0, err
 	}
 	source.Release()
 	r.blocks = append(r.blocks, block)
 	return block.Address, nil
+}
+
+// fetch copies ready data to the host, and waits. If it fails, abandoned runs once the copies are over.
+func fetch(d *device.Device, ranges []backends.Range, w wait.Wait, abandoned func()) error {
+	stream := d.Stream(device.Download)
+	err := d.Copy(stream, backends.DeviceToHost, ranges)
+	event, recordErr := d.Record(stream)
+	if recordErr != nil {
+		d.AfterStream(stream, abandoned)
+		return recordErr
+	}
+	defer event.Release()
+	if err == nil {
+		err = event.Wait(w)
+	}
+	if err != nil {
+		device.After(event, abandoned)
+	}
+	return err
 }
 
 // FetchSizes implements contents.Remote.
@@ -135,7 +143,8 @@ func Validate(a *array.Array, w wait.Wait) error {
 		if err == nil {
 			err = validate.Node(reader, i)
 		}
-		if readback.Close(); err != nil {
+		readback.Close()
+		if err != nil {
 			return err
 		}
 	}

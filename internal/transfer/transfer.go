@@ -91,11 +91,22 @@ func share(a *array.Array, to device.Place, w wait.Wait) (*array.Array, error) {
 		if err := to.Device.Ready(); err != nil {
 			return nil, err
 		}
-		if aligned(a, to.Device.Alignment) && a.Memory().Region.SharedWith(to.Device) {
+		if aligned(a, to.Device.Alignment) && lieInSharedMemory(a, to.Device) {
 			return a.At(to), nil
 		}
 	}
 	return nil, nil
+}
+
+func lieInSharedMemory(a *array.Array, d *device.Device) bool {
+	for i := range a.Nodes {
+		for buffer := range a.Buffers(i) {
+			if buffer.Size != 0 && !a.Memory().Region.SharedWith(d, buffer.Address, buffer.Size) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // aligned reports whether every buffer has an alignment. Those that arrays

@@ -184,6 +184,11 @@ void fakegpu_kernel_write(uintptr_t stream, void *address, const void *from, siz
   launch(stream, address, work);
 }
 
+void fakegpu_upload(uintptr_t stream, void *address, const void *from, size_t size) {
+  LOCKED;
+  stream_copy(stream, TO_DEVICE, (uintptr_t)address, (uintptr_t)from, size);
+}
+
 uintptr_t fakegpu_event_record(uintptr_t handle) {
   LOCKED;
   const struct stream *stream = stream_find(handle);

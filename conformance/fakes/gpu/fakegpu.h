@@ -97,6 +97,8 @@ enum fakegpu_counter {
   F(void, kernel_read, (uintptr_t stream, void *to, const void *address, size_t size))           \
   /* This one takes the host's bytes at once. */                                                 \
   F(void, kernel_write, (uintptr_t stream, void *address, const void *from, size_t size))        \
+  /* The driver's asynchronous copy: it reads pinned memory late, and any other at once. */      \
+  F(void, upload, (uintptr_t stream, void *address, const void *from, size_t size))              \
   F(uintptr_t, event_record, (uintptr_t stream))                                                 \
   /* Gives 1 once the event has fired, 0 before, and -1 if there is no such event. */            \
   F(int, event_state, (uintptr_t event))                                                         \

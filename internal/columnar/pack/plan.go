@@ -35,10 +35,12 @@ func (p *Plan) Reset(alignment int64) {
 // Size returns the slab's size, padding included.
 func (p *Plan) Size() int64 { return address.AlignUp(p.end, DefaultAlignment) }
 
-// Written returns how many bytes the steps write.
+// Written returns how many bytes Fill writes.
 func (p *Plan) Written() (n int64) {
 	for i := range p.Steps {
-		n += p.Steps[i].Size
+		if !p.Steps[i].OnDevice {
+			n += p.Steps[i].Size
+		}
 	}
 	return n
 }
@@ -61,7 +63,7 @@ func (p *Plan) close(first int) uintptr {
 		return InSlab
 	}
 	step := &p.Steps[first]
-	if p.InPlace != nil && first == len(p.Steps)-1 && step.Verbatim() && p.InPlace(step.From, step.Size) {
+	if p.InPlace != nil && first == len(p.Steps)-1 && step.Verbatim() && !step.OnDevice && p.InPlace(step.From, step.Size) {
 		p.end, p.Steps = step.To, p.Steps[:first]
 		return step.From
 	}

@@ -51,7 +51,7 @@ func (s *Step) Run(to uintptr, job memcopy.Job) {
 	}
 }
 
-// Fill runs a plan with no OnDevice step into a host slab.
+// Fill runs a plan into a host slab, less the steps that are OnDevice.
 func (p *Plan) Fill(base uintptr) {
 	job := memcopy.For(p.end)
 	p.FillBy(job, base)
@@ -61,7 +61,9 @@ func (p *Plan) Fill(base uintptr) {
 // FillBy is Fill within a job that the caller ends.
 func (p *Plan) FillBy(job memcopy.Job, base uintptr) {
 	for i := range p.Steps {
-		p.Steps[i].Run(base+uintptr(p.Steps[i].To), job)
+		if step := &p.Steps[i]; !step.OnDevice {
+			step.Run(base+uintptr(step.To), job)
+		}
 	}
 }
 
