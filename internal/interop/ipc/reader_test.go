@@ -171,6 +171,11 @@ func TestFalseSizesAndBadContentsAreRefused(t *testing.T) {
 	}
 }
 
+func TestANameMustBeText(t *testing.T) {
+	_, err := read(t, rawSchema(t, 0, layout.Spec{Format: "i", Name: "caf\xe9"}))
+	fails(t, err, abi.StatusInvalidData, `field "caf\xe9": its name or time zone is not valid UTF-8`)
+}
+
 func TestAPipeCannotClaimMoreThanTheMachineHas(t *testing.T) {
 	out, in, err := os.Pipe()
 	must(t, err)

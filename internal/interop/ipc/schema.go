@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"arrowdev/abi"
 	"arrowdev/internal/columnar/layout"
@@ -44,6 +45,9 @@ func decodeSchema(t table) (*schema, error) {
 }
 
 func (d *schemaDecoder) add(spec layout.Spec, t table, childrenSlot, depth int) error {
+	if !utf8.ValidString(spec.Name) || !utf8.ValidString(spec.Format) {
+		return invalid("field %s: its name or time zone is not valid UTF-8", d.name())
+	}
 	d.textBytes += len(spec.Format) + len(spec.Name)
 	if d.textBytes > layout.MaxText || len(d.specs) >= layout.MaxFields || depth > layout.MaxDepth {
 		return abi.Errorf(abi.StatusLimit, "its schema passes a limit: %d fields, %d deep, %d MiB of names and metadata",
