@@ -26,4 +26,5 @@ bench: $(BENCH_PROGRAMS) build/bench-gpu $(VENV_READY)
 
 # Shows only that the programs run.
 check-bench: $(BENCH_PROGRAMS) $(VENV_READY)
-	$(VENV_PYTHON) bench/run.py --parts c --rounds 1 --seconds 0.02 > /dev/null
+	PYTHONPATH=$(CURDIR)/python ARROWDEV_LIBRARY=$(abspath $(LIBRARY)) \
+	  $(VENV_PYTHON) bench/run.py --parts c --rounds 1 --seconds 0.02 > /dev/null

@@ -43,6 +43,12 @@ def pyarrow(way: str) -> list[str]:
     return [sys.executable, str(BENCH / "pyarrow_ipc.py"), way, "{size}", "{receiver}", "{seconds}"]
 
 
+def ipc_growth(what: str, work: str, size: int, *peers: str) -> Work:
+    script = [sys.executable, str(BENCH / "ipc_growth.py")]
+    commands = {name: [*script, name, work, "{size}", "{seconds}"] for name in (OURS, *peers)}
+    return Work(f"Growth with {what}", (size, 10 * size), commands)
+
+
 ARROW_GO = [str(BUILD / "bench-arrowgo"), "{size}", "{seconds}"]
 WORKS = (
     Work(
@@ -86,6 +92,11 @@ WORKS = (
     ),
     Work("Growth with units held", (5000, 50000), {OURS: native("held_units")}),
     Work("Growth with writers", (2, 20), {OURS: native("many_writers")}),
+    ipc_growth("dictionary deltas, read from an IPC file", "file_deltas", 200, "pyarrow"),
+    ipc_growth("dictionary deltas, read from an IPC stream", "stream_deltas", 200),
+    ipc_growth("dictionary deltas, from an IPC stream to a file", "rewrite_deltas", 200),
+    ipc_growth("schemas, read as IPC streams in a row", "schemas", 500),
+    ipc_growth("dictionary columns, from an IPC stream to a file", "rewrite_columns", 500),
     Work(
         "Loading the library",
         (0,),
