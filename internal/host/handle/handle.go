@@ -16,7 +16,7 @@ const (
 	slotBits, generationBits, instanceBits = 24, 26, 10
 
 	generationShift = slotBits
-	instanceShift       = generationShift + generationBits
+	instanceShift   = generationShift + generationBits
 	kindShift       = instanceShift + instanceBits
 	pageBits        = 12
 )
