@@ -135,6 +135,11 @@ const (
 	FlagUnversioned Flag = 4096
 	// Take one unit from each lane in turn, so that a run is repeatable.
 	FlagRotate Flag = 8192
+	// Read tags 3 to 7 of a plain unit as marks, as the Python package of release 0.1.0 wrote them.
+	FlagTagsAsMarks Flag = 16384
+	// Give ARROWDEV_TIMEOUT at once, and lose nothing, rather than copy more than 128 KiB. For a caller
+	// that holds a lock; it then calls again without this flag.
+	FlagQuick Flag = 32768
 	// The options are the arguments of Python's __dlpack__, and follow its rules.
 	FlagArrayApi Flag = 1048576
 )
@@ -210,6 +215,55 @@ const (
 	LaneFinished  Lane = 2
 	LaneFailed    Lane = 3
 	LaneDead      Lane = 4
+)
+
+// PartType: What a part of a message is, and which of its fields hold it.
+type PartType int32
+
+// The values of PartType.
+const (
+	// data and size.
+	PartTypeBytes PartType = 0
+	// array: an Arrow array or record batch.
+	PartTypeArray PartType = 1
+	// tensor.
+	PartTypeTensor PartType = 2
+	// data and size, in UTF-8. Received text is followed by a NUL.
+	PartTypeText PartType = 3
+	// integer.
+	PartTypeInteger PartType = 4
+	// real.
+	PartTypeReal PartType = 5
+	// integer, which is 0 or 1.
+	PartTypeBoolean PartType = 6
+	// No value.
+	PartTypeNull PartType = 7
+)
+
+// Mark: What a message is as a whole. The end of a stream is not received as a message.
+type Mark int32
+
+// The values of Mark.
+const (
+	// A list of parts.
+	MarkNone Mark = 0
+	// A table, whose chunks are the parts: one or more arrays of one layout.
+	MarkTable Mark = 1
+	// One array of a stream. Sent on, it is just an array.
+	MarkBatch Mark = 2
+	// Gives up every stream that the writer has not ended; its one part is the reason, as text. It is
+	// received as ARROWDEV_WRITER_FAILED. Sending it never waits: with no room, it goes ahead of the
+	// next unit, or fails the lane at its end.
+	MarkFailure Mark = 3
+)
+
+// Hint: The bits of a part's hint that the library reads.
+type Hint uint32
+
+// The values of Hint.
+const (
+	// The part stays on the CPU when its message is received on a device.
+	HintStay Hint = 2147483648
 )
 
 // Counter: What is counted in this process. A transfer is one copy given to a driver.

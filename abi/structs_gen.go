@@ -282,6 +282,69 @@ type UnitInfo struct {
 
 var _ [56]byte = [unsafe.Sizeof(UnitInfo{})]byte{}
 
+// DLTensor is arrowdev_dl_tensor. DLPack's DLTensor, for programs without dlpack.h. A pointer to either may be cast to the other.
+type DLTensor struct {
+	_          structs.HostLayout
+	Data       uintptr
+	DeviceType DeviceType
+	DeviceID   int32
+	Ndim       int32
+	Code       uint8
+	Bits       uint8
+	Lanes      uint16
+	Shape      uintptr
+	Strides    uintptr
+	ByteOffset uint64
+}
+
+var _ [48]byte = [unsafe.Sizeof(DLTensor{})]byte{}
+
+// MessagePart is arrowdev_message_part. One part of a message. A part with an array or a tensor may leave its type zero; any other field that its type does not use must be zero.
+type MessagePart struct {
+	_       structs.HostLayout
+	Name    uintptr
+	Type    PartType
+	Hint    uint32
+	Data    uintptr
+	Size    int64
+	Array   Handle
+	Tensor  uintptr
+	Integer int64
+	Real    float64
+}
+
+var _ [64]byte = [unsafe.Sizeof(MessagePart{})]byte{}
+
+// Message is arrowdev_message. A message to send, or one received. A received one can be sent on as it is.
+type Message struct {
+	_          structs.HostLayout
+	StructSize uint32
+	Flags      Flag
+	Stream     uint64
+	Parts      uintptr
+	NParts     int64
+	Tag        uint64
+	Mark       Mark
+	Lane       int32
+	View       Handle
+	Plain      int32
+	Reason     Reason
+}
+
+var _ [64]byte = [unsafe.Sizeof(Message{})]byte{}
+
+// ReceiveOptions is arrowdev_receive_options. How to receive a message.
+type ReceiveOptions struct {
+	_          structs.HostLayout
+	StructSize uint32
+	Flags      Flag
+	Prefetch   int64
+	Close      uintptr
+	NClose     int64
+}
+
+var _ [32]byte = [unsafe.Sizeof(ReceiveOptions{})]byte{}
+
 // Finding is arrowdev_finding. One departure from a rule.
 type Finding struct {
 	_       structs.HostLayout

@@ -114,4 +114,3 @@ func counterRead(which, deviceType int32, id int64, value *int64) error {
 	}
 	return nil
 }
-

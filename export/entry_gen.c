@@ -159,6 +159,45 @@ ASSERT_OFFSET(arrowdev_unit_info, view, 24);
 ASSERT_OFFSET(arrowdev_unit_info, span, 32);
 ASSERT_OFFSET(arrowdev_unit_info, sequence, 40);
 ASSERT_OFFSET(arrowdev_unit_info, epoch, 48);
+ASSERT_SIZE(arrowdev_dl_tensor, 48);
+ASSERT_OFFSET(arrowdev_dl_tensor, data, 0);
+ASSERT_OFFSET(arrowdev_dl_tensor, device_type, 8);
+ASSERT_OFFSET(arrowdev_dl_tensor, device_id, 12);
+ASSERT_OFFSET(arrowdev_dl_tensor, ndim, 16);
+ASSERT_OFFSET(arrowdev_dl_tensor, code, 20);
+ASSERT_OFFSET(arrowdev_dl_tensor, bits, 21);
+ASSERT_OFFSET(arrowdev_dl_tensor, lanes, 22);
+ASSERT_OFFSET(arrowdev_dl_tensor, shape, 24);
+ASSERT_OFFSET(arrowdev_dl_tensor, strides, 32);
+ASSERT_OFFSET(arrowdev_dl_tensor, byte_offset, 40);
+ASSERT_SIZE(arrowdev_message_part, 64);
+ASSERT_OFFSET(arrowdev_message_part, name, 0);
+ASSERT_OFFSET(arrowdev_message_part, type, 8);
+ASSERT_OFFSET(arrowdev_message_part, hint, 12);
+ASSERT_OFFSET(arrowdev_message_part, data, 16);
+ASSERT_OFFSET(arrowdev_message_part, size, 24);
+ASSERT_OFFSET(arrowdev_message_part, array, 32);
+ASSERT_OFFSET(arrowdev_message_part, tensor, 40);
+ASSERT_OFFSET(arrowdev_message_part, integer, 48);
+ASSERT_OFFSET(arrowdev_message_part, real, 56);
+ASSERT_SIZE(arrowdev_message, 64);
+ASSERT_OFFSET(arrowdev_message, struct_size, 0);
+ASSERT_OFFSET(arrowdev_message, flags, 4);
+ASSERT_OFFSET(arrowdev_message, stream, 8);
+ASSERT_OFFSET(arrowdev_message, parts, 16);
+ASSERT_OFFSET(arrowdev_message, n_parts, 24);
+ASSERT_OFFSET(arrowdev_message, tag, 32);
+ASSERT_OFFSET(arrowdev_message, mark, 40);
+ASSERT_OFFSET(arrowdev_message, lane, 44);
+ASSERT_OFFSET(arrowdev_message, view, 48);
+ASSERT_OFFSET(arrowdev_message, plain, 56);
+ASSERT_OFFSET(arrowdev_message, reason, 60);
+ASSERT_SIZE(arrowdev_receive_options, 32);
+ASSERT_OFFSET(arrowdev_receive_options, struct_size, 0);
+ASSERT_OFFSET(arrowdev_receive_options, flags, 4);
+ASSERT_OFFSET(arrowdev_receive_options, prefetch, 8);
+ASSERT_OFFSET(arrowdev_receive_options, close, 16);
+ASSERT_OFFSET(arrowdev_receive_options, n_close, 24);
 ASSERT_SIZE(arrowdev_finding, 784);
 ASSERT_OFFSET(arrowdev_finding, rule, 0);
 ASSERT_OFFSET(arrowdev_finding, level, 4);
@@ -1423,6 +1462,21 @@ int32_t arrowdev_writer_fail(arrowdev_writer writer, const char* message, arrowd
   return enter_writer_fail(writer, message, error);
 }
 
+static int32_t enter_writer_descriptor(arrowdev_writer writer, int32_t* descriptor,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_writer_descriptor, writer, descriptor, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(descriptor, false);
+  REQUIRE(descriptor);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_writer_descriptor(writer.id, (void*)descriptor, error));
+  return status;
+}
+int32_t arrowdev_writer_descriptor(arrowdev_writer writer, int32_t* descriptor,
+    arrowdev_error* error) {
+  return enter_writer_descriptor(writer, descriptor, error);
+}
+
 static int32_t enter_writer_cancel(arrowdev_writer writer, arrowdev_error* error) {
   FORWARD_IF_FORKED(enter_writer_cancel, writer, error);
   int32_t status = ARROWDEV_OK;
@@ -1714,6 +1768,97 @@ static int32_t enter_view_close(arrowdev_view view, arrowdev_error* error) {
 }
 int32_t arrowdev_view_close(arrowdev_view view, arrowdev_error* error) {
   return enter_view_close(view, error);
+}
+
+static int32_t enter_writer_send_message(arrowdev_writer writer, const arrowdev_message* message,
+    int64_t timeout_ns, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_writer_send_message, writer, message, timeout_ns, error);
+  arrowdev_message whole_message = {0};
+  int32_t status = ARROWDEV_OK;
+  LOAD_SIZED(message, whole_message);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_writer_send_message(writer.id, &whole_message, timeout_ns, error));
+  return status;
+}
+int32_t arrowdev_writer_send_message(arrowdev_writer writer, const arrowdev_message* message,
+    int64_t timeout_ns, arrowdev_error* error) {
+  return enter_writer_send_message(writer, message, timeout_ns, error);
+}
+
+static int32_t enter_reader_receive_message(arrowdev_reader reader, int32_t lane,
+    const arrowdev_receive_options* options, const arrowdev_transfer_options* target,
+    int64_t timeout_ns, arrowdev_message* message, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_reader_receive_message, reader, lane, options, target, timeout_ns,
+      message, error);
+  arrowdev_receive_options whole_options = {0};
+  arrowdev_transfer_options whole_target = {0};
+  arrowdev_message whole_message = {0};
+  int32_t status = ARROWDEV_OK;
+  CLEAR_SIZED(message, OVERLAP(SIZED(message), SIZED(options)) || OVERLAP(SIZED(message), SIZED(target)));
+  LOAD_SIZED(options, whole_options);
+  LOAD_SIZED(target, whole_target);
+  REQUIRE_ZERO(target, whole_target);
+  REQUIRE(message);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_reader_receive_message(reader.id, lane, &whole_options, &whole_target,
+      timeout_ns, &whole_message, error));
+  if (status == ARROWDEV_OK) store_sized(message, &whole_message, sizeof whole_message);
+  return status;
+}
+int32_t arrowdev_reader_receive_message(arrowdev_reader reader, int32_t lane,
+    const arrowdev_receive_options* options, const arrowdev_transfer_options* target,
+    int64_t timeout_ns, arrowdev_message* message, arrowdev_error* error) {
+  return enter_reader_receive_message(reader, lane, options, target, timeout_ns, message, error);
+}
+
+static int32_t enter_reader_receive_stream(arrowdev_reader reader, int32_t lane,
+    const arrowdev_options* options, int64_t timeout_ns, arrowdev_stream* result,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_reader_receive_stream, reader, lane, options, timeout_ns, result, error);
+  arrowdev_options whole_options = {0};
+  int32_t status = ARROWDEV_OK;
+  CLEAR(result, OVERLAP(FIXED(result), SIZED(options)));
+  LOAD_SIZED(options, whole_options);
+  REQUIRE(result);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_reader_receive_stream(reader.id, lane, &whole_options, timeout_ns,
+      (void*)result, error));
+  return status;
+}
+int32_t arrowdev_reader_receive_stream(arrowdev_reader reader, int32_t lane,
+    const arrowdev_options* options, int64_t timeout_ns, arrowdev_stream* result,
+    arrowdev_error* error) {
+  return enter_reader_receive_stream(reader, lane, options, timeout_ns, result, error);
+}
+
+static int32_t enter_view_tensor(arrowdev_view view, int64_t part,
+    const arrowdev_tensor_options* options, int64_t timeout_ns, void** tensor,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_view_tensor, view, part, options, timeout_ns, tensor, error);
+  arrowdev_tensor_options whole_options = {0};
+  int32_t status = ARROWDEV_OK;
+  CLEAR(tensor, OVERLAP(FIXED(tensor), SIZED(options)));
+  LOAD_SIZED(options, whole_options);
+  REQUIRE(tensor);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_view_tensor(view.id, part, &whole_options, timeout_ns, (void*)tensor, error));
+  return status;
+}
+int32_t arrowdev_view_tensor(arrowdev_view view, int64_t part,
+    const arrowdev_tensor_options* options, int64_t timeout_ns, void** tensor,
+    arrowdev_error* error) {
+  return enter_view_tensor(view, part, options, timeout_ns, tensor, error);
+}
+
+static int32_t enter_view_release_part(arrowdev_view view, int64_t part, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_view_release_part, view, part, error);
+  int32_t status = ARROWDEV_OK;
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_view_release_part(view.id, part, error));
+  return status;
+}
+int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_error* error) {
+  return enter_view_release_part(view, part, error);
 }
 
 static int32_t enter_counter_read(int32_t counter, int32_t device_type, int64_t device_id,

@@ -676,6 +676,15 @@ func arrowdev_go_writer_fail(writerArg uint64, messageArg uintptr, report unsafe
 	return
 }
 
+//export arrowdev_go_writer_descriptor
+func arrowdev_go_writer_descriptor(writerArg uint64, descriptorArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = writerDescriptor(abi.Handle(writerArg), (*int32)(descriptorArg))
+	return
+}
+
 //export arrowdev_go_writer_cancel
 func arrowdev_go_writer_cancel(writerArg uint64, report unsafe.Pointer) (status int32) {
 	var err error
@@ -853,6 +862,51 @@ func arrowdev_go_view_close(viewArg uint64, report unsafe.Pointer) (status int32
 	enter()
 	defer leave(&err, &status, (*abi.ErrorReport)(report))
 	err = viewClose(abi.Handle(viewArg))
+	return
+}
+
+//export arrowdev_go_writer_send_message
+func arrowdev_go_writer_send_message(writerArg uint64, messageArg unsafe.Pointer, timeout_nsArg int64, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = writerSendMessage(abi.Handle(writerArg), (*abi.Message)(messageArg), timeout_nsArg)
+	return
+}
+
+//export arrowdev_go_reader_receive_message
+func arrowdev_go_reader_receive_message(readerArg uint64, laneArg int32, optionsArg unsafe.Pointer, targetArg unsafe.Pointer, timeout_nsArg int64, messageArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = readerReceiveMessage(abi.Handle(readerArg), laneArg, (*abi.ReceiveOptions)(optionsArg), (*abi.TransferOptions)(targetArg), timeout_nsArg, (*abi.Message)(messageArg))
+	return
+}
+
+//export arrowdev_go_reader_receive_stream
+func arrowdev_go_reader_receive_stream(readerArg uint64, laneArg int32, optionsArg unsafe.Pointer, timeout_nsArg int64, resultArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = readerReceiveStream(abi.Handle(readerArg), laneArg, (*abi.Options)(optionsArg), timeout_nsArg, (*abi.Handle)(resultArg))
+	return
+}
+
+//export arrowdev_go_view_tensor
+func arrowdev_go_view_tensor(viewArg uint64, partArg int64, optionsArg unsafe.Pointer, timeout_nsArg int64, tensorArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = viewTensor(abi.Handle(viewArg), partArg, (*abi.TensorOptions)(optionsArg), timeout_nsArg, (*uintptr)(tensorArg))
+	return
+}
+
+//export arrowdev_go_view_release_part
+func arrowdev_go_view_release_part(viewArg uint64, partArg int64, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = viewReleasePart(abi.Handle(viewArg), partArg)
 	return
 }
 

@@ -36,7 +36,8 @@ func listParts(v *channel.View, out []abi.Part) {
 	if len(out) > 0 {
 		v.Expose()
 	}
-	for k, part := range v.Parts[:min(len(out), len(v.Parts))] {
+	for k := range min(len(out), len(v.Parts)) {
+		part := &v.Parts[k]
 		if out[k] = (abi.Part{Data: part.Address, Size: part.Size}); part.Array != nil {
 			out[k].Size = -1
 		}
@@ -167,7 +168,7 @@ func readerClose(id abi.Handle) error {
 func viewParts(id abi.Handle, parts uintptr, maxParts int64) error {
 	return withRetained(views, id, func(v *channel.View) error {
 		out, err := list[abi.Part]("parts", parts, maxParts, math.MaxInt32)
-		listParts(v, out)
+		v.Locked(func() { listParts(v, out) })
 		return err
 	})
 }
@@ -197,6 +198,7 @@ func viewTransfer(id abi.Handle, options *abi.TransferOptions, timeoutNS int64, 
 func viewClose(id abi.Handle) error {
 	v, err := views.Remove(id)
 	if err == nil {
+		unlist(v)
 		v.Release()
 	}
 	return err

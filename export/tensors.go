@@ -5,16 +5,17 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
+	"arrowdev/internal/channel"
 	"arrowdev/internal/interop/dlpack"
 )
 
-func tensorExport(id abi.Handle, options *abi.TensorOptions, timeoutNS int64, out *uintptr) error {
+func tensorRequest(options *abi.TensorOptions) (request dlpack.Request, err error) {
 	flags := options.Flags
 	const allowed = abi.FlagHasStream | abi.FlagNoWait | abi.FlagAllowCopy | abi.FlagAlwaysCopy | abi.FlagUnversioned | abi.FlagExclusive | abi.FlagArrayApi
 	if err := checkFlags(flags, allowed); err != nil {
-		return err
+		return request, err
 	}
-	request := dlpack.Request{
+	request = dlpack.Request{
 		Stream: streamOf(flags, options.Stream), NoWait: flags&abi.FlagNoWait != 0, Copy: flags&abi.FlagAlwaysCopy != 0,
 		Unversioned: flags&abi.FlagUnversioned != 0, Writable: flags&abi.FlagExclusive != 0,
 		AllowCopy: flags&abi.FlagAllowCopy != 0, ArrayAPI: flags&abi.FlagArrayApi != 0,
@@ -24,9 +25,31 @@ func tensorExport(id abi.Handle, options *abi.TensorOptions, timeoutNS int64, ou
 		shape, err := list[int64]("shape", options.Shape, options.Ndim, dlpack.MaxDimensions)
 		strides, _ := list[int64]("strides", options.Strides, options.Ndim, dlpack.MaxDimensions)
 		if err != nil {
-			return err
+			return request, err
 		}
 		request.As = &dlpack.Form{Code: options.TypeCode, Bits: options.TypeBits, Shape: shape, Strides: strides}
+	}
+	return request, nil
+}
+
+func viewTensor(id abi.Handle, part int64, options *abi.TensorOptions, timeoutNS int64, out *uintptr) error {
+	request, err := tensorRequest(options)
+	if err != nil {
+		return err
+	}
+	if request.As != nil {
+		return invalid("a part has its own type and shape; leave type_bits zero")
+	}
+	return withRetained(views, id, func(v *channel.View) (err error) {
+		*out, err = v.ExportTensor(part, request, within(timeoutNS))
+		return err
+	})
+}
+
+func tensorExport(id abi.Handle, options *abi.TensorOptions, timeoutNS int64, out *uintptr) error {
+	request, err := tensorRequest(options)
+	if err != nil {
+		return err
 	}
 	return withArray(id, func(h *array.Holder, a *array.Array) (err error) {
 		*out, err = dlpack.Export(a, request, h.Wait(time.Duration(timeoutNS)))

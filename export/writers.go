@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"time"
 
 	"arrowdev/abi"
 	"arrowdev/arena"
 	"arrowdev/internal/channel"
 	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/wire"
 )
 
 func writerOpen(id abi.Handle, lane int32, out *abi.Handle, claimed *int32) error {
@@ -29,17 +31,21 @@ func checkBytes(name string, at uintptr, size int64) error {
 	return err
 }
 
+// fewParts stay on the stack.
+const fewParts = 4
+
+func releaseParts(parts []channel.Part) {
+	for k := range parts {
+		if a := cmp.Or(parts[k].Array, parts[k].Resident); a != nil {
+			a.Release()
+		}
+	}
+}
+
 func send(id abi.Handle, given []abi.Part, tag uint64, timeoutNS int64) (err error) {
 	w, err := writers.Get(id)
-	// A few parts stay on the stack.
-	parts := make([]channel.Part, 0, 8)
-	defer func() {
-		for _, part := range parts {
-			if part.Array != nil {
-				part.Array.Release()
-			}
-		}
-	}()
+	parts := make([]channel.Part, 0, fewParts)
+	defer func() { releaseParts(parts) }()
 	for k := 0; k < len(given) && err == nil; k++ {
 		var part channel.Part
 		if given[k].Array != 0 {
@@ -57,7 +63,7 @@ func send(id abi.Handle, given []abi.Part, tag uint64, timeoutNS int64) (err err
 }
 
 func writerSend(id abi.Handle, parts uintptr, n int64, tag uint64, timeoutNS int64) error {
-	given, err := list[abi.Part]("parts", parts, n, channel.MaxParts)
+	given, err := list[abi.Part]("parts", parts, n, wire.MaxParts)
 	if err != nil {
 		return err
 	}
@@ -127,12 +133,22 @@ func onLane(id abi.Handle, call func(*arena.Writer) error) error {
 
 func writerAbortUnit(id abi.Handle) error { return onLane(id, (*arena.Writer).Abort) }
 
-func writerReset(id abi.Handle) error { return onLane(id, (*arena.Writer).Reset) }
+func writerReset(id abi.Handle) error { return with(writers, id, (*channel.Writer).Reset) }
 
-func writerFinish(id abi.Handle) error { return onLane(id, (*arena.Writer).Finish) }
+func writerFinish(id abi.Handle) error { return with(writers, id, (*channel.Writer).Finish) }
 
 func writerFail(id abi.Handle, why uintptr) error {
 	return onLane(id, func(w *arena.Writer) error { return w.Fail(text(why)) })
+}
+
+func writerDescriptor(id abi.Handle, descriptor *int32) error {
+	return onLane(id, func(w *arena.Writer) error {
+		fd, err := w.Descriptor()
+		if err == nil {
+			*descriptor = int32(fd)
+		}
+		return err
+	})
 }
 
 func writerCancel(id abi.Handle) error {

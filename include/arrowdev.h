@@ -246,6 +246,11 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_UNVERSIONED 0x1000u  // The tensor is a DLManagedTensor, from before DLPack 1.0.
 // Take one unit from each lane in turn, so that a run is repeatable.
 #define ARROWDEV_ROTATE 0x2000u
+// Read tags 3 to 7 of a plain unit as marks, as the Python package of release 0.1.0 wrote them.
+#define ARROWDEV_TAGS_AS_MARKS 0x4000u
+// Give ARROWDEV_TIMEOUT at once, and lose nothing, rather than copy more than 128 KiB. For a caller
+// that holds a lock; it then calls again without this flag.
+#define ARROWDEV_QUICK 0x8000u
 // The options are the arguments of Python's __dlpack__, and follow its rules.
 #define ARROWDEV_ARRAY_API 0x100000u
 
@@ -1040,9 +1045,9 @@ int32_t arrowdev_writer_open(arrowdev_arena arena, int32_t lane, arrowdev_writer
     int32_t* claimed_lane, arrowdev_error* error);
 
 // Sends the parts as one unit, with one copy of each. Of an array only the slice's rows are copied,
-// and a schema or dictionary that the reader has already is left out; the array that a dictionary
-// came from is kept until the dictionary changes or the writer closes. If a unit is open, this
-// commits it, and buffers that lie in it are not copied. The reader gets the tag as it is.
+// and a schema or dictionary that the reader has already is left out. Nothing of the caller's is
+// kept. If a unit is open, this commits it, and buffers that lie in it are not copied. The reader
+// gets the tag as it is.
 //
 // May be NULL: parts. Waits until there is space. Any thread; concurrent calls take turns.
 int32_t arrowdev_writer_send(arrowdev_writer writer, const arrowdev_part* parts, int64_t n_parts,
@@ -1056,7 +1061,9 @@ int32_t arrowdev_writer_send_array(arrowdev_writer writer, arrowdev_array array,
 
 // Sends the rest of a stream, one array a unit, splitting by rows what would not fit. A stream with
 // no arrays is sent as one empty array. After a failure the unsent rows are still in the stream, so
-// the call can be repeated.
+// the call can be repeated; if the writer finishes or closes instead, the reader gets
+// ARROWDEV_WRITER_FAILED. With tag 5 the stream's end is not sent: the caller sends a unit with tag
+// 6 or 7, as in release 0.1.0.
 //
 // Waits until all is sent; the timeout is for the whole call. Any thread; concurrent calls take
 // turns.
@@ -1110,6 +1117,13 @@ int32_t arrowdev_writer_finish(arrowdev_writer writer, arrowdev_error* error);
 //
 // Does not wait. Any thread; concurrent calls take turns.
 int32_t arrowdev_writer_fail(arrowdev_writer writer, const char* message, arrowdev_error* error);
+
+// Gives a descriptor for poll. After a send with timeout 0 has given ARROWDEV_TIMEOUT, it becomes
+// readable when the send is worth trying again. Never read or close it.
+//
+// Does not wait. Any thread; concurrent calls take turns.
+int32_t arrowdev_writer_descriptor(arrowdev_writer writer, int32_t* descriptor,
+    arrowdev_error* error);
 
 // Ends the writer's waits in progress with ARROWDEV_CANCELLED or, if there is none, the next one.
 //
@@ -1174,16 +1188,17 @@ int32_t arrowdev_reader_receive(arrowdev_reader reader, int32_t lane,
     const arrowdev_options* options, int64_t timeout_ns, arrowdev_unit_info* info,
     arrowdev_part* parts, int64_t max_parts, arrowdev_error* error);
 
-// Like arrowdev_reader_receive, for a unit that holds one array. The unit returns when the array
-// and all made from it are released. Any other unit gives ARROWDEV_WRONG_STATE and stays current.
+// Like arrowdev_reader_receive, for a unit that holds one array. Each chunk of a table counts as
+// one. The unit returns when the array and all made from it are released. Any other unit gives
+// ARROWDEV_WRONG_STATE and stays current.
 //
 // May be NULL: info. Waits until a unit comes. Any thread; concurrent calls take turns.
 int32_t arrowdev_reader_receive_array(arrowdev_reader reader, int32_t lane,
     const arrowdev_options* options, int64_t timeout_ns, arrowdev_array* result,
     arrowdev_unit_info* info, arrowdev_error* error);
 
-// Gives the reader's arrays, as from arrowdev_reader_receive_array, as a stream. It keeps the
-// reader open.
+// Gives all the arrays that come as one stream: lone arrays, tables' chunks and the batches of
+// every writer's streams. It keeps the reader open.
 //
 // Does not wait. Any thread.
 int32_t arrowdev_reader_stream(arrowdev_reader reader, int32_t lane,
@@ -1272,6 +1287,146 @@ int32_t arrowdev_view_transfer(arrowdev_view view, const arrowdev_transfer_optio
 //
 // Does not wait. Any thread.
 int32_t arrowdev_view_close(arrowdev_view view, arrowdev_error* error);
+
+// ==== Messages ====
+
+// A message is a list of parts, each with an optional name, which travels as one unit and which
+// every language reads alike. The calls for units read messages too, without their names and types,
+// and these calls read any unit as a message.
+
+// What a part of a message is, and which of its fields hold it.
+#define ARROWDEV_PART_BYTES 0  // data and size.
+#define ARROWDEV_PART_ARRAY 1  // array: an Arrow array or record batch.
+#define ARROWDEV_PART_TENSOR 2  // tensor.
+#define ARROWDEV_PART_TEXT 3  // data and size, in UTF-8. Received text is followed by a NUL.
+#define ARROWDEV_PART_INTEGER 4  // integer.
+#define ARROWDEV_PART_REAL 5  // real.
+#define ARROWDEV_PART_BOOLEAN 6  // integer, which is 0 or 1.
+#define ARROWDEV_PART_NULL 7  // No value.
+
+// What a message is as a whole. The end of a stream is not received as a message.
+#define ARROWDEV_MARK_NONE 0  // A list of parts.
+// A table, whose chunks are the parts: one or more arrays of one layout.
+#define ARROWDEV_MARK_TABLE 1
+#define ARROWDEV_MARK_BATCH 2  // One array of a stream. Sent on, it is just an array.
+// Gives up every stream that the writer has not ended; its one part is the reason, as text. It is
+// received as ARROWDEV_WRITER_FAILED. Sending it never waits: with no room, it goes ahead of the
+// next unit, or fails the lane at its end.
+#define ARROWDEV_MARK_FAILURE 3
+
+// The bits of a part's hint that the library reads.
+// The part stays on the CPU when its message is received on a device.
+#define ARROWDEV_HINT_STAY 0x80000000u
+
+// DLPack's DLTensor, for programs without dlpack.h. A pointer to either may be cast to the other.
+typedef struct arrowdev_dl_tensor {
+  void* data;
+  int32_t device_type;  // An ARROW_DEVICE_*.
+  int32_t device_id;
+  int32_t ndim;  // At most 64.
+  // A DLDataTypeCode: 0 signed, 1 unsigned, 2 floating point, 4 bfloat, 5 complex, 6 boolean, ...
+  uint8_t code;
+  uint8_t bits;  // Times lanes, a multiple of 8.
+  uint16_t lanes;  // Usually 1.
+  const int64_t* shape;
+  const int64_t* strides;  // In elements. NULL means row-major.
+  uint64_t byte_offset;
+} arrowdev_dl_tensor;
+
+// One part of a message. A part with an array or a tensor may leave its type zero; any other field
+// that its type does not use must be zero.
+typedef struct arrowdev_message_part {
+  const char* name;  // NULL or empty for none.
+  int32_t type;  // An ARROWDEV_PART_*.
+  // Usually zero. A binding notes here the class of object to make of the part; see also
+  // ARROWDEV_HINT_STAY.
+  uint32_t hint;
+  const void* data;  // On receipt, also where the values of a tensor are.
+  int64_t size;  // In bytes.
+  // On any device. A received one is closed with the message's view; arrowdev_view_array gives one
+  // to keep.
+  arrowdev_array array;
+  // It arrives with no gaps, and with its dimensions in the same order in memory. On the CPU it may
+  // have any strides; on a device it must have no gaps. A received one has strides, and its data is
+  // an address on every device.
+  const arrowdev_dl_tensor* tensor;
+  int64_t integer;
+  double real;
+} arrowdev_message_part;
+
+// A message to send, or one received. A received one can be sent on as it is.
+typedef struct arrowdev_message {
+  uint32_t struct_size;  // sizeof this struct, set by the caller.
+  uint32_t flags;  // To send, ARROWDEV_HAS_STREAM. Zero on receipt.
+  uint64_t stream;  // With ARROWDEV_HAS_STREAM, the device stream on which the tensors are ready.
+  // On receipt, they and all that they point to last until the view is closed.
+  const arrowdev_message_part* parts;
+  int64_t n_parts;
+  uint64_t tag;  // Yours: it arrives as it is.
+  int32_t mark;  // An ARROWDEV_MARK_*.
+  int32_t lane;  // This field and those after it are set on receipt, and not read by a send.
+  arrowdev_view view;  // The receiver closes it.
+  // 1 if it was written with the calls for units, so that it has only unnamed bytes and arrays.
+  int32_t plain;
+  int32_t reason;  // An ARROWDEV_REASON_*, if it was to go to a device and stayed on the CPU.
+} arrowdev_message;
+
+// How to receive a message.
+typedef struct arrowdev_receive_options {
+  uint32_t struct_size;  // sizeof this struct, set by the caller.
+  // ARROWDEV_ALWAYS_COPY, ARROWDEV_NO_WAIT, ARROWDEV_QUICK, ARROWDEV_TAGS_AS_MARKS.
+  uint32_t flags;
+  // With a target, how many of the messages that have arrived after this one start their transfers
+  // too.
+  int64_t prefetch;
+  // Views to close first, which saves a call for each. They are closed even if no message comes.
+  const arrowdev_view* close;
+  int64_t n_close;
+} arrowdev_receive_options;
+
+// Sends a message, with one copy of each part; what is on a device is downloaded. If a unit is
+// open, this commits it, and parts that lie in it are not copied.
+//
+// Waits until there is space. Any thread; concurrent calls take turns.
+int32_t arrowdev_writer_send_message(arrowdev_writer writer, const arrowdev_message* message,
+    int64_t timeout_ns, arrowdev_error* error);
+
+// Takes the next message of a lane, or of any with -1. Its memory is the receiver's to modify.
+// Large parts stay in the arena, and parts that are small beside their message are copied out, so
+// that keeping one does not keep the others. ARROWDEV_ALWAYS_COPY copies them all. With a target,
+// the arrays and tensors go to that device, and the other parts stay on the CPU. The target's
+// stream, or else the host, waits for them; with ARROWDEV_NO_WAIT nothing does, and they are
+// reached through array, arrowdev_view_array and arrowdev_view_tensor, not by address. After a
+// failure to copy or move it, the message is still the next.
+//
+// Waits until a message comes. Any thread; concurrent calls take turns.
+int32_t arrowdev_reader_receive_message(arrowdev_reader reader, int32_t lane,
+    const arrowdev_receive_options* options, const arrowdev_transfer_options* target,
+    int64_t timeout_ns, arrowdev_message* message, arrowdev_error* error);
+
+// Gives what one writer sent next as a stream: the batches of a stream up to its end, a table's
+// chunks, or one array. Any other message gives ARROWDEV_WRONG_STATE and is still the next. Flags:
+// ARROWDEV_ALWAYS_COPY.
+//
+// Waits until a message comes. Any thread; concurrent calls take turns.
+int32_t arrowdev_reader_receive_stream(arrowdev_reader reader, int32_t lane,
+    const arrowdev_options* options, int64_t timeout_ns, arrowdev_stream* result,
+    arrowdev_error* error);
+
+// Shares a tensor part as a writable DLManagedTensorVersioned, which keeps that part alive until
+// the consumer calls its deleter. The options are those of arrowdev_tensor_export, less the type
+// and shape.
+//
+// Waits with no stream, until the array's event fires. Any thread.
+int32_t arrowdev_view_tensor(arrowdev_view view, int64_t part,
+    const arrowdev_tensor_options* options, int64_t timeout_ns, void** tensor,
+    arrowdev_error* error);
+
+// Is done with one part's memory, which returns unless an array or tensor made from it is alive.
+// The other parts stay valid.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_error* error);
 
 // ==== Counters ====
 

@@ -15,6 +15,7 @@ import (
 	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry"
+	"arrowdev/internal/wire"
 )
 
 type link struct {
@@ -139,7 +140,8 @@ func TestAMemoThatWasBeingWrittenFallsBackToTheOneBefore(t *testing.T) {
 	l.expect("y", second)
 	_, _, err := l.reader.Next(-1, wait.Wait{})
 	l.must(err)
-	halfOf(l.reader.current.unit.Memo(), l.reader.kept[0].memos)[100] ^= 1
+	// The second memo is in the first half.
+	l.reader.current.whole.unit.Memo()[100] ^= 1
 	l.replaceReader()
 	l.expect("x", first)
 }
@@ -178,8 +180,8 @@ func TestAReaderKilledBeforeItsMemoLosesNoLaterUnit(t *testing.T) {
 
 func TestDefinitionsSurviveADiscardAndAreBounded(t *testing.T) {
 	l, dictionary := newLink(t), pattern(5000, 3)
-	for i := range 3 * maxSchemas {
-		name := fmt.Sprint(i % (maxSchemas + 10))
+	for i := range 3 * wire.MaxSchemas {
+		name := fmt.Sprint(i % (wire.MaxSchemas + 10))
 		l.send(name, dictionary)
 		l.must(l.reader.Do(func(r *arena.Reader) error { _, err := r.Discard(-1); return err }))
 		l.send(name, dictionary)
@@ -187,7 +189,7 @@ func TestDefinitionsSurviveADiscardAndAreBounded(t *testing.T) {
 			t.Fatalf("a unit of %d bytes defined something again", span)
 		}
 	}
-	if kept := &l.reader.kept[0]; len(kept.layouts) != maxSchemas || len(kept.dictionaries) != maxSchemas {
-		t.Fatalf("the reader keeps %d schemas and %d dictionaries", len(kept.layouts), len(kept.dictionaries))
+	if schemas, dictionaries := l.reader.decoder.Known(0); schemas != wire.MaxSchemas || dictionaries != wire.MaxSchemas {
+		t.Fatalf("the reader keeps %d schemas and %d dictionaries", schemas, dictionaries)
 	}
 }

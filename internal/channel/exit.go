@@ -19,6 +19,7 @@ func (wr *Writer) Exit(status int, w wait.Wait) {
 		if status == 0 {
 			// Other threads may still use the mapping, and unpinning it would call a driver that has gone.
 			wr.arena.Retain()
+			wr.failOpenStreams()
 			return wr.lane.Close()
 		}
 		if stats, err := wr.arena.LaneStats(wr.Lane()); err != nil || stats.State == arena.Finished {

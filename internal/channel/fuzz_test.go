@@ -1,7 +1,9 @@
 package channel
 
 import (
+	"bytes"
 	"errors"
+	"hash/crc32"
 	"testing"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/transfer"
+	"arrowdev/internal/wire"
 )
 
 // These are globals so that they stay where they are.
@@ -49,10 +52,22 @@ func fuzzBatch() (*array.Array, error) {
 	return array.New(data, device.Host(), nil, array.Memory{}), nil
 }
 
+func fuzzParts(batch *array.Array) []Part {
+	values := layout.Span{Address: address.Of(fuzzText[:]), Size: 12}
+	tensor := wire.Tensor{Code: 1, Bits: 16, Lanes: 1, Shape: []int64{2, 3}, Order: []int64{1, 0}}
+	return []Part{
+		{Part: wire.Part{Name: "tensor", Type: abi.PartTypeTensor, Span: values, Tensor: tensor}},
+		{Part: wire.Part{Type: abi.PartTypeText, Text: "nine long"}},
+		{Part: wire.Part{Type: abi.PartTypeInteger, Scalar: 7}},
+		{Part: wire.Part{Span: values}},
+		{Array: batch},
+	}
+}
+
 // FuzzDescription changes two words of a real description and mends its
 // checksum. The unit must be refused as damaged, or be safe to read.
 func FuzzDescription(f *testing.F) {
-	for word := range uint8(80) {
+	for word := range uint8(255) {
 		for _, change := range []int64{1, -1, 1 << 40, -1 << 63} {
 			f.Add(word, change, uint8(0), int64(0))
 		}
@@ -75,25 +90,33 @@ func FuzzDescription(f *testing.F) {
 		batch, err := fuzzBatch()
 		must(err)
 		defer batch.Release()
-		must(writer.Send([]Part{{Array: batch}}, 0, wait.For(time.Minute)))
+		if first%2 == 0 {
+			must(writer.Send([]Part{{Array: batch}}, 0, wait.For(time.Minute)))
+		} else {
+			must(writer.SendMessage(abi.MarkNone, fuzzParts(batch), 0, wait.For(time.Minute)))
+		}
 
 		unit, err := reader.lanes.Next(0, time.Minute)
 		must(err)
-		view := viewOf(unit, &channel.region)
-		defer view.Release()
-		words := address.Recast[int64](created.Data()[unit.Note.Index:])
-		words = words[:words[wordCount]]
-		words[int(first)%len(words)] += firstChange
+		// The description's offset is in the low 48 bits of the index, and its size in its second word.
+		words := address.Recast[int64](created.Data()[unit.Note.Index&(1<<48-1):])
+		words = words[:words[1]]
+		words[int(first/2)%len(words)] += firstChange
 		words[int(second)%len(words)] += secondChange
-		words[wordChecksum] = checksum(words)
+		words[0] = int64(crc32.Checksum(address.Recast[byte](words[1:]), crc32.MakeTable(crc32.Castagnoli)))
 
-		if err := reader.decode(unit, view); err != nil {
+		view, err := reader.decode(unit)
+		if err != nil {
 			if status := abi.StatusOf(err); status != abi.StatusDamaged && status != abi.StatusInvalidData {
 				t.Fatalf("status %d: %v", status, err)
 			}
 			return
 		}
+		defer view.Release()
 		for _, part := range view.Parts {
+			if part.Type == abi.PartTypeTensor && part.Tensor.Size() != int64(len(bytes.Clone(address.Bytes(part.Address, part.Size)))) {
+				t.Fatalf("a tensor of shape %v has %d bytes", part.Tensor.Shape, part.Size)
+			}
 			if part.Array != nil && validate.Full(contents.Reader{Data: &part.Array.Data}) == nil {
 				copied, err := transfer.Copy(part.Array, transfer.Target{Place: device.Host()}, wait.Wait{})
 				must(err)

@@ -7,70 +7,103 @@ import (
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/stream"
+	"arrowdev/internal/transfer"
+	"arrowdev/internal/wire"
 )
 
-// SendStream sends the rest of a stream. What it cannot send stays in the stream.
+// SendStream sends the rest of a stream, and then its end. What it cannot send
+// stays in the stream, so the call can be repeated.
 func (wr *Writer) SendStream(s *stream.Stream, tag uint64, w wait.Wait) error {
-	for {
-		a, err := s.Next(w)
-		if abi.StatusOf(err) == abi.StatusEnd {
-			if s.Started() {
-				return nil
-			}
-			return wr.sendSchema(s, tag, w)
+	var open *openStream
+	head := wire.Head{Plain: true}
+	err := wr.inTurn(w, func() error {
+		open = wr.streams.of(s)
+		if tag == tagBatch {
+			wr.streams.byTag = true
+		} else {
+			head = wire.Head{Mark: abi.MarkBatch, Stream: open.number}
 		}
-		if err != nil {
-			return err
-		}
-		rest, err := wr.sendOrKeep(a, tag, w)
-		if err != nil {
-			s.Unread(rest)
-		}
-		if a.Release(); err == nil {
-			err = w.Cancelled()
-		}
-		if err == nil && w.Timeout() > 0 && w.Left(wait.Slice) == 0 {
-			err = w.Expired("the end of the stream")
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func (wr *Writer) sendSchema(s *stream.Stream, tag uint64, w wait.Wait) error {
-	l, err := s.Layout(w)
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	empty := array.New(layout.Empty(l), device.Host(), nil, array.Memory{})
-	defer empty.Release()
-	return wr.Send([]Part{{Array: empty}}, tag, w)
+	err = wr.pump(s, open, outgoing{head: head, tag: tag}, w)
+	if err == nil {
+		err = wr.inTurn(w, func() error { return wr.endStream(s, open, !head.Plain, tag, w) })
+	}
+	if err != nil {
+		open.stoppedBy(err)
+	}
+	return err
 }
 
-// sendOrKeep returns, with an error, the rows that it did not send. They keep
-// their download, whether under way or done, for the next attempt.
-func (wr *Writer) sendOrKeep(a *array.Array, tag uint64, w wait.Wait) (*array.Array, error) {
-	host, err := onHost(a, w)
+func (wr *Writer) pump(s *stream.Stream, open *openStream, out outgoing, w wait.Wait) error {
+	for {
+		a, err := s.Next(w)
+		switch abi.StatusOf(err) {
+		case abi.StatusOK:
+		case abi.StatusEnd:
+			if s.Started() || open.begun.Load() {
+				return nil
+			}
+			if a, err = emptyOf(s, w); err != nil {
+				return err
+			}
+		case abi.StatusTimeout, abi.StatusCancelled, abi.StatusDeadlock, abi.StatusWrongState:
+			return err
+		default:
+			// Not even a closed writer changes what the caller is told.
+			_ = wr.promptly(func() error { wr.streams.fail(s, err.Error()); return nil })
+			return err
+		}
+		rest, err := wr.sendOrKeep(a, out, w)
+		a.Release()
+		if err != nil {
+			s.Unread(rest)
+			return err
+		}
+		open.begun.Store(true)
+		if err := w.Cancelled(); err != nil {
+			return err
+		}
+		if w.Timeout() > 0 && w.Left(wait.Slice) == 0 {
+			return w.Expired("the end of the stream")
+		}
+	}
+}
+
+// emptyOf makes the array that carries the schema of a stream with none.
+func emptyOf(s *stream.Stream, w wait.Wait) (*array.Array, error) {
+	l, err := s.Layout(w)
 	if err != nil {
-		return a.Retain(), err
+		return nil, err
 	}
-	downloaded := host != a
-	if downloaded {
-		defer host.Release()
+	return array.New(layout.Empty(l), device.Host(), nil, array.Memory{}), nil
+}
+
+// sendOrKeep returns, with an error, the rows that it did not send. A device's array that may
+// have to be split is downloaded first, in one transfer, and its rows keep that for the next attempt.
+func (wr *Writer) sendOrKeep(a *array.Array, out outgoing, w wait.Wait) (rest *array.Array, err error) {
+	source := a
+	if capacity := wr.arena.Info().Capacity; !a.Place.OnHost() && capacity > 0 && (a.Slab.Size == 0 || a.Slab.Size > capacity/2) {
+		if source, err = transfer.Download(a, array.Stream{}, w); err != nil {
+			return a.Retain(), err
+		}
+		defer source.Release()
 	}
-	sent, err := wr.sendRows(host, downloaded, tag, w)
+	sent, err := wr.sendRows(source, out, w)
 	if err == nil {
-		if downloaded {
-			crossed(a)
+		if source != a {
+			a.Place.FellBack(abi.Errorf(abi.StatusOK, "an array on %v was downloaded to be sent", a.Place).Because(abi.ReasonCrossingProcess))
 		}
 		return nil, nil
 	}
 	// sent is within the array, so slicing cannot fail.
 	left := a.Nodes[0].Length - sent
-	rest, _ := a.Slice(sent, left)
-	if downloaded {
-		kept, _ := host.Slice(sent, left)
+	rest, _ = a.Slice(sent, left)
+	if source != a {
+		kept, _ := source.Slice(sent, left)
 		rest.KeepCopy(kept)
 		kept.Release()
 	}
@@ -80,12 +113,12 @@ func (wr *Writer) sendOrKeep(a *array.Array, tag uint64, w wait.Wait) (*array.Ar
 // sendRows sends an array whole if it takes at most half the lane, so that
 // the reader can hold one unit while the next is written. Otherwise it sends
 // pieces of at most a quarter. It returns how many rows it sent.
-func (wr *Writer) sendRows(host *array.Array, temporary bool, tag uint64, w wait.Wait) (sent int64, err error) {
-	rows, capacity := host.Nodes[0].Length, wr.arena.Info().Capacity
+func (wr *Writer) sendRows(a *array.Array, out outgoing, w wait.Wait) (sent int64, err error) {
+	rows, capacity := a.Nodes[0].Length, wr.arena.Info().Capacity
 	for piece, limit := rows, capacity/2; ; {
 		piece = min(piece, rows-sent)
-		slice, _ := host.Slice(sent, piece)
-		out := outgoing{parts: []Part{{Array: slice}}, tag: tag, temporary: temporary}
+		slice, _ := a.Slice(sent, piece)
+		out.parts, out.limit = []Part{{Array: slice}}, 0
 		if piece > 1 {
 			out.limit = limit
 		}

@@ -7,14 +7,11 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/arena"
-	"arrowdev/internal/array"
-	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/address"
-	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
-	"arrowdev/internal/telemetry"
-	"arrowdev/internal/transfer"
+	"arrowdev/internal/stream"
+	"arrowdev/internal/wire"
 )
 
 // Reader is an arena's reader that any thread may call.
@@ -22,21 +19,26 @@ type Reader struct {
 	endpoint
 	lanes     *arena.Reader
 	refs      atomic.Int32
+	nLanes    int
 	copiesOut bool
-	kept      []kept
+	decoder   wire.Decoder
 	// current is the unit that has been taken and not yet ended.
 	current *View
-	// aside holds, oldest first, the units that were current when another lane was asked for.
-	aside []*View
+	// aside holds the units that were prefetched, or were current when another lane was asked for.
+	aside stream.Backlog[*View]
+	// quick is set during a receive that may copy only a little. undecoded is a unit that it had to leave.
+	quick     bool
+	undecoded *arena.Unit
 	// epochs counts the calls of NextEpoch.
 	epochs atomic.Uint64
-	words  []int64
+	// droppedEnds counts the streams' ends among the units that were dropped unread.
+	droppedEnds int
 }
 
 // OpenReader makes the arena's reader, with one reference.
 func (a *Arena) OpenReader(rotate bool, attachDeadline time.Duration) (*Reader, error) {
 	info := a.Info()
-	r := &Reader{copiesOut: info.Kind == arena.Ring, kept: make([]kept, info.Lanes)}
+	r := &Reader{nLanes: info.Lanes, copiesOut: info.Kind == arena.Ring, decoder: wire.NewDecoder(wire.Format(info.FormatVersion), info.Lanes, false)}
 	r.init(a)
 	r.refs.Store(1)
 	var err error
@@ -44,12 +46,32 @@ func (a *Arena) OpenReader(rotate bool, attachDeadline time.Duration) (*Reader, 
 	return r, err
 }
 
+// decode makes a view of a unit, and takes over a reference to it.
+func (r *Reader) decode(unit *arena.Unit) (*View, error) {
+	v := newView(Origin{Lane: unit.Lane, Tag: unit.Note.Tag, Sequence: unit.Sequence, Epoch: unit.Epoch, Span: unit.Span, writer: unit.Incarnation})
+	v.whole = home{unit: unit, data: r.arena.data, region: r.arena.regionOf(unit)}
+	var err error
+	if v.Head, err = r.decoder.Decode(unit, v.whole.data, v); err != nil {
+		err = abi.AsError(err).InLane(unit.Lane)
+		v.Release()
+		return nil, err
+	}
+	return v, nil
+}
+
 // absorb keeps the definitions of a unit that nobody will read.
 func (r *Reader) absorb(unit *arena.Unit) {
 	unit.Retain()
-	v := viewOf(unit, &r.arena.region)
 	// If it is damaged, the units that need its definitions will say so.
-	_ = r.decode(unit, v)
+	if v, err := r.decode(unit); err == nil {
+		r.drop(v)
+	}
+}
+
+func (r *Reader) drop(v *View) {
+	if v.Mark == wire.MarkEnd {
+		r.droppedEnds++
+	}
 	v.Release()
 }
 
@@ -71,9 +93,7 @@ func (r *Reader) Release() error {
 	defer r.gate.Leave()
 	r.end()
 	r.dropAside(-1)
-	for lane := range r.kept {
-		r.kept[lane].clear()
-	}
+	r.decoder.Close()
 	return r.lanes.Close()
 }
 
@@ -84,13 +104,23 @@ func (r *Reader) end() {
 	}
 }
 
-func (v *View) isIn(lane int) bool { return lane == -1 || lane == v.Lane }
+func isIn(taken stream.Taken[*View], lane int) bool {
+	switch {
+	case lane == -1:
+		return true
+	case taken.Err != nil:
+		return abi.AsError(taken.Err).Lane == lane
+	}
+	return taken.Item.Lane == lane
+}
 
+// dropAside keeps the failures, which are still to be reported.
 func (r *Reader) dropAside(lane int) (dropped int) {
-	r.aside = slices.DeleteFunc(r.aside, func(v *View) bool {
-		drop := v.isIn(lane)
+	r.decodeLeftover()
+	r.aside = slices.DeleteFunc(r.aside, func(taken stream.Taken[*View]) bool {
+		drop := taken.Err == nil && isIn(taken, lane)
 		if drop {
-			v.Release()
+			r.drop(taken.Item)
 			dropped++
 		}
 		return drop
@@ -98,20 +128,42 @@ func (r *Reader) dropAside(lane int) (dropped int) {
 	return dropped
 }
 
-// take makes a lane's next unit current, unless one of its units is.
-func (r *Reader) take(lane int, w wait.Wait) error {
+func (r *Reader) decodeLeftover() {
+	if r.undecoded != nil {
+		v, err := r.decode(r.undecoded)
+		r.aside, r.undecoded = append(r.aside, stream.Taken[*View]{Item: v, Err: err}), nil
+	}
+}
+
+// putBack makes a view the first of those set aside.
+func (r *Reader) putBack(views ...stream.Taken[*View]) { r.aside = slices.Insert(r.aside, 0, views...) }
+
+// peek makes a lane's next unit current, whatever its mark, unless one of its units is.
+func (r *Reader) peek(lane int, w wait.Wait) (err error) {
+	if r.undecoded != nil && r.quick {
+		return errNotQuick
+	}
+	r.decodeLeftover()
 	if r.current != nil {
-		if r.current.isIn(lane) {
+		if lane == -1 || lane == r.current.Lane {
 			return nil
 		}
-		r.aside, r.current = append(r.aside, r.current), nil
+		r.putBack(stream.Taken[*View]{Item: r.current})
+		r.current = nil
 	}
-	for k, v := range r.aside {
-		if v.isIn(lane) {
-			r.current, r.aside = v, slices.Delete(r.aside, k, k+1)
-			return nil
+	for k := range r.aside {
+		if isIn(r.aside[k], lane) {
+			taken := r.aside.Remove(k)
+			r.current = taken.Item
+			return taken.Err
 		}
 	}
+	r.current, err = r.fetch(lane, w)
+	return err
+}
+
+// fetch takes a unit from the arena.
+func (r *Reader) fetch(lane int, w wait.Wait) (*View, error) {
 	var unit *arena.Unit
 	err := w.InSlices(func(timeout time.Duration) (err error) {
 		unit, err = r.lanes.Next(lane, timeout)
@@ -123,152 +175,40 @@ func (r *Reader) take(lane int, w wait.Wait) error {
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	v := viewOf(unit, &r.arena.region)
-	if err := r.decode(unit, v); err != nil {
-		err = abi.AsError(err).InLane(unit.Lane)
-		v.Release()
-		return err
+	if r.quick && unit.Span > quickSize && r.decoder.Defines(unit) {
+		r.undecoded = unit
+		return nil, errNotQuick
 	}
-	r.current = v
-	return nil
+	return r.decode(unit)
 }
 
-// takeOldest is take for the calls that follow a message sent some other way.
-func (r *Reader) takeOldest() error {
-	err := r.take(-1, wait.Wait{})
-	if abi.StatusOf(err) == abi.StatusTimeout {
-		return abi.Errorf(abi.StatusWrongState, "no unit is current and none is unread; wait for one with next_unit")
-	}
-	return err
-}
-
-// Next makes the next unit current, and says which it is and how many parts it has.
-func (r *Reader) Next(lane int, w wait.Wait) (origin Origin, parts int, err error) {
-	err = r.inTurn(w, func() error {
-		if r.current != nil {
-			return abi.Errorf(abi.StatusWrongState, "a unit is still current; end it before taking the next")
-		}
-		if err := r.take(lane, w); err != nil {
+// take is peek, but passes over the end of a stream and reports its failure.
+func (r *Reader) take(lane int, tagsAsMarks bool, w wait.Wait) error {
+	for {
+		if err := r.peek(lane, w); err != nil {
 			return err
 		}
-		origin, parts = r.current.Origin, len(r.current.Parts)
-		return nil
-	})
-	return origin, parts, err
-}
-
-// End is done with the current unit.
-func (r *Reader) End() error {
-	return r.promptly(func() error {
-		defer r.end()
-		return r.takeOldest()
-	})
-}
-
-func (r *Reader) binary(offset, size int64) (layout.Span, error) {
-	if err := r.takeOldest(); err != nil {
-		return layout.Span{}, err
-	}
-	bytes, err := r.current.unit.Bytes(offset, size)
-	return layout.Span{Address: address.Of(bytes), Size: size}, err
-}
-
-// ReadBinary gives a view whose one part is bytes of the current unit.
-func (r *Reader) ReadBinary(offset, size int64) (v *View, err error) {
-	err = r.promptly(func() error {
-		span, err := r.binary(offset, size)
-		if err != nil {
-			return err
+		if tagsAsMarks {
+			r.current.markByTag()
 		}
-		if !r.copiesOut {
-			v = r.current.empty()
-			v.addBytes(span.Address, size)
+		switch r.current.Mark {
+		case wire.MarkEnd:
+			r.end()
+		case abi.MarkFailure:
+			return r.endFailure()
+		default:
 			return nil
 		}
-		inPlace := r.current.bytes(span)
-		defer inPlace.Release()
-		copied, err := transfer.Spans(inPlace, []layout.Span{span}, transfer.Target{Place: device.Host()}, wait.Wait{})
-		if err == nil {
-			v = newView(r.current.Origin)
-			v.copied = copied
-			v.addBytes(copied.Slab.Address, size)
-		}
-		return err
-	})
-	return v, err
-}
-
-// CopyBinary copies bytes of the current unit.
-func (r *Reader) CopyBinary(offset, size int64, to uintptr) error {
-	return r.promptly(func() error {
-		span, err := r.binary(offset, size)
-		if err == nil {
-			// The caller is about to use the bytes, so they stay in the cache.
-			memcopy.Job{}.Copy(to, span.Address, size)
-			telemetry.HostCopy(size)
-		}
-		return err
-	})
-}
-
-// handOver ends the current unit, unless copying it fails.
-func (r *Reader) handOver(byCopy bool) (v *View, err error) {
-	if !byCopy && !r.copiesOut {
-		v, r.current = r.current, nil
-	} else if v, err = r.current.copyTo(transfer.Target{Place: device.Host()}, wait.Wait{}); err == nil {
-		r.end()
 	}
-	return v, err
 }
 
-// Receive takes the current unit, or else the next, as a view.
-func (r *Reader) Receive(lane int, byCopy bool, w wait.Wait) (*View, error) {
-	return r.receive(lane, byCopy, w, nil)
-}
-
-// receive leaves a unit that suits refuses current.
-func (r *Reader) receive(lane int, byCopy bool, w wait.Wait, suits func(*View) error) (v *View, err error) {
-	err = r.inTurn(w, func() (err error) {
-		if err = r.take(lane, w); err == nil && suits != nil {
-			err = suits(r.current)
-		}
-		if err == nil {
-			v, err = r.handOver(byCopy)
-		}
-		if err != nil {
-			return err
-		}
-		for _, part := range v.Parts {
-			if part.Array != nil && v.unit != nil {
-				telemetry.Host.Add(abi.CounterZeroCopyImports, 1)
-			}
-		}
-		return nil
-	})
-	return v, err
-}
-
-func isOneArray(v *View) error {
-	if len(v.Parts) != 1 || v.Parts[0].Array == nil {
-		return abi.Errorf(abi.StatusWrongState, "the next unit is not one array; receive it as a view, or end it").InLane(v.Lane)
-	}
-	return nil
-}
-
-// ReceiveArray is Receive for a unit that is one array.
-func (r *Reader) ReceiveArray(lane int, byCopy bool, w wait.Wait) (*array.Array, Origin, error) {
-	return r.receiveArray(lane, byCopy, w, isOneArray)
-}
-
-func (r *Reader) receiveArray(lane int, byCopy bool, w wait.Wait, suits func(*View) error) (*array.Array, Origin, error) {
-	v, err := r.receive(lane, byCopy, w, suits)
-	if err != nil {
-		return nil, Origin{}, err
-	}
-	defer v.Release()
-	return v.Parts[0].Array.Retain(), v.Origin, nil
+// endFailure ends the current unit, which is the failure of a stream, and reports it.
+func (r *Reader) endFailure() error {
+	defer r.end()
+	lane, why := r.current.Lane, r.current.Parts[0].Span
+	return abi.Errorf(abi.StatusWriterFailed, "writer %d broke off its stream: %s", lane, address.Bytes(why.Address, min(why.Size, longestReason))).InLane(lane)
 }
 
 // Do makes, in its turn, a call on the arena's reader that takes no unit.
@@ -279,8 +219,10 @@ func (r *Reader) Do(call func(*arena.Reader) error) error {
 // Discard drops the unread units of a lane, or of all with -1.
 func (r *Reader) Discard(lane int) (dropped int, err error) {
 	err = r.promptly(func() (err error) {
+		r.droppedEnds = 0
 		dropped, err = r.lanes.Discard(lane)
 		dropped += r.dropAside(lane)
+		dropped -= r.droppedEnds
 		return err
 	})
 	return dropped, err

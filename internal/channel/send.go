@@ -7,109 +7,81 @@ import (
 	"arrowdev/abi"
 	"arrowdev/arena"
 	"arrowdev/internal/array"
-	"arrowdev/internal/columnar/contents"
 	"arrowdev/internal/columnar/layout"
-	"arrowdev/internal/columnar/pack"
-	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry"
-	"arrowdev/internal/transfer"
+	"arrowdev/internal/wire"
 )
 
-// MaxParts bounds the parts of one unit.
-const MaxParts = 1 << 20
-
-// Part is an array if it has one, and otherwise bytes.
-type Part struct {
-	layout.Span
-	Array *array.Array
-}
-
-// outgoing is one call of Send.
+// outgoing is one unit to send.
 type outgoing struct {
+	head  wire.Head
 	parts []Part
 	tag   uint64
-	// temporary says that the arrays' addresses will not be seen again.
-	temporary bool
 	// limit, if not 0, refuses parts that are bigger together.
 	limit int64
 }
 
-// Send sends the parts as one unit: the open one, if there is one.
+var errOverLimit = abi.Errorf(abi.StatusTooLarge, "the rows are to be split")
+
+// Send sends unnamed bytes and arrays as one plain unit: the open one, if there is one.
 func (wr *Writer) Send(parts []Part, tag uint64, w wait.Wait) error {
-	for k := range parts {
-		if a := parts[k].Array; a != nil && (a.Ready != nil || a.Place.Type != abi.DeviceCPU) {
-			return wr.sendFromDevices(slices.Clone(parts), tag, w)
-		}
-	}
-	return wr.send(outgoing{parts: parts, tag: tag}, w)
+	return wr.send(outgoing{head: wire.Head{Plain: true}, parts: parts, tag: tag}, w)
 }
 
-func (wr *Writer) sendFromDevices(parts []Part, tag uint64, w wait.Wait) (err error) {
-	out := outgoing{parts: parts, tag: tag}
-	for k, part := range parts {
-		if part.Array == nil {
-			continue
+// SendMessage is Send for parts with names and types.
+func (wr *Writer) SendMessage(mark abi.Mark, parts []Part, tag uint64, w wait.Wait) error {
+	switch mark {
+	case abi.MarkNone:
+	case abi.MarkBatch:
+		// The stream that it was received in does not come with it.
+		mark = abi.MarkNone
+	case abi.MarkTable:
+		unlike := func(p Part) bool { return p.Array == nil || !p.Array.Layout.Equal(parts[0].Array.Layout) }
+		if len(parts) == 0 || slices.ContainsFunc(parts, unlike) {
+			return abi.Errorf(abi.StatusInvalidArgument, "a table's parts must be one or more arrays of one layout")
 		}
-		if parts[k].Array, err = onHost(part.Array, w); err != nil {
-			return err
+	case abi.MarkFailure:
+		if len(parts) != 1 || parts[0].Type != abi.PartTypeText {
+			return abi.Errorf(abi.StatusInvalidArgument, "a failure must have one part, which is text")
 		}
-		if download := parts[k].Array; download != part.Array {
-			out.temporary = true
-			defer func() { doneWith(download, part.Array, err) }()
-		}
+		return wr.FailStreams(parts[0].Text)
+	default:
+		return abi.Errorf(abi.StatusInvalidArgument, "there is no mark %d", mark)
 	}
-	return wr.send(out, w)
-}
-
-// onHost returns a itself once the host can read it, or else a new download of it.
-func onHost(a *array.Array, w wait.Wait) (*array.Array, error) {
-	if a.Place.OnHost() {
-		return a, a.Wait(w)
-	}
-	return transfer.Download(a, array.Stream{}, w)
-}
-
-// doneWith releases a download, but keeps it for a send that is to be repeated.
-func doneWith(download, source *array.Array, sendErr error) {
-	if sendErr == nil {
-		crossed(source)
-	} else if abi.StatusOf(sendErr) == abi.StatusTimeout && !source.Memory().Borrowed {
-		source.KeepCopy(download)
-	}
-	download.Release()
-}
-
-func crossed(a *array.Array) {
-	a.Place.FellBack(abi.Errorf(abi.StatusOK, "an array on %v was downloaded to be sent", a.Place).Because(abi.ReasonCrossingProcess))
+	return wr.send(outgoing{head: wire.Head{Mark: mark}, parts: parts, tag: tag}, w)
 }
 
 func (wr *Writer) send(out outgoing, w wait.Wait) error {
-	var replaced []*dictionary
-	err := wr.inTurn(w, func() error {
-		if len(out.parts) == 1 && out.parts[0].Array == nil && !wr.lane.IsOpen() {
-			return wr.sendBytes(out.parts[0].Span, out.tag, w)
+	return wr.inTurn(w, func() error {
+		if out.head.Plain && (out.tag == tagEnd || out.tag == tagFailure) && wr.streams.byTag {
+			// The program ends its streams itself.
+			wr.streams.forget()
 		}
-		err := wr.describe(out)
-		if err == nil {
-			err = wr.deliver(out.tag, w)
+		if len(out.parts) == 1 && out.parts[0].source() == nil && !wr.lane.IsOpen() {
+			part := &out.parts[0].Part
+			if index, ok := wr.format.BytesIndex(out.head, part); ok {
+				return wr.sendBytes(part, arena.Note{Tag: out.tag, Index: index}, w)
+			}
 		}
-		replaced = wr.definitions.takeReplaced()
-		return err
+		defer wr.downloads.Reset()
+		size, err := wr.describe(out, w)
+		if err != nil {
+			return err
+		}
+		return wr.deliver(size, out.tag, w)
 	})
-	releaseSources(replaced)
-	return err
 }
 
-func (wr *Writer) sendBytes(bytes layout.Span, tag uint64, w wait.Wait) error {
-	if err := wr.begin(bytes.Size, w); err != nil {
+func (wr *Writer) sendBytes(part *wire.Part, note arena.Note, w wait.Wait) error {
+	if err := wr.begin(part.Size, w); err != nil {
 		return err
 	}
 	defer wr.rollBack()
-	_, err := wr.write(bytes.Address, bytes.Size, wait.Wait{})
+	_, err := wr.write(part.Address, part.Size, wait.Wait{})
 	if err == nil {
-		_, err = wr.lane.Commit(arena.Note{Tag: tag, Index: onePart - bytes.Size})
+		_, err = wr.lane.Commit(note)
 	}
 	return err
 }
@@ -122,107 +94,68 @@ func (wr *Writer) rollBack() {
 }
 
 func (wr *Writer) inOpenUnit(at uintptr, size int64) bool {
-	offset := at - wr.arena.region.Address
-	return offset < uintptr(wr.arena.region.Size) && wr.lane.Contains(int64(offset), size)
+	offset := at - wr.arena.data
+	return offset < uintptr(len(wr.arena.Data())) && wr.lane.Contains(int64(offset), size)
 }
 
-// describe plans the unit and encodes its description.
-func (wr *Writer) describe(out outgoing) error {
-	defs, e := &wr.definitions, &wr.encoder
-	defs.attempt++
+// describe plans the unit and encodes its description. It returns the size of both.
+func (wr *Writer) describe(out outgoing, w wait.Wait) (int64, error) {
+	e := &wr.encoder
 	if reader := wr.lane.ReaderIncarnation(); reader != wr.reader {
-		defs.clear()
+		e.Clear()
 		wr.reader = reader
 	}
-	if wr.plan.Reset(pack.DefaultAlignment); wr.lane.IsOpen() {
-		wr.plan.InPlace, out.temporary = wr.inOpenUnit, true
+	var inPlace func(uintptr, int64) bool
+	if wr.lane.IsOpen() {
+		inPlace = wr.inOpenUnit
 	}
-	e.words, wr.defined, wr.uses = append(e.words[:0], make([]int64, headerWords)...), wr.defined[:0], wr.uses[:0]
-	for _, part := range out.parts {
-		if part.Array != nil {
-			if err := wr.defineFor(part.Array, out.temporary || part.Array.Memory().Borrowed); err != nil {
-				return err
-			}
+	e.Begin(out.head, inPlace)
+	for k := range out.parts {
+		if err := wr.add(&out.parts[k], w); err != nil {
+			return 0, err
 		}
 	}
-	definitionsSize, uses := wr.plan.Size(), wr.uses
-	for _, part := range out.parts {
-		if part.Array == nil {
-			e.put(part.Size, e.buffer(wr.plan.AddBytes(part.Address, part.Size, false)))
-			continue
-		}
-		n := 1 + len(part.Array.Layout.Dictionaries)
-		if err := wr.describeArray(part.Array, uses[:n]); err != nil {
-			return err
-		}
-		uses = uses[n:]
+	if out.limit > 0 && e.PartsSize() > out.limit {
+		return 0, errOverLimit
 	}
-	if out.limit > 0 && wr.plan.Size()-definitionsSize > out.limit {
-		return errOverLimit
-	}
-	defs.evict()
-	e.put(defs.forgotten...)
-	e.words[wordCount], e.words[wordDefinitions] = int64(len(e.words)), int64(len(wr.defined))
-	e.words[wordParts], e.words[wordForgotten] = int64(len(out.parts)), int64(len(defs.forgotten))
-	return nil
+	return e.End(), nil
 }
 
-var errOverLimit = abi.Errorf(abi.StatusTooLarge, "the rows are to be split")
-
-// defineFor defines what the reader lacks for an array, and notes the ids that it uses.
-// A dictionary whose memory will not last gets id 0, and travels with the array.
-func (wr *Writer) defineFor(a *array.Array, temporary bool) error {
-	defs, e := &wr.definitions, &wr.encoder
-	s := defs.schemaFor(a.Layout)
-	if wr.uses = append(wr.uses, s.id); defs.needs(&s.definition) {
-		wr.defined = append(wr.defined, &s.definition)
-		e.put(definesSchema, s.id)
-		e.text(a.Layout.Encoding())
-	}
-	for k := range a.Layout.Dictionaries {
-		if temporary {
-			wr.uses = append(wr.uses, 0)
-			continue
+func (wr *Writer) add(part *Part, w wait.Wait) (err error) {
+	e, a := &wr.encoder, part.Array
+	if a == nil {
+		var planned uintptr
+		if part.Resident != nil {
+			planned, err = wr.downloads.AddBytes(&e.Plan, part.Resident, part.Span, w)
+		} else if !part.isInline() {
+			planned = e.Plan.AddBytes(part.Address, part.Size, false)
 		}
-		d := defs.dictionaryFor(s, k, a)
-		if wr.uses = append(wr.uses, d.id); !defs.needs(&d.definition) {
-			continue
-		}
-		before := wr.plan.Size()
-		packed, err := wr.plan.Add(contents.Reader{Data: &d.values}, nil)
-		if err != nil {
-			return err
-		}
-		size := wr.plan.Size() - before
-		defs.dictionaryBytes, d.bytes = defs.dictionaryBytes-d.bytes+size, size
-		wr.defined = append(wr.defined, &d.definition)
-		e.put(definesDictionary, d.id, s.id, int64(k))
-		e.nodes(&packed, nil)
-	}
-	return nil
-}
-
-func (wr *Writer) describeArray(a *array.Array, ids []int64) error {
-	wr.skip = wr.skip[:0]
-	for k, field := range a.Layout.Dictionaries {
-		if ids[1+k] != 0 {
-			wr.skip = append(wr.skip, field)
-		}
-	}
-	packed, err := wr.plan.Add(contents.Reader{Data: &a.Data}, wr.skip)
-	if err != nil {
+		e.Add(&part.Part, planned)
 		return err
 	}
-	wr.encoder.put(arrayPart)
-	wr.encoder.put(ids...)
-	wr.encoder.nodes(&packed, wr.skip)
+	var constant func(node int) wire.Values
+	if len(a.Layout.Dictionaries) > 0 && a.Place.OnHost() && !wr.lane.IsOpen() {
+		if err := a.Wait(w); err != nil {
+			return err
+		}
+		constant = func(node int) wire.Values { return constantAt(a, node) }
+	}
+	plan := func(skip []int) (layout.Data, error) { return wr.downloads.Add(&e.Plan, a, skip, w) }
+	return e.AddArray(&part.Part, &a.Data, plan, constant)
+}
+
+// constantAt returns an array's dictionary at a node if that is the library's own, which nobody changes.
+func constantAt(a *array.Array, node int) wire.Values {
+	for _, shared := range a.Dictionaries {
+		if shared.Node == node {
+			return (*dictionary)(shared.Values)
+		}
+	}
 	return nil
 }
 
 // deliver takes space for the plan and the description, fills it and commits.
-func (wr *Writer) deliver(tag uint64, w wait.Wait) (err error) {
-	words := wr.encoder.words
-	size := wr.plan.Size() + 8*int64(len(words))
+func (wr *Writer) deliver(size int64, tag uint64, w wait.Wait) error {
 	if !wr.lane.IsOpen() {
 		if err := wr.begin(size, w); err != nil {
 			return err
@@ -230,25 +163,24 @@ func (wr *Writer) deliver(tag uint64, w wait.Wait) (err error) {
 		defer wr.rollBack()
 	}
 	var slab int64
-	err = w.InSlices(func(timeout time.Duration) (err error) {
+	err := w.InSlices(func(timeout time.Duration) (err error) {
 		slab, err = wr.lane.Annex(size, timeout)
 		return err
 	})
-	if err == nil {
-		base, index, written := wr.arena.region.Address, slab+wr.plan.Size(), wr.plan.Written()
-		wr.chooser.Run(written, func(job memcopy.Job) { wr.plan.FillBy(job, base+uintptr(slab)) })
-		telemetry.HostCopy(written)
-		words[wordSlab] = slab
-		words[wordChecksum] = checksum(words)
-		copy(address.Slice[int64](base+uintptr(index), int64(len(words))), words)
-		_, err = wr.lane.Commit(arena.Note{Tag: tag, Index: index})
-	}
 	if err != nil {
 		return err
 	}
-	for _, def := range wr.defined {
-		def.known = true
+	plan := &wr.encoder.Plan
+	written := plan.Written()
+	wr.chooser.Run(written, func(job memcopy.Job) { plan.FillBy(job, wr.arena.data+uintptr(slab)) })
+	telemetry.HostCopy(written)
+	if err := wr.downloads.Run(plan, wr.arena.data+uintptr(slab), wr.arena.regionAt(slab), w); err != nil {
+		// The device may still write it, so not even a unit that the caller opened can be committed.
+		wr.rollBack()
+		return err
 	}
-	wr.definitions.forgotten = wr.definitions.forgotten[:0]
-	return nil
+	if _, err = wr.lane.Commit(arena.Note{Tag: tag, Index: wr.encoder.Store(slab)}); err == nil {
+		wr.encoder.Committed()
+	}
+	return err
 }

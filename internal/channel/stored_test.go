@@ -15,6 +15,7 @@ import (
 	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/wait"
+	"arrowdev/internal/wire"
 )
 
 var store = flag.Bool("store", false, "add this format version's arena to testdata")
@@ -32,7 +33,7 @@ func storeArena(t *testing.T) {
 		l.send(name, storedDictionary)
 	}
 	l.expect("x", storedDictionary)
-	part := Part{Span: layout.Span{Address: address.Of(storedBytes), Size: int64(len(storedBytes))}}
+	part := Part{Part: wire.Part{Span: layout.Span{Address: address.Of(storedBytes), Size: int64(len(storedBytes))}}}
 	l.must(l.writer.Send([]Part{part}, 1, wait.Wait{}))
 	l.must(l.writer.Send([]Part{part, part}, 2, wait.Wait{}))
 	l.must(l.writer.Begin(part.Size, wait.Wait{}))

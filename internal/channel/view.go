@@ -1,38 +1,90 @@
 package channel
 
 import (
-	"slices"
-	"sort"
+	"cmp"
 	"sync"
 	"sync/atomic"
 
 	"arrowdev/abi"
-	"arrowdev/arena"
 	"arrowdev/internal/array"
 	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/transfer"
+	"arrowdev/internal/wire"
 )
+
+// Part is one part of a message, to send or received.
+type Part struct {
+	wire.Part
+	// Array is set in an array, whatever the Type.
+	Array *array.Array
+	// Resident, in a tensor to send, is its bytes if they are not simply on the CPU.
+	Resident *array.Array
+	// Handle is the array's, if the C API has listed it.
+	Handle abi.Handle
+
+	// home is set once the part no longer depends on its view's whole.
+	home     home
+	released bool
+}
+
+// source returns the array, if any, that a part to send is read from.
+func (p *Part) source() *array.Array { return cmp.Or(p.Array, p.Resident) }
+
+// isInline reports whether a part is all in its message's description.
+func (p *Part) isInline() bool { return p.Type >= abi.PartTypeText }
+
+// buffers yields the memory that a part has to itself.
+func (p *Part) buffers(yield func(layout.Span) bool) {
+	if p.Array == nil {
+		yield(p.Span)
+		return
+	}
+	for i := range wire.OwnNodes(p.Array.Layout, p.Array.Dictionaries, func(d array.Dictionary) int { return d.Node }) {
+		for buffer := range p.Array.Buffers(i) {
+			if !yield(buffer) {
+				return
+			}
+		}
+	}
+}
+
+func (p *Part) release() {
+	if p.Array != nil {
+		p.Array.Release()
+	}
+	p.home.release()
+}
 
 // Origin says which unit a view is of.
 type Origin struct {
 	Lane                 int
 	Tag, Sequence, Epoch uint64
 	Span                 int64
+	// writer is the incarnation of the lane's writer.
+	writer uint64
 }
 
-// View keeps a unit's parts alive: in the arena, or in a copy on any device.
+// View keeps a unit's parts alive: in the arena, or in copies on any device.
 type View struct {
 	Origin
+	wire.Head
 	// Parts holds a reference to each array.
 	Parts []Part
+	// Reason says why the parts are not on the device that was asked for.
+	Reason abi.Reason
+	// Listing is the C memory, if any, in which the C API has described the parts.
+	Listing layout.Span
 
 	refs atomic.Int32
-	// Exactly one of unit and copied is set.
-	unit   *arena.Unit
-	region *device.Region
-	copied *array.Array
+	// mu orders the release of a part with what reads the parts, once the view is a user's.
+	mu sync.Mutex
+	// whole holds the parts that have no home of their own.
+	whole home
+	// ahead is the message on its way to a device, for a receive with the same Target.
+	ahead   *View
+	aheadTo *Target
 }
 
 var views = sync.Pool{New: func() any { return new(View) }}
@@ -44,17 +96,6 @@ func newView(origin Origin) *View {
 	return v
 }
 
-// viewOf takes over a reference to a unit.
-func viewOf(unit *arena.Unit, region *device.Region) *View {
-	v := newView(Origin{unit.Lane, unit.Note.Tag, unit.Sequence, unit.Epoch, unit.Span})
-	v.unit, v.region = unit, region
-	return v
-}
-
-func (v *View) addBytes(at uintptr, size int64) {
-	v.Parts = append(v.Parts, Part{Span: layout.Span{Address: at, Size: size}})
-}
-
 // Retain adds a reference.
 func (v *View) Retain() { v.refs.Add(1) }
 
@@ -63,208 +104,146 @@ func (v *View) Release() {
 	if v.refs.Add(-1) > 0 {
 		return
 	}
-	for _, part := range v.Parts {
-		if part.Array != nil {
-			part.Array.Release()
-		}
+	v.dropAhead()
+	for k := range v.Parts {
+		v.Parts[k].release()
 	}
-	if v.unit != nil {
-		v.unit.Release()
-	} else {
-		v.copied.Release()
-	}
+	v.whole.release()
 	clear(v.Parts)
-	v.Parts, v.unit, v.region, v.copied = v.Parts[:0], nil, nil, nil
-	views.Put(v)
+	v.Parts, v.Head, v.Reason, v.Listing = v.Parts[:0], wire.Head{}, abi.ReasonNone, layout.Span{}
+	if cap(v.Parts) <= 64 {
+		views.Put(v)
+	}
 }
+
+func (v *View) dropAhead() {
+	if v.ahead != nil {
+		v.ahead.Release()
+		v.ahead, v.aheadTo = nil, nil
+	}
+}
+
+// Add is part of wire.Sink.
+func (v *View) Add() *wire.Part {
+	v.Parts = append(v.Parts, Part{})
+	return &v.Parts[len(v.Parts)-1].Part
+}
+
+// SetArray is part of wire.Sink.
+func (v *View) SetArray(data layout.Data, shared []wire.Shared, slab layout.Span, alone bool) {
+	v.whole.retain()
+	a := array.New(data, device.Host(), nil, array.Memory{Owner: (*unitOwner)(v.whole.unit), Exclusive: alone, Recycled: true, Region: v.whole.region})
+	a.Slab = slab
+	for _, s := range shared {
+		a.Dictionaries = append(a.Dictionaries, array.Dictionary{Node: s.Node, Values: (*array.Array)(s.Values.(*dictionary)).Retain()})
+	}
+	v.Parts[len(v.Parts)-1].Array = a
+}
+
+// Keep is part of wire.Sink.
+func (*View) Keep(data layout.Data, slab layout.Span) (wire.Values, error) {
+	inUnit := array.New(data, device.Host(), nil, array.Memory{Recycled: true})
+	defer inUnit.Release()
+	inUnit.Slab = slab
+	values, err := transfer.Copy(inUnit, transfer.Target{Place: device.Host()}, wait.Wait{})
+	return (*dictionary)(values), err
+}
+
+// dictionary is an array as wire.Values.
+type dictionary array.Array
+
+func (d *dictionary) Contents() *layout.Data { return &d.Data }
+func (d *dictionary) Size() int64            { return d.Slab.Size }
+func (d *dictionary) Retain()                { (*array.Array)(d).Retain() }
+func (d *dictionary) Release()               { (*array.Array)(d).Release() }
+
+func (v *View) homeOf(p *Part) *home {
+	if p.home.isSet() {
+		return &p.home
+	}
+	return &v.whole
+}
+
+// PlaceOf returns where a part is.
+func (v *View) PlaceOf(p *Part) device.Place { return v.homeOf(p).place() }
 
 // Expose notes that the user has the parts' addresses, and may start work on them.
 func (v *View) Expose() {
-	if v.copied != nil {
-		v.copied.MarkInUse()
-	}
-}
-
-// bytes makes a uint8 array that keeps the view's memory alive.
-func (v *View) bytes(span layout.Span) *array.Array {
-	data := layout.Data{Layout: layout.Bytes, Nodes: []layout.Node{{Length: span.Size, Buffers: [3]uintptr{1: span.Address}}}}
-	var a *array.Array
-	if v.copied != nil {
-		a = v.copied.Derive(data)
-	} else {
-		v.unit.Retain()
-		a = array.New(data, device.Host(), nil, array.Memory{Owner: (*unitOwner)(v.unit), Region: v.region})
-	}
-	a.Slab = span
-	return a
-}
-
-// Array gives the caller a reference to one part as an array.
-func (v *View) Array(part int64) (*array.Array, error) {
-	if part < 0 || part >= int64(len(v.Parts)) {
-		return nil, abi.Errorf(abi.StatusInvalidArgument, "there is no part %d among %d", part, len(v.Parts))
-	}
-	if a := v.Parts[part].Array; a != nil {
-		return a.Alias(), nil
-	}
-	return v.bytes(v.Parts[part].Span), nil
-}
-
-// Move gives the view at the requested place.
-func (v *View) Move(request *transfer.Request, w wait.Wait) (moved *View, err error) {
-	var reason abi.Reason
-	reason, err = request.Try(func(to transfer.Target) (err error) {
-		if !request.AlwaysCopy && (v.copied == nil && to.Place == device.Host() || v.copied != nil && to.Place == v.copied.Place) {
-			moved = v.alias()
-			return nil
+	for k := range v.Parts {
+		if copied := v.Parts[k].home.copied; copied != nil {
+			copied.MarkInUse()
 		}
-		moved, err = v.copyTo(to, w)
-		return err
+	}
+}
+
+// Locked runs a call that reads the parts of a view that other threads may have too.
+func (v *View) Locked(call func()) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	call()
+}
+
+func (v *View) part(k int64) (*Part, error) {
+	switch {
+	case k < 0 || k >= int64(len(v.Parts)):
+		return nil, abi.Errorf(abi.StatusInvalidArgument, "there is no part %d among %d", k, len(v.Parts))
+	case v.Parts[k].released:
+		return nil, abi.Errorf(abi.StatusWrongState, "part %d has been released", k)
+	}
+	return &v.Parts[k], nil
+}
+
+// Array gives the caller a reference to one part as an array. Bytes and a tensor's values are uint8.
+func (v *View) Array(k int64) (*array.Array, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	p, err := v.part(k)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.Array != nil:
+		return p.Array.Alias(), nil
+	case !v.homeOf(p).isSet():
+		return nil, abi.Errorf(abi.StatusInvalidArgument, "part %d is text or a scalar, which has no array", k)
+	}
+	a := v.homeOf(p).bytes(p.Span)
+	a.Reason = v.Reason
+	return a, nil
+}
+
+// ReleasePart is done with one part's memory. It returns the part's Handle.
+func (v *View) ReleasePart(k int64) (abi.Handle, error) {
+	var old Part
+	var err error
+	v.Locked(func() {
+		var p *Part
+		if p, err = v.part(k); err == nil {
+			old, *p = *p, Part{released: true}
+		}
 	})
-	if err == nil {
-		for _, part := range moved.Parts {
-			if part.Array != nil {
-				part.Array.Reason = reason
-			}
-		}
-	}
-	return moved, err
+	// Freeing a copy may run the user's allocator.
+	old.release()
+	return old.Handle, err
 }
 
-// empty makes a view of the same memory with no parts.
-func (v *View) empty() *View {
+// TakeHandle returns a part's Handle, and leaves it none.
+func (v *View) TakeHandle(k int) (handle abi.Handle) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	handle, v.Parts[k].Handle = v.Parts[k].Handle, 0
+	return handle
+}
+
+// alias makes another view of some of the same parts.
+func (v *View) alias(parts []Part) *View {
 	other := newView(v.Origin)
-	if other.unit, other.region, other.copied = v.unit, v.region, v.copied; v.unit != nil {
-		v.unit.Retain()
-	} else {
-		v.copied.Retain()
-	}
-	return other
-}
-
-func (v *View) alias() *View {
-	other := v.empty()
-	for _, part := range v.Parts {
+	other.Head, other.whole = v.Head, v.whole.retain()
+	for _, part := range parts {
 		if part.Array != nil {
 			part.Array = part.Array.Alias()
 		}
+		part.home, part.Handle = part.home.retain(), 0
 		other.Parts = append(other.Parts, part)
 	}
 	return other
-}
-
-// usedSpans covers the parts with one span for each contiguous piece of the memory, in order of address.
-func (v *View) usedSpans() []layout.Span {
-	var pieces []layout.Span
-	if v.unit == nil {
-		pieces = []layout.Span{v.copied.Slab}
-	} else {
-		for _, extent := range v.unit.Extents() {
-			pieces = append(pieces, layout.Span{Address: v.region.Address + uintptr(extent.Offset), Size: extent.Size})
-		}
-		slices.SortFunc(pieces, func(a, b layout.Span) int { return int(a.Address - b.Address) })
-	}
-	hulls := make([]hull, len(pieces))
-	include := func(span layout.Span) {
-		if k := find(pieces, span.Address); k >= 0 {
-			hulls[k].include(span)
-		}
-	}
-	for _, part := range v.Parts {
-		if include(part.Span); part.Array != nil {
-			for i := range ownNodes(part.Array.Layout, part.Array.Dictionaries) {
-				for buffer := range part.Array.Buffers(i) {
-					include(buffer)
-				}
-			}
-		}
-	}
-	var used []layout.Span
-	for _, h := range hulls {
-		if h.to != 0 {
-			used = append(used, h.span())
-		}
-	}
-	return used
-}
-
-// find returns which of some ordered spans holds an address, or -1.
-func find(spans []layout.Span, at uintptr) int {
-	k := sort.Search(len(spans), func(k int) bool { return spans[k].Address > at }) - 1
-	if k < 0 || at-spans[k].Address >= uintptr(spans[k].Size) {
-		return -1
-	}
-	return k
-}
-
-// holder returns an array for a copy of the view to hold while it reads. A
-// lone array can be leased, so it has to know of that reader.
-func (v *View) holder() *array.Array {
-	if len(v.Parts) == 1 && v.Parts[0].Array != nil {
-		return v.Parts[0].Array.Retain()
-	}
-	return v.bytes(layout.Span{})
-}
-
-func (v *View) copyTo(to transfer.Target, w wait.Wait) (*View, error) {
-	source, spans := v.holder(), v.usedSpans()
-	defer source.Release()
-	copied, err := transfer.Spans(source, spans, to, w)
-	if err != nil {
-		return nil, err
-	}
-	move := func(at uintptr) uintptr {
-		if k := find(spans, at); k >= 0 {
-			return copied.Spans[k].Address + at - spans[k].Address
-		}
-		return copied.Slab.Address
-	}
-	moved := newView(v.Origin)
-	moved.copied = copied
-	for _, part := range v.Parts {
-		if part.Array == nil {
-			moved.addBytes(move(part.Address), part.Size)
-			continue
-		}
-		a, err := relocated(part.Array, copied, move, to, w)
-		if err != nil {
-			moved.Release()
-			return nil, err
-		}
-		moved.Parts = append(moved.Parts, Part{Array: a})
-	}
-	return moved, nil
-}
-
-type copyOwner struct{ copied *array.Array }
-
-func (o copyOwner) Release(maybeInUse bool) {
-	if maybeInUse {
-		o.copied.MarkInUse()
-	}
-	o.copied.Release()
-}
-
-// relocated gives an array as it lies in a copy of its unit.
-func relocated(a, copied *array.Array, move func(uintptr) uintptr, to transfer.Target, w wait.Wait) (*array.Array, error) {
-	data := a.Clone()
-	data.Relocate(0, len(data.Nodes), move)
-	moved := array.New(data, copied.Place, copied.Ready.Retain(), array.Memory{Owner: copyOwner{copied.Retain()}, Exclusive: a.Memory().Exclusive})
-	if a.Slab.Size > 0 {
-		moved.Slab = layout.Span{Address: move(a.Slab.Address), Size: a.Slab.Size}
-	}
-	for _, dictionary := range a.Dictionaries {
-		values, err := transfer.Dictionary(dictionary.Values, to, w)
-		if err == nil {
-			moved.Graft(dictionary.Node, &values.Data)
-			moved.Dictionaries = append(moved.Dictionaries, array.Dictionary{Node: dictionary.Node, Values: values})
-			// The unit's event does not cover it. This waits only for a dictionary's first upload.
-			err = values.Wait(w)
-		}
-		if err != nil {
-			moved.Release()
-			return nil, err
-		}
-	}
-	return moved, nil
 }

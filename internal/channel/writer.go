@@ -3,12 +3,14 @@ package channel
 import (
 	"time"
 
+	"arrowdev/abi"
 	"arrowdev/arena"
-	"arrowdev/internal/columnar/pack"
 	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry"
+	"arrowdev/internal/transfer"
+	"arrowdev/internal/wire"
 )
 
 // Writer is an arena's writer that any thread may call.
@@ -16,16 +18,12 @@ type Writer struct {
 	endpoint
 	lane *arena.Writer
 	// reader is the incarnation that has been given the definitions.
-	reader      uint64
-	definitions definitions
-	chooser     memcopy.Chooser
-
-	// These are kept between sends so that a send allocates nothing.
-	plan    pack.Plan
-	encoder encoder
-	defined []*definition
-	uses    []int64
-	skip    []int
+	reader    uint64
+	format    wire.Format
+	encoder   wire.Encoder
+	chooser   memcopy.Chooser
+	streams   openStreams
+	downloads transfer.Downloads
 }
 
 // OpenWriter claims a lane, or any with -1.
@@ -34,7 +32,8 @@ func (a *Arena) OpenWriter(lane int) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	wr := &Writer{lane: opened, reader: opened.ReaderIncarnation(), encoder: encoder{data: a.region.Address}}
+	wr := &Writer{lane: opened, reader: opened.ReaderIncarnation(), format: wire.Format(a.Info().FormatVersion)}
+	wr.encoder.Init(wr.format, a.data)
 	wr.init(a)
 	return wr, nil
 }
@@ -51,7 +50,26 @@ func (wr *Writer) Begin(size int64, w wait.Wait) error {
 }
 
 func (wr *Writer) begin(size int64, w wait.Wait) error {
-	return w.InSlices(func(timeout time.Duration) error { return wr.lane.Begin(size, timeout) })
+	if wr.streams.failure != "" && !wr.lane.IsOpen() {
+		if err := wr.sendFailure(w); err != nil {
+			return err
+		}
+	}
+	return wr.takeSpace(size, w)
+}
+
+func (wr *Writer) takeSpace(size int64, w wait.Wait) error {
+	if err := wr.downloads.Settle(w); err != nil {
+		return err
+	}
+	return w.InSlices(func(timeout time.Duration) error {
+		err := wr.lane.Begin(size, timeout)
+		if err != nil && abi.StatusOf(err) == abi.StatusCancelled {
+			// The reader has left the epoch, and wants no more of its streams.
+			wr.streams.forget()
+		}
+		return err
+	})
 }
 
 // Write copies bytes into the open unit, and returns their offset.
@@ -82,13 +100,13 @@ func (wr *Writer) Reserve(size int64, w wait.Wait) (at uintptr, offset int64, er
 			return err
 		})
 	})
-	return wr.arena.region.Address + uintptr(offset), offset, err
+	return wr.arena.data + uintptr(offset), offset, err
 }
 
 // Commit makes the open unit readable as it is, and returns its span.
 func (wr *Writer) Commit(tag uint64) (span int64, err error) {
 	err = wr.promptly(func() (err error) {
-		span, err = wr.lane.Commit(arena.Note{Tag: tag, Index: rawUnit})
+		span, err = wr.lane.Commit(arena.Note{Tag: tag, Index: wr.format.RawIndex()})
 		return err
 	})
 	return span, err
@@ -97,14 +115,4 @@ func (wr *Writer) Commit(tag uint64) (span int64, err error) {
 // Do makes, in its turn, a call on the lane that neither waits nor commits.
 func (wr *Writer) Do(call func(*arena.Writer) error) error {
 	return wr.promptly(func() error { return call(wr.lane) })
-}
-
-// Close gives up the lane. Call it once.
-func (wr *Writer) Close() error {
-	wr.shut()
-	wr.definitions.clear()
-	replaced, err := wr.definitions.takeReplaced(), wr.lane.Close()
-	wr.gate.Leave()
-	releaseSources(replaced)
-	return err
 }

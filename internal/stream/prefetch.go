@@ -8,24 +8,19 @@ import (
 	"arrowdev/internal/transfer"
 )
 
-// MaxPrefetch bounds how many arrays are kept ahead of a consumer.
-const MaxPrefetch = 1024
-
 // mover starts its transfers on the consumer's thread, where a foreign source
 // must be called. They are asynchronous, so they overlap the consumer's work.
 type mover struct {
 	source   *Stream
 	request  transfer.Request
 	prefetch int
-	started  []held
-	// ending is a failure that the source reported after the last of started.
-	ending error
+	ahead    Backlog[moving]
 }
 
 // Transfer makes a stream of source's arrays on another device.
 func Transfer(source *Stream, request transfer.Request, prefetch int) (*Stream, error) {
-	if prefetch < 0 || prefetch > MaxPrefetch {
-		return nil, abi.Errorf(abi.StatusInvalidArgument, "prefetch is %d, but must be from 0 to the limit of %d", prefetch, MaxPrefetch)
+	if err := CheckPrefetch(int64(prefetch)); err != nil {
+		return nil, err
 	}
 	// A copy to the host is done before it returns, so there is nothing to overlap.
 	if request.Missing != nil || request.Place.Type == abi.DeviceCPU {
@@ -45,60 +40,63 @@ func (m *mover) DeviceType(wait.Wait) (abi.DeviceType, error) {
 
 func (m *mover) Epoch() uint64 { return m.source.Epoch() }
 
-func (m *mover) shift() *array.Array {
-	next := m.started[0].Array
-	m.started[0], m.started = held{}, m.started[1:]
-	return next
-}
-
 func (m *mover) Next(w wait.Wait) (*array.Array, error) {
-	for len(m.started) > 0 && m.started[0].epoch != m.Epoch() {
-		m.shift().Release()
+	for len(m.ahead) > 0 && m.ahead[0].Err == nil && m.ahead[0].Item.epoch != m.Epoch() {
+		m.ahead.Remove(0).Item.Release()
 	}
-	if len(m.started) == 0 {
-		if ending := m.ending; ending != nil {
-			m.ending = nil
-			return nil, ending
-		}
-		first, err := m.source.Convert(w, func(a *array.Array) (*array.Array, error) { return m.request.Move(a, w) })
+	if len(m.ahead) == 0 {
+		first, err := m.take(w)
 		if err != nil {
 			return nil, err
 		}
-		m.started = append(m.started, held{first, m.Epoch()})
+		m.ahead = append(m.ahead, Taken[moving]{Item: first})
 	}
-	m.startAhead()
-	return m.shift(), nil
+	if m.ahead[0].Err != nil {
+		return nil, m.ahead.Remove(0).Err
+	}
+	if err := m.ahead[0].Item.start(m.request, w); err != nil {
+		// Whoever shares the source may have it, if it stays in order.
+		if len(m.ahead) == 1 {
+			m.source.Unread(m.ahead.Remove(0).Item.Array)
+		}
+		return nil, err
+	}
+	next, early := m.ahead.Remove(0).Item, m.request
+	early.CPUFallback = false
+	m.ahead.Prefetch(m.prefetch,
+		func() (moving, error) { return m.take(wait.Wait{}) },
+		func(item *moving) error { return item.start(early, wait.Wait{}) })
+	return next.Array, nil
 }
 
-// startAhead never waits or falls back: an array that cannot go now is tried
-// again when its turn comes.
-func (m *mover) startAhead() {
-	ahead := m.request
-	ahead.CPUFallback = false
-	for len(m.started) <= m.prefetch && m.ending == nil {
-		a, err := m.source.Next(wait.Wait{})
-		if err != nil {
-			switch abi.StatusOf(err) {
-			case abi.StatusTimeout, abi.StatusDeadlock, abi.StatusEnd, abi.StatusWrongState:
-				// The source says these again in their turn, if they still hold.
-			default:
-				m.ending = err
-			}
-			return
-		}
-		moved, err := ahead.Move(a, wait.Wait{})
-		if err != nil {
-			m.source.Unread(a)
-			return
-		}
-		a.Release()
-		m.started = append(m.started, held{moved, m.Epoch()})
+func (m *mover) take(w wait.Wait) (moving, error) {
+	a, err := m.source.Next(w)
+	return moving{held: held{a, m.Epoch()}}, err
+}
+
+// moving is an array of the source until it is started, and then its copy.
+type moving struct {
+	held
+	started bool
+}
+
+func (m *moving) start(request transfer.Request, w wait.Wait) error {
+	if m.started {
+		return nil
 	}
+	moved, err := request.Move(m.Array, w)
+	if err == nil {
+		m.Release()
+		m.Array, m.started = moved, true
+	}
+	return err
 }
 
 func (m *mover) Close() {
-	for _, a := range m.started {
-		a.Release()
+	for _, taken := range m.ahead {
+		if taken.Err == nil {
+			taken.Item.Release()
+		}
 	}
 	m.source.Release()
 }

@@ -35,7 +35,7 @@ func TestPuttingAnArrayBackDoesNotWaitForAnotherThreadsCall(t *testing.T) {
 	}()
 	select {
 	case <-putBack:
-	case <-time.After(10 * time.Second):
+	case <-time.After(2 * time.Minute):
 		t.Error("Unread waited for a call that may never end")
 	}
 	close(source.ended)

@@ -64,6 +64,8 @@ VALIDATE_FULL = 1024
 NO_WAIT = 2048
 UNVERSIONED = 4096
 ROTATE = 8192
+TAGS_AS_MARKS = 16384
+QUICK = 32768
 ARRAY_API = 1048576
 
 CAN_IMPORT_EVENTS = 1
@@ -91,6 +93,22 @@ LANE_OPEN = 1
 LANE_FINISHED = 2
 LANE_FAILED = 3
 LANE_DEAD = 4
+
+PART_BYTES = 0
+PART_ARRAY = 1
+PART_TENSOR = 2
+PART_TEXT = 3
+PART_INTEGER = 4
+PART_REAL = 5
+PART_BOOLEAN = 6
+PART_NULL = 7
+
+MARK_NONE = 0
+MARK_TABLE = 1
+MARK_BATCH = 2
+MARK_FAILURE = 3
+
+HINT_STAY = 2147483648
 
 COUNTER_BYTES_HOST_TO_HOST = 0
 COUNTER_BYTES_HOST_TO_DEVICE = 1
@@ -440,6 +458,69 @@ class UnitInfo(ctypes.Structure):
     )
 
 
+class DLTensor(ctypes.Structure):
+    """arrowdev_dl_tensor."""
+
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.c_void_p),
+        ("strides", ctypes.c_void_p),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+class MessagePart(ctypes.Structure):
+    """arrowdev_message_part."""
+
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("type", ctypes.c_int32),
+        ("hint", ctypes.c_uint32),
+        ("data", ctypes.c_void_p),
+        ("size", ctypes.c_int64),
+        ("array", ctypes.c_uint64),
+        ("tensor", ctypes.c_void_p),
+        ("integer", ctypes.c_int64),
+        ("real", ctypes.c_double),
+    )
+
+
+class Message(ctypes.Structure):
+    """arrowdev_message."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("flags", ctypes.c_uint32),
+        ("stream", ctypes.c_uint64),
+        ("parts", ctypes.c_void_p),
+        ("n_parts", ctypes.c_int64),
+        ("tag", ctypes.c_uint64),
+        ("mark", ctypes.c_int32),
+        ("lane", ctypes.c_int32),
+        ("view", ctypes.c_uint64),
+        ("plain", ctypes.c_int32),
+        ("reason", ctypes.c_int32),
+    )
+
+
+class ReceiveOptions(ctypes.Structure):
+    """arrowdev_receive_options."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("flags", ctypes.c_uint32),
+        ("prefetch", ctypes.c_int64),
+        ("close", ctypes.c_void_p),
+        ("n_close", ctypes.c_int64),
+    )
+
+
 class Finding(ctypes.Structure):
     """arrowdev_finding."""
 
@@ -719,6 +800,9 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "arrowdev_writer_fail": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_char_p, ctypes.c_void_p,
     ),
+    "arrowdev_writer_descriptor": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p,
+    ),
     "arrowdev_writer_cancel": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p,
     ),
@@ -785,6 +869,24 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     ),
     "arrowdev_view_close": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p,
+    ),
+    "arrowdev_writer_send_message": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p,
+    ),
+    "arrowdev_reader_receive_message": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p,
+        ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_reader_receive_stream": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64,
+        ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_view_tensor": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64,
+        ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_view_release_part": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_int64, ctypes.c_void_p,
     ),
     "arrowdev_counter_read": (
         ctypes.c_int32, ctypes.c_int32, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p,

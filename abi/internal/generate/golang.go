@@ -23,6 +23,8 @@ func goType(d decl, qualifier string) string {
 		return qualifier + strings.TrimPrefix(d.base, "struct ")
 	case strings.HasPrefix(d.base, prefix):
 		return qualifier + goStructName(d.short())
+	case d.base == "double":
+		return "float64"
 	default:
 		return d.scalar()
 	}
@@ -31,7 +33,7 @@ func goType(d decl, qualifier string) string {
 // typedFields gives some integer fields a Go type of their own, by name.
 var typedFields = map[string]string{
 	"flags": "Flag", "status": "Status", "reason": "Reason", "capabilities": "Capability", "kind": "Kind",
-	"form": "Form", "compression": "Compression", "state": "Lane",
+	"form": "Form", "compression": "Compression", "state": "Lane", "type": "PartType", "mark": "Mark",
 	"device_type": "DeviceType", "pinned_type": "DeviceType", "managed_type": "DeviceType",
 }
 

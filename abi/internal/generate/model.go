@@ -115,6 +115,10 @@ func (d decl) size() int {
 		return d.elements
 	case strings.HasSuffix(d.scalar(), "32"):
 		return 4
+	case strings.HasSuffix(d.scalar(), "16"):
+		return 2
+	case strings.HasSuffix(d.scalar(), "8"):
+		return 1
 	default:
 		return 8
 	}

@@ -49,7 +49,7 @@ func (t *text) call(head string, items []string, tail string) {
 }
 
 var initialisms = map[string]string{
-	"ok": "OK", "abi": "ABI", "io": "IO", "id": "ID", "cpu": "CPU", "ipc": "IPC", "ns": "NS", "lz4": "LZ4",
+	"ok": "OK", "abi": "ABI", "io": "IO", "id": "ID", "cpu": "CPU", "ipc": "IPC", "ns": "NS", "lz4": "LZ4", "dl": "DL",
 }
 
 // exported turns snake_case into an exported Go name.

@@ -45,11 +45,12 @@ Flags: ARROWDEV_ALWAYS_COPY copies the unit out, so that its space returns at on
 		Blocks: forUnit, Threads: inTurn,
 	}, {
 		Name: "reader_receive_array",
-		Doc: `Like arrowdev_reader_receive, for a unit that holds one array. The unit returns when the array and all made from it are released.
+		Doc: `Like arrowdev_reader_receive, for a unit that holds one array. Each chunk of a table counts as one.
+The unit returns when the array and all made from it are released.
 Any other unit gives ARROWDEV_WRONG_STATE and stays current.`,
 		Params: params(reader, "int32_t lane", options, timeout, outArray, "opt out arrowdev_unit_info* info"), Blocks: forUnit, Threads: inTurn,
 	}, {
-		Name: "reader_stream", Doc: "Gives the reader's arrays, as from arrowdev_reader_receive_array, as a stream. It keeps the reader open.",
+		Name: "reader_stream", Doc: "Gives all the arrays that come as one stream: lone arrays, tables' chunks and the batches of every writer's streams. It keeps the reader open.",
 		Params: params(reader, "int32_t lane", options, outStream),
 	}, {
 		Name: "reader_next_unit", Doc: "Makes the next unit current.",

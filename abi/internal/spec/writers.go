@@ -23,7 +23,7 @@ var writers = Section{
 	}, {
 		Name: "writer_send",
 		Doc: `Sends the parts as one unit, with one copy of each. Of an array only the slice's rows are copied, and a schema or dictionary
-that the reader has already is left out; the array that a dictionary came from is kept until the dictionary changes or the writer closes.
+that the reader has already is left out. Nothing of the caller's is kept.
 If a unit is open, this commits it, and buffers that lie in it are not copied. The reader gets the tag as it is.`,
 		Params: params(writer, "opt many const arrowdev_part* parts", "int64_t n_parts", "uint64_t tag", timeout), Blocks: forSpace, Threads: inTurn,
 	}, {
@@ -32,7 +32,8 @@ If a unit is open, this commits it, and buffers that lie in it are not copied. T
 	}, {
 		Name: "writer_send_stream",
 		Doc: `Sends the rest of a stream, one array a unit, splitting by rows what would not fit. A stream with no arrays is sent as one empty array.
-After a failure the unsent rows are still in the stream, so the call can be repeated.`,
+After a failure the unsent rows are still in the stream, so the call can be repeated; if the writer finishes or closes instead,
+the reader gets ARROWDEV_WRITER_FAILED. With tag 5 the stream's end is not sent: the caller sends a unit with tag 6 or 7, as in release 0.1.0.`,
 		Params: params(writer, stream, "uint64_t tag", timeout), Blocks: "until all is sent; the timeout is for the whole call", Threads: inTurn,
 	}, {
 		Name: "writer_begin_unit", Doc: "Opens a unit of size bytes, or of unknown size with -1. Each write takes a multiple of 64 bytes.",
@@ -55,6 +56,9 @@ After a failure the unsent rows are still in the stream, so the call can be repe
 	}, {
 		Name: "writer_fail", Doc: "Ends the lane with a message, whose last 3,584 bytes the reader gets after the committed units.",
 		Params: params(writer, "const char* message"), Threads: inTurn,
+	}, {
+		Name: "writer_descriptor", Doc: "Gives a descriptor for poll. After a send with timeout 0 has given ARROWDEV_TIMEOUT, it becomes readable when the send is worth trying again. Never read or close it.",
+		Params: params(writer, "out int32_t* descriptor"), Threads: inTurn,
 	}, {
 		Name: "writer_cancel", Doc: "Ends the writer's waits in progress with ARROWDEV_CANCELLED or, if there is none, the next one.", Params: params(writer),
 	}, {

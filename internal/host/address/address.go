@@ -58,3 +58,11 @@ func SetString(field []byte, text string) {
 	}
 	field[copy(field, text[:n])] = 0
 }
+
+// Text returns n bytes from an address as a string, with no copy.
+func Text(at uintptr, n int64) string {
+	if n == 0 {
+		return ""
+	}
+	return unsafe.String(At[byte](at), n)
+}

@@ -1,4 +1,4 @@
-package channel
+package wire
 
 import (
 	"cmp"
@@ -25,13 +25,16 @@ func halfOf(memo []byte, n int64) []byte {
 }
 
 // remember leaves as many definitions as fit for a reader that replaces this one.
-func (k *kept) remember(memo []byte) {
+func (k *known) remember(memo []byte) {
+	if len(memo) == 0 {
+		return
+	}
 	k.memos++
 	half := halfOf(memo, k.memos)
-	e := encoder{words: make([]int64, memoHeaderWords)}
+	e := words{all: make([]int64, memoHeaderWords)}
 	var plan pack.Plan
 	plan.Reset(pack.DefaultAlignment)
-	slab := func() int64 { return address.AlignUp(8*int64(len(e.words)), pack.DefaultAlignment) }
+	slab := func() int64 { return address.AlignUp(8*int64(len(e.all)), pack.DefaultAlignment) }
 
 	remembered := map[int64]bool{}
 	for _, id := range slices.Sorted(maps.Keys(k.layouts)) {
@@ -42,16 +45,16 @@ func (k *kept) remember(memo []byte) {
 		}
 	}
 	bySize := func(a, b int64) int {
-		return cmp.Compare(k.dictionaries[a].values.Slab.Size, k.dictionaries[b].values.Slab.Size)
+		return cmp.Compare(k.dictionaries[a].values.Size(), k.dictionaries[b].values.Size())
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(k.dictionaries), bySize) {
 		d := k.dictionaries[id]
 		// A node takes at most six words, and a data buffer two.
-		description := 8 * int64(4+6*len(d.values.Nodes)+2*len(d.values.Spans))
-		if !remembered[d.schema] || slab()+description+plan.Size()+d.values.Slab.Size+2*pack.DefaultAlignment > int64(len(half)) {
+		description := 8 * int64(4+6*len(d.values.Contents().Nodes)+2*len(d.values.Contents().Spans))
+		if !remembered[d.schema] || slab()+description+plan.Size()+d.values.Size()+2*pack.DefaultAlignment > int64(len(half)) {
 			continue
 		}
-		if packed, err := plan.Add(contents.Reader{Data: &d.values.Data}, nil); err == nil {
+		if packed, err := plan.Add(contents.Reader{Data: d.values.Contents()}, nil); err == nil {
 			e.put(definesDictionary, id, d.schema, d.k)
 			e.nodes(&packed, nil)
 			remembered[id] = true
@@ -60,21 +63,21 @@ func (k *kept) remember(memo []byte) {
 	if slab()+plan.Size() > int64(len(half)) {
 		return
 	}
-	words, stored := e.words, address.Recast[int64](half)
-	words[wordCount], words[wordSlab], words[wordDefinitions] = int64(len(words)), slab(), int64(len(remembered))
-	words[wordMemos], words[wordIncarnation] = k.memos, int64(k.incarnation)
-	words[wordChecksum] = checksum(words)
+	head, stored := e.all, address.Recast[int64](half)
+	head[wordCount], head[wordSlab], head[wordDefinitions] = int64(len(head)), slab(), int64(len(remembered))
+	head[wordMemos], head[wordIncarnation] = k.memos, int64(k.incarnation)
+	head[wordChecksum] = checksum(head)
 	// The checksum does not cover the slab, so the half is invalid while that changes.
 	stored[wordCount] = 0
 	plan.Fill(address.Of(half) + uintptr(slab()))
 	telemetry.HostCopy(plan.Written())
-	copy(stored, words)
+	copy(stored, head)
 }
 
 // recall starts from the newer whole half of a memo, if there is one.
-func (k *kept) recall(memo []byte) {
+func (k *known) recall(memo []byte, sink Sink) {
 	k.start(0)
-	if address.Recast[int64](halfOf(memo, 0))[wordCount]|address.Recast[int64](halfOf(memo, 1))[wordCount] == 0 {
+	if len(memo) == 0 || address.Recast[int64](halfOf(memo, 0))[wordCount]|address.Recast[int64](halfOf(memo, 1))[wordCount] == 0 {
 		return
 	}
 	size := int64(len(memo))
@@ -85,7 +88,7 @@ func (k *kept) recall(memo []byte) {
 	defer foreign.Release(private)
 	copy(address.Bytes(private, size), memo)
 
-	in := incoming{kept: k}
+	in := incoming{known: k, sink: sink}
 	for n := range int64(2) {
 		half := halfOf(address.Bytes(private, size), n)
 		words := address.Recast[int64](half)
@@ -99,7 +102,7 @@ func (k *kept) recall(memo []byte) {
 	}
 	header := in.words
 	k.incarnation = uint64(header[wordIncarnation])
-	in.decoder = decoder{words: header[memoHeaderWords:], slab: header[wordSlab], data: address.Of(in.memo)}
+	in.cursor = cursor{words: header[memoHeaderWords:], slab: header[wordSlab], data: address.Of(in.memo)}
 	// What is damaged is left out, and the units that need it will say so.
 	for range header[wordDefinitions] {
 		if in.definition() != nil {

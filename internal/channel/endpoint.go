@@ -5,24 +5,8 @@ import (
 	"time"
 
 	"arrowdev/abi"
-	"arrowdev/arena"
-	"arrowdev/internal/device"
-	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/wait"
 )
-
-// Arena is an arena that devices can pin.
-type Arena struct {
-	*arena.Arena
-	region device.Region
-}
-
-// Over prepares an arena for messages.
-func Over(a *arena.Arena) *Arena {
-	over := &Arena{Arena: a, region: device.Region{Address: address.Of(a.Data()), Size: int64(len(a.Data()))}}
-	a.OnUnmap(over.region.Unpin)
-	return over
-}
 
 // endpoint lets any thread call a writer or a reader.
 type endpoint struct {
@@ -63,7 +47,8 @@ func (e *endpoint) entered(call func() error) error {
 
 func (e *endpoint) leave() {
 	due := e.yielder.Due()
-	if e.gate.Leave(); due {
+	e.gate.Leave()
+	if due {
 		runtime.Gosched()
 	}
 }

@@ -1,0 +1,180 @@
+package main
+
+import (
+	"cmp"
+	"math"
+	"time"
+	"unicode/utf8"
+
+	"arrowdev/abi"
+	"arrowdev/internal/array"
+	"arrowdev/internal/channel"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/stream"
+	"arrowdev/internal/wire"
+)
+
+func writerSendMessage(id abi.Handle, message *abi.Message, timeoutNS int64) error {
+	w, err := writers.Get(id)
+	given, listErr := list[abi.MessagePart]("parts", message.Parts, message.NParts, wire.MaxParts)
+	if err = cmp.Or(err, listErr, checkFlags(message.Flags, abi.FlagHasStream)); err != nil {
+		return err
+	}
+	if message.StructSize == 0 {
+		return invalid("message is NULL")
+	}
+	parts := make([]channel.Part, 0, fewParts)
+	defer func() { releaseParts(parts) }()
+	for k := range given {
+		parts = append(parts, channel.Part{})
+		if err := setPart(&parts[k], &given[k], streamOf(message.Flags, message.Stream)); err != nil {
+			failure := abi.AsError(err)
+			return abi.Errorf(failure.Status, "part %d: %s", k, failure.Message).Because(failure.Reason)
+		}
+	}
+	return w.SendMessage(message.Mark, parts, message.Tag, w.Wait(time.Duration(timeoutNS)))
+}
+
+// typeOf returns a part's type, if it sets no field of another type.
+func typeOf(given *abi.MessagePart) (abi.PartType, error) {
+	partType, rest := given.Type, *given
+	if partType == abi.PartTypeBytes && given.Array != 0 {
+		partType = abi.PartTypeArray
+	} else if partType == abi.PartTypeBytes && given.Tensor != 0 {
+		partType = abi.PartTypeTensor
+	}
+	switch partType {
+	case abi.PartTypeBytes, abi.PartTypeText:
+		rest.Data, rest.Size = 0, 0
+	case abi.PartTypeArray:
+		rest.Array = 0
+	case abi.PartTypeTensor:
+		rest.Tensor, rest.Data, rest.Size = 0, 0, 0
+	case abi.PartTypeInteger, abi.PartTypeBoolean:
+		rest.Integer = 0
+	case abi.PartTypeReal:
+		rest.Real = 0
+	case abi.PartTypeNull:
+	default:
+		return 0, invalid("there is no type %d", partType)
+	}
+	if rest.Data != 0 || rest.Size != 0 || rest.Array != 0 || rest.Tensor != 0 || rest.Integer != 0 || rest.Real != 0 {
+		return 0, invalid("it sets a field that its type, %d, does not use", partType)
+	}
+	return partType, nil
+}
+
+func setPart(part *channel.Part, given *abi.MessagePart, ready array.Stream) (err error) {
+	if part.Type, err = typeOf(given); err != nil {
+		return err
+	}
+	part.Hint = given.Hint
+	if given.Name != 0 {
+		part.Name = address.String(given.Name, layout.MaxBytes)
+	}
+	switch part.Type {
+	case abi.PartTypeBytes:
+		part.Address, part.Size = given.Data, given.Size
+		err = checkBytes("data", given.Data, given.Size)
+	case abi.PartTypeText:
+		if err = checkBytes("data", given.Data, given.Size); err == nil {
+			part.Text = address.Text(given.Data, given.Size)
+		}
+	case abi.PartTypeArray:
+		_, part.Array, err = shareArray(given.Array)
+	case abi.PartTypeTensor:
+		err = setTensor(part, given.Tensor, ready)
+	case abi.PartTypeReal:
+		part.Scalar = int64(math.Float64bits(given.Real))
+	case abi.PartTypeBoolean:
+		part.Scalar = int64(truth(given.Integer != 0))
+	default:
+		part.Scalar = given.Integer
+	}
+	if err == nil && !utf8.ValidString(part.Name) {
+		return invalid("its name is not UTF-8")
+	}
+	return err
+}
+
+func setTensor(part *channel.Part, at uintptr, ready array.Stream) error {
+	if at == 0 {
+		return invalid("tensor is NULL")
+	}
+	given := address.At[abi.DLTensor](at)
+	shape, err := list[int64]("shape", given.Shape, int64(given.Ndim), wire.MaxDimensions)
+	if err != nil {
+		return err
+	}
+	t := channel.Strided{
+		Tensor:  wire.Tensor{Code: given.Code, Bits: given.Bits, Lanes: given.Lanes, Shape: shape},
+		Address: given.Data + uintptr(given.ByteOffset), DeviceType: given.DeviceType, DeviceID: int64(given.DeviceID), Stream: ready,
+	}
+	if given.Strides != 0 {
+		t.Strides = address.Slice[int64](given.Strides, int64(given.Ndim))
+	}
+	return part.SetTensor(&t)
+}
+
+func receivingOf(lane int32, options *abi.ReceiveOptions, target *abi.TransferOptions) (how channel.Receiving, err error) {
+	flags := options.Flags
+	how = channel.Receiving{
+		Lane: int(lane), ByCopy: flags&abi.FlagAlwaysCopy != 0, TagsAsMarks: flags&abi.FlagTagsAsMarks != 0, Quick: flags&abi.FlagQuick != 0,
+	}
+	if err := checkFlags(flags, abi.FlagAlwaysCopy|abi.FlagNoWait|abi.FlagTagsAsMarks|abi.FlagQuick); err != nil {
+		return how, err
+	}
+	if target.StructSize == 0 {
+		if options.Prefetch != 0 {
+			return how, invalid("prefetch needs a target")
+		}
+		return how, nil
+	}
+	request, err := requestOf(target)
+	how.Target = &channel.Target{Request: request, Options: *target, Prefetch: int(options.Prefetch), NoWait: flags&abi.FlagNoWait != 0}
+	return how, cmp.Or(err, stream.CheckPrefetch(options.Prefetch))
+}
+
+func readerReceiveMessage(id abi.Handle, lane int32, options *abi.ReceiveOptions, target *abi.TransferOptions, timeoutNS int64, message *abi.Message) error {
+	earlier, err := list[abi.Handle]("close", options.Close, options.NClose, math.MaxInt32)
+	for _, view := range earlier {
+		err = cmp.Or(err, viewClose(view))
+	}
+	r, readerErr := readers.Get(id)
+	how, howErr := receivingOf(lane, options, target)
+	if err = cmp.Or(err, readerErr, howErr); err != nil {
+		return err
+	}
+	v, err := r.ReceiveMessage(how, r.within(timeoutNS))
+	if err != nil {
+		return err
+	}
+	message.NParts, message.Tag, message.Mark, message.Lane = int64(len(v.Parts)), v.Tag, v.Mark, int32(v.Lane)
+	message.Plain, message.Reason = truth(v.Plain), v.Reason
+	if message.Parts, err = listMessage(v, how.Target == nil || !how.Target.NoWait); err == nil {
+		message.View, err = views.Add(v)
+	}
+	if err != nil {
+		unlist(v)
+		v.Release()
+	}
+	return err
+}
+
+func readerReceiveStream(id abi.Handle, lane int32, options *abi.Options, timeoutNS int64, out *abi.Handle) error {
+	r, byCopy, err := receiver(id, options)
+	if err != nil {
+		return err
+	}
+	s, err := r.ReceiveStream(int(lane), byCopy, r.within(timeoutNS))
+	return giveStream(out, s, err)
+}
+
+func viewReleasePart(id abi.Handle, part int64) error {
+	return withRetained(views, id, func(v *channel.View) error {
+		listed, err := v.ReleasePart(part)
+		closeListed(listed)
+		return err
+	})
+}

@@ -1,0 +1,168 @@
+package channel
+
+import (
+	"cmp"
+	"strings"
+	"sync/atomic"
+
+	"arrowdev/abi"
+	"arrowdev/arena"
+	"arrowdev/internal/host/wait"
+	"arrowdev/internal/stream"
+)
+
+// longestReason bounds the text of a stream's failure, as a lane's is bounded.
+const longestReason = 3584
+
+// openStream is a stream that has been sent in part, or not yet at all.
+type openStream struct {
+	number int64
+	// begun is set once an array has been sent.
+	begun atomic.Bool
+	// why is what ended the last attempt to send it.
+	why atomic.Pointer[string]
+}
+
+func (o *openStream) stoppedBy(err error) {
+	why := err.Error()
+	o.why.Store(&why)
+}
+
+// openStreams is what keeps a writer from ending cleanly: a reader that sees
+// a clean end must have had everything.
+type openStreams struct {
+	open map[*stream.Stream]*openStream
+	last int64
+	// failure is what the reader is still to be told, ahead of the next unit.
+	failure string
+	// byTag is set once a stream has been sent whose end is a tag, not a mark.
+	byTag bool
+}
+
+func (o *openStreams) of(s *stream.Stream) *openStream {
+	if o.open[s] == nil {
+		if o.open == nil {
+			o.open = map[*stream.Stream]*openStream{}
+		}
+		o.last++
+		o.open[s] = &openStream{number: o.last}
+	}
+	return o.open[s]
+}
+
+// fail gives up one stream, or all with nil. The first reason is the one that is told.
+func (o *openStreams) fail(s *stream.Stream, why string) {
+	if s == nil {
+		o.open = nil
+	} else if o.open[s] == nil {
+		return
+	}
+	delete(o.open, s)
+	o.failure = cmp.Or(o.failure, why, "it gave no reason")
+}
+
+func (o *openStreams) forget() { o.open, o.failure = nil, "" }
+
+// abandon gives up every open stream, and reports whether the reader is owed a failure.
+func (o *openStreams) abandon() bool {
+	for _, open := range o.open {
+		why := "the writer ended before its stream did"
+		if stopped := open.why.Load(); stopped != nil {
+			why += ": " + *stopped
+		}
+		o.fail(nil, why)
+		break
+	}
+	return o.failure != ""
+}
+
+func (wr *Writer) endStream(s *stream.Stream, open *openStream, marked bool, tag uint64, w wait.Wait) error {
+	if marked && open.begun.Load() {
+		if err := wr.begin(0, w); err != nil {
+			return err
+		}
+		if _, err := wr.lane.Commit(arena.Note{Tag: tag, Index: wr.format.EndIndex(open.number)}); err != nil {
+			return err
+		}
+	}
+	delete(wr.streams.open, s)
+	return nil
+}
+
+// sendFailure tells the reader of the failure that it is owed.
+func (wr *Writer) sendFailure(w wait.Wait) error {
+	why, room := wr.streams.failure, longestReason
+	if capacity := wr.arena.Info().Capacity; capacity > 0 {
+		room = int(min(capacity, longestReason))
+	}
+	why = strings.ToValidUTF8(why[max(0, len(why)-room):], "")
+	if err := wr.takeSpace(int64(len(why)), w); err != nil {
+		return err
+	}
+	defer wr.rollBack()
+	if _, err := wr.lane.Write([]byte(why), 0); err != nil {
+		return err
+	}
+	wr.streams.failure = ""
+	_, err := wr.lane.Commit(arena.Note{Index: wr.format.FailureIndex(int64(len(why)))})
+	return err
+}
+
+// FailStreams gives up the streams that have not ended. With no room to say so now, it does so later.
+func (wr *Writer) FailStreams(why string) error {
+	return wr.promptly(func() error {
+		wr.streams.failure = ""
+		wr.streams.fail(nil, strings.Clone(why))
+		if !wr.lane.IsOpen() {
+			_ = wr.sendFailure(wait.Wait{})
+		}
+		return nil
+	})
+}
+
+// Finish ends the writer's epoch, after the failure of any stream that has not ended.
+func (wr *Writer) Finish() error {
+	return wr.promptly(func() error {
+		if wr.lane.IsOpen() || !wr.streams.abandon() {
+			return wr.lane.Finish()
+		}
+		switch abi.StatusOf(wr.sendFailure(wait.Wait{})) {
+		case abi.StatusOK:
+			return wr.lane.Finish()
+		case abi.StatusCancelled:
+			// The reader has ended the epoch already.
+			return nil
+		default:
+			return wr.lane.Fail(wr.streams.failure)
+		}
+	})
+}
+
+// Reset starts a new iteration, in which nothing is owed of the last.
+func (wr *Writer) Reset() error {
+	return wr.promptly(func() error {
+		wr.streams.forget()
+		return wr.lane.Reset()
+	})
+}
+
+// Close gives up the lane, as a failure if a stream has not ended. Call it once.
+func (wr *Writer) Close() error {
+	wr.shut()
+	defer wr.gate.Leave()
+	wr.failOpenStreams()
+	wr.encoder.Clear()
+	if wr.downloads.Settle(wait.Wait{}) == nil {
+		return wr.lane.Close()
+	}
+	// The next writer of the lane must not get memory that a device may still write.
+	wr.downloads.AfterSettling(func() { _ = wr.lane.Close() })
+	return nil
+}
+
+func (wr *Writer) failOpenStreams() {
+	if wr.streams.abandon() {
+		// A writer that has failed already keeps its own message.
+		_ = wr.lane.Fail(wr.streams.failure)
+	}
+}

@@ -1,0 +1,100 @@
+package channel
+
+import (
+	"cmp"
+	"slices"
+
+	"arrowdev/arena"
+	"arrowdev/internal/array"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/device"
+)
+
+// home is a reference to the memory that received parts lie in: a unit, or a
+// copy on any device. The zero home holds nothing.
+type home struct {
+	unit *arena.Unit
+	// data is where the unit's offsets count from.
+	data   uintptr
+	region *device.Region
+	copied *array.Array
+}
+
+func (h *home) isSet() bool { return h.unit != nil || h.copied != nil }
+
+func (h *home) place() device.Place {
+	if h.copied != nil {
+		return h.copied.Place
+	}
+	return device.Host()
+}
+
+// retain returns another reference.
+func (h *home) retain() home {
+	if h.unit != nil {
+		h.unit.Retain()
+	} else if h.copied != nil {
+		h.copied.Retain()
+	}
+	return *h
+}
+
+func (h *home) release() {
+	if h.unit != nil {
+		h.unit.Release()
+	} else if h.copied != nil {
+		h.copied.Release()
+	} else {
+		return
+	}
+	*h = home{}
+}
+
+type unitOwner arena.Unit
+
+func (u *unitOwner) Release(bool) { (*arena.Unit)(u).Release() }
+
+// bytes makes a uint8 array that keeps the memory alive.
+func (h *home) bytes(span layout.Span) *array.Array {
+	data := bytesData(span)
+	var a *array.Array
+	if h.copied != nil {
+		a = h.copied.Derive(data)
+	} else {
+		h.retain()
+		a = array.New(data, device.Host(), nil, array.Memory{Owner: (*unitOwner)(h.unit), Region: h.region})
+	}
+	a.Slab = span
+	return a
+}
+
+func bytesData(span layout.Span) layout.Data {
+	return layout.Data{Layout: layout.Bytes, Nodes: []layout.Node{{Length: span.Size, Buffers: [3]uintptr{1: span.Address}}}}
+}
+
+// pieces lists the contiguous pieces of the memory, in order of address.
+func (h *home) pieces() []layout.Span {
+	if h.copied != nil {
+		return []layout.Span{h.copied.Slab}
+	}
+	var pieces []layout.Span
+	for _, extent := range h.unit.Extents() {
+		pieces = append(pieces, layout.Span{Address: h.data + uintptr(extent.Offset), Size: extent.Size})
+	}
+	slices.SortFunc(pieces, byAddress)
+	return pieces
+}
+
+func byAddress(a, b layout.Span) int { return cmp.Compare(a.Address, b.Address) }
+
+// find returns which of some ordered spans holds an address, or -1.
+func find(spans []layout.Span, at uintptr) int {
+	k, exact := slices.BinarySearchFunc(spans, layout.Span{Address: at}, byAddress)
+	if !exact {
+		k--
+	}
+	if k < 0 || at-spans[k].Address >= uintptr(spans[k].Size) {
+		return -1
+	}
+	return k
+}

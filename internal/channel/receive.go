@@ -1,0 +1,187 @@
+package channel
+
+import (
+	"slices"
+
+	"arrowdev/abi"
+	"arrowdev/internal/array"
+	"arrowdev/internal/device"
+	"arrowdev/internal/host/wait"
+	"arrowdev/internal/telemetry"
+	"arrowdev/internal/transfer"
+)
+
+// Target is the device that a message's arrays and tensors go to.
+type Target struct {
+	transfer.Request
+	// Options are those that the request was made from, which tell one allocator from another.
+	Options abi.TransferOptions
+	// Prefetch is how many later messages start their transfers too.
+	Prefetch int
+	// NoWait leaves the wait for the transfer to the receiver.
+	NoWait bool
+}
+
+// Receiving says how to receive a message.
+type Receiving struct {
+	Lane                int
+	ByCopy, TagsAsMarks bool
+	// Quick gives a timeout rather than copy more than quickSize, or start a transfer.
+	Quick bool
+	// Target may be nil.
+	Target *Target
+}
+
+const quickSize = 128 << 10
+
+var errNotQuick = abi.Errorf(abi.StatusTimeout, "the next message needs a copy; receive it without ARROWDEV_QUICK")
+
+func toHost() transfer.Target { return transfer.Target{Place: device.Host()} }
+
+// handOver gives the caller the current view.
+func (r *Reader) handOver() (v *View) {
+	v, r.current = r.current, nil
+	v.dropAhead()
+	for k := range v.Parts {
+		if p := &v.Parts[k]; p.Array != nil && v.homeOf(p).unit != nil {
+			telemetry.Host.Add(abi.CounterZeroCopyImports, 1)
+		}
+	}
+	return v
+}
+
+// handOverWhole is handOver for the calls for units. If copying fails, the unit stays current.
+func (r *Reader) handOverWhole(byCopy bool) (*View, error) {
+	if byCopy || r.copiesOut {
+		if err := r.current.copyAll(toHost(), wait.Wait{}); err != nil {
+			return nil, err
+		}
+	}
+	return r.handOver(), nil
+}
+
+// Receive takes the current unit, or else the next, as a view.
+func (r *Reader) Receive(lane int, byCopy bool, w wait.Wait) (v *View, err error) {
+	err = r.inTurn(w, func() (err error) {
+		if err = r.take(lane, false, w); err == nil {
+			v, err = r.handOverWhole(byCopy)
+		}
+		return err
+	})
+	return v, err
+}
+
+func (v *View) isOneArray() error {
+	if len(v.Parts) != 1 || v.Parts[0].Array == nil {
+		return abi.Errorf(abi.StatusWrongState, "the next unit is not one array; receive it as a view or a message, or end it").InLane(v.Lane)
+	}
+	return nil
+}
+
+// handOverArray gives the one array of the current unit.
+func (r *Reader) handOverArray(byCopy bool) (*array.Array, error) {
+	v, err := r.handOverWhole(byCopy)
+	if err != nil {
+		return nil, err
+	}
+	defer v.Release()
+	return v.Parts[0].Array.Retain(), nil
+}
+
+// ReceiveArray is Receive for a unit that is one array. Any other stays current.
+func (r *Reader) ReceiveArray(lane int, byCopy bool, w wait.Wait) (a *array.Array, origin Origin, err error) {
+	err = r.inTurn(w, func() (err error) {
+		if err = r.takeArray(lane, false, w); err == nil {
+			origin = r.current.Origin
+			a, err = r.handOverArray(byCopy)
+		}
+		return err
+	})
+	return a, origin, err
+}
+
+// ReceiveMessage takes the current message, or else the next, with parts that return one by one.
+// After a failure it is still current.
+func (r *Reader) ReceiveMessage(how Receiving, w wait.Wait) (v *View, err error) {
+	err = r.inTurn(w, func() error {
+		r.quick = how.Quick
+		err := r.take(how.Lane, how.TagsAsMarks, w)
+		r.quick = false
+		if err != nil {
+			return err
+		}
+		message, all := r.current, how.ByCopy || r.copiesOut
+		if how.Quick && (how.Target != nil || message.Span > quickSize && (all || message.smallSize() > quickSize)) {
+			return errNotQuick
+		}
+		if how.Target != nil {
+			if err := r.upload(how, w); err != nil {
+				return err
+			}
+			if message.ahead != nil {
+				message = message.ahead
+			}
+		}
+		if all || len(message.Parts) > 1 && message.Mark != abi.MarkTable {
+			if err := message.spread(func(p *Part) bool { return all || message.isSmall(p) }, toHost(), wait.Wait{}); err != nil {
+				return err
+			}
+		}
+		if message != r.current {
+			message.Retain()
+			r.end()
+			r.current = message
+		}
+		v = r.handOver()
+		v.settle()
+		return nil
+	})
+	return v, err
+}
+
+func goesToDevices(p *Part) bool {
+	return (p.Type == abi.PartTypeArray || p.Type == abi.PartTypeTensor) && abi.Hint(p.Hint)&abi.HintStay == 0
+}
+
+// start starts a message's transfer, unless it has nothing to move or is on its way.
+func (v *View) start(target *Target, request transfer.Request, w wait.Wait) (err error) {
+	if v.ahead != nil && v.aheadTo.Place == target.Place && v.aheadTo.Options == target.Options {
+		return nil
+	}
+	v.dropAhead()
+	if !slices.ContainsFunc(v.Parts, func(p Part) bool { return goesToDevices(&p) }) {
+		return nil
+	}
+	v.ahead, err = v.moved(&request, func(moved *View, to transfer.Target) error {
+		if to.Place == device.Host() && !request.AlwaysCopy {
+			return nil
+		}
+		return moved.spread(goesToDevices, to, w)
+	})
+	v.aheadTo = target
+	return err
+}
+
+// upload starts the transfers of the current message and of some after it, and waits for the first.
+func (r *Reader) upload(how Receiving, w wait.Wait) error {
+	target := how.Target
+	if err := r.current.start(target, target.Request, w); err != nil {
+		return err
+	}
+	if early := target.Request; early.Missing == nil && early.Place.Type != abi.DeviceCPU {
+		early.CPUFallback = false
+		r.aside.Prefetch(target.Prefetch,
+			func() (*View, error) { return r.fetch(how.Lane, wait.Wait{}) },
+			func(v **View) error { return (*v).start(target, early, wait.Wait{}) })
+	}
+	if moved := r.current.ahead; moved != nil && !target.NoWait {
+		for k := range moved.Parts {
+			if copied := moved.Parts[k].home.copied; copied != nil && copied.Place.Type != abi.DeviceCPU {
+				if err := copied.WaitOn(target.Stream, w); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package channel
+
+import (
+	"arrowdev/abi"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/columnar/pack"
+	"arrowdev/internal/host/wait"
+	"arrowdev/internal/transfer"
+)
+
+// People keep a batch's labels and drop its images, so a message's parts get memory that returns part by part.
+
+// largeSize is that of a part which is worth an allocation of its own.
+const largeSize = 64 << 10
+
+func (p *Part) size() (size int64) {
+	for buffer := range p.buffers {
+		size += buffer.Size
+	}
+	return size
+}
+
+// isSmall reports whether copying a part costs little, and saves keeping much more than it.
+func (v *View) isSmall(p *Part) bool {
+	const page = 4 << 10
+	size := p.size()
+	return size <= page && 3*size < v.Span || size < largeSize && 256*size <= v.Span
+}
+
+func (v *View) smallSize() (size int64) {
+	for k := range v.Parts {
+		if p := &v.Parts[k]; v.isSmall(p) {
+			size += p.size()
+		}
+	}
+	return size
+}
+
+// spread moves the chosen parts that are still in the unit to copies: one for each large part, and one for the rest.
+func (v *View) spread(chosen func(*Part) bool, to transfer.Target, w wait.Wait) error {
+	var rest []*Part
+	for k := range v.Parts {
+		switch p := &v.Parts[k]; {
+		case p.isInline() || p.home.isSet() || !chosen(p):
+		case p.size() < largeSize || v.Mark == abi.MarkTable:
+			rest = append(rest, p)
+		default:
+			if err := v.copyParts([]*Part{p}, pack.DefaultAlignment, to, w); err != nil {
+				return err
+			}
+		}
+	}
+	if len(rest) == 0 {
+		return nil
+	}
+	return v.copyParts(rest, pack.DefaultAlignment, to, w)
+}
+
+// settle gives each part that is still in the unit a reference of its own, in place of the view's.
+func (v *View) settle() {
+	var last *Part
+	for k := range v.Parts {
+		switch p := &v.Parts[k]; {
+		case p.isInline():
+			p.Span = layout.Span{}
+		case !p.home.isSet():
+			if last != nil {
+				last.home = v.whole.retain()
+			}
+			last = p
+		}
+	}
+	if last == nil {
+		v.whole.release()
+	} else {
+		last.home, v.whole = v.whole, home{}
+	}
+}

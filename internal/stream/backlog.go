@@ -1,0 +1,52 @@
+package stream
+
+import "arrowdev/abi"
+
+// MaxPrefetch bounds how many items are kept ahead of a consumer.
+const MaxPrefetch = 1024
+
+// CheckPrefetch refuses a depth that is out of range.
+func CheckPrefetch(depth int64) error {
+	if depth < 0 || depth > MaxPrefetch {
+		return abi.Errorf(abi.StatusInvalidArgument, "prefetch is %d, but must be from 0 to the limit of %d", depth, MaxPrefetch)
+	}
+	return nil
+}
+
+// Taken is an item, or else a failure that its source reports only once.
+type Taken[T any] struct {
+	Item T
+	Err  error
+}
+
+// Backlog holds, oldest first, what has been taken from a source and not yet delivered.
+type Backlog[T any] []Taken[T]
+
+// Prefetch starts the transfers of the first depth items, and polls for those that it lacks.
+// Neither function may wait: an item that cannot go now is tried again when its turn comes.
+func (b *Backlog[T]) Prefetch(depth int, poll func() (T, error), start func(*T) error) {
+	for k := range depth {
+		if k == len(*b) {
+			item, err := poll()
+			switch abi.StatusOf(err) {
+			case abi.StatusTimeout, abi.StatusDeadlock, abi.StatusEnd, abi.StatusWrongState, abi.StatusShutdown:
+				// The source says these again in their turn, if they still hold.
+				return
+			default:
+				*b = append(*b, Taken[T]{item, err})
+			}
+		}
+		if taken := &(*b)[k]; taken.Err != nil || start(&taken.Item) != nil {
+			return
+		}
+	}
+}
+
+// Remove takes out the entry at a position.
+func (b *Backlog[T]) Remove(k int) Taken[T] {
+	all := *b
+	taken := all[k]
+	copy(all[1:k+1], all[:k])
+	all[0], *b = Taken[T]{}, all[1:]
+	return taken
+}

@@ -1,0 +1,345 @@
+package wire
+
+import (
+	"slices"
+	"strings"
+
+	"arrowdev/abi"
+	"arrowdev/arena"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/host/address"
+)
+
+// Sink takes a unit's parts, in order. What it is given has been checked to lie in the unit.
+type Sink interface {
+	// Add returns a new part, which is zero, to fill in.
+	Add() *Part
+	// SetArray gives the last part its array, whose nodes came from layout.Empty. slab, if not
+	// empty, holds the rows and little else. alone says that the unit has no other part.
+	SetArray(data layout.Data, shared []Shared, slab layout.Span, alone bool)
+	// Keep copies a dictionary, which outlives its unit by far.
+	Keep(data layout.Data, slab layout.Span) (Values, error)
+}
+
+// Decoder reads one reader's units.
+type Decoder struct {
+	format Format
+	// alone says that the reader is one of several, so that units define all that they use.
+	alone bool
+	lanes []known
+	words []int64
+}
+
+// NewDecoder prepares for an arena's lanes.
+func NewDecoder(format Format, lanes int, alone bool) Decoder {
+	return Decoder{format: format, alone: alone, lanes: make([]known, lanes)}
+}
+
+// Close lets go of every definition.
+func (d *Decoder) Close() {
+	for lane := range d.lanes {
+		d.lanes[lane].clear()
+	}
+	d.words = nil
+}
+
+// Known counts what is kept for a lane.
+func (d *Decoder) Known(lane int) (schemas, dictionaries int) {
+	return len(d.lanes[lane].layouts), len(d.lanes[lane].dictionaries)
+}
+
+// Defines reports whether a unit seems to hold definitions, which Decode would copy.
+func (d *Decoder) Defines(unit *arena.Unit) bool {
+	k, offset := d.format.parse(unit.Note.Index)
+	if k != plainDescribed && k != messageDescribed {
+		return false
+	}
+	head, err := unit.Bytes(offset, 8*headerWords)
+	return err == nil && address.Recast[int64](head)[wordDefinitions] != 0
+}
+
+// Decode gives the sink a unit's parts, and updates what is kept for its lane.
+// data is where the reader has the arena's data region.
+func (d *Decoder) Decode(unit *arena.Unit, data uintptr, sink Sink) (head Head, err error) {
+	k, value := d.format.parse(unit.Note.Index)
+	switch k {
+	case plainBytes:
+		return Head{Plain: true}, onlyPart(unit, data, value, sink.Add())
+	case messageBytes:
+		part := sink.Add()
+		part.Hint = uint32(value & (1<<hintBits - 1))
+		return Head{}, onlyPart(unit, data, value>>hintBits, part)
+	case streamEnd:
+		return Head{Mark: MarkEnd, Stream: value}, nil
+	case streamFailure:
+		return Head{Mark: abi.MarkFailure}, onlyPart(unit, data, value, sink.Add())
+	case plainDescribed, messageDescribed:
+		if err = d.copyDescription(unit, value); err == nil {
+			return d.described(unit, data, value, k == plainDescribed, sink)
+		}
+		// In format 1 a note that was left zero looks like a description at offset 0.
+		if unit.Note.Index != 0 {
+			return head, err
+		}
+	case raw:
+	}
+	for _, extent := range unit.Extents() {
+		sink.Add().Span = layout.Span{Address: data + uintptr(extent.Offset), Size: extent.Size}
+	}
+	return Head{Plain: true}, nil
+}
+
+func onlyPart(unit *arena.Unit, data uintptr, size int64, part *Part) error {
+	switch extents := unit.Extents(); {
+	case size == 0:
+		part.Address = data
+	case len(extents) != 1 || size < 0 || size > extents[0].Size:
+		return damaged("it claims %d bytes", size)
+	default:
+		part.Span = layout.Span{Address: data + uintptr(extents[0].Offset), Size: size}
+	}
+	return nil
+}
+
+// copyDescription takes the description out of shared memory before it trusts any of it.
+func (d *Decoder) copyDescription(unit *arena.Unit, offset int64) error {
+	head, err := unit.Bytes(offset, 8*headerWords)
+	if err != nil {
+		return damaged("it is outside the unit")
+	}
+	count := address.Recast[int64](head)[wordCount]
+	if count < headerWords || count > unit.Span/8 {
+		return damaged("it claims %d words", count)
+	}
+	whole, err := unit.Bytes(offset, 8*count)
+	if err != nil {
+		return damaged("it claims %d words", count)
+	}
+	d.words = append(d.words[:0], address.Recast[int64](whole)...)
+	if d.words[wordChecksum] != checksum(d.words) {
+		return damaged("its checksum is wrong")
+	}
+	return nil
+}
+
+// incoming is a unit being decoded or, with no unit, a copy of a memo.
+type incoming struct {
+	cursor
+	unit *arena.Unit
+	memo []byte
+	// end is where the description ends in the unit.
+	end   uintptr
+	known *known
+	sink  Sink
+}
+
+func (d *Decoder) described(unit *arena.Unit, data uintptr, offset int64, plain bool, sink Sink) (Head, error) {
+	all, k, memo := d.words, &d.lanes[unit.Lane], unit.Memo()
+	d.words = trimmed(d.words)
+	if !plain {
+		// Names and shapes point into it.
+		all = slices.Clone(all)
+	}
+	if d.alone {
+		memo = nil
+	}
+	if k.layouts == nil {
+		k.recall(memo, sink)
+	}
+	if k.incarnation != unit.Incarnation {
+		k.start(unit.Incarnation)
+	}
+	in := incoming{
+		cursor: cursor{words: all[wordDefinitions:], slab: all[wordSlab], data: data},
+		unit:   unit, end: data + uintptr(offset) + 8*uintptr(len(all)), known: k, sink: sink,
+	}
+	head, err := in.read(plain)
+	if all[wordDefinitions] > 0 {
+		k.remember(memo)
+	}
+	return head, err
+}
+
+func (in *incoming) read(plain bool) (head Head, err error) {
+	definitions, parts, forgotten := in.count(), in.count(), in.count()
+	if head.Plain = plain; !plain {
+		head.Mark, head.Stream = abi.Mark(in.word()), in.word()
+	}
+	if in.failed || parts > MaxParts || forgotten > int64(len(in.words)) {
+		return head, damaged("its counts pass its end")
+	}
+	// The unit's own parts may be the last users of what it forgets.
+	defer func(ids []int64) {
+		for _, id := range ids {
+			in.known.forget(id)
+		}
+	}(in.words[int64(len(in.words))-forgotten:])
+	ofArrays := head.Mark == abi.MarkTable && parts > 0 || head.Mark == abi.MarkBatch && parts == 1
+	if head.Mark != abi.MarkNone && !ofArrays {
+		return head, damaged("it has mark %d and %d parts", head.Mark, parts)
+	}
+	for range definitions {
+		if err := in.definition(); err != nil {
+			return head, err
+		}
+	}
+	for range parts {
+		p := in.sink.Add()
+		if err := in.part(p, plain, parts == 1); err != nil {
+			return head, err
+		}
+		if ofArrays && p.Type != abi.PartTypeArray {
+			return head, damaged("a chunk is not an array")
+		}
+	}
+	return head, nil
+}
+
+func (in *incoming) part(p *Part, plain, alone bool) error {
+	if !plain {
+		label := in.word()
+		p.Type, p.Hint, p.Name = abi.PartType(int32(label)), uint32(label>>32), in.text()
+	} else if len(in.words) > 0 && in.words[0] == arrayPart {
+		p.Type = abi.PartTypeArray
+	}
+	next := in.end - 8*uintptr(len(in.words))
+	switch p.Type {
+	case abi.PartTypeArray:
+		in.word()
+		return in.arrayPart(alone)
+	case abi.PartTypeBytes, abi.PartTypeTensor:
+		if p.Type == abi.PartTypeTensor {
+			p.Tensor = in.tensor()
+		}
+		p.Size, p.Address = in.word(), in.buffer()
+		if p.Type == abi.PartTypeTensor && p.Size != p.Tensor.Size() {
+			return damaged("a tensor's shape does not match its %d bytes", p.Size)
+		}
+	case abi.PartTypeText:
+		p.Text = in.text()
+		p.Span = layout.Span{Address: next + 8, Size: int64(len(p.Text))}
+	case abi.PartTypeInteger, abi.PartTypeReal, abi.PartTypeBoolean, abi.PartTypeNull:
+		p.Scalar, p.Span = in.word(), layout.Span{Address: next, Size: 8}
+	default:
+		return damaged("a part has the unknown type %d", p.Type)
+	}
+	if in.failed || !in.holds(p.Span) {
+		return damaged("a part is outside the unit")
+	}
+	return nil
+}
+
+func (in *incoming) holds(span layout.Span) bool {
+	if offset, size := span.Address-in.data, int64(len(in.memo)); in.unit == nil {
+		return offset <= uintptr(size) && span.Size >= 0 && span.Size <= size-int64(offset)
+	}
+	bytes, err := in.unit.Bytes(int64(span.Address-in.data), span.Size)
+	// A binary that a ring split is given as a joined copy, elsewhere.
+	return err == nil && (span.Size == 0 || address.Of(bytes) == span.Address)
+}
+
+func errUndefined() error {
+	return abi.Errorf(abi.StatusDamaged, "a unit is dropped because its schema or dictionary was in a damaged unit, or was too big for an earlier reader to leave behind; raise the arena's memo_size")
+}
+
+func (in *incoming) definition() error {
+	kind, id, known := in.word(), in.word(), in.known
+	known.forget(id)
+	if kind == definesSchema {
+		if encoding := in.text(); known.latest == nil || known.latest.Encoding() != encoding {
+			l, err := layout.Decode(strings.Clone(encoding))
+			if err != nil {
+				return damaged("%v", err)
+			}
+			known.latest = l
+		}
+		known.layouts[id] = known.latest
+		return nil
+	}
+	schema, k := in.word(), in.word()
+	l := known.layouts[schema]
+	if l == nil {
+		return errUndefined()
+	}
+	if kind != definesDictionary || k < 0 || k >= int64(len(l.Dictionaries)) {
+		return damaged("it defines nothing known")
+	}
+	data, slab, err := in.array(l.Subtree(l.Dictionaries[k]+1), nil)
+	if err != nil {
+		return err
+	}
+	values, err := in.sink.Keep(data, slab)
+	if err == nil {
+		known.dictionaries[id] = knownDictionary{values, schema, k}
+	}
+	return err
+}
+
+func (in *incoming) arrayPart(alone bool) error {
+	l := in.known.layouts[in.word()]
+	if l == nil {
+		return errUndefined()
+	}
+	var shared []Shared
+	for _, field := range l.Dictionaries {
+		if id := in.word(); id != 0 {
+			values := in.known.dictionaries[id].values
+			if values == nil || !values.Contents().Layout.Equal(l.Subtree(field+1)) {
+				return errUndefined()
+			}
+			shared = append(shared, Shared{Node: field + 1, Values: values})
+		}
+	}
+	data, slab, err := in.array(l, shared)
+	if err == nil {
+		in.sink.SetArray(data, shared, slab, alone)
+	}
+	return err
+}
+
+// array reads nodes, and checks that each buffer is in the unit.
+func (in *incoming) array(l *layout.Layout, shared []Shared) (data layout.Data, slab layout.Span, err error) {
+	data = layout.Empty(l)
+	own := OwnNodes(l, shared, func(s Shared) int { return s.Node })
+	for i := range own {
+		in.node(&data, i)
+	}
+	for _, dictionary := range shared {
+		data.Graft(dictionary.Node, dictionary.Values.Contents())
+	}
+	if in.failed {
+		return data, slab, damaged("it ends inside an array")
+	}
+	if err := data.Check(); err != nil {
+		return data, slab, damaged("%v", err)
+	}
+	from, to := ^uintptr(0), uintptr(0)
+	for i := range own {
+		for buffer := range data.Buffers(i) {
+			if buffer != (layout.Span{}) && !in.holds(buffer) {
+				return data, slab, damaged("a buffer of field %s is outside the unit", l.Path(i))
+			}
+			if buffer.Size > 0 {
+				from, to = min(from, buffer.Address&^63), max(to, buffer.Address+uintptr(buffer.Size))
+			}
+		}
+	}
+	if hull := (layout.Span{Address: from, Size: int64(to - from)}); to != 0 && in.holds(hull) {
+		slab = hull
+	}
+	return data, slab, nil
+}
+
+// OwnNodes yields the nodes that are outside some dictionaries, which are in order of node.
+func OwnNodes[T any](l *layout.Layout, dictionaries []T, node func(T) int) func(func(int) bool) {
+	return func(yield func(int) bool) {
+		rest := dictionaries
+		for i := 0; i < len(l.Fields); i++ {
+			if len(rest) > 0 && node(rest[0]) == i {
+				i, rest = l.Fields[i].End-1, rest[1:]
+			} else if !yield(i) {
+				return
+			}
+		}
+	}
+}
