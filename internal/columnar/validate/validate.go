@@ -147,6 +147,8 @@ func (c *checker) text(row int64, value []byte) error {
 	return nil
 }
 
+var zeroPadding [layout.InlineSize]byte
+
 func (c *checker) views() error {
 	spans, err := c.DataBuffers(c.i)
 	if err != nil {
@@ -163,7 +165,12 @@ func (c *checker) views() error {
 			return err
 		}
 		if view.Length <= layout.InlineSize {
-			err = c.text(row, address.Recast[byte](views[k : k+1])[4:][:view.Length])
+			// Consumers compare short values by comparing their whole views.
+			inline := address.Recast[byte](views[k : k+1])[4:]
+			if !bytes.Equal(inline[view.Length:], zeroPadding[view.Length:]) {
+				return c.errorf("the view at row %d is not padded with zeros", k)
+			}
+			err = c.text(row, inline[:view.Length])
 			continue
 		}
 		if fetched[view.Buffer] == nil {
@@ -181,6 +188,7 @@ func (c *checker) views() error {
 	return err
 }
 
+// listViews checks null rows too, which Arrow requires to be in bounds.
 func (c *checker) listViews() error {
 	offsets, err := c.Integers(c.i, 1, c.node.Offset, c.node.Length)
 	if err != nil {
@@ -188,9 +196,7 @@ func (c *checker) listViews() error {
 	}
 	sizes, err := c.Integers(c.i, 2, c.node.Offset, c.node.Length)
 	for row := c.node.Offset; row < c.end && err == nil; row++ {
-		if c.valid.At(row) {
-			err = c.CheckRange(c.i, row, offsets.At(row), offsets.At(row)+sizes.At(row))
-		}
+		err = c.CheckRange(c.i, row, offsets.At(row), offsets.At(row)+sizes.At(row))
 	}
 	return err
 }

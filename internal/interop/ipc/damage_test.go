@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	arrowarray "github.com/apache/arrow-go/v18/arrow/array"
 	arrowipc "github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/klauspost/compress/zstd"
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
@@ -86,6 +87,12 @@ func smallInputs(t testing.TB) map[string][]byte {
 		nil, words(binary.BigEndian, []int32{0, 1}), nil, words(binary.BigEndian, int32(13), []byte("thir"), int64(0)), []byte("thirteen long"),
 	}}
 	inputs["big-endian"] = append(rawSchema(t, 1, layout.Spec{Format: "+l", NChildren: 1}, layout.Spec{Format: "vu"}), big.bytes()...)
+	compressor, err := zstd.NewWriter(nil)
+	must(t, err)
+	mixed := rawBatch{lengths: []int64{1}, compressed: true, buffers: [][]byte{
+		nil, words(binary.LittleEndian, int64(-1), []int32{0, 2}), compressor.EncodeAll([]byte("ab"), words(binary.LittleEndian, int64(2))),
+	}}
+	inputs["partly compressed"] = append(rawSchema(t, 0, layout.Spec{Format: "u"}), mixed.bytes()...)
 	return inputs
 }
 

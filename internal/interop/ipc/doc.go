@@ -20,7 +20,8 @@ func guard(err *error, status abi.Status, what string) {
 	if cause == nil {
 		return
 	}
-	if *err, _ = cause.(error); !errors.As(*err, new(*abi.Error)) {
+	*err, _ = cause.(error)
+	if !errors.As(*err, new(*abi.Error)) {
 		*err = abi.Errorf(status, "%s (%v)", what, cause)
 	}
 }

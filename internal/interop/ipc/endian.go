@@ -22,7 +22,8 @@ func swapBuffer(f *layout.Field, index int, buffer []byte) {
 		}
 	case f.Kind == layout.View:
 		for view := range whole(buffer, layout.ViewSize) {
-			if slices.Reverse(view[:4]); binary.LittleEndian.Uint32(view) > layout.InlineSize {
+			slices.Reverse(view[:4])
+			if binary.LittleEndian.Uint32(view) > layout.InlineSize {
 				reverseEach(view[8:], 4)
 			}
 		}

@@ -171,6 +171,20 @@ func TestFalseSizesAndBadContentsAreRefused(t *testing.T) {
 	}
 }
 
+func TestWhatOtherLibrariesReadOfANullOrShortValueIsChecked(t *testing.T) {
+	little := func(values ...any) []byte { return words(binary.LittleEndian, values...) }
+	padded := rawBatch{lengths: []int64{1}, variadic: []int64{0}, buffers: [][]byte{nil, little(int32(1), []byte("a"), [10]byte{}, byte(1))}}
+	_, err := read(t, append(rawSchema(t, 0, layout.Spec{Format: "vu"}), padded.bytes()...))
+	fails(t, err, abi.StatusInvalidData, "not padded with zeros")
+
+	content := encoded(t, []arrow.Array{fromJSON(t, arrow.ListViewOf(arrow.PrimitiveTypes.Int8), `[null]`)})
+	batch := content[boundaries(content)[1]:]
+	sizes := root(batch[8:]).child(messageHeader).vector(batchBuffers, pairBytes)[2*pairBytes:]
+	batch[8+binary.LittleEndian.Uint32(batch[4:])+binary.LittleEndian.Uint32(sizes)] = 9
+	_, err = read(t, content)
+	fails(t, err, abi.StatusInvalidData, "reach 9, past the end")
+}
+
 func TestANameMustBeText(t *testing.T) {
 	_, err := read(t, rawSchema(t, 0, layout.Spec{Format: "i", Name: "caf\xe9"}))
 	fails(t, err, abi.StatusInvalidData, `field "caf\xe9": its name or time zone is not valid UTF-8`)
