@@ -50,8 +50,9 @@ func ring(bell *atomic.Uint32) {
 // waiter paces an endpoint's waits. Its user looks for what it wants, calls
 // pause, and looks again, until pause fails or the look succeeds.
 type waiter struct {
-	bell      *atomic.Uint32
-	cancelled atomic.Bool
+	bell        *atomic.Uint32
+	cancelled   atomic.Bool
+	interrupted atomic.Bool
 	// spin shrinks when spinning fails, as it does when the peer is slow or
 	// needs this very core.
 	spin, spinLimit time.Duration
@@ -104,7 +105,7 @@ func (w *waiter) pause() pauseResult {
 	case w.cancelled.Load():
 		w.cancelled.Store(false)
 		return cancelled
-	case w.timeout > 0 && waited >= w.timeout:
+	case w.timeout > 0 && waited >= w.timeout, w.interrupted.Load() && w.interrupted.Swap(false):
 		w.expired = true
 		return timedOut
 	case waited < w.spin:
@@ -154,8 +155,11 @@ func (w *waiter) end() {
 	}
 }
 
-func (w *waiter) cancel(a *Arena) {
-	w.cancelled.Store(true)
+func (w *waiter) cancel(a *Arena) { w.raise(&w.cancelled, a) }
+
+// raise sets one of the flags that end a wait, from any goroutine.
+func (w *waiter) raise(flag *atomic.Bool, a *Arena) {
+	flag.Store(true)
 	if a.tryRetain() {
 		defer a.Release()
 		ring(w.bell)

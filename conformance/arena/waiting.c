@@ -33,7 +33,7 @@ static int64_t sleeps_of(pid_t process) {
 
 // A busy machine makes the time longer, and so the rate lower.
 TEST(idle_peers_wake_rarely) {
-  enum { MOST_A_SECOND = 25 };
+  enum { MOST_A_SECOND = 8 };
   struct ends e = ends_create(ARENA_OPTIONS(.capacity = KIB, .lanes = 2), AS_READER);
   pid_t writer = spawn_worker("send_until_shutdown", e.info.token, NULL);
   CHECK_EVENTUALLY(lane_info(&e, 0).writer_blocked_ns > 500 * MILLISECOND);

@@ -56,6 +56,6 @@ func (e *endpoint) leave() {
 // shut ends the waits in progress, and takes the gate for the last time.
 func (e *endpoint) shut() {
 	e.waits.Close()
-	// With no deadline and no canceller this cannot fail, and the holder leaves within a slice.
+	// With no deadline and no canceller this cannot fail, and closing has interrupted the holder.
 	_ = e.gate.Enter(wait.For(wait.Forever))
 }

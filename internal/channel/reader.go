@@ -165,9 +165,16 @@ func (r *Reader) peek(lane int, w wait.Wait) (err error) {
 // fetch takes a unit from the arena.
 func (r *Reader) fetch(lane int, w wait.Wait) (*View, error) {
 	var unit *arena.Unit
-	err := w.InSlices(func(timeout time.Duration) (err error) {
+	err := w.Interruptibly(r.lanes, func(timeout time.Duration) (err error) {
 		unit, err = r.lanes.Next(lane, timeout)
-		if err != nil && abi.StatusOf(err) == abi.StatusDeadlock && device.Busy() {
+		if err == nil || abi.StatusOf(err) != abi.StatusDeadlock {
+			return err
+		}
+		// The arena takes a short slice for a poll, and counts the time of earlier calls against it.
+		if timeout <= wait.Slice && (w.Timeout() < 0 || w.Timeout() > wait.Slice) {
+			return abi.Errorf(abi.StatusTimeout, "no unit arrived, and this reader's views hold the writer's space")
+		}
+		if device.Busy() {
 			// Units that an upload holds will return with no help from the reader.
 			time.Sleep(min(timeout, time.Millisecond))
 			return abi.Errorf(abi.StatusTimeout, "no unit arrived, and transfers in flight hold the writer's space")

@@ -163,7 +163,7 @@ func (wr *Writer) deliver(size int64, tag uint64, w wait.Wait) error {
 		defer wr.rollBack()
 	}
 	var slab int64
-	err := w.InSlices(func(timeout time.Duration) (err error) {
+	err := w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
 		slab, err = wr.lane.Annex(size, timeout)
 		return err
 	})

@@ -62,7 +62,7 @@ func (wr *Writer) takeSpace(size int64, w wait.Wait) error {
 	if err := wr.downloads.Settle(w); err != nil {
 		return err
 	}
-	return w.InSlices(func(timeout time.Duration) error {
+	return w.Interruptibly(wr.lane, func(timeout time.Duration) error {
 		err := wr.lane.Begin(size, timeout)
 		if err != nil && abi.StatusOf(err) == abi.StatusCancelled {
 			// The reader has left the epoch, and wants no more of its streams.
@@ -82,7 +82,7 @@ func (wr *Writer) Write(from uintptr, size int64, w wait.Wait) (offset int64, er
 }
 
 func (wr *Writer) write(from uintptr, size int64, w wait.Wait) (offset int64, err error) {
-	err = w.InSlices(func(timeout time.Duration) (err error) {
+	err = w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
 		offset, err = wr.lane.Write(address.Bytes(from, size), timeout)
 		return err
 	})
@@ -95,7 +95,7 @@ func (wr *Writer) write(from uintptr, size int64, w wait.Wait) (offset int64, er
 // Reserve takes bytes of the open unit, and returns their address and offset.
 func (wr *Writer) Reserve(size int64, w wait.Wait) (at uintptr, offset int64, err error) {
 	err = wr.inTurn(w, func() error {
-		return w.InSlices(func(timeout time.Duration) (err error) {
+		return w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
 			offset, err = wr.lane.Reserve(size, timeout)
 			return err
 		})

@@ -30,6 +30,7 @@ const pending = 1
 func (c *Canceller) Cancel() {
 	for {
 		if state := c.state.Load(); c.state.CompareAndSwap(state, (state+2)|pending) {
+			interruptCancelled()
 			return
 		}
 	}
@@ -52,7 +53,10 @@ func (s *Scope) Wait(timeout time.Duration) Wait {
 }
 
 // Close ends the scope's waits, now and from now on.
-func (s *Scope) Close() { s.closed.Store(true) }
+func (s *Scope) Close() {
+	s.closed.Store(true)
+	interruptCancelled()
+}
 
 // Closed reports whether Close has been called.
 func (s *Scope) Closed() bool { return s.closed.Load() }
@@ -154,30 +158,37 @@ func nap(length time.Duration) {
 }
 
 // Slice is the longest that a wait goes without looking for a cancellation.
-// Each waking sets the Go scheduler's monitor polling for a while, so shorter
-// slices bring an idle peer close to 1% of a core.
+// Each waking sets the Go scheduler's monitor polling for a while, so what may
+// wait for long uses Interruptibly.
 const Slice = 100 * time.Millisecond
 
 // InSlices repeats an attempt that has a timeout of its own for as long as it times out.
 func (w Wait) InSlices(attempt func(timeout time.Duration) error) error {
-	slice := Slice
+	return w.repeat(attempt(w.firstSlice()), Slice, attempt)
+}
+
+func (w Wait) firstSlice() time.Duration {
 	if w.timeout == 0 || w.scope != nil && w.scope.Canceller.state.Load()&pending != 0 {
-		slice = 0
-	} else if w.timeout > 0 {
-		slice = w.Left(Slice)
+		return 0
 	}
-	for {
-		err := attempt(slice)
-		if err == nil || abi.StatusOf(err) != abi.StatusTimeout {
-			return err
-		}
+	return w.Left(Slice)
+}
+
+func timedOut(err error) bool { return err != nil && abi.StatusOf(err) == abi.StatusTimeout }
+
+// repeat carries on from a first attempt's result.
+func (w Wait) repeat(err error, slice time.Duration, attempt func(timeout time.Duration) error) error {
+	for timedOut(err) {
 		if cancelled := w.Cancelled(); cancelled != nil {
 			return cancelled
 		}
-		if slice = w.Left(Slice); slice == 0 {
+		left := w.Left(slice)
+		if left == 0 {
 			return w.spent(err)
 		}
+		err = attempt(left)
 	}
+	return err
 }
 
 // spent gives an attempt's timeout the whole wait's length, in place of its last slice's.
@@ -190,7 +201,8 @@ func (w Wait) spent(err error) error {
 
 // On waits for a signal.
 func (w Wait) On(what string, signal <-chan struct{}) error {
-	return w.InSlices(func(timeout time.Duration) error {
+	interrupted := make(interruption, 1)
+	return w.Interruptibly(interrupted, func(timeout time.Duration) error {
 		select {
 		case <-signal:
 			return nil
@@ -199,8 +211,9 @@ func (w Wait) On(what string, signal <-chan struct{}) error {
 		select {
 		case <-signal:
 			return nil
+		case <-interrupted:
 		case <-time.After(timeout):
-			return abi.Errorf(abi.StatusTimeout, "still waiting for %s", what)
 		}
+		return abi.Errorf(abi.StatusTimeout, "still waiting for %s", what)
 	})
 }
