@@ -106,7 +106,7 @@ type Flag uint32
 
 // The values of Flag.
 const (
-	// The stream field is set.
+	// The stream field is set, even if it is 0. Any other stream implies this flag.
 	FlagHasStream Flag = 1
 	// The device_id field is set, even if it is 0. Without it, 0 means the thread's current device, or
 	// the first.

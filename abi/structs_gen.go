@@ -62,7 +62,7 @@ type DeviceInfo struct {
 
 var _ [1384]byte = [unsafe.Sizeof(DeviceInfo{})]byte{}
 
-// DeviceHandles is arrowdev_device_handles. The driver's handles for a device, which last as long as the process. Those that its API lacks are 0.
+// DeviceHandles is arrowdev_device_handles. The driver's handles for a device, which last as long as the device. Those that its API lacks are 0.
 type DeviceHandles struct {
 	_           structs.HostLayout
 	StructSize  uint32
@@ -74,6 +74,22 @@ type DeviceHandles struct {
 }
 
 var _ [40]byte = [unsafe.Sizeof(DeviceHandles{})]byte{}
+
+// AdoptOptions is arrowdev_adopt_options. A device of the caller's: either a context, or a way to read a device that no backend serves.
+type AdoptOptions struct {
+	_               structs.HostLayout
+	StructSize      uint32
+	DeviceType      DeviceType
+	Context         uint64
+	Device          uint64
+	Stream          uint64
+	DeviceID        int64
+	Read            uintptr
+	Poll            uintptr
+	CallbackContext uintptr
+}
+
+var _ [64]byte = [unsafe.Sizeof(AdoptOptions{})]byte{}
 
 // Node is arrowdev_node. One field of an array.
 type Node struct {
@@ -111,6 +127,15 @@ type WrapOptions struct {
 }
 
 var _ [48]byte = [unsafe.Sizeof(WrapOptions{})]byte{}
+
+// Column is arrowdev_column. A column that is to join a batch.
+type Column struct {
+	_     structs.HostLayout
+	Name  uintptr
+	Array Handle
+}
+
+var _ [16]byte = [unsafe.Sizeof(Column{})]byte{}
 
 // ArrayInfo is arrowdev_array_info. An array.
 type ArrayInfo struct {

@@ -47,6 +47,10 @@ type Info struct {
 	Software bool
 	// CopiesPageable says that Copy takes any host memory without blocking.
 	CopiesPageable bool
+	// StagesCopies says that Copy then moves those bytes through a buffer of its own.
+	StagesCopies bool
+	// SharesStream says that any thread may Record on Native.Stream at any time.
+	SharesStream bool
 }
 
 // Stream is a driver's handle for an in-order queue of work, from NewStream

@@ -26,6 +26,28 @@ type Native struct {
 	QueueFamily uint32
 }
 
+// Adopter can work in a context of the caller's.
+type Adopter interface {
+	// Adopt returns a device with the given id for the same hardware in that
+	// context, or nil if the context is of other hardware.
+	Adopt(native Native, id int64) (Adopted, error)
+}
+
+// Adopted is a device in a context of the caller's.
+type Adopted interface {
+	Device
+	// Close ends our use of the context, in which no work or memory of ours is left.
+	// Later calls leave the context alone.
+	Close() error
+}
+
+// BoundEvent is an event that only the streams of one context can wait for.
+type BoundEvent interface {
+	Event
+	// Context returns that context, or 0 if the driver will not say.
+	Context() uintptr
+}
+
 // Current is a device whose driver keeps a current device for each thread.
 type Current interface {
 	// Current reports whether the calling thread has selected this device.
@@ -65,7 +87,7 @@ type Sharer interface {
 // Fencer can tell when every runtime's work so far on the device is done.
 // Without it, memory that a consumer has seen is freed and never pooled.
 type Fencer interface {
-	// Fence never blocks.
+	// Fence never blocks. It invalidates any graph capture that the driver does not reveal.
 	Fence() (Event, error)
 }
 

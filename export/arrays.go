@@ -181,6 +181,34 @@ func arrayColumn(id abi.Handle, column int64, out *abi.Handle) error {
 	return derive(id, out, func(a *array.Array) (*array.Array, error) { return transfer.Column(a, column) })
 }
 
+func arrayJoin(id abi.Handle, columns uintptr, nColumns, timeoutNS int64, out *abi.Handle) error {
+	listed, err := list[abi.Column]("columns", columns, nColumns, layout.MaxFields)
+	if err != nil {
+		return err
+	}
+	var batch *array.Array
+	if id != 0 {
+		if _, batch, err = shareArray(id); err != nil {
+			return err
+		}
+		defer batch.Release()
+	}
+	named := make([]array.Column, len(listed))
+	for k, column := range listed {
+		_, a, err := shareArray(column.Array)
+		if err != nil {
+			return err
+		}
+		defer a.Release()
+		named[k] = array.Column{Name: a.Layout.Fields[0].Name, Array: a}
+		if column.Name != 0 {
+			named[k].Name = text(column.Name)
+		}
+	}
+	joined, err := transfer.Join(batch, named, within(timeoutNS))
+	return giveArray(out, joined, err)
+}
+
 func arrayValidate(id abi.Handle, options *abi.Options, timeoutNS int64) error {
 	if err := checkFlags(options.Flags, abi.FlagValidateFull); err != nil {
 		return err

@@ -24,7 +24,8 @@ func backendDescribe(index int32, info *abi.BackendInfo) error {
 	}
 	devices, problem := b.Devices()
 	info.BuiltIn, info.DeviceCount = truth(b.BuiltIn()), int64(len(devices))
-	if address.SetString(info.Name[:], b.Name); problem != nil {
+	address.SetString(info.Name[:], b.Name)
+	if problem != nil {
 		address.SetString(info.Problem[:], problem.Error())
 	}
 	return nil
@@ -51,7 +52,8 @@ func deviceDescribe(index int32, info *abi.DeviceInfo) error {
 func deviceFind(name uintptr, info *abi.DeviceInfo) error {
 	if text(name) == "best" {
 		place, why := device.Best()
-		if describePlace(place, info); why != nil {
+		describePlace(place, info)
+		if why != nil {
 			info.Reason = why.Reason
 			address.SetString(info.Note[:], why.Message)
 		}

@@ -42,6 +42,16 @@ ASSERT_OFFSET(arrowdev_device_handles, context, 8);
 ASSERT_OFFSET(arrowdev_device_handles, device, 16);
 ASSERT_OFFSET(arrowdev_device_handles, instance, 24);
 ASSERT_OFFSET(arrowdev_device_handles, stream, 32);
+ASSERT_SIZE(arrowdev_adopt_options, 64);
+ASSERT_OFFSET(arrowdev_adopt_options, struct_size, 0);
+ASSERT_OFFSET(arrowdev_adopt_options, device_type, 4);
+ASSERT_OFFSET(arrowdev_adopt_options, context, 8);
+ASSERT_OFFSET(arrowdev_adopt_options, device, 16);
+ASSERT_OFFSET(arrowdev_adopt_options, stream, 24);
+ASSERT_OFFSET(arrowdev_adopt_options, device_id, 32);
+ASSERT_OFFSET(arrowdev_adopt_options, read, 40);
+ASSERT_OFFSET(arrowdev_adopt_options, poll, 48);
+ASSERT_OFFSET(arrowdev_adopt_options, callback_context, 56);
 ASSERT_SIZE(arrowdev_node, 32);
 ASSERT_OFFSET(arrowdev_node, length, 0);
 ASSERT_OFFSET(arrowdev_node, null_count, 8);
@@ -61,6 +71,9 @@ ASSERT_OFFSET(arrowdev_wrap_options, device_id, 16);
 ASSERT_OFFSET(arrowdev_wrap_options, stream, 24);
 ASSERT_OFFSET(arrowdev_wrap_options, release, 32);
 ASSERT_OFFSET(arrowdev_wrap_options, release_context, 40);
+ASSERT_SIZE(arrowdev_column, 16);
+ASSERT_OFFSET(arrowdev_column, name, 0);
+ASSERT_OFFSET(arrowdev_column, array, 8);
 ASSERT_SIZE(arrowdev_array_info, 56);
 ASSERT_OFFSET(arrowdev_array_info, struct_size, 0);
 ASSERT_OFFSET(arrowdev_array_info, device_type, 4);
@@ -422,6 +435,38 @@ int32_t arrowdev_device_open(int32_t device_type, int64_t device_id,
   return enter_device_open(device_type, device_id, handles, error);
 }
 
+static int32_t enter_device_adopt(const arrowdev_adopt_options* options, arrowdev_device_info* info,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_device_adopt, options, info, error);
+  arrowdev_adopt_options whole_options = {0};
+  arrowdev_device_info whole_info = {0};
+  int32_t status = ARROWDEV_OK;
+  CLEAR_SIZED(info, OVERLAP(SIZED(info), SIZED(options)));
+  LOAD_SIZED(options, whole_options);
+  REQUIRE(info);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_device_adopt(&whole_options, &whole_info, error));
+  if (status == ARROWDEV_OK) store_sized(info, &whole_info, sizeof whole_info);
+  return status;
+}
+int32_t arrowdev_device_adopt(const arrowdev_adopt_options* options, arrowdev_device_info* info,
+    arrowdev_error* error) {
+  return enter_device_adopt(options, info, error);
+}
+
+static int32_t enter_device_disown(int32_t device_type, int64_t device_id, int64_t timeout_ns,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_device_disown, device_type, device_id, timeout_ns, error);
+  int32_t status = ARROWDEV_OK;
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_device_disown(device_type, device_id, timeout_ns, error));
+  return status;
+}
+int32_t arrowdev_device_disown(int32_t device_type, int64_t device_id, int64_t timeout_ns,
+    arrowdev_error* error) {
+  return enter_device_disown(device_type, device_id, timeout_ns, error);
+}
+
 static int32_t enter_device_limit_pool(int32_t device_type, int64_t device_id,
     int64_t max_idle_bytes, arrowdev_error* error) {
   FORWARD_IF_FORKED(enter_device_limit_pool, device_type, device_id, max_idle_bytes, error);
@@ -512,6 +557,7 @@ static int32_t enter_array_import(arrowdev_layout layout, struct ArrowDeviceArra
   CLEAR(result, OVERLAP(FIXED(result), FIXED(source)) || OVERLAP(FIXED(result), SIZED(options)));
   REQUIRE(source);
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_import(layout.id, (void*)source, &whole_options, (void*)result, error));
@@ -530,6 +576,7 @@ static int32_t enter_array_import_cpu(arrowdev_layout layout, struct ArrowArray*
   CLEAR(result, OVERLAP(FIXED(result), FIXED(source)) || OVERLAP(FIXED(result), SIZED(options)));
   REQUIRE(source);
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_import_cpu(layout.id, (void*)source, &whole_options, (void*)result,
@@ -552,6 +599,7 @@ static int32_t enter_array_wrap(arrowdev_layout layout, const arrowdev_node* nod
   REQUIRE(nodes);
   LOAD_SIZED(options, whole_options);
   REQUIRE_ZERO(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_wrap(layout.id, (uintptr_t)nodes, n_nodes, (uintptr_t)buffers, n_buffers,
@@ -573,6 +621,7 @@ static int32_t enter_array_export(arrowdev_array array, const arrowdev_options* 
   CLEAR(schema, OVERLAP(FIXED(schema), SIZED(options)) || OVERLAP(FIXED(schema), FIXED(target)));
   CLEAR(target, OVERLAP(FIXED(target), SIZED(options)) || OVERLAP(FIXED(target), FIXED(schema)));
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(target);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_export(array.id, &whole_options, timeout_ns, (void*)schema, (void*)target,
@@ -596,6 +645,7 @@ static int32_t enter_array_export_cpu(arrowdev_array array, const arrowdev_optio
   CLEAR(target, OVERLAP(FIXED(target), SIZED(options)) || OVERLAP(FIXED(target), FIXED(schema)) || OVERLAP(FIXED(target), FIXED(reason)));
   CLEAR(reason, OVERLAP(FIXED(reason), SIZED(options)) || OVERLAP(FIXED(reason), FIXED(schema)) || OVERLAP(FIXED(reason), FIXED(target)));
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(target);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_export_cpu(array.id, &whole_options, timeout_ns, (void*)schema,
@@ -701,12 +751,29 @@ int32_t arrowdev_array_column(arrowdev_array array, int64_t column, arrowdev_arr
   return enter_array_column(array, column, result, error);
 }
 
+static int32_t enter_array_join(arrowdev_array batch, const arrowdev_column* columns,
+    int64_t n_columns, int64_t timeout_ns, arrowdev_array* result, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_array_join, batch, columns, n_columns, timeout_ns, result, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(result, false);
+  REQUIRE(result);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_array_join(batch.id, (uintptr_t)columns, n_columns, timeout_ns, (void*)result,
+      error));
+  return status;
+}
+int32_t arrowdev_array_join(arrowdev_array batch, const arrowdev_column* columns, int64_t n_columns,
+    int64_t timeout_ns, arrowdev_array* result, arrowdev_error* error) {
+  return enter_array_join(batch, columns, n_columns, timeout_ns, result, error);
+}
+
 static int32_t enter_array_validate(arrowdev_array array, const arrowdev_options* options,
     int64_t timeout_ns, arrowdev_error* error) {
   FORWARD_IF_FORKED(enter_array_validate, array, options, timeout_ns, error);
   arrowdev_options whole_options = {0};
   int32_t status = ARROWDEV_OK;
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_validate(array.id, &whole_options, timeout_ns, error));
   return status;
@@ -748,6 +815,7 @@ static int32_t enter_array_transfer(arrowdev_array array, const arrowdev_transfe
   CLEAR(result, OVERLAP(FIXED(result), SIZED(options)));
   LOAD_SIZED(options, whole_options);
   REQUIRE_ZERO(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_transfer(array.id, &whole_options, timeout_ns, (void*)result, error));
@@ -787,6 +855,7 @@ static int32_t enter_array_allocate(arrowdev_layout layout, const arrowdev_node*
   REQUIRE(nodes);
   LOAD_SIZED(options, whole_options);
   REQUIRE_ZERO(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_allocate(layout.id, (uintptr_t)nodes, n_nodes, (uintptr_t)buffers,
@@ -806,6 +875,7 @@ static int32_t enter_array_wait(arrowdev_array array, const arrowdev_options* op
   arrowdev_options whole_options = {0};
   int32_t status = ARROWDEV_OK;
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_array_wait(array.id, &whole_options, timeout_ns, error));
   return status;
@@ -846,6 +916,7 @@ static int32_t enter_lease_begin(arrowdev_array array, const arrowdev_options* o
   arrowdev_options whole_options = {0};
   int32_t status = ARROWDEV_OK;
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_lease_begin(array.id, &whole_options, timeout_ns, error));
   return status;
@@ -861,6 +932,7 @@ static int32_t enter_lease_end(arrowdev_array array, const arrowdev_options* opt
   arrowdev_options whole_options = {0};
   int32_t status = ARROWDEV_OK;
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_lease_end(array.id, &whole_options, error));
   return status;
@@ -877,6 +949,7 @@ static int32_t enter_tensor_export(arrowdev_array array, const arrowdev_tensor_o
   int32_t status = ARROWDEV_OK;
   CLEAR(tensor, OVERLAP(FIXED(tensor), SIZED(options)));
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(tensor);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_tensor_export(array.id, &whole_options, timeout_ns, (void*)tensor, error));
@@ -895,6 +968,7 @@ static int32_t enter_tensor_import(void* tensor, const arrowdev_options* options
   CLEAR(result, OVERLAP(FIXED(result), SIZED(options)));
   REQUIRE(tensor);
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_tensor_import((uintptr_t)tensor, &whole_options, (void*)result, error));
@@ -978,6 +1052,7 @@ static int32_t enter_stream_transfer(arrowdev_stream stream,
   CLEAR(result, OVERLAP(FIXED(result), SIZED(options)));
   LOAD_SIZED(options, whole_options);
   REQUIRE_ZERO(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_stream_transfer(stream.id, &whole_options, prefetch, (void*)result, error));
@@ -1025,6 +1100,7 @@ static int32_t enter_stream_export(arrowdev_stream stream, const arrowdev_option
   int32_t status = ARROWDEV_OK;
   CLEAR(target, OVERLAP(FIXED(target), SIZED(options)));
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(target);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_stream_export(stream.id, &whole_options, timeout_ns, (void*)target, error));
@@ -1042,6 +1118,7 @@ static int32_t enter_stream_export_cpu(arrowdev_stream stream, const arrowdev_op
   int32_t status = ARROWDEV_OK;
   CLEAR(target, OVERLAP(FIXED(target), SIZED(options)));
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(target);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_stream_export_cpu(stream.id, &whole_options, timeout_ns, (void*)target, error));
@@ -1058,6 +1135,7 @@ static int32_t enter_stream_export_async(arrowdev_stream stream, const arrowdev_
   arrowdev_options whole_options = {0};
   int32_t status = ARROWDEV_OK;
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(handler);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_stream_export_async(stream.id, &whole_options, (void*)handler, error));
@@ -1526,6 +1604,7 @@ static int32_t enter_reader_receive(arrowdev_reader reader, int32_t lane,
   int32_t status = ARROWDEV_OK;
   CLEAR_SIZED(info, OVERLAP(SIZED(info), SIZED(options)));
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(info);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_reader_receive(reader.id, lane, &whole_options, timeout_ns, &whole_info,
@@ -1550,6 +1629,7 @@ static int32_t enter_reader_receive_array(arrowdev_reader reader, int32_t lane,
   CLEAR(result, OVERLAP(FIXED(result), SIZED(options)) || OVERLAP(FIXED(result), SIZED(info)));
   CLEAR_SIZED(info, OVERLAP(SIZED(info), SIZED(options)) || OVERLAP(SIZED(info), FIXED(result)));
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_reader_receive_array(reader.id, lane, &whole_options, timeout_ns, (void*)result,
@@ -1570,6 +1650,7 @@ static int32_t enter_reader_stream(arrowdev_reader reader, int32_t lane,
   int32_t status = ARROWDEV_OK;
   CLEAR(result, OVERLAP(FIXED(result), SIZED(options)));
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_reader_stream(reader.id, lane, &whole_options, (void*)result, error));
@@ -1748,6 +1829,7 @@ static int32_t enter_view_transfer(arrowdev_view view, const arrowdev_transfer_o
   CLEAR_SIZED(info, OVERLAP(SIZED(info), SIZED(options)));
   LOAD_SIZED(options, whole_options);
   REQUIRE_ZERO(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(info);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_view_transfer(view.id, &whole_options, timeout_ns, &whole_info, error));

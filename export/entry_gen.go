@@ -64,6 +64,24 @@ func arrowdev_go_device_open(device_typeArg int32, device_idArg int64, handlesAr
 	return
 }
 
+//export arrowdev_go_device_adopt
+func arrowdev_go_device_adopt(optionsArg unsafe.Pointer, infoArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = deviceAdopt((*abi.AdoptOptions)(optionsArg), (*abi.DeviceInfo)(infoArg))
+	return
+}
+
+//export arrowdev_go_device_disown
+func arrowdev_go_device_disown(device_typeArg int32, device_idArg int64, timeout_nsArg int64, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = deviceDisown(device_typeArg, device_idArg, timeout_nsArg)
+	return
+}
+
 //export arrowdev_go_device_limit_pool
 func arrowdev_go_device_limit_pool(device_typeArg int32, device_idArg int64, max_idle_bytesArg int64, report unsafe.Pointer) (status int32) {
 	var err error
@@ -214,6 +232,15 @@ func arrowdev_go_array_column(arrayArg uint64, columnArg int64, resultArg unsafe
 	enter()
 	defer leave(&err, &status, (*abi.ErrorReport)(report))
 	err = arrayColumn(abi.Handle(arrayArg), columnArg, (*abi.Handle)(resultArg))
+	return
+}
+
+//export arrowdev_go_array_join
+func arrowdev_go_array_join(batchArg uint64, columnsArg uintptr, n_columnsArg int64, timeout_nsArg int64, resultArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = arrayJoin(abi.Handle(batchArg), columnsArg, n_columnsArg, timeout_nsArg, (*abi.Handle)(resultArg))
 	return
 }
 

@@ -22,6 +22,9 @@ func requestOf(options *abi.TransferOptions) (r transfer.Request, err error) {
 	r.Stream, r.Allocator = streamOf(options.Flags, options.Stream), allocatorOf(*options)
 	r.AlwaysCopy, r.CPUFallback = options.Flags&abi.FlagAlwaysCopy != 0, options.Flags&abi.FlagCPUFallback != 0
 	if options.DeviceType == 0 {
+		if options.DeviceID > 0 {
+			return r, invalid("device_id is %d, but device_type is 0, which means the best device", options.DeviceID)
+		}
 		r.Place, r.Missing = device.Best()
 		return r, nil
 	}

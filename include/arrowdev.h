@@ -226,7 +226,8 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_REASON_MISALIGNED 10
 
 // Flags in options. A function refuses those that its comment does not name.
-#define ARROWDEV_HAS_STREAM 0x1u  // The stream field is set.
+// The stream field is set, even if it is 0. Any other stream implies this flag.
+#define ARROWDEV_HAS_STREAM 0x1u
 // The device_id field is set, even if it is 0. Without it, 0 means the thread's current device, or
 // the first.
 #define ARROWDEV_HAS_DEVICE_ID 0x2u
@@ -309,6 +310,14 @@ const char* arrowdev_reason_name(int32_t reason);
 #define ARROWDEV_CAN_LOCATE 0x8u  // Tell which device and context an address belongs to.
 #define ARROWDEV_CAN_COPY_PEER 0x10u  // Copy straight from another device of its backend.
 
+// Copies size bytes from an address on the device to the host, and then returns 0, or else an
+// errno. The address may be inside a buffer.
+typedef int32_t (*arrowdev_device_read_fn)(void* context, void* to, const void* from,
+    int64_t size);
+
+// Returns at once: 0 if a sync_event has fired, EAGAIN if it has not, or another errno.
+typedef int32_t (*arrowdev_device_poll_fn)(void* context, void* sync_event);
+
 // A backend, whether or not it is built in.
 typedef struct arrowdev_backend_info {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
@@ -337,8 +346,8 @@ typedef struct arrowdev_device_info {
   char note[1024];  // The reason, in words.
 } arrowdev_device_info;
 
-// The driver's handles for a device, which last as long as the process. Those that its API lacks
-// are 0.
+// The driver's handles for a device, which last as long as the device. Those that its API lacks are
+// 0.
 typedef struct arrowdev_device_handles {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
   uint32_t queue_family;  // Vulkan's queue family of stream.
@@ -347,6 +356,20 @@ typedef struct arrowdev_device_handles {
   uint64_t instance;  // cl_platform_id or VkInstance.
   uint64_t stream;  // A cl_command_queue, VkQueue or id<MTLCommandQueue> set aside for consumers.
 } arrowdev_device_handles;
+
+// A device of the caller's: either a context, or a way to read a device that no backend serves.
+typedef struct arrowdev_adopt_options {
+  uint32_t struct_size;  // sizeof this struct, set by the caller.
+  int32_t device_type;
+  uint64_t context;  // A CUcontext or a cl_context.
+  uint64_t device;  // The cl_device_id. 0 means the queue's, or else the context's first.
+  // An in-order cl_command_queue, or 0. Released memory is kept until its work so far is done.
+  uint64_t stream;
+  int64_t device_id;  // With read, the id that the producer's arrays carry.
+  arrowdev_device_read_fn read;
+  arrowdev_device_poll_fn poll;  // With NULL, an array that has a sync_event cannot be read.
+  void* callback_context;
+} arrowdev_adopt_options;
 
 // Describes backend 0, 1, ... and returns ARROWDEV_END after the last.
 //
@@ -372,6 +395,22 @@ int32_t arrowdev_device_find(const char* name, arrowdev_device_info* info, arrow
 // Waits while the device starts. Any thread.
 int32_t arrowdev_device_open(int32_t device_type, int64_t device_id,
     arrowdev_device_handles* handles, arrowdev_error* error);
+
+// Makes a device of the caller's. A context becomes a new device with an id from 1000 up, whose
+// memory, events and pool are in that context. With read, arrays of that type and id that are
+// imported from now on can be copied to the CPU, and so to anywhere else.
+//
+// Waits while the device starts. Any thread.
+int32_t arrowdev_device_adopt(const arrowdev_adopt_options* options, arrowdev_device_info* info,
+    arrowdev_error* error);
+
+// Undoes arrowdev_device_adopt, after which the context may be destroyed and the callbacks are not
+// called. It gives ARROWDEV_BUSY while an array on the device is alive. No other thread may be
+// using the device.
+//
+// Waits until the work on the device is done. Any thread.
+int32_t arrowdev_device_disown(int32_t device_type, int64_t device_id, int64_t timeout_ns,
+    arrowdev_error* error);
 
 // Caps the idle memory that is kept for reuse on a device. 0 turns pooling off.
 //
@@ -461,6 +500,12 @@ typedef struct arrowdev_wrap_options {
   arrowdev_release_fn release;
   void* release_context;
 } arrowdev_wrap_options;
+
+// A column that is to join a batch.
+typedef struct arrowdev_column {
+  const char* name;  // NULL keeps the name of the array's own field.
+  arrowdev_array array;
+} arrowdev_column;
 
 // An array.
 typedef struct arrowdev_array_info {
@@ -552,6 +597,15 @@ int32_t arrowdev_array_select(arrowdev_array array, const int64_t* columns, int6
 // Does not wait. Any thread.
 int32_t arrowdev_array_column(arrowdev_array array, int64_t column, arrowdev_array* result,
     arrowdev_error* error);
+
+// Gives a batch of columns that have one length and one device, with no copy. It is ready once they
+// all are. Unless batch is a zero handle, its columns and metadata come first, and a new column
+// replaces the one of its name.
+//
+// May be NULL: columns. Waits only for events that no stream of the device can wait for. Any
+// thread.
+int32_t arrowdev_array_join(arrowdev_array batch, const arrowdev_column* columns, int64_t n_columns,
+    int64_t timeout_ns, arrowdev_array* result, arrowdev_error* error);
 
 // Checks the structure. With ARROWDEV_VALIDATE_FULL it also checks null counts, offsets, UTF-8,
 // dictionary indices, union ids, views and run ends, reading device data back to do so. The error
@@ -691,7 +745,9 @@ typedef struct arrowdev_tensor_options {
   // ARROWDEV_UNVERSIONED, ARROWDEV_ARRAY_API, and ARROWDEV_EXCLUSIVE to leave out the read-only
   // mark.
   uint32_t flags;
-  uint64_t stream;  // The consumer's stream, which is made to wait. With none, the host waits.
+  // The consumer's stream, which is made to wait, and must outlive the tensor: the memory is kept
+  // until its work at the deleter's call is done. With none, the host waits.
+  uint64_t stream;
   int32_t type_bits;  // If not 0, the bytes of a uint8 array are read as the tensor described here.
   int32_t type_code;  // A DLDataTypeCode.
   int64_t ndim;

@@ -45,6 +45,7 @@ typedef unsigned long long cuda_address;
   F(cuMemcpyPeerAsync, "",                                                         \
     (cuda_address, cuda_context, cuda_address, cuda_context, size_t, cuda_stream)) \
   F(cuStreamCreate, "", (cuda_stream *, unsigned))                                 \
+  F(cuStreamDestroy, "_v2", (cuda_stream))                                         \
   F(cuStreamQuery, "", (cuda_stream))                                              \
   F(cuStreamGetCtx, "", (cuda_stream, cuda_context *))                             \
   F(cuStreamIsCapturing, "", (cuda_stream, unsigned *))                            \

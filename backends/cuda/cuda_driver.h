@@ -68,6 +68,15 @@ static int cuda_retain(struct gpu_device *device) {
   return code;
 }
 
+static int cuda_context_device(uintptr_t context, int *handle) {
+  int code = cuCtxPushCurrent((cuda_context)context);
+  if (code != 0) return code;
+  code = cuCtxGetDevice(handle);
+  cuda_context popped;
+  cuCtxPopCurrent(&popped);
+  return code;
+}
+
 // In the default capture mode, an allocation or an event query on any thread
 // would invalidate a graph that the host is capturing.
 static int cuda_enter(const struct gpu_device *device, struct gpu_saved *saved) {
@@ -148,6 +157,8 @@ static int cuda_create_stream(uintptr_t *stream) {
   return code;
 }
 
+static int cuda_destroy_stream(uintptr_t stream) { return cuStreamDestroy((cuda_stream)stream); }
+
 static int cuda_query_stream(uintptr_t stream) { return cuStreamQuery((cuda_stream)stream); }
 
 static int cuda_check_stream(const struct gpu_device *device, uintptr_t stream) {
@@ -200,9 +211,10 @@ static int cuda_wait_event(uintptr_t stream, uintptr_t event) {
   return cuStreamWaitEvent((cuda_stream)stream, (cuda_event)event, 0);
 }
 
-static int cuda_check_capture(void) {
-  unsigned status;
-  return cuStreamIsCapturing(NULL, &status);
+static int cuda_check_capture(uintptr_t stream) {
+  unsigned status = 0;
+  int code = cuStreamIsCapturing((cuda_stream)stream, &status);
+  return code == 0 && status != 0 ? GPU_CAPTURING : code;
 }
 
 static int cuda_record_context(const struct gpu_device *device, uintptr_t event) {

@@ -59,6 +59,9 @@ func (d *device) Hold(queue backends.Stream) (func(), error) {
 		return nil, err
 	}
 	return func() {
+		// Metal ends a command buffer that waits too long, and the queue then runs
+		// on without the data. Done loses the device for that, as for any failure.
+		_, _ = hold.Done()
 		d.tell(hold.shared, "setSignaledValue:", firedValue)
 		hold.send("release")
 	}, nil

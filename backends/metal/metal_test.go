@@ -113,3 +113,20 @@ func TestObjectsOfTheWrongClassAreRefused(t *testing.T) {
 	_, err = s.Record(backends.Stream(s.Native.Context))
 	contract.Fails(t, err, abi.StatusInvalidArgument)
 }
+
+func TestAWaitThatMetalGaveUpOnLosesTheDevice(t *testing.T) {
+	s := open(t)
+	release := s.Stall(t)
+	d := s.Device.(*device)
+	// Closing it unseen keeps this event from being the one that tells of the failure.
+	behind := s.Event(t, backends.Stream(s.Native.Stream))
+	control(t, "set_removed", 1)
+	contract.Eventually(t, "the queue has run on", func() (failed bool) {
+		pooled(func() { failed = behind.(*event).commands.send("status") == statusError })
+		return failed
+	})
+	contract.Must(t, behind.Close())
+	control(t, "set_removed", 0)
+	release()
+	contract.Fails(t, d.gate.Err(), abi.StatusDeviceLost)
+}

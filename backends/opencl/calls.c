@@ -9,6 +9,10 @@
   X(clGetCommandQueueInfo)              \
   X(clGetEventInfo)                     \
   X(clCreateContext)                    \
+  X(clGetContextInfo)                   \
+  X(clRetainContext)                    \
+  X(clRetainCommandQueue)               \
+  X(clReleaseCommandQueue)              \
   X(clReleaseContext)                   \
   X(clCreateCommandQueueWithProperties) \
   X(clFlush)                            \
@@ -60,6 +64,17 @@ cl_int adcl_new_context(uintptr_t platform, uintptr_t device, uintptr_t* context
   *context = (uintptr_t)CALL(clCreateContext)(properties, 1, &id, NULL, NULL, &code);
   return code;
 }
+
+cl_int adcl_context_devices(uintptr_t context, size_t capacity, uintptr_t* devices) {
+  return CALL(clGetContextInfo)((cl_context)context, CL_CONTEXT_DEVICES, capacity * sizeof *devices,
+                                devices, NULL);
+}
+
+void adcl_retain_context(uintptr_t context) { CALL(clRetainContext)((cl_context)context); }
+
+void adcl_retain_queue(uintptr_t queue) { CALL(clRetainCommandQueue)((cl_command_queue)queue); }
+
+void adcl_release_queue(uintptr_t queue) { CALL(clReleaseCommandQueue)((cl_command_queue)queue); }
 
 void adcl_release_context(uintptr_t context) { CALL(clReleaseContext)((cl_context)context); }
 

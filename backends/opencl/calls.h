@@ -17,6 +17,10 @@ cl_int adcl_queue_info(uintptr_t queue, cl_uint what, size_t size, void* out);
 cl_int adcl_event_info(uintptr_t event, cl_uint what, size_t size, void* out);
 
 cl_int adcl_new_context(uintptr_t platform, uintptr_t device, uintptr_t* context);
+cl_int adcl_context_devices(uintptr_t context, size_t capacity, uintptr_t* devices);
+void adcl_retain_context(uintptr_t context);
+void adcl_retain_queue(uintptr_t queue);
+void adcl_release_queue(uintptr_t queue);
 void adcl_release_context(uintptr_t context);
 cl_int adcl_new_queue(uintptr_t context, uintptr_t device, uintptr_t* queue);
 cl_int adcl_flush(uintptr_t queue);

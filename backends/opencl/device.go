@@ -6,6 +6,7 @@ package opencl
 import "C"
 
 import (
+	"sync"
 	"unsafe"
 
 	"arrowdev/abi"
@@ -19,8 +20,11 @@ type device struct {
 	platform, id C.uintptr_t
 	largest      int64
 
-	gate        driverlib.Gate
-	context     C.uintptr_t
+	gate    driverlib.Gate
+	context C.uintptr_t
+	// shared is the queue that consumers are given, and queues holds every queue that we have a reference to.
+	shared      backends.Stream
+	queues      sync.Map
 	allocations spans.Table[struct{}]
 	retired     retiredEvents
 }
@@ -41,20 +45,19 @@ func (d *device) check(call string, code C.cl_int) error {
 }
 
 func (d *device) Open() (backends.Native, error) {
-	var queue backends.Stream
 	err := driverlib.Start(func() (err error) {
-		if err = d.check("clCreateContext", C.adcl_new_context(d.platform, d.id, &d.context)); err != nil {
-			return err
+		if d.context == 0 {
+			err = d.check("clCreateContext", C.adcl_new_context(d.platform, d.id, &d.context))
 		}
-		if queue, err = d.NewStream(); err != nil {
-			C.adcl_release_context(d.context)
+		if err == nil && d.shared == 0 {
+			d.shared, err = d.NewStream()
 		}
 		return err
 	})
 	if err != nil {
 		return backends.Native{}, err
 	}
-	return backends.Native{Context: uintptr(d.context), Device: uintptr(d.id), Instance: uintptr(d.platform), Stream: uintptr(queue)}, nil
+	return backends.Native{Context: uintptr(d.context), Device: uintptr(d.id), Instance: uintptr(d.platform), Stream: uintptr(d.shared)}, nil
 }
 
 func (d *device) Allocate(_ abi.DeviceType, size int64) (address uintptr, err error) {
@@ -94,7 +97,19 @@ func (d *device) NewStream() (backends.Stream, error) {
 	err := d.gate.Call(func() error {
 		return d.check("clCreateCommandQueueWithProperties", C.adcl_new_queue(d.context, d.id, &queue))
 	})
+	if err == nil {
+		d.queues.Store(queue, true)
+	}
 	return backends.Stream(queue), err
+}
+
+// runsInOrder reports whether a queue is an in-order one of a context.
+func runsInOrder(queue, context C.uintptr_t) bool {
+	var owner C.uintptr_t
+	var properties C.cl_command_queue_properties
+	return C.adcl_queue_info(queue, C.CL_QUEUE_CONTEXT, C.sizeof_uintptr_t, unsafe.Pointer(&owner)) == C.CL_SUCCESS &&
+		C.adcl_queue_info(queue, C.CL_QUEUE_PROPERTIES, 8, unsafe.Pointer(&properties)) == C.CL_SUCCESS &&
+		owner == context && properties&C.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
 }
 
 // enqueue runs commands on a queue that can reach our memory in order, and
@@ -102,12 +117,9 @@ func (d *device) NewStream() (backends.Stream, error) {
 func (d *device) enqueue(stream backends.Stream, commands func(queue C.uintptr_t) error) error {
 	return d.gate.Call(func() error {
 		queue := C.uintptr_t(stream)
-		var context C.uintptr_t
-		var properties C.cl_command_queue_properties
-		if C.adcl_queue_info(queue, C.CL_QUEUE_CONTEXT, C.sizeof_uintptr_t, unsafe.Pointer(&context)) != C.CL_SUCCESS ||
-			C.adcl_queue_info(queue, C.CL_QUEUE_PROPERTIES, 8, unsafe.Pointer(&properties)) != C.CL_SUCCESS ||
-			context != d.context || properties&C.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
-			return abi.Errorf(abi.StatusInvalidArgument, "stream %#x is not an in-order command queue in the context of opencl:%d; make it in the context that arrowdev gives out", stream, d.info.ID)
+		if !runsInOrder(queue, d.context) {
+			return abi.Errorf(abi.StatusInvalidArgument, "stream %#x is not an in-order command queue in the context of opencl:%d; "+
+				"make it in the context that arrowdev gives out, or adopt its own", stream, d.info.ID)
 		}
 		err := commands(queue)
 		if flushed := d.check("clFlush", C.adcl_flush(queue)); err == nil {

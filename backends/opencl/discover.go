@@ -93,6 +93,7 @@ func describe(platform, id C.uintptr_t, ordinal int) *device {
 			Alignment:      alignment,
 			Software:       number(id, C.CL_DEVICE_TYPE)&C.CL_DEVICE_TYPE_CPU != 0,
 			CopiesPageable: true,
+			SharesStream:   true,
 		},
 	}
 }

@@ -61,11 +61,7 @@ func (d *device) StreamWait(stream backends.Stream, awaited backends.Event) erro
 		return err
 	}
 	return d.enqueue(stream, func(queue C.uintptr_t) error {
-		var context C.uintptr_t
-		if err := d.check("clGetEventInfo", C.adcl_event_info(e.handle, C.CL_EVENT_CONTEXT, C.sizeof_uintptr_t, unsafe.Pointer(&context))); err != nil {
-			return err
-		}
-		if context != d.context {
+		if e.Context() != uintptr(d.context) {
 			return abi.Errorf(abi.StatusUnsupported, "an OpenCL queue cannot wait for an event of another context")
 		}
 		var command C.uintptr_t
@@ -96,6 +92,15 @@ func (e *event) Done() (bool, error) {
 	return err == nil && state == C.CL_COMPLETE, err
 }
 
+func (e *event) Context() uintptr {
+	if e.owned != nil {
+		return uintptr(e.device.context)
+	}
+	var context C.uintptr_t
+	e.device.gate.Release(func() { C.adcl_event_info(e.handle, C.CL_EVENT_CONTEXT, C.sizeof_uintptr_t, unsafe.Pointer(&context)) })
+	return uintptr(context)
+}
+
 func (e *event) SyncEvent() uintptr { return e.cell }
 
 func (e *event) Close() error {
@@ -122,12 +127,22 @@ func (r *retiredEvents) add(handle C.uintptr_t) {
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	for range min(2, len(r.pending)) {
+	r.revisit(min(2, len(r.pending)))
+	r.releaseOrKeep(handle)
+}
+
+func (r *retiredEvents) sweep() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.revisit(len(r.pending))
+}
+
+func (r *retiredEvents) revisit(n int) {
+	for range n {
 		oldest := r.pending[0]
 		r.pending = r.pending[1:]
 		r.releaseOrKeep(oldest)
 	}
-	r.releaseOrKeep(handle)
 }
 
 func (r *retiredEvents) releaseOrKeep(handle C.uintptr_t) {

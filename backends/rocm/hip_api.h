@@ -47,6 +47,7 @@ struct hip_attributes {
   F(hipMemcpyAsync, unsigned, (void *, const void *, size_t, unsigned, hip_stream))     \
   F(hipMemcpyPeerAsync, unsigned, (void *, int, const void *, int, size_t, hip_stream)) \
   F(hipStreamCreateWithFlags, unsigned, (hip_stream *, unsigned))                       \
+  F(hipStreamDestroy, unsigned, (hip_stream))                                           \
   F(hipStreamQuery, unsigned, (hip_stream))                                             \
   F(hipStreamGetDevice, unsigned, (hip_stream, int *))                                  \
   F(hipStreamIsCapturing, unsigned, (hip_stream, unsigned *))                           \

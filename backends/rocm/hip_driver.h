@@ -54,6 +54,12 @@ static int hip_retain(struct gpu_device *device) {
   return 0;
 }
 
+static int hip_context_device(uintptr_t context, int *handle) {
+  (void)context;
+  (void)handle;
+  return GPU_NOT_SUPPORTED;
+}
+
 // The host checks its kernel launches with hipGetLastError, and must not find
 // an error of ours there.
 static void hip_forget_our_error(const struct gpu_saved *saved) {
@@ -137,6 +143,8 @@ static int hip_create_stream(uintptr_t *stream) {
   return code;
 }
 
+static int hip_destroy_stream(uintptr_t stream) { return hipStreamDestroy((hip_stream)stream); }
+
 static int hip_query_stream(uintptr_t stream) { return hipStreamQuery(hip_stream_of(stream)); }
 
 static int hip_check_stream(const struct gpu_device *device, uintptr_t stream) {
@@ -185,9 +193,10 @@ static int hip_wait_event(uintptr_t stream, uintptr_t event) {
   return hipStreamWaitEvent(hip_stream_of(stream), (hip_event)event, 0);
 }
 
-static int hip_check_capture(void) {
-  unsigned status;
-  return hipStreamIsCapturing(NULL, &status);
+static int hip_check_capture(uintptr_t stream) {
+  unsigned status = 0;
+  int code = hipStreamIsCapturing(hip_stream_of(stream), &status);
+  return code == 0 && status != 0 ? GPU_CAPTURING : code;
 }
 
 static int hip_record_context(const struct gpu_device *device, uintptr_t event) {

@@ -30,9 +30,10 @@ func init() {
 		},
 		Variable: "ARROWDEV_ROCM_DRIVER",
 		// Version 5 numbers the memory types differently.
-		OldestMajor: 6,
-		Memory:      abi.DeviceROCm,
-		Pinned:      abi.DeviceROCmHost,
+		OldestMajor:  6,
+		Memory:       abi.DeviceROCm,
+		Pinned:       abi.DeviceROCmHost,
+		RelaysEvents: true,
 	}
 	backends.Register(backends.Backend{Name: driver.Name, Discover: driver.Discover})
 }

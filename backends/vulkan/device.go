@@ -6,6 +6,8 @@ package vulkan
 import "C"
 
 import (
+	"sync/atomic"
+
 	"arrowdev/abi"
 	"arrowdev/backends"
 	"arrowdev/backends/internal/driverlib"
@@ -22,11 +24,13 @@ type device struct {
 	staged bool
 
 	*hoststream.Streams
-	gate     driverlib.Gate
-	handle   C.uintptr_t
-	buffers  spans.Table[C.struct_advk_buffer]
-	consumer consumerQueue
-	staging  stagingQueue
+	gate    driverlib.Gate
+	handle  C.uintptr_t
+	buffers spans.Table[C.struct_advk_buffer]
+	// allocations counts the VkDeviceMemory objects that we hold.
+	allocations atomic.Int64
+	consumer    consumerQueue
+	staging     stagingQueue
 }
 
 func (d *device) Describe() backends.Info { return d.info }

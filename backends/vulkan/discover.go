@@ -95,6 +95,7 @@ func (d *device) describe(ordinal int) {
 	_, mappable := d.memoryType(math.MaxUint32, deviceLocal|hostVisible)
 	d.staged = !mappable || properties.deviceType == C.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ||
 		driverlib.Setting("ARROWDEV_VULKAN_STAGING") == "1"
+	d.info.StagesCopies = d.staged
 }
 
 // chooseQueues gives consumers the first compute queue. Staged copies take a

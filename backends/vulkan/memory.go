@@ -33,13 +33,20 @@ func (d *device) memoryType(allowed C.uint32_t, wanted C.VkMemoryPropertyFlags) 
 	return 0, false
 }
 
-func (d *device) newBuffer(size int64, wanted C.VkMemoryPropertyFlags) (C.struct_advk_buffer, error) {
-	var buffer C.struct_advk_buffer
+func (d *device) newBuffer(size int64, wanted C.VkMemoryPropertyFlags) (buffer C.struct_advk_buffer, err error) {
+	defer func() {
+		if err != nil {
+			d.allocations.Add(-1)
+		}
+	}()
+	// Many drivers allow only 4096, and what they do past that is undefined.
+	if limit := int64(d.traits.properties.limits.maxMemoryAllocationCount); d.allocations.Add(1) > limit {
+		return buffer, abi.Errorf(abi.StatusNoMemory, "vulkan:%d allows only %d allocations; release arrays or send larger batches", d.info.ID, limit)
+	}
 	var needs C.VkMemoryRequirements
 	if err := d.check("vkCreateBuffer", C.advk_new_buffer(d.handle, d.queues, C.VkDeviceSize(size), &buffer, &needs)); err != nil {
 		return buffer, err
 	}
-	var err error
 	if index, found := d.memoryType(needs.memoryTypeBits, wanted); found {
 		err = d.check("vkAllocateMemory", C.advk_back_buffer(d.handle, needs.size, index, C.int(wanted&hostVisible), &buffer))
 	} else {
@@ -88,6 +95,7 @@ func (d *device) Free(_ abi.DeviceType, address uintptr) error {
 	}
 	d.buffers.Remove(span.Base)
 	d.gate.Release(func() { C.advk_destroy_buffer(d.handle, span.Value) })
+	d.allocations.Add(-1)
 	return nil
 }
 

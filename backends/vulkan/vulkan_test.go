@@ -57,3 +57,22 @@ func TestAnUnknownQueueIsRefused(t *testing.T) {
 		contract.Fails(t, err, abi.StatusInvalidArgument)
 	}
 }
+
+func TestAllocationsStopAtTheDriversLimit(t *testing.T) {
+	d := open(t).Device.(*device)
+	d.traits.properties.limits.maxMemoryAllocationCount = 3
+	var held []uintptr
+	for d.allocations.Load() < 3 {
+		address, err := d.Allocate(abi.DeviceVulkan, 1)
+		contract.Must(t, err)
+		held = append(held, address)
+	}
+	_, err := d.Allocate(abi.DeviceVulkan, 1)
+	contract.Fails(t, err, abi.StatusNoMemory)
+	contract.Must(t, d.Free(abi.DeviceVulkan, held[0]))
+	held[0], err = d.Allocate(abi.DeviceVulkan, 1)
+	contract.Must(t, err)
+	for _, address := range held {
+		contract.Must(t, d.Free(abi.DeviceVulkan, address))
+	}
+}

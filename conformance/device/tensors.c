@@ -1,29 +1,6 @@
 // DLPack, on any device and with the fake GPU's streams.
 #include "rival.h"
-
-// DLPack 1's structs, by their layout.
-struct tensor {
-  void* data;
-  int32_t device_type, device_id, ndim;
-  uint8_t code, bits;
-  uint16_t lanes;
-  int64_t *shape, *strides;
-  uint64_t byte_offset;
-};
-
-struct managed {
-  uint32_t major, minor;
-  void* context;
-  void (*deleter)(struct managed*);
-  uint64_t flags;
-  struct tensor tensor;
-};
-
-struct unversioned {
-  struct tensor tensor;
-  void* context;
-  void (*deleter)(struct unversioned*);
-};
+#include "tensor_structs.h"
 
 enum { READ_ONLY = 1, IS_COPIED = 2, CODE_INT = 0, CODE_FLOAT = 2 };
 

@@ -214,3 +214,94 @@ FAKE_TEST(a_driver_that_the_parent_started_is_unavailable_after_fork) {
   CHECK_EQ(wait_child(fork_child(expect_no_device, (void*)test_device()->name), PATIENCE), 0);
   batch_close(device_batch(plain_batch, 10, 1));
 }
+
+FAKE_TEST(a_device_id_or_a_stream_needs_no_flag) {
+  struct batch batch = host_batch(plain_batch, 10, 1);
+  arrowdev_transfer_options options = {sizeof options, .device_type = test_device()->device_type,
+                                       .device_id = 1, .stream = stalled_stream(1)};
+  arrowdev_array moved = transfer(batch.array, options), result;
+  CHECK_EQ(describe(moved).device_id, 1);
+  CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_array_wait(moved, NULL, MOMENT, ERR));
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
+               arrowdev_array_validate(moved, OPTIONS(.stream = options.stream), 0, ERR));
+  resume(options.stream);
+  options = (arrowdev_transfer_options){sizeof options, .device_id = 1};
+  CHECK_FAILS(arrowdev_array_transfer(batch.array, &options, PATIENCE, &result, ERR),
+              ARROWDEV_INVALID_ARGUMENT, "device_id");
+  array_close(moved);
+  batch_close(batch);
+}
+
+FAKE_CUDA_TEST(an_adopted_context_holds_its_own_memory_events_and_pins_until_it_is_disowned) {
+  struct producer producer = {.context = fake()->context_create(0)};
+  uint64_t context = fake()->context_handle(producer.context);
+  struct channel channel = channel_open(1 << 20);
+  struct batch ours = device_batch(plain_batch, 100, 1), on_host = host_batch(plain_batch, 100, 2);
+  arrowdev_array received = channel_pass(channel, on_host.array), copied;
+  producer.stream = fake()->stream_create(producer.context);
+  int64_t streams = fake()->count(FAKEGPU_LIVE_STREAMS);
+  arrowdev_adopt_options adopt = {sizeof adopt, ARROW_DEVICE_CUDA, .context = context};
+  arrowdev_device_info engine = {.struct_size = sizeof engine};
+  CHECK_OK(arrowdev_device_adopt(&adopt, &engine, ERR));
+
+  arrowdev_transfer_options options = target(ARROW_DEVICE_CUDA, engine.device_id, 0);
+  options.stream = producer.stream;
+  arrowdev_array uploaded = transfer(received, options);
+  check_shared(uploaded, 0, 0, context);
+  check_shared(uploaded, engine.device_id, 0, 0);
+  CHECK_STATUS(ARROWDEV_COPY_REQUIRED, accept_on(uploaded, 0, 0, 0, &copied));
+  check_rows(plain_batch, uploaded, on_host.rows);
+  CHECK_EQ(fake()->count(FAKEGPU_LIVE_PINS), 1);
+
+  // Other libraries know only ordinals, and an import finds the context again.
+  struct ArrowDeviceArray exported = export_array(uploaded, 0);
+  CHECK_EQ(exported.device_id, 0);
+  disguise(&exported.array);
+  arrowdev_array back = import_device(plain_batch, &exported);
+  arrowdev_array theirs = import_produced(&producer, plain_batch, 10);
+  CHECK(describe(back).device_id == engine.device_id &&
+        describe(theirs).device_id == engine.device_id);
+
+  check_copied(ours.array, engine.device_id, ARROWDEV_REASON_CONTEXT_MISMATCH, ours.rows);
+  CHECK_OK(accept_on(ours.array, 0, ARROWDEV_ALLOW_COPY, context, &copied));
+  CHECK_EQ(describe(copied).device_id, engine.device_id);
+  CHECK_EQ(fake()->count(FAKEGPU_COPIES_ON_DEVICE), 2);
+
+  CHECK_FAILS(arrowdev_device_disown(ARROW_DEVICE_CUDA, engine.device_id, PATIENCE, ERR),
+              ARROWDEV_BUSY, "live arrays");
+  const arrowdev_array arrays[] = {uploaded, back, theirs, copied};
+  for (int i = 0; i < COUNT_OF(arrays); i++) array_close(arrays[i]);
+  producer_finish(&producer);
+  CHECK_OK(arrowdev_device_disown(ARROW_DEVICE_CUDA, engine.device_id, PATIENCE, ERR));
+  CHECK_EQ(fake()->count(FAKEGPU_LIVE_PINS), 0);
+  CHECK_EQ(fake()->count(FAKEGPU_LIVE_STREAMS), streams);
+  fake()->context_destroy(producer.context);
+  CHECK_STATUS(ARROWDEV_NO_DEVICE, arrowdev_array_transfer(received, &options, 0, &copied, ERR));
+  CHECK_FAILS(arrowdev_device_disown(ARROW_DEVICE_CUDA, 0, 0, ERR), ARROWDEV_INVALID_ARGUMENT,
+              "not adopted");
+  array_close(received);
+  channel_close(channel);
+  batch_close(ours);
+  batch_close(on_host);
+  check_driver_holds_nothing();
+  CHECK_EQ(test_counter(ARROWDEV_COUNTER_DEVICE_LOSSES), 0);
+}
+
+FAKE_TEST(a_joined_batch_is_ready_after_each_of_its_columns) {
+  const struct field* ids = plain_batch->children[0];
+  for (int last = 0; last < 2; last++) {
+    struct producer producers[] = {{.stream = stalled_stream(0)}, {.stream = stalled_stream(0)}};
+    arrowdev_column columns[] = {{"a", import_produced(&producers[0], ids, 10)},
+                                 {"b", import_produced(&producers[1], ids, 10)}};
+    arrowdev_array joined;
+    CHECK_OK(arrowdev_array_join((arrowdev_array){0}, columns, 2, 0, &joined, ERR));
+    for (int i = 0; i < 2; i++) array_close(columns[i].array);
+    resume(producers[!last].stream);
+    CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_array_wait(joined, NULL, MOMENT, ERR));
+    resume(producers[last].stream);
+    CHECK_OK(arrowdev_array_wait(joined, NULL, PATIENCE, ERR));
+    CHECK_EQ(producers[0].releases + producers[1].releases, 0);
+    array_close(joined);
+    for (int i = 0; i < 2; i++) producer_finish(&producers[i]);
+  }
+}

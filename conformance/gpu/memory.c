@@ -5,10 +5,12 @@ enum { ROWS = 8192, BYTES = ROWS * 8 };
 
 static const struct field* const numbers = FIELD("l", "numbers", .flags = 0);
 
-FAKE_TEST(steady_uploads_allocate_nothing) {
+// These consumers name no stream, so their blocks return in groups, each after one wait.
+FAKE_TEST(steady_uploads_allocate_nothing_and_seldom_wait_for_the_context) {
+  CHECK_OK(arrowdev_device_limit_pool(test_device()->device_type, 0, 64 * BYTES, ERR));
   int64_t allocations = 0;
-  for (unsigned round = 0; round < 30; round++) {
-    if (round == 5) allocations = fake()->count(FAKEGPU_ALLOCATIONS);
+  for (unsigned round = 0; round < 60; round++) {
+    if (round == 25) allocations = fake()->count(FAKEGPU_ALLOCATIONS);
     struct batch batch = device_batch(numbers, ROWS, round);
     struct ArrowDeviceArray exported = export_array(batch.array, ARROWDEV_FINISHED);
     batch_close(batch);
@@ -17,6 +19,7 @@ FAKE_TEST(steady_uploads_allocate_nothing) {
     drain();
   }
   CHECK_EQ(fake()->count(FAKEGPU_ALLOCATIONS), allocations);
+  CHECK_LE(fake()->count(FAKEGPU_FENCES), 60 / 8);
   CHECK_GE(device_counter(ARROWDEV_COUNTER_POOLED_BYTES), BYTES);
   check_driver_holds_nothing();
 }

@@ -152,6 +152,121 @@ TEST_ON(another_context_is_told_that_it_cannot_share, "opencl") {
   CL(API(clReleaseContext)(other));
 }
 
+// Queues a kernel on an array behind a stall, releases the array, and uploads others over it.
+static void check_release_under_a_kernel(const arrowdev_device_info* on, cl_command_queue queue) {
+  cl_kernel kernel = build_tripler();
+  arrowdev_array input = upload_column(on, 0), output = allocate_column(on), others[4];
+  struct ArrowDeviceArray exported = export_array(input, ARROWDEV_FINISHED);
+  array_close(input);
+  cl_event gate = stall((uint64_t)queue, NULL);
+  size_t rows = COLUMN_ROWS;
+  CL(API(clSetKernelArgSVMPointer)(kernel, 0, exported.array.buffers[1]));
+  CL(API(clSetKernelArgSVMPointer)(kernel, 1, column_values(output).address));
+  CL(API(clEnqueueNDRangeKernel)(queue, kernel, 1, NULL, &rows, NULL, 0, NULL, NULL));
+  exported.array.release(&exported.array);
+  CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_release_drain(5 * MOMENT, ERR));
+
+  struct batch noise = host_batch(FIELD("i", "noise", .flags = 0), COLUMN_ROWS, 1);
+  for (int i = 0; i < COUNT_OF(others); i++) {
+    others[i] = transfer(noise.array, target(on->device_type, on->device_id, 0));
+    CHECK_OK(arrowdev_array_wait(others[i], NULL, PATIENCE, ERR));
+  }
+  CHECK_OK(arrowdev_lease_end(output, ON_STREAM((uint64_t)queue), ERR));
+  CL(API(clSetUserEventStatus)(gate, CL_COMPLETE));
+  check_multiples(output, 3);
+  for (int i = 0; i < COUNT_OF(others); i++) array_close(others[i]);
+  batch_close(noise);
+  array_close(output);
+  CL(API(clReleaseEvent)(gate));
+  CL(API(clReleaseKernel)(kernel));
+}
+
+TEST_ON(an_array_outlives_a_kernel_on_our_queue, "opencl") {
+  share_device();
+  check_release_under_a_kernel(test_device(), (cl_command_queue)ours.stream);
+}
+
+// An engine's result: zeros in the present context, with an event of the queue's.
+static arrowdev_array import_result(struct result* result, cl_command_queue queue) {
+  void* values = API(clSVMAlloc)(context, CL_MEM_READ_WRITE, COLUMN_BYTES, 0);
+  *result = (struct result){.buffers = {NULL, values}};
+  CL(API(clEnqueueSVMMemFill)(queue, values, "", 1, COLUMN_BYTES, 0, NULL, &result->ready));
+  CL(API(clFinish)(queue));
+  struct ArrowDeviceArray source = {.array = {.length = COLUMN_ROWS,
+                                              .n_buffers = 2,
+                                              .buffers = result->buffers,
+                                              .release = release_result,
+                                              .private_data = result},
+                                    .device_id = test_device()->device_id,
+                                    .device_type = ARROW_DEVICE_OPENCL,
+                                    .sync_event = &result->ready};
+  return import_device(column_field, &source);
+}
+
+TEST_ON(an_event_shows_that_an_array_is_of_a_context_that_we_cannot_read, "opencl") {
+  share_device();
+  context = API(clCreateContext)(NULL, 1, &device, NULL, NULL, NULL);
+  cl_command_queue queue = new_queue(context);
+  struct result result;
+  arrowdev_array theirs = import_result(&result, queue), accepted;
+  CHECK_STATUS(ARROWDEV_COPY_REQUIRED, arrowdev_array_accept(theirs, NULL, 0, &accepted, ERR));
+  CHECK_EQ(test_error.reason, ARROWDEV_REASON_CONTEXT_MISMATCH);
+  arrowdev_accept_options accept = {sizeof accept, .flags = ARROWDEV_ALLOW_COPY};
+  CHECK_FAILS(arrowdev_array_accept(theirs, &accept, PATIENCE, &accepted, ERR),
+              ARROWDEV_UNSUPPORTED, "adopt");
+  CHECK_EQ(test_error.reason, ARROWDEV_REASON_CONTEXT_MISMATCH);
+  accept.context = (uint64_t)context;
+  CHECK_OK(arrowdev_array_accept(theirs, &accept, 0, &accepted, ERR));
+  CHECK_EQ(bytes_copied(), 0);
+  array_close(accepted);
+  array_close(theirs);
+  CL(API(clReleaseCommandQueue)(queue));
+  CL(API(clReleaseContext)(context));
+}
+
+static cl_uint references(cl_context of) {
+  cl_uint count;
+  CL(API(clGetContextInfo)(of, CL_CONTEXT_REFERENCE_COUNT, sizeof count, &count, NULL));
+  return count;
+}
+
+TEST_ON(an_engines_context_and_queue_are_adopted_and_given_back, "opencl") {
+  share_device();
+  context = API(clCreateContext)(NULL, 1, &device, NULL, NULL, NULL);
+  cl_command_queue queue = new_queue(context);
+  arrowdev_adopt_options adopt = {sizeof adopt, ARROW_DEVICE_OPENCL, .context = (uint64_t)context,
+                                  .stream = ours.stream};
+  arrowdev_device_info engine = {.struct_size = sizeof engine};
+  CHECK_FAILS(arrowdev_device_adopt(&adopt, &engine, ERR), ARROWDEV_INVALID_ARGUMENT, "queue");
+  adopt.stream = (uint64_t)queue;
+  CHECK_OK(arrowdev_device_adopt(&adopt, &engine, ERR));
+  CHECK(open_device(&engine).context == adopt.context && open_device(&engine).stream == adopt.stream);
+  check_release_under_a_kernel(&engine, queue);
+
+  // Our array is copied into the engine's context, with an event that its queue takes.
+  arrowdev_array uploaded = upload_column(test_device(), 0), accepted;
+  arrowdev_accept_options accept = {sizeof accept, ARROWDEV_ALLOW_COPY, .context = adopt.context};
+  CHECK_OK(arrowdev_array_accept(uploaded, &accept, PATIENCE, &accepted, ERR));
+  CHECK_EQ(describe(accepted).device_id, engine.device_id);
+  CHECK_EQ(describe(accepted).reason, ARROWDEV_REASON_CONTEXT_MISMATCH);
+  struct ArrowDeviceArray exported = export_array(accepted, 0);
+  CL(API(clEnqueueBarrierWithWaitList)(queue, 1, exported.sync_event, NULL));
+  check_multiples(accepted, 1);
+  exported.array.release(&exported.array);
+
+  struct result result;
+  arrowdev_array theirs = import_result(&result, queue);
+  CHECK_EQ(describe(theirs).device_id, engine.device_id);
+  arrowdev_array back = to_device(theirs);
+  check_multiples(back, 0);
+  const arrowdev_array arrays[] = {uploaded, accepted, theirs, back};
+  for (int i = 0; i < COUNT_OF(arrays); i++) array_close(arrays[i]);
+  CHECK_OK(arrowdev_device_disown(ARROW_DEVICE_OPENCL, engine.device_id, PATIENCE, ERR));
+  CL(API(clReleaseCommandQueue)(queue));
+  if (test_device()->software) CHECK_EVENTUALLY(references(context) == 1);
+  CL(API(clReleaseContext)(context));
+}
+
 // The test keeps the barrier's event, without which PoCL 3.1 aborts when its command fails.
 TEST_ON(a_command_that_fails_loses_the_device, "opencl") {
   share_device();

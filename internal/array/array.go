@@ -59,6 +59,9 @@ type Array struct {
 	// superseded says that another array of the root waits for Ready, or for a later event.
 	superseded atomic.Bool
 	copies     copies
+	// reader is the stream that the consumer of this export named.
+	reader Stream
+	reads  reads
 }
 
 var spares = sync.Pool{New: func() any { return new(Array) }}
@@ -137,6 +140,11 @@ func (a *Array) Release() {
 }
 
 func (a *Array) free() {
+	if read := a.reads.takeOne(); read != nil {
+		device.After(read, a.free)
+		read.Release()
+		return
+	}
 	a.copies.drop()
 	a.Ready.Release()
 	if a.root != a {

@@ -71,7 +71,8 @@ func (h *Holder) secure(a *Array, stream Stream, w wait.Wait, duplicate func(*Ar
 		own.Release()
 		return err
 	}
-	if a.Place.FellBack(why); h.exposed.Load() {
+	a.Place.FellBack(why)
+	if h.exposed.Load() {
 		a.MarkInUse()
 	}
 	a.Release()
@@ -80,21 +81,35 @@ func (h *Holder) secure(a *Array, stream Stream, w wait.Wait, duplicate func(*Ar
 
 // waitForReaders waits out consumers that released the buffers while their work may have been queued.
 func (a *Array) waitForReaders(stream Stream, w wait.Wait) error {
-	if !a.root.maybeInUse.Load() {
-		return nil
+	events := a.root.reads.all()
+	defer func() {
+		for _, event := range events {
+			event.Release()
+		}
+	}()
+	if a.root.maybeInUse.Load() {
+		if err := a.Usable(); err != nil {
+			return err
+		}
+		fence, err := a.Place.Device.Fence()
+		if err != nil {
+			return err
+		}
+		events = append(events, fence)
 	}
-	if err := a.Usable(); err != nil {
-		return err
+	for _, event := range events {
+		if err := a.waitFor(event, stream, w); err != nil {
+			return err
+		}
 	}
-	fence, err := a.Place.Device.Fence()
-	if err != nil {
-		return err
-	}
-	defer fence.Release()
+	return nil
+}
+
+func (a *Array) waitFor(event *device.Event, stream Stream, w wait.Wait) error {
 	if stream.Set {
-		return a.Place.Device.Order(stream.Handle, fence, w)
+		return a.Place.Device.Order(stream.Handle, event, w)
 	}
-	return fence.Wait(w)
+	return event.Wait(w)
 }
 
 // swap changes the holder's array and lease together, if they are as expected.

@@ -31,6 +31,14 @@ func errStreamOnCPU() error {
 	return abi.Errorf(abi.StatusInvalidArgument, "a device stream was given, but the array is on the CPU")
 }
 
+// Home returns the place that a producer named or, if its buffers are in an adopted context, that one's.
+func Home(data *layout.Data, named device.Place, syncEvent uintptr) device.Place {
+	if named.Type == abi.DeviceCPU || !named.MayBeAdopted() {
+		return named
+	}
+	return named.Owning(data.AnyAddress(), syncEvent)
+}
+
 // Wrap makes an array of a user's buffers, which are ready after the stream's
 // work so far. On failure the owner is not released.
 func Wrap(data layout.Data, deviceType abi.DeviceType, id int64, stream Stream, memory Memory) (*Array, error) {
@@ -39,6 +47,7 @@ func Wrap(data layout.Data, deviceType abi.DeviceType, id int64, stream Stream, 
 	}
 	// A place that no backend reaches is still good for passing the array on.
 	place, _ := device.Resolve(deviceType, id)
+	place = Home(&data, place, 0)
 	ready, err := RecordAt(place, stream)
 	if err != nil {
 		return nil, err

@@ -14,13 +14,19 @@ type Device struct {
 	backends.Info
 	Backend  *Backend
 	Counters *telemetry.Set
+	// Ordinal is the id of the hardware, which an adopted device shares with the one that was found.
+	Ordinal int64
+	// ReadOnly marks a device that its producer serves, from which we can only download.
+	ReadOnly bool
 
 	driver backends.Device
 	// adopted marks a device that a caller supplied.
 	adopted bool
 	loss    atomic.Pointer[abi.Error]
 	pool    pool
-	side    sideStreams
+	// finishing counts the releases that waited for it and are now running.
+	finishing atomic.Int32
+	side      sideStreams
 
 	opened  atomic.Bool
 	opening sync.Mutex
@@ -42,6 +48,7 @@ const (
 
 func newDevice(b *Backend, driver backends.Device) *Device {
 	d := &Device{Info: driver.Describe(), Backend: b, Counters: new(telemetry.Set), driver: driver}
+	d.Ordinal = d.ID
 	if d.Type == abi.DeviceCPU {
 		d.Counters = &telemetry.Host
 	}
@@ -92,6 +99,7 @@ func (d *Device) check(err error) error {
 	if d.loss.CompareAndSwap(nil, loss) {
 		d.Counters.Add(abi.CounterDeviceLosses, 1)
 		telemetry.Notify(abi.NoticeDeviceLost, d.Type, d.ID, loss)
+		d.endQuarantine()
 		d.shrinkPool(0)
 	}
 	return d.Lost()
@@ -143,26 +151,26 @@ var directionCounters = [...]abi.Counter{
 	backends.DeviceToDevice: abi.CounterBytesDeviceToDevice,
 }
 
-// Copy enqueues copies and counts them. Some may be enqueued even if it fails.
-func (d *Device) Copy(stream backends.Stream, direction backends.Direction, ranges []backends.Range) error {
-	if err := d.Ready(); err != nil || len(ranges) == 0 {
-		return err
+// Copy enqueues copies and counts them. It returns how many, which may be some even if it fails.
+func (d *Device) Copy(stream backends.Stream, direction backends.Direction, ranges []backends.Range) (int, error) {
+	if err := d.Ready(); err != nil {
+		return 0, err
 	}
 	n, err := d.driver.Copy(stream, direction, ranges)
 	d.count(direction, ranges[:n])
-	return d.check(err)
+	return n, d.check(err)
 }
 
 // CopyPeer is Copy from another device. It gives StatusUnsupported, having
 // enqueued nothing, where the driver cannot do that.
-func (d *Device) CopyPeer(stream backends.Stream, from *Device, ranges []backends.Range) error {
+func (d *Device) CopyPeer(stream backends.Stream, from *Device, ranges []backends.Range) (int, error) {
 	peer, ok := d.driver.(backends.PeerCopier)
 	if !ok || from.Backend != d.Backend {
-		return abi.Errorf(abi.StatusUnsupported, "%v cannot copy straight from %v", d, from)
+		return 0, abi.Errorf(abi.StatusUnsupported, "%v cannot copy straight from %v", d, from)
 	}
 	n, err := peer.CopyPeer(stream, from.driver, ranges)
 	d.count(backends.DeviceToDevice, ranges[:n])
-	return d.check(err)
+	return n, d.check(err)
 }
 
 func (d *Device) count(direction backends.Direction, ranges []backends.Range) {
@@ -171,6 +179,9 @@ func (d *Device) count(direction backends.Direction, ranges []backends.Range) {
 		bytes += r.Size
 	}
 	d.Counters.Copied(directionCounters[direction], bytes, int64(len(ranges)))
+	if d.StagesCopies && direction != backends.DeviceToDevice {
+		telemetry.HostCopy(bytes)
+	}
 }
 
 // Locate tells what an address is. known is false where the driver cannot tell.

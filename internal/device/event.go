@@ -41,6 +41,47 @@ func (d *Device) Record(stream backends.Stream) (*Event, error) {
 	return newEvent(d.Place(d.Type), raw, 0), nil
 }
 
+// RecordSoon is Record, but while the stream is capturing a graph it gives an
+// event that is recorded by the first poll after the capture.
+func (d *Device) RecordSoon(stream backends.Stream) (*Event, error) {
+	e, err := d.Record(stream)
+	if abi.StatusOf(err) == abi.StatusUnsupported {
+		return newEvent(d.Place(d.Type), &lateEvent{driver: d.driver, stream: stream}, 0), nil
+	}
+	return e, err
+}
+
+type lateEvent struct {
+	driver   backends.Device
+	stream   backends.Stream
+	mu       sync.Mutex
+	recorded backends.Event
+}
+
+func (e *lateEvent) Done() (bool, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.recorded == nil {
+		recorded, err := e.driver.Record(e.stream)
+		if abi.StatusOf(err) == abi.StatusUnsupported {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		e.recorded = recorded
+	}
+	return e.recorded.Done()
+}
+
+func (e *lateEvent) SyncEvent() uintptr { return 0 }
+
+func (e *lateEvent) Close() error {
+	if e.recorded == nil {
+		return nil
+	}
+	return e.recorded.Close()
+}
+
 // Fence makes an event that fires after every runtime's work so far. It gives
 // StatusUnsupported where the backend has no such thing.
 func (d *Device) Fence() (*Event, error) {
@@ -102,6 +143,18 @@ func (e *Event) SyncEvent() uintptr {
 	default:
 		return e.raw.SyncEvent()
 	}
+}
+
+// Context returns the one context whose streams can wait for the event, or 0 for any.
+func (e *Event) Context() uintptr {
+	if e == nil {
+		return 0
+	}
+	raw, _ := e.driverEvent() // Whoever waits for the event is told why it is not usable.
+	if bound, ok := raw.(backends.BoundEvent); ok {
+		return bound.Context()
+	}
+	return 0
 }
 
 // InFlight reports whether this is an event of our own that may not have fired.

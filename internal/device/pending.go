@@ -1,6 +1,7 @@
 package device
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,6 +45,17 @@ func After(e *Event, action func()) {
 // AfterStream is After for a stream on which recording an event just failed.
 func (d *Device) AfterStream(stream backends.Stream, action func()) {
 	schedule(&task{device: d, stream: stream, action: action})
+}
+
+// afterWork runs action after a stream's work so far.
+func (d *Device) afterWork(stream backends.Stream, action func()) {
+	event, err := d.Record(stream)
+	if err != nil {
+		d.AfterStream(stream, action)
+		return
+	}
+	After(event, action)
+	event.Release()
 }
 
 func schedule(t *task) {
@@ -124,13 +136,14 @@ func Sweep() int {
 	}
 	due := takeDue()
 	for _, t := range due {
-		t.finish()
+		foreign.Contain(t.finish)
 	}
 	return len(due)
 }
 
 func (t *task) finish() {
 	defer pending.count.Add(-1)
+	defer t.device.finishing.Add(-1)
 	t.event.Release()
 	t.action()
 }
@@ -144,9 +157,15 @@ func takeDue() (due []*task) {
 
 	var waiting []*task
 	for _, t := range polled {
-		if t.due() {
+		var isDue bool
+		switch {
+		case !foreign.Contain(func() { isDue = t.due() }):
+			// The device may still be at work, so its memory is better leaked than reused.
+			pending.count.Add(-1)
+		case isDue:
+			t.device.finishing.Add(1)
 			due = append(due, t)
-		} else {
+		default:
 			waiting = append(waiting, t)
 		}
 	}
@@ -154,6 +173,13 @@ func takeDue() (due []*task) {
 	defer pending.mu.Unlock()
 	pending.tasks = append(waiting, pending.tasks[len(polled):]...)
 	return due
+}
+
+// awaited reports whether a release is waiting for the device's work.
+func (d *Device) awaited() bool {
+	pending.mu.Lock()
+	defer pending.mu.Unlock()
+	return slices.ContainsFunc(pending.tasks, func(t *task) bool { return t.device == d }) || d.finishing.Load() > 0
 }
 
 // Busy reports whether any release is still waiting or running.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"arrowdev/abi"
+	"arrowdev/backends"
 	"arrowdev/backends/cpu"
 	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/wait"
@@ -28,6 +29,9 @@ type pool struct {
 	mu          sync.Mutex
 	idle        map[class][]*Block
 	size, limit int64
+	// quarantine holds the blocks that some consumer may still be using, on a stream that we do not know.
+	quarantine       []*Block
+	quarantinedBytes int64
 	// returning counts released blocks that are neither idle nor freed yet.
 	returning atomic.Int64
 }
@@ -58,6 +62,7 @@ func (p Place) Allocate(size int64, w wait.Wait) (*Block, error) {
 	block, err := d.obtain(c)
 	if abi.StatusOf(err) == abi.StatusNoMemory {
 		err = w.Until("released memory on "+p.String(), func() (bool, error) {
+			d.endQuarantine()
 			Sweep()
 			settled := d.pool.returning.Load() == 0
 			if block, err = d.obtain(c); abi.StatusOf(err) != abi.StatusNoMemory {
@@ -87,14 +92,22 @@ func (p Place) shortage(size int64, cause error) error {
 
 func (d *Device) obtain(c class) (*Block, error) {
 	d.pool.mu.Lock()
-	if idle := d.pool.idle[c]; len(idle) > 0 {
-		block := idle[len(idle)-1]
+	var block *Block
+	idle := d.pool.idle[c]
+	if len(idle) > 0 {
+		block = idle[len(idle)-1]
 		d.pool.idle[c], d.pool.size = idle[:len(idle)-1], d.pool.size-c.size
-		d.pool.mu.Unlock()
+	}
+	// Asking as the last block goes gives the others time to return before the next is needed.
+	wanted := len(idle) <= 1 && d.pool.crowded()
+	d.pool.mu.Unlock()
+	if wanted {
+		d.endQuarantine()
+	}
+	if block != nil {
 		d.Counters.Add(abi.CounterPooledBytes, -c.size)
 		return block, nil
 	}
-	d.pool.mu.Unlock()
 	at, err := d.driver.Allocate(c.memory, c.size)
 	if err != nil {
 		return nil, d.check(err)
@@ -103,24 +116,21 @@ func (d *Device) obtain(c class) (*Block, error) {
 }
 
 // Release gives the block back. Our own work on it must be done. If a
-// consumer's may not be, it is quarantined until the whole device has moved on.
+// consumer's may not be, it is reused only after that too, or else not at all.
 func (b *Block) Release(maybeInUse bool) {
 	d := b.Place.Device
 	d.Counters.Add(abi.CounterLiveBytes, -b.size)
 	d.Counters.Add(abi.CounterPooledBytes, b.size)
 	d.pool.returning.Add(1)
-	if !maybeInUse || b.Place.Type == abi.DeviceCPU {
+	switch {
+	case !maybeInUse || b.Place.Type == abi.DeviceCPU || d.Lost() != nil:
 		b.recycle()
-		return
-	}
-	switch fence, err := d.Fence(); {
-	case err == nil:
-		After(fence, b.recycle)
-		fence.Release()
-	case !d.Fences() || d.Lost() != nil:
-		b.free()
+	case d.Fences():
+		b.quarantine()
+	case d.SharesStream:
+		d.afterWork(backends.Stream(d.native.Stream), b.free)
 	default:
-		d.AfterStream(d.Stream(Upload), b.recycle)
+		b.free()
 	}
 }
 
@@ -131,7 +141,7 @@ func (b *Block) recycle() {
 	var evicted []*Block
 	if keep {
 		// Sizes change over a job's life, so old blocks make way for the new one.
-		evicted = d.pool.evict(d.pool.limit - b.size)
+		evicted = d.pool.evict(d.pool.limit - d.pool.quarantinedBytes - b.size)
 		if d.pool.idle == nil {
 			d.pool.idle = map[class][]*Block{}
 		}
@@ -193,13 +203,18 @@ func (d *Device) shrinkPool(size int64) int {
 func (d *Device) LimitPool(limit int64) {
 	d.pool.mu.Lock()
 	d.pool.limit = limit
+	over := d.pool.quarantinedBytes > limit
 	d.pool.mu.Unlock()
+	if over {
+		d.endQuarantine()
+	}
 	d.shrinkPool(limit)
 }
 
 // TrimPool frees the idle blocks, and those in quarantine as they leave it.
 func (d *Device) TrimPool(w wait.Wait) error {
 	return w.Until("released memory on "+d.String(), func() (bool, error) {
+		d.endQuarantine()
 		Sweep()
 		settled := d.pool.returning.Load() == 0
 		return d.shrinkPool(0) == 0 && settled, nil

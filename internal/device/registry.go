@@ -74,7 +74,7 @@ func All() (all []*Device) {
 		devices, _ := b.Devices()
 		all = append(all, devices...)
 	}
-	return all
+	return append(all, adoptedDevices()...)
 }
 
 // Host returns the CPU's memory.
@@ -120,8 +120,10 @@ func (p Place) Unreachable() error {
 	if p.Device != nil {
 		return nil
 	}
-	_, err := Resolve(p.Type, p.ID)
-	return err
+	if _, err := Resolve(p.Type, p.ID); err != nil {
+		return err
+	}
+	return abi.Errorf(abi.StatusNoDevice, "the array was imported before %v was adopted; import it again", p).Because(abi.ReasonDeviceUnsupported)
 }
 
 // AnyID stands for the calling thread's current device, or else the first.
@@ -132,10 +134,15 @@ func Resolve(t abi.DeviceType, id int64) (Place, error) {
 	if t == abi.DeviceCPU {
 		return Host(), nil
 	}
+	for _, d := range adoptedDevices() {
+		if d.has(t) && (d.ID == id || d.ReadOnly && id == AnyID) {
+			return d.Place(t), nil
+		}
+	}
 	place := Place{Type: t, ID: id}
 	b, _ := backendOf(t)
 	if b == nil {
-		return place, abi.Errorf(abi.StatusNoDevice, "no backend serves device type %d", t).Because(abi.ReasonDeviceUnsupported)
+		return place, abi.Errorf(abi.StatusNoDevice, "no backend serves device type %d; its producer can adopt it, and supply the copy to the CPU", t).Because(abi.ReasonDeviceUnsupported)
 	}
 	devices, err := b.Devices()
 	if err != nil {
@@ -147,10 +154,14 @@ func Resolve(t abi.DeviceType, id int64) (Place, error) {
 			found = d
 		}
 	}
-	if found == nil || t != found.Type && t != found.Pinned && t != found.Managed {
+	if found == nil || !found.has(t) {
 		return place, abi.Errorf(abi.StatusNoDevice, "there is no %v among the %d %s devices", place, len(devices), b.Name).Because(abi.ReasonDriverMissing)
 	}
 	return found.Place(t), nil
+}
+
+func (d *Device) has(t abi.DeviceType) bool {
+	return t != 0 && (t == d.Type || t == d.Pinned || t == d.Managed)
 }
 
 // Best returns the first hardware device, or else the CPU and why.

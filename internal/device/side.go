@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"arrowdev/backends"
+	"arrowdev/internal/host/wait"
 )
 
 // maxSideStreams bounds a device's side streams; past it, work shares them.
@@ -45,4 +46,25 @@ func (s *SideStream) Release() {
 	if s != nil {
 		s.users.Add(-1)
 	}
+}
+
+// Merge makes an event that fires after all of some others.
+func (d *Device) Merge(events []*Event, w wait.Wait) (*Event, error) {
+	if err := d.Ready(); err != nil {
+		return nil, err
+	}
+	side, err := d.SideStream()
+	if err != nil {
+		return nil, err
+	}
+	for _, event := range events {
+		if err = d.Order(side.Handle, event, w); err != nil {
+			break
+		}
+	}
+	d.afterWork(side.Handle, side.Release)
+	if err != nil {
+		return nil, err
+	}
+	return d.Record(side.Handle)
 }

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"slices"
 
 	"arrowdev/abi"
@@ -42,14 +43,14 @@ func (c *Consumer) Accept(a *array.Array, w wait.Wait) (*array.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.NoEvents && accepted.Ready != nil {
+	if accepted.Ready != nil && (c.NoEvents || c.eventIsForeign(accepted)) {
 		pending := accepted
 		defer pending.Release()
 		if err := pending.Wait(w); err != nil {
 			return nil, err
 		}
 		if accepted = pending.After(nil); why == nil {
-			why = abi.Errorf(abi.StatusOK, "the consumer cannot wait on events, so the host waited").Because(abi.ReasonEventNotUsable)
+			why = abi.Errorf(abi.StatusOK, "the consumer cannot wait on the event, so the host waited").Because(abi.ReasonEventNotUsable)
 		}
 	}
 	if accepted.Reason = abi.ReasonNone; why != nil {
@@ -59,10 +60,20 @@ func (c *Consumer) Accept(a *array.Array, w wait.Wait) (*array.Array, error) {
 	return accepted, nil
 }
 
+// names reports whether one of the consumer's devices is a place, in any context.
+func names(want abi.AcceptedDevice, place device.Place) bool {
+	if want.DeviceType != place.Type {
+		return false
+	}
+	named, err := device.Resolve(want.DeviceType, want.DeviceID)
+	return want.DeviceID == device.AnyID || err == nil && named.Device.SameHardware(place.Device)
+}
+
 func (c *Consumer) lists(place device.Place) bool {
-	return len(c.Devices) == 0 || slices.ContainsFunc(c.Devices, func(d abi.AcceptedDevice) bool {
-		return d.DeviceType == place.Type && (d.DeviceID == device.AnyID || d.DeviceID == place.ID || place.Type == abi.DeviceCPU)
-	})
+	if len(c.Devices) == 0 {
+		return !place.Device.ReadOnly
+	}
+	return slices.ContainsFunc(c.Devices, func(want abi.AcceptedDevice) bool { return names(want, place) })
 }
 
 func (c *Consumer) takes(place device.Place) bool {
@@ -87,17 +98,39 @@ func (c *Consumer) objection(a *array.Array) (*abi.Error, error) {
 	return c.contextObjection(a)
 }
 
+// contextOn returns the consumer's context on a device's hardware: the one that it
+// gave, or else that of the device as it lists it.
 func (c *Consumer) contextOn(d *device.Device) uintptr {
 	if c.Context != 0 {
 		return c.Context
 	}
-	return d.Native().Context
+	listed := d
+	for _, want := range c.Devices {
+		if want.DeviceID == d.ID && want.DeviceType == d.Type {
+			listed = d
+			break
+		}
+		if want.DeviceID != device.AnyID && names(want, d.Place(d.Type)) {
+			place, _ := device.Resolve(want.DeviceType, want.DeviceID)
+			listed = place.Device
+		}
+	}
+	if listed.Ready() != nil {
+		return 0
+	}
+	return listed.Native().Context
+}
+
+// eventIsForeign reports whether the consumer's streams would reject the array's event.
+func (c *Consumer) eventIsForeign(a *array.Array) bool {
+	context := a.Ready.Context()
+	return context != 0 && !a.Place.OnHost() && context != c.contextOn(a.Place.Device)
 }
 
 // contextObjection asks the driver about each allocation, since an equal
-// device id does not make memory usable.
+// device id does not make memory usable. Where it cannot tell, the event does.
 func (c *Consumer) contextObjection(a *array.Array) (*abi.Error, error) {
-	d := a.Place.Device
+	d, theirs := a.Place.Device, c.contextOn(a.Place.Device)
 	var base, size uintptr
 	for i := range a.Nodes {
 		for buffer := range a.Buffers(i) {
@@ -106,15 +139,21 @@ func (c *Consumer) contextObjection(a *array.Array) (*abi.Error, error) {
 			}
 			at, known, err := d.Locate(buffer.Address)
 			switch {
-			case !known:
+			case err != nil:
 				return nil, err
+			case !known:
+				if owner := cmp.Or(a.Ready.Context(), d.Native().Context); owner != theirs {
+					return abi.Errorf(abi.StatusCopyRequired, "the array belongs to context %#x of %v, but the consumer's is %#x", owner, d, theirs).
+						Because(abi.ReasonContextMismatch), nil
+				}
+				return nil, nil
 			case at.Memory == 0 && buffer.Size < 0:
 				// The data of strings that are all empty may point anywhere.
 			case at.Memory == 0:
 				return nil, abi.AsError(a.Layout.Errorf(i, "a buffer is not memory that %v knows", d)).Because(abi.ReasonContextMismatch)
-			case at.Memory == d.Type && at.ID != d.ID || at.Context != 0 && at.Context != c.contextOn(d):
+			case at.Memory == d.Type && at.ID != d.ID && at.ID != d.Ordinal || at.Context != 0 && at.Context != theirs:
 				return abi.Errorf(abi.StatusCopyRequired, "field %s belongs to context %#x of device %d, but the consumer's is %#x of %v",
-					a.Layout.Path(i), at.Context, at.ID, c.contextOn(d), d).Because(abi.ReasonContextMismatch), nil
+					a.Layout.Path(i), at.Context, at.ID, theirs, d).Because(abi.ReasonContextMismatch), nil
 			}
 			base, size = at.Base, uintptr(at.Size)
 		}
@@ -150,15 +189,19 @@ func (c *Consumer) allocatable(want abi.AcceptedDevice) (device.Place, error) {
 	if err != nil || place.OnHost() {
 		return place, err
 	}
-	switch d := place.Device; {
-	case d.Ready() != nil || c.contextOn(d) == d.Native().Context:
-		return place, d.Ready()
+	d := place.Device
+	if err := d.Ready(); err != nil || c.Context == 0 {
+		return place, err
+	}
+	switch theirs := d.InContext(c.Context); {
+	case theirs != nil:
+		return theirs.Place(place.Type), nil
 	case c.Managed && d.Managed != 0:
 		return d.Place(d.Managed), nil
 	case c.Pinned && d.Pinned != 0:
 		return d.Place(d.Pinned), nil
 	default:
 		return place, abi.Errorf(abi.StatusUnsupported, "we cannot allocate in the consumer's context on %v; "+
-			"accept pinned or managed memory or the CPU, or transfer with an allocator", d).Because(abi.ReasonContextMismatch)
+			"adopt it with arrowdev_device_adopt, or accept pinned or managed memory or the CPU", d).Because(abi.ReasonContextMismatch)
 	}
 }

@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"cmp"
 	"sync"
 	"time"
 
@@ -44,10 +43,10 @@ func Spans(a *array.Array, spans []layout.Span, to Target, w wait.Wait) (*array.
 // copy does the job in one hop where the drivers allow, and otherwise in two.
 func (j job) copy() (*array.Array, error) {
 	from, to := j.source.Place, j.to.Place
-	if err := j.source.Usable(); err != nil {
+	if err := reachable(j.source); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(from.Device.Ready(), to.Device.Ready()); err != nil {
+	if err := to.Device.Ready(); err != nil {
 		return nil, err
 	}
 	if from.OnHost() || to.Device.Backend == from.Device.Backend || to == stagingOf(from.Device) {
@@ -68,6 +67,26 @@ func (j job) copy() (*array.Array, error) {
 	defer staged.Release()
 	j.source, j.noPeerAccess = staged, false
 	return j.copy()
+}
+
+// reachable starts the array's device, and returns why that cannot read the buffers, or nil.
+func reachable(a *array.Array) error {
+	if err := a.Usable(); err != nil {
+		return err
+	}
+	d := a.Place.Device
+	if err := d.Ready(); err != nil || a.Place.OnHost() {
+		return err
+	}
+	context := a.Ready.Context()
+	if context == 0 || context == d.Native().Context {
+		return nil
+	}
+	if _, ours, err := d.Locate(a.AnyAddress()); ours || err != nil {
+		return err
+	}
+	return abi.Errorf(abi.StatusUnsupported, "the array's event is of context %#x, whose memory %v cannot read; "+
+		"adopt that context with arrowdev_device_adopt before importing the array", context, d).Because(abi.ReasonContextMismatch)
 }
 
 // run does one hop. It is the one place where the host waits for a copy.

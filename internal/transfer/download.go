@@ -77,10 +77,7 @@ func readable(a *array.Array, w wait.Wait) error {
 	if a.Ready == nil && a.Place.Type == abi.DeviceCPU {
 		return nil
 	}
-	if err := a.Usable(); err != nil {
-		return err
-	}
-	if err := a.Place.Device.Ready(); err != nil {
+	if err := reachable(a); err != nil {
 		return err
 	}
 	return a.Wait(w)

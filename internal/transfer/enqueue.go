@@ -36,24 +36,28 @@ func (r *route) release() {
 // enqueue starts the plan on the engine's stream, and ends the hop either way.
 func (h *hop) enqueue(base uintptr) (*array.Array, error) {
 	r := h.chooseRoute(base)
-	if err := h.runHostSteps(&r, base); err != nil {
+	var direct, staged int
+	err := h.runHostSteps(&r, base)
+	if err == nil && len(r.direct) > 0 {
+		if err = h.engine.Order(h.stream, h.source.Ready, h.w); err == nil {
+			direct, err = h.copyDirect(r.direct)
+		}
+	}
+	if err == nil && r.staging != nil {
+		staged, err = h.engine.Copy(h.stream, backends.HostToDevice, r.staged)
+	}
+	// A side stream stays taken until any wait that it was given is over.
+	if err != nil && direct+staged == 0 && h.side == nil {
 		r.release()
 		h.result.Release()
 		return nil, err
 	}
-	var source *array.Array
-	var err error
-	if len(r.direct) > 0 {
-		source = h.source.Retain()
-		if err = h.engine.Order(h.stream, source.Ready, h.w); err == nil {
-			err = h.copyDirect(r.direct)
-		}
-	}
-	if err == nil && r.staging != nil {
-		err = h.engine.Copy(h.stream, backends.HostToDevice, r.staged)
-	}
 
 	// Even after a failure, some copies may be in flight.
+	var source *array.Array
+	if len(r.direct) > 0 {
+		source = h.source.Retain()
+	}
 	side, result := h.side, h.result
 	h.side = nil
 	done := func() {
@@ -77,7 +81,7 @@ func (h *hop) enqueue(base uintptr) (*array.Array, error) {
 	return result, nil
 }
 
-func (h *hop) copyDirect(ranges []backends.Range) error {
+func (h *hop) copyDirect(ranges []backends.Range) (int, error) {
 	switch from := h.source.Place; {
 	case from.OnHost():
 		return h.engine.Copy(h.stream, backends.HostToDevice, ranges)
@@ -86,9 +90,9 @@ func (h *hop) copyDirect(ranges []backends.Range) error {
 	case from.Device == h.engine:
 		return h.engine.Copy(h.stream, backends.DeviceToDevice, ranges)
 	default:
-		err := h.engine.CopyPeer(h.stream, from.Device, ranges)
+		n, err := h.engine.CopyPeer(h.stream, from.Device, ranges)
 		h.noPeerAccess = abi.StatusOf(err) == abi.StatusUnsupported
-		return err
+		return n, err
 	}
 }
 

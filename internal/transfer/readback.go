@@ -28,16 +28,13 @@ func (r *Readback) Reader() (contents.Reader, error) {
 		return reader, r.source.Wait(r.w)
 	}
 	reader.Remote = r
-	return reader, r.source.Usable()
+	return reader, reachable(r.source)
 }
 
 // Fetch implements contents.Remote.
 func (r *Readback) Fetch(at uintptr, size int64) (uintptr, error) {
 	d := r.source.Place.Device
 	if err := r.source.Wait(r.w); err != nil {
-		return 0, err
-	}
-	if err := d.Ready(); err != nil {
 		return 0, err
 	}
 	block, err := stagingOf(d).Allocate(size, r.w)
@@ -60,7 +57,7 @@ func (r *Readback) Fetch(at uintptr, size int64) (uintptr, error) {
 // fetch copies ready data to the host, and waits. If it fails, abandoned runs once the copies are over.
 func fetch(d *device.Device, ranges []backends.Range, w wait.Wait, abandoned func()) error {
 	stream := d.Stream(device.Download)
-	err := d.Copy(stream, backends.DeviceToHost, ranges)
+	_, err := d.Copy(stream, backends.DeviceToHost, ranges)
 	event, recordErr := d.Record(stream)
 	if recordErr != nil {
 		d.AfterStream(stream, abandoned)
@@ -119,20 +116,34 @@ func Counted(a *array.Array, n int, w wait.Wait) (*array.Array, error) {
 	return counted, nil
 }
 
-// Column returns a struct's column. A struct on the host that is ready has its nulls counted to allow that.
-func Column(a *array.Array, column int64) (*array.Array, error) {
-	data := &a.Data
+// rootCounted gives a struct with its own nulls counted, if it is on the host and ready, and otherwise as it is.
+func rootCounted(a *array.Array) *array.Array {
 	if a.Place.OnHost() {
 		if counted, err := Counted(a, 1, wait.Wait{}); err == nil {
-			defer counted.Release()
-			data = &counted.Data
+			return counted
 		}
 	}
-	child, err := data.Column(column)
+	return a.Retain()
+}
+
+// Column returns a struct's column.
+func Column(a *array.Array, column int64) (*array.Array, error) {
+	a = rootCounted(a)
+	defer a.Release()
+	child, err := a.Column(column)
 	if err != nil {
 		return nil, err
 	}
 	return a.Derive(child), nil
+}
+
+// Join is the inverse of Column.
+func Join(batch *array.Array, columns []array.Column, w wait.Wait) (*array.Array, error) {
+	if batch != nil {
+		batch = rootCounted(batch)
+		defer batch.Release()
+	}
+	return array.Join(batch, columns, w)
 }
 
 // Validate checks an array's contents, bringing back one node's at a time.

@@ -57,7 +57,7 @@ func (r *Request) Try(attempt func(Target) error) (abi.Reason, error) {
 			return abi.ReasonNone, nil
 		}
 		why = abi.AsError(err)
-		if !r.CPUFallback || why.Reason != abi.ReasonOutOfDeviceMemory && r.Place.Device.Lost() == nil {
+		if !r.CPUFallback || why.Reason != abi.ReasonOutOfDeviceMemory && r.Place.Device.Lost() == nil && !r.Place.Device.ReadOnly {
 			return abi.ReasonNone, err
 		}
 	}

@@ -170,6 +170,9 @@ LEVEL_MUST = 0
 LEVEL_SHOULD = 1
 LEVEL_UNCHECKED = 2
 
+DeviceReadFn = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,
+    ctypes.c_int64)
+DevicePollFn = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
 ReleaseFn = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 AllocateFn = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_uint64)
 FreeFn = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
@@ -251,6 +254,22 @@ class DeviceHandles(ctypes.Structure):
     )
 
 
+class AdoptOptions(ctypes.Structure):
+    """arrowdev_adopt_options."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("device_type", ctypes.c_int32),
+        ("context", ctypes.c_uint64),
+        ("device", ctypes.c_uint64),
+        ("stream", ctypes.c_uint64),
+        ("device_id", ctypes.c_int64),
+        ("read", ctypes.c_void_p),
+        ("poll", ctypes.c_void_p),
+        ("callback_context", ctypes.c_void_p),
+    )
+
+
 class Node(ctypes.Structure):
     """arrowdev_node."""
 
@@ -285,6 +304,15 @@ class WrapOptions(ctypes.Structure):
         ("stream", ctypes.c_uint64),
         ("release", ctypes.c_void_p),
         ("release_context", ctypes.c_void_p),
+    )
+
+
+class Column(ctypes.Structure):
+    """arrowdev_column."""
+
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("array", ctypes.c_uint64),
     )
 
 
@@ -563,6 +591,12 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "arrowdev_device_open": (
         ctypes.c_int32, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p,
     ),
+    "arrowdev_device_adopt": (
+        ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_device_disown": (
+        ctypes.c_int32, ctypes.c_int32, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p,
+    ),
     "arrowdev_device_limit_pool": (
         ctypes.c_int32, ctypes.c_int32, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p,
     ),
@@ -621,6 +655,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     ),
     "arrowdev_array_column": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_array_join": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64,
+        ctypes.c_void_p, ctypes.c_void_p,
     ),
     "arrowdev_array_validate": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p,

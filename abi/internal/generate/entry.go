@@ -96,6 +96,10 @@ func entryChecks(t *text, all []decl) {
 			if p.hasField("int32_t reserved") {
 				t.line("  REQUIRE_ZERO(%s, whole_%[1]s);", p.name)
 			}
+			// A stream is then honoured, or refused by a call that takes none, but never ignored.
+			if p.hasField("uint32_t flags") && p.hasField("uint64_t stream") {
+				t.line("  if (whole_%s.stream != 0) whole_%[1]s.flags |= ARROWDEV_HAS_STREAM;", p.name)
+			}
 		}
 	}
 }

@@ -60,6 +60,9 @@ Its buffers are read-only unless a lease is open, and are freed after the last h
 			{"void* release_context", ""},
 		},
 	}, {
+		Name: "column", Doc: "A column that is to join a batch.",
+		Fields: []Field{{"const char* name", "NULL keeps the name of the array's own field."}, {"arrowdev_array array", ""}},
+	}, {
 		Name: "array_info", Doc: "An array.",
 		Fields: []Field{
 			structSize,
@@ -114,6 +117,12 @@ Flags: ARROWDEV_HAS_STREAM records sync_event on that stream, after the data; AR
 	}, {
 		Name: "array_column", Doc: "Gives one column of a struct array, with no copy. A struct that has null rows of its own is refused.",
 		Params: params(array, "int64_t column", outArray),
+	}, {
+		Name: "array_join",
+		Doc: `Gives a batch of columns that have one length and one device, with no copy. It is ready once they all are.
+Unless batch is a zero handle, its columns and metadata come first, and a new column replaces the one of its name.`,
+		Params: params("arrowdev_array batch", "opt many const arrowdev_column* columns", "int64_t n_columns", timeout, outArray),
+		Blocks: "only for events that no stream of the device can wait for",
 	}, {
 		Name: "array_validate",
 		Doc: `Checks the structure. With ARROWDEV_VALIDATE_FULL it also checks null counts, offsets, UTF-8, dictionary indices, union ids,

@@ -66,7 +66,7 @@ In a forked child every call works, but the parent's handles fail with ARROWDEV_
 	}, {
 		GoType: "Flag", Bits: true, Doc: "Flags in options. A function refuses those that its comment does not name.",
 		Values: []Value{
-			{"HAS_STREAM", 1 << 0, "The stream field is set."},
+			{"HAS_STREAM", 1 << 0, "The stream field is set, even if it is 0. Any other stream implies this flag."},
 			{"HAS_DEVICE_ID", 1 << 1, "The device_id field is set, even if it is 0. Without it, 0 means the thread's current device, or the first."},
 			{"ALLOW_COPY", 1 << 2, "Copy where sharing is not possible. Without it the policy is zero-copy only."},
 			{"ALWAYS_COPY", 1 << 3, "Copy even where sharing is possible."},

@@ -13,6 +13,14 @@ var devices = Section{
 			{"COPY_PEER", 1 << 4, "Copy straight from another device of its backend."},
 		},
 	}},
+	Callbacks: []Callback{{
+		Name: "device_read_fn", Returns: "int32_t",
+		Doc:    "Copies size bytes from an address on the device to the host, and then returns 0, or else an errno. The address may be inside a buffer.",
+		Params: params("void* context", "void* to", "const void* from", "int64_t size"),
+	}, {
+		Name: "device_poll_fn", Returns: "int32_t", Doc: "Returns at once: 0 if a sync_event has fired, EAGAIN if it has not, or another errno.",
+		Params: params("void* context", "void* sync_event"),
+	}},
 	Structs: []Struct{{
 		Name: "backend_info", Doc: "A backend, whether or not it is built in.",
 		Fields: []Field{
@@ -42,7 +50,7 @@ var devices = Section{
 			{"char note[1024]", "The reason, in words."},
 		},
 	}, {
-		Name: "device_handles", Doc: "The driver's handles for a device, which last as long as the process. Those that its API lacks are 0.",
+		Name: "device_handles", Doc: "The driver's handles for a device, which last as long as the device. Those that its API lacks are 0.",
 		Fields: []Field{
 			structSize,
 			{"uint32_t queue_family", "Vulkan's queue family of stream."},
@@ -50,6 +58,19 @@ var devices = Section{
 			{"uint64_t device", "cl_device_id or VkPhysicalDevice."},
 			{"uint64_t instance", "cl_platform_id or VkInstance."},
 			{"uint64_t stream", "A cl_command_queue, VkQueue or id<MTLCommandQueue> set aside for consumers."},
+		},
+	}, {
+		Name: "adopt_options", Doc: "A device of the caller's: either a context, or a way to read a device that no backend serves.",
+		Fields: []Field{
+			structSize,
+			{"int32_t device_type", ""},
+			{"uint64_t context", "A CUcontext or a cl_context."},
+			{"uint64_t device", "The cl_device_id. 0 means the queue's, or else the context's first."},
+			{"uint64_t stream", "An in-order cl_command_queue, or 0. Released memory is kept until its work so far is done."},
+			{"int64_t device_id", "With read, the id that the producer's arrays carry."},
+			{"arrowdev_device_read_fn read", ""},
+			{"arrowdev_device_poll_fn poll", "With NULL, an array that has a sync_event cannot be read."},
+			{"void* callback_context", ""},
 		},
 	}},
 	Functions: []Function{{
@@ -66,6 +87,16 @@ A name with no id means the thread's current device, or the first. "best" is the
 	}, {
 		Name: "device_open", Doc: "Starts a device if need be, and gives the handles that another runtime needs to share it. They stay ours.",
 		Params: params("int32_t device_type", "int64_t device_id", "out arrowdev_device_handles* handles"), Blocks: "while the device starts",
+	}, {
+		Name: "device_adopt",
+		Doc: `Makes a device of the caller's. A context becomes a new device with an id from 1000 up, whose memory, events and pool are in that context.
+With read, arrays of that type and id that are imported from now on can be copied to the CPU, and so to anywhere else.`,
+		Params: params("const arrowdev_adopt_options* options", "out arrowdev_device_info* info"), Blocks: "while the device starts",
+	}, {
+		Name: "device_disown",
+		Doc: `Undoes arrowdev_device_adopt, after which the context may be destroyed and the callbacks are not called.
+It gives ARROWDEV_BUSY while an array on the device is alive. No other thread may be using the device.`,
+		Params: params("int32_t device_type", "int64_t device_id", timeout), Blocks: "until the work on the device is done",
 	}, {
 		Name: "device_limit_pool", Doc: "Caps the idle memory that is kept for reuse on a device. 0 turns pooling off.",
 		Params: params("int32_t device_type", "int64_t device_id", "int64_t max_idle_bytes"),

@@ -14,7 +14,8 @@ import (
 
 func markPrefix(backend string) string { return "arrowdev." + backend + ".started-by." }
 
-func markStarted(backend string) {
+// MarkStarted notes that this process has started a backend's driver.
+func MarkStarted(backend string) {
 	file, err := unix.MemfdCreate(markPrefix(backend)+strconv.Itoa(os.Getpid()), unix.MFD_CLOEXEC)
 	if err != nil {
 		return // Without memfds a child cannot load its copy either.
@@ -23,11 +24,12 @@ func markStarted(backend string) {
 	_ = unix.Close(file)
 }
 
-func startedByAncestor(backend string) bool {
+// StartedByAncestor reports whether it was started before a fork, which no driver survives.
+func StartedByAncestor(backend string) bool {
 	mappings, err := os.ReadFile("/proc/self/maps")
 	if err != nil {
 		return false
 	}
-	_, rest, marked := strings.Cut(string(mappings), markPrefix(backend))
-	return marked && !strings.HasPrefix(rest, strconv.Itoa(os.Getpid())+" ")
+	own := markPrefix(backend) + strconv.Itoa(os.Getpid()) + " "
+	return strings.Count(string(mappings), markPrefix(backend)) > strings.Count(string(mappings), own)
 }

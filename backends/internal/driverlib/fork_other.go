@@ -4,6 +4,8 @@ package driverlib
 
 // Outside Linux the entry layer refuses every call in a forked child.
 
-func markStarted(string) {}
+// MarkStarted notes that this process has started a backend's driver.
+func MarkStarted(string) {}
 
-func startedByAncestor(string) bool { return false }
+// StartedByAncestor reports whether it was started before a fork, which no driver survives.
+func StartedByAncestor(string) bool { return false }

@@ -39,7 +39,10 @@ func (g *Gate) Call(work func() error) error {
 
 // Release runs work that gives something back, even after a loss. During exit
 // it does nothing: the system is about to take everything back.
-func (g *Gate) Release(work func()) {
+func (g *Gate) Release(work func()) { UnlessExiting(work) }
+
+// UnlessExiting runs driver calls, unless the driver's destructors may have begun.
+func UnlessExiting(work func()) {
 	defer calls.Add(-1)
 	if calls.Add(1) < C.ADDRV_EXITING {
 		work()

@@ -28,7 +28,7 @@ type Library struct {
 // Load opens the library named by ARROWDEV_<BACKEND>_DRIVER, or else the
 // usual one. advice says how to install it.
 func Load(backend, usual, advice string) (*Library, error) {
-	if startedByAncestor(backend) {
+	if StartedByAncestor(backend) {
 		return nil, abi.Errorf(abi.StatusNoDevice,
 			"the %s driver was started before this process was forked, and its threads did not survive; "+
 				"use the spawn start method, or fork before listing devices", backend)
@@ -44,7 +44,7 @@ func Load(backend, usual, advice string) (*Library, error) {
 	if handle == nil {
 		return nil, abi.Errorf(abi.StatusNoDevice, "cannot load the %s driver (%s); %s", backend, C.GoString(&why[0]), advice)
 	}
-	markStarted(backend)
+	MarkStarted(backend)
 	return &Library{path: path, handle: handle}, nil
 }
 

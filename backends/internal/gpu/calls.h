@@ -61,10 +61,6 @@ static inline struct gpu_result gpu_open(struct gpu_device *device) {
   GPU_OPERATION(device, gpu_make_sentries(device));
 }
 
-static inline struct gpu_result gpu_probe(const struct gpu_device *device) {
-  GPU_OPERATION(device, driver->query_stream(device->probe));
-}
-
 static inline struct gpu_result gpu_allocate(const struct gpu_device *device, int memory,
                                              size_t size) {
   GPU_OPERATION(device, driver->allocate(memory, size, &result.value));
@@ -93,8 +89,20 @@ static inline struct gpu_result gpu_create_stream(const struct gpu_device *devic
   GPU_OPERATION(device, driver->create_stream(&result.value));
 }
 
+static inline struct gpu_result gpu_destroy_stream(const struct gpu_device *device,
+                                                   uintptr_t stream) {
+  GPU_OPERATION(device, driver->destroy_stream(stream));
+}
+
+static inline struct gpu_result gpu_query_stream(const struct gpu_device *device,
+                                                 uintptr_t stream) {
+  GPU_OPERATION(device, driver->query_stream(stream));
+}
+
+// Work on a stream that is capturing would go into its graph, and not run.
 static inline int gpu_check_stream(const struct gpu_device *device, uintptr_t stream) {
-  return stream <= GPU_LAST_DEFAULT_STREAM ? 0 : device->driver->check_stream(device, stream);
+  int code = stream <= GPU_LAST_DEFAULT_STREAM ? 0 : device->driver->check_stream(device, stream);
+  return code != 0 ? code : device->driver->check_capture(stream);
 }
 
 // The driver would copy on another context's stream and then refuse the event
@@ -129,11 +137,13 @@ static inline struct gpu_result gpu_enable_peer(const struct gpu_device *device,
 static inline int gpu_new_event(const struct gpu_device *device, int whole_context,
                                 uintptr_t stream, uintptr_t *event) {
   const struct gpu_driver *driver = device->driver;
-  int code = whole_context ? driver->check_capture() : gpu_check_stream(device, stream);
+  int code = whole_context ? driver->check_capture(0) : gpu_check_stream(device, stream);
   if (code == 0) code = driver->create_event(event);
   if (code != 0) return code;
   code =
       whole_context ? driver->record_context(device, *event) : driver->record_event(*event, stream);
+  // Another thread may have begun a capture since the check. A query of the event would break it.
+  if (code == 0 && !whole_context) code = driver->check_capture(stream);
   if (code != 0) driver->destroy_event(*event);
   return code;
 }
@@ -155,13 +165,20 @@ static inline struct gpu_result gpu_destroy_event(const struct gpu_device *devic
   GPU_OPERATION(device, driver->destroy_event(event));
 }
 
+// A stream that is capturing may not wait for work outside its graph.
+static inline int gpu_enqueue_wait(const struct gpu_driver *driver, uintptr_t stream,
+                                   uintptr_t event) {
+  int code = driver->check_capture(stream);
+  return code != 0 ? code : driver->wait_event(stream, event);
+}
+
 static inline struct gpu_result gpu_wait_event(const struct gpu_device *device, uintptr_t stream,
                                                uintptr_t event) {
-  GPU_OPERATION(device, driver->wait_event(stream, event));
+  GPU_OPERATION(device, gpu_enqueue_wait(driver, stream, event));
 }
 
 static inline struct gpu_result gpu_check_capture(const struct gpu_device *device) {
-  GPU_OPERATION(device, driver->check_capture());
+  GPU_OPERATION(device, driver->check_capture(0));
 }
 
 static inline struct gpu_result gpu_synchronize(const struct gpu_device *device) {
@@ -192,6 +209,11 @@ static inline int gpu_start(const struct gpu_driver *driver, int *devices) {
 
 static inline int gpu_describe(struct gpu_device *device, struct gpu_description *description) {
   return device->driver->describe(device, description);
+}
+
+static inline int gpu_context_device(const struct gpu_driver *driver, uintptr_t context,
+                                     int *handle) {
+  return driver->context_device(context, handle);
 }
 
 static inline int gpu_is_current(const struct gpu_device *device) {

@@ -13,10 +13,11 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/backends"
+	"arrowdev/backends/internal/driverlib"
 )
 
-// device is one GPU, used through its primary context. The context is never
-// released: the last release would destroy memory that exports still hold.
+// device is one GPU, used through an adopted context or its primary one. That is
+// never released: the last release would destroy memory that exports still hold.
 type device struct {
 	driver *Driver
 	c      *C.struct_gpu_device
@@ -27,11 +28,16 @@ type device struct {
 	fences fenceQueue
 	// peers holds each *device whose memory this one has been given access to.
 	peers sync.Map
+	// streams holds each stream that NewStream made.
+	streams sync.Map
+	relays  relays
+	closed  atomic.Bool
 }
 
 var _ interface {
 	backends.Device
 	backends.Opener
+	backends.Adopter
 	backends.Current
 	backends.EventImporter
 	backends.StreamWaiter
@@ -47,10 +53,14 @@ var _ [unsafe.Sizeof(backends.Range{})]byte = [C.sizeof_struct_gpu_range]byte{}
 
 func (d *device) Describe() backends.Info { return d.info }
 
-func (d *device) Current() bool { return C.gpu_is_current(d.c) != 0 }
+func (d *device) Current() (current bool) {
+	driverlib.UnlessExiting(func() { current = C.gpu_is_current(d.c) != 0 })
+	return current
+}
 
 func (d *device) Open() (backends.Native, error) {
-	if err := d.check("start", C.gpu_open(d.c)); err != nil {
+	err := driverlib.Start(func() error { return d.check("start", d.call(func() result { return C.gpu_open(d.c) })) })
+	if err != nil {
 		return backends.Native{}, err
 	}
 	return backends.Native{Context: uintptr(d.c.context)}, nil
@@ -76,7 +86,7 @@ func (d *device) Allocate(memory abi.DeviceType, size int64) (uintptr, error) {
 	if err := d.usable(); err != nil {
 		return 0, err
 	}
-	r := C.gpu_allocate(d.c, kind, C.size_t(size))
+	r := d.call(func() result { return C.gpu_allocate(d.c, kind, C.size_t(size)) })
 	if r.code != 0 {
 		return 0, d.check(fmt.Sprintf("allocate %d bytes", size), r)
 	}
@@ -96,7 +106,7 @@ func (d *device) Locate(address uintptr) (backends.Location, error) {
 		return backends.Location{}, err
 	}
 	var found C.struct_gpu_location
-	if err := d.checkShared("look up an address", C.gpu_locate(d.c, C.uintptr_t(address), &found)); err != nil {
+	if err := d.checkShared("look up an address", d.call(func() result { return C.gpu_locate(d.c, C.uintptr_t(address), &found) })); err != nil {
 		return backends.Location{}, err
 	}
 	location := backends.Location{ID: int64(found.ordinal)}
@@ -121,7 +131,10 @@ func (d *device) NewStream() (backends.Stream, error) {
 	if err := d.usable(); err != nil {
 		return 0, err
 	}
-	r := C.gpu_create_stream(d.c)
+	r := d.call(func() result { return C.gpu_create_stream(d.c) })
+	if r.code == 0 {
+		d.streams.Store(backends.Stream(r.value), true)
+	}
 	return backends.Stream(r.value), d.check("create a stream", r)
 }
 
@@ -149,10 +162,10 @@ func (d *device) reach(peer *device) error {
 	if err := peer.checkAsPeer(); err != nil {
 		return err
 	}
-	if _, enabled := d.peers.Load(peer); enabled {
+	if _, enabled := d.peers.Load(peer); enabled || peer.c.ordinal == d.c.ordinal {
 		return nil
 	}
-	if r := C.gpu_enable_peer(d.c, peer.c); r.code != 0 && r.code != C.GPU_PEER_ENABLED {
+	if r := d.call(func() result { return C.gpu_enable_peer(d.c, peer.c) }); r.code != 0 && r.code != C.GPU_PEER_ENABLED {
 		err := d.checkShared("read the memory of "+peer.name, r)
 		if abi.StatusOf(err) == abi.StatusDeviceLost {
 			return err
@@ -168,6 +181,8 @@ func (d *device) enqueue(stream backends.Stream, peer *C.struct_gpu_device, dire
 		return 0, err
 	}
 	first := (*C.struct_gpu_range)(unsafe.Pointer(unsafe.SliceData(ranges)))
-	r := C.gpu_copy(d.c, peer, C.int(direction), first, C.size_t(len(ranges)), C.uintptr_t(stream))
+	r := d.call(func() result {
+		return C.gpu_copy(d.c, peer, C.int(direction), first, C.size_t(len(ranges)), C.uintptr_t(stream))
+	})
 	return int(r.value), d.checkShared("copy", r)
 }

@@ -14,6 +14,7 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/backends"
+	"arrowdev/backends/internal/driverlib"
 )
 
 // Driver is what differs between CUDA and ROCm.
@@ -29,6 +30,8 @@ type Driver struct {
 	OldestMajor int
 	// Managed is 0 where Arrow has no type for the driver's managed memory.
 	Memory, Pinned, Managed abi.DeviceType
+	// RelaysEvents says that asking about an event breaks a capture on the stream that recorded it.
+	RelaysEvents bool
 }
 
 const (
@@ -41,11 +44,16 @@ func (d *Driver) calls() *C.struct_gpu_driver { return (*C.struct_gpu_driver)(d.
 
 // Discover loads the driver and lists its devices, making no context.
 func (d *Driver) Discover() ([]backends.Device, error) {
-	version, count, err := d.start()
+	var version string
+	var count int
+	err := driverlib.Start(func() (err error) {
+		version, count, err = d.start()
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	pins := &pinTable{ranges: map[uintptr]*pinnedRange{}}
+	pins := newPinTable()
 	devices := make([]backends.Device, count)
 	for ordinal := range devices {
 		if devices[ordinal], err = d.describe(ordinal, version, pins); err != nil {
@@ -56,7 +64,7 @@ func (d *Driver) Discover() ([]backends.Device, error) {
 }
 
 func (d *Driver) start() (version string, devices int, err error) {
-	if d.startedBeforeFork() {
+	if driverlib.StartedByAncestor(d.Name) {
 		return "", 0, abi.Errorf(abi.StatusNoDevice, "%s was started in the parent process and %s", d.Title, forkAdvice)
 	}
 	library, err := d.openLibrary()
@@ -70,7 +78,7 @@ func (d *Driver) start() (version string, devices int, err error) {
 	var count, major, minor C.int
 	code := C.gpu_start(d.calls(), &count)
 	if code == 0 {
-		d.markStarted()
+		driverlib.MarkStarted(d.Name)
 		code = C.gpu_version(d.calls(), &major, &minor)
 	}
 	switch {

@@ -20,6 +20,8 @@
   CODE(GPU_NOT_SUPPORTED, 801, CUDA_ERROR_NOT_SUPPORTED, hipErrorNotSupported)                  \
   CODE(GPU_CAPTURE_UNSUPPORTED, 900, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,                     \
        hipErrorStreamCaptureUnsupported)                                                        \
+  CODE(GPU_CAPTURE_ISOLATION, 905, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,                         \
+       hipErrorStreamCaptureIsolation)                                                          \
   CODE(GPU_CAPTURE_IMPLICIT, 906, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, hipErrorStreamCaptureImplicit)
 
 #define GPU_DEFINE_CODE(name, value, cuda, hip) name = value,
@@ -27,6 +29,9 @@ enum {
   GPU_SHARED_CODES(GPU_DEFINE_CODE) GPU_WAS_RESET = -1,
   GPU_FOREIGN_STREAM = -2,
   GPU_NO_PEER_ACCESS = -3,
+  GPU_CAPTURING = -4,
+  // The process is exiting, or the context was given back.
+  GPU_CLOSED = -5,
 };
 
 // Stream handles up to this one name a default stream of the current device.
@@ -84,6 +89,8 @@ struct gpu_driver {
   int (*describe)(struct gpu_device *, struct gpu_description *);
   int (*is_current)(const struct gpu_device *);
   int (*retain)(struct gpu_device *);
+  // Gives the handle of the context's device, or GPU_NOT_SUPPORTED where a device has one context.
+  int (*context_device)(uintptr_t context, int *handle);
 
   // The functions after these two run between them, on the same thread. When
   // enter fails it has changed nothing.
@@ -98,6 +105,7 @@ struct gpu_driver {
   int (*unpin)(uintptr_t address);
 
   int (*create_stream)(uintptr_t *stream);
+  int (*destroy_stream)(uintptr_t stream);
   int (*query_stream)(uintptr_t stream);
   // Gives GPU_FOREIGN_STREAM for a stream of another context or device.
   int (*check_stream)(const struct gpu_device *, uintptr_t stream);
@@ -112,8 +120,9 @@ struct gpu_driver {
   int (*destroy_event)(uintptr_t event);
   int (*wait_event)(uintptr_t stream, uintptr_t event);
 
-  // Gives GPU_CAPTURE_IMPLICIT while a blocking stream is capturing a graph.
-  int (*check_capture)(void);
+  // Gives GPU_CAPTURING while the stream is capturing a graph or, for the default
+  // stream, GPU_CAPTURE_IMPLICIT while any blocking one is.
+  int (*check_capture)(uintptr_t stream);
   // Gives GPU_NOT_SUPPORTED where only synchronize can tell that work is done.
   int (*record_context)(const struct gpu_device *, uintptr_t event);
   int (*synchronize)(void);
@@ -130,6 +139,7 @@ struct gpu_driver {
       .describe = prefix##_describe,             \
       .is_current = prefix##_is_current,         \
       .retain = prefix##_retain,                 \
+      .context_device = prefix##_context_device, \
       .enter = prefix##_enter,                   \
       .leave = prefix##_leave,                   \
       .allocate = prefix##_allocate,             \
@@ -139,6 +149,7 @@ struct gpu_driver {
       .pin = prefix##_pin,                       \
       .unpin = prefix##_unpin,                   \
       .create_stream = prefix##_create_stream,   \
+      .destroy_stream = prefix##_destroy_stream, \
       .query_stream = prefix##_query_stream,     \
       .check_stream = prefix##_check_stream,     \
       .copy = prefix##_copy,                     \

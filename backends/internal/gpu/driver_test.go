@@ -48,7 +48,7 @@ func TestADriverAlreadyLoadedIsPreferred(t *testing.T) {
 func TestADriverStartedByAnotherProcessIsRefused(t *testing.T) {
 	onEachFace(t, func(r *rig) {
 		// What a child inherits from a parent whose id is 0.
-		descriptor := must(unix.MemfdCreate("started-"+r.backend.Name+"-in-0.", 0))
+		descriptor := must(unix.MemfdCreate("arrowdev."+r.backend.Name+".started-by.0", 0))
 		mark := must(unix.Mmap(descriptor, 0, 1, unix.PROT_NONE, unix.MAP_PRIVATE))
 		err := errorOf(r.backend.Discover())
 		r.ok(unix.Munmap(mark))

@@ -5,9 +5,21 @@ package gpu
 // #include "calls.h"
 import "C"
 
-import "arrowdev/abi"
+import (
+	"arrowdev/abi"
+	"arrowdev/backends/internal/driverlib"
+)
 
 type result = C.struct_gpu_result
+
+// call runs an operation, unless the driver or the context may be gone.
+func (d *device) call(operation func() result) result {
+	r := result{code: C.GPU_CLOSED}
+	if !d.closed.Load() {
+		driverlib.UnlessExiting(func() { r = operation() })
+	}
+	return r
+}
 
 // usable returns the loss that ended the device, if there was one.
 func (d *device) usable() error {
@@ -18,7 +30,7 @@ func (d *device) usable() error {
 }
 
 func (d *device) isFatal(code C.int) bool {
-	return code == C.GPU_WAS_RESET || code > 0 && C.gpu_is_fatal(d.c.driver, code) != 0
+	return code == C.GPU_WAS_RESET || code == C.GPU_CLOSED || code > 0 && C.gpu_is_fatal(d.c.driver, code) != 0
 }
 
 // check turns the result of an operation on our own objects into an error.
@@ -28,6 +40,8 @@ func (d *device) check(operation string, r result) error {
 		return nil
 	case !d.isFatal(r.code):
 		return d.failure(operation, r.code)
+	case r.code == C.GPU_CLOSED:
+		d.loss.CompareAndSwap(nil, abi.Errorf(abi.StatusDeviceLost, "%s can no longer be used: it was disowned, or the process is exiting", d.name))
 	case r.code == C.GPU_WAS_RESET:
 		d.loss.CompareAndSwap(nil, abi.Errorf(abi.StatusDeviceLost,
 			"%s is lost: another runtime reset it, which destroyed its memory; restart the process to use it again", d.name))
@@ -58,7 +72,7 @@ func (d *device) probe(operation string) error {
 	if err := d.usable(); err != nil {
 		return err
 	}
-	r := C.gpu_probe(d.c)
+	r := d.call(func() result { return C.gpu_query_stream(d.c, d.c.probe) })
 	if r.code == C.GPU_NOT_READY {
 		return nil
 	}
@@ -78,9 +92,9 @@ func (d *device) checkAsPeer() error {
 // has no second chance, and any call can surface another library's earlier
 // failure, so one that failed before it began is tried once more.
 func (d *device) cleanUp(operation string, call func() result) error {
-	r := call()
+	r := d.call(call)
 	if r.entered == 0 && r.code != C.GPU_WAS_RESET {
-		r = call()
+		r = d.call(call)
 	}
 	return d.check(operation, r)
 }
@@ -89,10 +103,10 @@ func (d *device) failure(operation string, code C.int) error {
 	status, cause := abi.StatusDeviceError, ""
 	switch code {
 	case C.GPU_FOREIGN_STREAM:
-		status, cause = abi.StatusInvalidArgument, "the stream belongs to another device or context; pass one of this device's primary context"
+		status, cause = abi.StatusInvalidArgument, "the stream belongs to another device or context; pass one of this device's context, or adopt the stream's"
 	case C.GPU_NO_PEER_ACCESS:
 		status, cause = abi.StatusUnsupported, "the devices have no peer access"
-	case C.GPU_CAPTURE_IMPLICIT, C.GPU_CAPTURE_UNSUPPORTED:
+	case C.GPU_CAPTURING, C.GPU_CAPTURE_ISOLATION, C.GPU_CAPTURE_IMPLICIT, C.GPU_CAPTURE_UNSUPPORTED:
 		status, cause = abi.StatusUnsupported, "a stream is capturing a graph"
 	case C.GPU_OUT_OF_MEMORY:
 		status = abi.StatusNoMemory

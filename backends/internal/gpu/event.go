@@ -14,6 +14,7 @@ static uintptr_t read_cell(uintptr_t cell) { return *(const uintptr_t *)cell; }
 import "C"
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"arrowdev/abi"
@@ -28,23 +29,39 @@ type event struct {
 	syncEvent uintptr
 	// cell is that copy, or nil where the event is borrowed.
 	cell *C.uintptr_t
+	// relayed answers for a borrowed event, where the driver needs that.
+	relayed atomic.Pointer[event]
 }
 
 func (d *device) Record(stream backends.Stream) (backends.Event, error) {
+	e, err := d.record(stream)
+	if err == nil && d.needsRelay(stream) {
+		first := e
+		defer first.Close()
+		e, err = d.relay(first, stream)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+func (d *device) record(stream backends.Stream) (*event, error) {
 	if err := d.usable(); err != nil {
 		return nil, err
 	}
-	r := C.gpu_record(d.c, C.uintptr_t(stream))
+	r := d.call(func() result { return C.gpu_record(d.c, C.uintptr_t(stream)) })
 	if err := d.checkShared("record an event", r); err != nil {
 		return nil, err
 	}
-	return d.adopt(r.value)
+	return d.own(r.value)
 }
 
-func (d *device) adopt(handle C.uintptr_t) (backends.Event, error) {
+// own takes over a driver's event.
+func (d *device) own(handle C.uintptr_t) (*event, error) {
 	cell := C.new_cell()
 	if cell == nil {
-		C.gpu_destroy_event(d.c, handle)
+		d.call(func() result { return C.gpu_destroy_event(d.c, handle) })
 		return nil, abi.Errorf(abi.StatusNoMemory, "out of host memory for an event of %s", d.name)
 	}
 	*cell = handle
@@ -74,14 +91,17 @@ func (d *device) StreamWait(stream backends.Stream, after backends.Event) error 
 			return err
 		}
 	}
-	return d.checkShared("make a stream wait", C.gpu_wait_event(d.c, C.uintptr_t(stream), e.handle))
+	return d.checkShared("make a stream wait", d.call(func() result { return C.gpu_wait_event(d.c, C.uintptr_t(stream), e.handle) }))
 }
 
 func (e *event) Done() (bool, error) {
 	if err := e.device.usable(); err != nil {
 		return false, err
 	}
-	r := C.gpu_query_event(e.device.c, e.handle)
+	if e.cell == nil && e.device.driver.RelaysEvents {
+		return e.doneByRelay()
+	}
+	r := e.device.call(func() result { return C.gpu_query_event(e.device.c, e.handle) })
 	switch {
 	case r.code == 0:
 		return true, nil
@@ -96,6 +116,9 @@ func (e *event) Done() (bool, error) {
 func (e *event) SyncEvent() uintptr { return e.syncEvent }
 
 func (e *event) Close() error {
+	if relayed := e.relayed.Load(); relayed != nil {
+		return relayed.Close()
+	}
 	if e.cell == nil {
 		return nil
 	}

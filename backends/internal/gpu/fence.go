@@ -16,7 +16,8 @@ import (
 const fenceOperation = "wait for all its work"
 
 // fenceQueue stands in for a context-wide event. One goroutine synchronises
-// the device, once for all the fences that were asked for before it began.
+// the device, once for all the fences that were asked for before it began. The
+// driver may spin in that call, which is one more reason to ask for few fences.
 type fenceQueue struct {
 	// needed is set once the driver has shown that it has no such event.
 	needed  atomic.Bool
@@ -41,16 +42,16 @@ func (d *device) Fence() (backends.Event, error) {
 		return nil, err
 	}
 	if !d.fences.needed.Load() {
-		r := C.gpu_record_context(d.c)
+		r := d.call(func() result { return C.gpu_record_context(d.c) })
 		if r.code == 0 {
-			return d.adopt(r.value)
+			return d.own(r.value)
 		}
 		if r.code != C.GPU_NOT_SUPPORTED {
 			return nil, d.check(fenceOperation, r)
 		}
 		d.fences.needed.Store(true)
 	}
-	if err := d.check(fenceOperation, C.gpu_check_capture(d.c)); err != nil {
+	if err := d.check(fenceOperation, d.call(func() result { return C.gpu_check_capture(d.c) })); err != nil {
 		return nil, err
 	}
 	return d.fences.join(d), nil
@@ -91,9 +92,9 @@ func (f *hostFence) pass() {
 		f.passed.Store(true)
 	}()
 	// A capture may have begun while the previous round was waiting.
-	r := C.gpu_check_capture(f.device.c)
+	r := f.device.call(func() result { return C.gpu_check_capture(f.device.c) })
 	if r.code == 0 {
-		r = C.gpu_synchronize(f.device.c)
+		r = f.device.call(func() result { return C.gpu_synchronize(f.device.c) })
 	}
 	f.err = f.device.check(fenceOperation, r)
 }

@@ -22,13 +22,8 @@ static void *open_library(const char *name, int flags, char *why, size_t why_siz
 import "C"
 
 import (
-	"bytes"
-	"fmt"
-	"os"
 	"strings"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"arrowdev/abi"
 )
@@ -77,26 +72,3 @@ func getenv(name string) string {
 	defer C.free(unsafe.Pointer(cName))
 	return C.GoString(C.secure_getenv(cName))
 }
-
-// markStarted leaves a named mapping, which a fork inherits and an exec drops.
-// A forked child runs a fresh copy of this library, so no variable could tell
-// it, and HIP does not. Without the mark only the driver's own check is left.
-func (d *Driver) markStarted() {
-	descriptor, err := unix.MemfdCreate(fmt.Sprintf("%s%d.", d.markPrefix(), os.Getpid()), unix.MFD_CLOEXEC)
-	if err != nil {
-		return
-	}
-	_, _ = unix.Mmap(descriptor, 0, 1, unix.PROT_NONE, unix.MAP_PRIVATE)
-	_ = unix.Close(descriptor)
-}
-
-func (d *Driver) startedBeforeFork() bool {
-	maps, err := os.ReadFile("/proc/self/maps")
-	if err != nil {
-		return false
-	}
-	own := fmt.Appendf(nil, "%s%d.", d.markPrefix(), os.Getpid())
-	return bytes.Count(maps, []byte(d.markPrefix())) > bytes.Count(maps, own)
-}
-
-func (d *Driver) markPrefix() string { return "started-" + d.Name + "-in-" }

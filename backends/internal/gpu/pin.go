@@ -19,6 +19,8 @@ type pinTable struct {
 	ranges map[uintptr]*pinnedRange
 }
 
+func newPinTable() *pinTable { return &pinTable{ranges: map[uintptr]*pinnedRange{}} }
+
 type pinnedRange struct {
 	// owner's context holds the registration.
 	owner *device
@@ -39,7 +41,7 @@ func (d *device) Pin(address uintptr, size int64) error {
 		pinned.users++
 		return nil
 	}
-	if err := d.check(fmt.Sprintf("pin %d bytes", size), C.gpu_pin(d.c, C.uintptr_t(address), C.size_t(size))); err != nil {
+	if err := d.check(fmt.Sprintf("pin %d bytes", size), d.call(func() result { return C.gpu_pin(d.c, C.uintptr_t(address), C.size_t(size)) })); err != nil {
 		return err
 	}
 	d.pins.ranges[address] = &pinnedRange{owner: d, size: size, users: 1}

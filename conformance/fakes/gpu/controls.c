@@ -89,6 +89,13 @@ int fakegpu_context_create(int device) {
   return machine.context_count++;
 }
 
+void fakegpu_context_destroy(int context) {
+  LOCKED;
+  streams_reset(&machine.contexts[context]);
+  memory_reset(&machine.contexts[context]);
+  machine.contexts[context].destroyed = true;
+}
+
 uintptr_t fakegpu_context_handle(int context) { return (uintptr_t)&machine.contexts[context]; }
 
 int fakegpu_context_current(void) {
@@ -217,6 +224,25 @@ int fakegpu_capture_end(int context) {
   LOCKED;
   machine.contexts[context].capturing = false;
   return !machine.contexts[context].capture_broken;
+}
+
+void fakegpu_stream_capture_begin(uintptr_t handle) {
+  LOCKED;
+  struct stream *stream = stream_find(handle);
+  stream->capturing = true;
+  stream->capture_broken = false;
+}
+
+int fakegpu_stream_capture_end(uintptr_t handle) {
+  LOCKED;
+  struct stream *stream = stream_find(handle);
+  stream->capturing = false;
+  return !stream->capture_broken;
+}
+
+void fakegpu_linger_at_exit(int64_t nanoseconds) {
+  LOCKED;
+  machine.linger_ns = nanoseconds;
 }
 
 #define TABLE_ENTRY(result, name, parameters) .name = fakegpu_##name,

@@ -45,7 +45,8 @@ static CUresult call_end(int code) {
 
 static struct context *context_find(CUcontext handle) {
   for (int i = 0; i < machine.context_count; i++) {
-    if ((void *)handle == &machine.contexts[i]) return &machine.contexts[i];
+    struct context *context = &machine.contexts[i];
+    if ((void *)handle == context && !context->destroyed) return context;
   }
   misuse(OK, "%p is not a context", (void *)handle);
   return NULL;
@@ -253,6 +254,10 @@ EXPORT CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdevice
 
 EXPORT CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
   DRIVER_CALL(SEES_LOSS, stream_create(current_context(), flags, (uintptr_t *)stream));
+}
+
+EXPORT CUresult cuStreamDestroy_v2(CUstream stream) {
+  DRIVER_CALL(FREES, stream_destroy((uintptr_t)stream));
 }
 
 EXPORT CUresult cuStreamQuery(CUstream stream) {

@@ -189,6 +189,10 @@ EXPORT hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) 
   DRIVER_CALL(SEES_LOSS, stream_create(current_context(), flags, (uintptr_t *)stream));
 }
 
+EXPORT hipError_t hipStreamDestroy(hipStream_t stream) {
+  DRIVER_CALL(FREES, stream_destroy((uintptr_t)stream));
+}
+
 EXPORT hipError_t hipStreamQuery(hipStream_t stream) {
   DRIVER_CALL(SEES_LOSS | UNSAFE_IN_CAPTURE, stream_query((uintptr_t)stream));
 }

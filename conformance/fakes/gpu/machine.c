@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define DEVICE_BYTES (INT64_C(16) << 30)
 
@@ -29,7 +30,18 @@ static void after_fork_in_child(void) {
   unlock();
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
+// HIP's static destructors free its devices and streams, and nothing stops a later call.
+// CUDA refuses one.
+static void tear_down(void) {
+  lock();
+  machine.exiting = true;
+  int64_t linger_ns = machine.linger_ns;
+  unlock();
+  usleep((useconds_t)(linger_ns / 1000));
+}
+
+__attribute__((constructor)) static void watch_process(void) {
+  atexit(tear_down);
   pthread_atfork(lock, unlock, after_fork_in_child);
 }
 
@@ -73,10 +85,17 @@ static bool break_captures(void) {
   for (int i = 0; i < machine.context_count; i++) {
     if (machine.contexts[i].capturing) broken = machine.contexts[i].capture_broken = true;
   }
+  for (struct stream *stream = all_streams; stream != NULL; stream = stream->next) {
+    if (stream->capturing) broken = stream->capture_broken = true;
+  }
   return broken;
 }
 
 static int refusal(const char *name, int traits) {
+  if (machine.exiting) {
+    return face_is_runtime ? misuse(DEINITIALIZED, "%s after the destructor began", name)
+                           : DEINITIALIZED;
+  }
   if (machine.forked || (has(traits, NEEDS_START) && !machine.started)) return NOT_INITIALIZED;
   if (has(traits, NEEDS_CONTEXT) && current_context() == NULL) {
     return misuse(INVALID_CONTEXT, "%s with no current context", name);

@@ -16,6 +16,7 @@
   R(INVALID_VALUE, 1, CUDA_ERROR_INVALID_VALUE, hipErrorInvalidValue)                            \
   R(OUT_OF_MEMORY, 2, CUDA_ERROR_OUT_OF_MEMORY, hipErrorOutOfMemory)                             \
   R(NOT_INITIALIZED, 3, CUDA_ERROR_NOT_INITIALIZED, hipErrorNotInitialized)                      \
+  R(DEINITIALIZED, 4, CUDA_ERROR_DEINITIALIZED, hipErrorDeinitialized)                           \
   R(NO_DEVICE, 100, CUDA_ERROR_NO_DEVICE, hipErrorNoDevice)                                      \
   R(INVALID_DEVICE, 101, CUDA_ERROR_INVALID_DEVICE, hipErrorInvalidDevice)                       \
   R(INVALID_CONTEXT, 201, CUDA_ERROR_INVALID_CONTEXT, hipErrorInvalidContext)                    \
@@ -30,6 +31,8 @@
   R(NOT_SUPPORTED, 801, CUDA_ERROR_NOT_SUPPORTED, hipErrorNotSupported)                          \
   R(CAPTURE_UNSUPPORTED, 900, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,                             \
     hipErrorStreamCaptureUnsupported)                                                            \
+  R(CAPTURE_ISOLATION, 905, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, hipErrorStreamCaptureIsolation) \
+  R(CAPTURED_EVENT, 907, CUDA_ERROR_CAPTURED_EVENT, hipErrorCapturedEvent)                       \
   R(CAPTURE_IMPLICIT, 906, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, hipErrorStreamCaptureImplicit)    \
   R(UNKNOWN, 999, CUDA_ERROR_UNKNOWN, hipErrorUnknown)
 
@@ -42,7 +45,7 @@ enum direction { TO_DEVICE, TO_HOST, ON_DEVICE };
 
 struct context {
   int device;
-  bool capturing, capture_broken;
+  bool capturing, capture_broken, destroyed;
   bool reaches[FAKEGPU_DEVICES];
 };
 
@@ -68,9 +71,9 @@ struct region {
 struct machine {
   pthread_mutex_t lock;
   pthread_cond_t changed;
-  bool started, forked, no_peer_access, no_pinning;
+  bool started, forked, exiting, no_peer_access, no_pinning;
   int64_t counters[FAKEGPU_COUNTERS];
-  int64_t calls_until_failure, latency_ns;
+  int64_t calls_until_failure, latency_ns, linger_ns;
   int failure_code;
   // Handles, ids and the order of work. None is used twice.
   uint64_t serial;
@@ -179,7 +182,7 @@ struct stream {
   uintptr_t handle;
   // Nonzero for a default stream: 1 for the context's, or the id of its thread.
   uintptr_t default_of;
-  bool stalled, destroyed;
+  bool stalled, destroyed, capturing, capture_broken;
   struct work *first, *last;
 };
 
@@ -199,6 +202,7 @@ struct stream *stream_default(struct context *);
 // Takes the handles of the default streams too. NULL is a misuse, already reported.
 struct stream *stream_find(uintptr_t handle);
 int stream_create(struct context *, unsigned flags, uintptr_t *handle);
+int stream_destroy(uintptr_t handle);
 int stream_query(uintptr_t handle);
 int stream_capture_status(uintptr_t handle, unsigned *status);
 int stream_wait(uintptr_t handle, uintptr_t event);

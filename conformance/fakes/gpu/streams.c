@@ -13,6 +13,9 @@ struct event {
   uintptr_t handle;
   // Zero until the event is recorded, which reads as fired.
   struct point point;
+  // Where it was last recorded, and whether that was into a graph.
+  struct stream *stream;
+  bool captured;
 };
 
 static struct event *events;
@@ -57,7 +60,23 @@ int stream_create(struct context *context, unsigned flags, uintptr_t *handle) {
     return misuse(INVALID_VALUE, "a blocking stream, which would hold up the host's default one");
   }
   *handle = add_stream(context, 0)->handle;
+  machine.counters[FAKEGPU_LIVE_STREAMS]++;
   return OK;
+}
+
+int stream_destroy(uintptr_t handle) {
+  struct stream *stream = stream_find(handle);
+  if (stream == NULL) return INVALID_HANDLE;
+  stream->destroyed = true;
+  machine.counters[FAKEGPU_LIVE_STREAMS]--;
+  return OK;
+}
+
+// Any use of the default stream waits for the blocking ones, which a capture does not allow.
+static bool breaks_blocking_capture(const struct stream *stream) {
+  bool breaks = stream->default_of == LEGACY_STREAM && stream->context->capturing;
+  stream->context->capture_broken |= breaks;
+  return breaks;
 }
 
 int stream_query(uintptr_t handle) {
@@ -68,7 +87,7 @@ int stream_query(uintptr_t handle) {
 int stream_capture_status(uintptr_t handle, unsigned *status) {
   const struct stream *stream = stream_find(handle);
   if (stream == NULL) return INVALID_HANDLE;
-  *status = 0;
+  *status = stream->capturing;
   return stream->default_of == LEGACY_STREAM && stream->context->capturing ? CAPTURE_IMPLICIT : OK;
 }
 
@@ -104,6 +123,8 @@ int stream_copy(uintptr_t handle, enum direction direction, uintptr_t to, uintpt
                 size_t size) {
   struct stream *stream = stream_find(handle);
   if (stream == NULL) return INVALID_HANDLE;
+  if (breaks_blocking_capture(stream)) return CAPTURE_IMPLICIT;
+  if (stream->capturing) return misuse(OK, "a copy went into a graph, and will not run now");
   if (size == 0) return misuse(INVALID_VALUE, "a copy of 0 bytes");
   bool pageable = false;
   int code = direction == TO_HOST ? check_host_side(stream, to, size, &pageable)
@@ -168,16 +189,21 @@ int event_record(uintptr_t handle, uintptr_t stream_handle) {
   struct event *event = event_find(handle);
   struct stream *stream = stream_find(stream_handle);
   if (event == NULL || stream == NULL || event->context != stream->context) return INVALID_HANDLE;
-  event->point = work_enqueue(stream, (struct work){.kind = WORK_MARK});
+  if (breaks_blocking_capture(stream)) return CAPTURE_IMPLICIT;
+  event->stream = stream;
+  event->captured = stream->capturing;
+  if (!event->captured) event->point = work_enqueue(stream, (struct work){.kind = WORK_MARK});
   return OK;
 }
 
 // No capture mode makes this safe.
 static int context_point(struct context *context, struct point *point) {
-  if (context->capturing) {
-    context->capture_broken = true;
-    return CAPTURE_UNSUPPORTED;
+  bool broken = context->capturing;
+  context->capture_broken |= broken;
+  for (struct stream *stream = all_streams; stream != NULL; stream = stream->next) {
+    if (stream->context == context && stream->capturing) broken = stream->capture_broken = true;
   }
+  if (broken) return CAPTURE_UNSUPPORTED;
   machine.counters[FAKEGPU_FENCES]++;
   *point = (struct point){.context = context, .serial = machine.serial};
   return OK;
@@ -197,9 +223,18 @@ int context_synchronize(void) {
   return device_of(point.context)->sticky_error;
 }
 
+// HIP asks whether the event's stream is capturing now, even if the event is older than the capture.
+static bool seems_captured(const struct event *event) {
+  return event->captured || (face_is_runtime && event->stream != NULL && event->stream->capturing);
+}
+
 int event_query(uintptr_t handle) {
   const struct event *event = event_find(handle);
   if (event == NULL) return INVALID_HANDLE;
+  if (seems_captured(event)) {
+    event->stream->capture_broken = true;
+    return CAPTURED_EVENT;
+  }
   int sticky_error = device_of(event->context)->sticky_error;
   return sticky_error != OK ? sticky_error : point_reached(event->point) ? OK : NOT_READY;
 }
@@ -208,6 +243,10 @@ int stream_wait(uintptr_t handle, uintptr_t event_handle) {
   struct stream *stream = stream_find(handle);
   const struct event *event = event_find(event_handle);
   if (event == NULL || stream == NULL) return INVALID_HANDLE;
+  if (device_of(event->context)->sticky_error != OK) return device_of(event->context)->sticky_error;
+  if (breaks_blocking_capture(stream)) return CAPTURE_IMPLICIT;
+  stream->capture_broken |= stream->capturing;
+  if (stream->capturing || seems_captured(event)) return CAPTURE_ISOLATION;
   work_enqueue(stream, (struct work){.kind = WORK_WAIT, .after = event->point});
   return OK;
 }

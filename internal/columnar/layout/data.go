@@ -101,6 +101,18 @@ func (d *Data) Buffers(i int) func(yield func(Span) bool) {
 	}
 }
 
+// AnyAddress returns the address of some buffer that is not empty, or 0.
+func (d *Data) AnyAddress() uintptr {
+	for i := range d.Nodes {
+		for buffer := range d.Buffers(i) {
+			if buffer.Size > 0 && d.Nodes[i].Length > 0 {
+				return buffer.Address
+			}
+		}
+	}
+	return 0
+}
+
 // Relocate passes the address of each buffer of nodes from to end through move.
 func (d *Data) Relocate(from, end int, move func(uintptr) uintptr) {
 	for i := from; i < end; i++ {

@@ -101,23 +101,77 @@ func (d *Data) Select(columns []int64) (Data, error) {
 	if f := &d.Layout.Fields[0]; f.Kind != Struct {
 		return Data{}, errNoColumns(f)
 	}
-	specs, nodes := []Spec{d.Layout.Fields[0].Spec}, []Node{d.Nodes[0]}
-	specs[0].NChildren = len(columns)
-	selected := Data{Nodes: nodes}
-	for _, column := range columns {
+	chosen := make([]Named, len(columns))
+	for k, column := range columns {
 		i, err := d.columnNode(column)
 		if err != nil {
 			return Data{}, err
 		}
-		if specs = append(specs, d.Layout.Specs(i)...); len(specs) > MaxFields {
+		child := d.Subtree(i)
+		chosen[k] = Named{d.Layout.Fields[i].Name, &child}
+	}
+	return structOf(d.Layout.Fields[0].Spec, d.Nodes[0], chosen)
+}
+
+// Named is a column of a batch.
+type Named struct {
+	Name string
+	Data *Data
+}
+
+// Join returns a struct of the columns of batch, which may be nil, and some
+// more. One with the name of a column of batch takes its place.
+func Join(batch *Data, more []Named) (Data, error) {
+	root, columns, places := Spec{Format: "+s"}, []Named(nil), map[string]int{}
+	switch {
+	case batch != nil:
+		if f := &batch.Layout.Fields[0]; f.Kind != Struct {
+			return Data{}, errNoColumns(f)
+		}
+		root = batch.Layout.Fields[0].Spec
+	case len(more) == 0:
+		return Data{}, abi.Errorf(abi.StatusInvalidArgument, "there is neither a batch nor a column to join")
+	}
+	for k := range root.NChildren {
+		column, err := batch.Column(int64(k))
+		if err != nil {
+			return Data{}, err
+		}
+		name := column.Layout.Fields[0].Name
+		columns, places[name] = append(columns, Named{name, &column}), k
+	}
+	if batch == nil {
+		batch = more[0].Data
+	}
+	rows := batch.Nodes[0].Length
+	for _, column := range more {
+		if n := column.Data.Nodes[0].Length; n != rows {
+			return Data{}, abi.Errorf(abi.StatusInvalidArgument, "column %.64q has %d rows, but the batch has %d", column.Name, n, rows)
+		}
+		if k, replaces := places[column.Name]; replaces {
+			columns[k] = column
+			delete(places, column.Name)
+		} else {
+			columns = append(columns, column)
+		}
+	}
+	return structOf(root, Node{Length: rows}, columns)
+}
+
+func structOf(root Spec, node Node, columns []Named) (Data, error) {
+	root.NChildren = len(columns)
+	specs, joined := []Spec{root}, Data{Nodes: []Node{node}}
+	for _, column := range columns {
+		at := len(specs)
+		if specs = append(specs, column.Data.Layout.Specs(0)...); len(specs) > MaxFields {
 			return Data{}, errTooManyFields()
 		}
-		// A column may be chosen twice, and no two nodes may share spans.
-		child, at := d.Subtree(i), len(selected.Nodes)
-		selected.Nodes = append(selected.Nodes, child.Nodes...)
-		selected.Graft(at, &child)
+		specs[at].Name = column.Name
+		// A column may come twice, and no two nodes may share spans.
+		joined.Nodes = append(joined.Nodes, column.Data.Nodes...)
+		joined.Graft(at, column.Data)
 	}
 	var err error
-	selected.Layout, err = New(specs)
-	return selected, err
+	joined.Layout, err = New(specs)
+	return joined, err
 }

@@ -55,7 +55,7 @@ func ExportDevice(a *array.Array, out *abi.ArrowDeviceArray) error {
 	if err := Export(a, &out.Array); err != nil {
 		return err
 	}
-	out.DeviceID, out.DeviceType, out.SyncEvent, out.Reserved = a.Place.ID, a.Place.Type, a.Ready.SyncEvent(), [3]int64{}
+	out.DeviceID, out.DeviceType, out.SyncEvent, out.Reserved = a.Place.PeerID(), a.Place.Type, a.Ready.SyncEvent(), [3]int64{}
 	return nil
 }
 

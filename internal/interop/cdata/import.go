@@ -68,6 +68,7 @@ func take(l *layout.Layout, source *abi.ArrowArray, place device.Place, syncEven
 	if err != nil {
 		return nil, err
 	}
+	place = array.Home(&data, place, syncEvent)
 	place.Counters().Add(abi.CounterZeroCopyImports, 1)
 	if own := takeBack(&data, source, place, syncEvent); own != nil {
 		data.Recycle()

@@ -27,7 +27,7 @@ func deviceOf(place device.Place) Device {
 	if !numbered(place.Type) {
 		return Device{Type: place.Type}
 	}
-	return Device{Type: place.Type, ID: int32(place.ID)}
+	return Device{Type: place.Type, ID: int32(place.PeerID())}
 }
 
 // The array API's numbers for streams. Those of CUDA are also its driver's handles.
@@ -77,6 +77,8 @@ func (r *Request) place(a *array.Array, w wait.Wait) (placed *array.Array, copie
 	switch {
 	case err != nil:
 		return nil, false, unsupported("the tensor cannot go to the consumer's device: %v", err)
+	case to == a.Place:
+		return a.Retain(), false, nil
 	case a.Place.Type == abi.DeviceCUDAManaged && to.Type == abi.DeviceCUDA:
 		return a.At(to), false, nil
 	}

@@ -59,7 +59,9 @@ func Export(a *array.Array, r Request, w wait.Wait) (uintptr, error) {
 	if err != nil {
 		return 0, err
 	}
-	return manage(values, form, r)
+	exported := values.ReadOn(r.Stream)
+	defer exported.Release()
+	return manage(exported, form, r)
 }
 
 // values returns the tensor's numbers, where and how the consumer wants them.
