@@ -368,6 +368,11 @@ const (
 	RuleStreamEnd Rule = 18
 	// A stream fails with an errno value.
 	RuleStreamError Rule = 19
+	// An asynchronous producer sets itself in the handler, sends its schema first and once, makes one
+	// call at a time, and after the end or a cancellation only releases.
+	RuleAsyncOrder Rule = 20
+	// It sends no more tasks than were requested, and none from inside request.
+	RuleAsyncRequest Rule = 21
 )
 
 // Level: The weight of a finding.

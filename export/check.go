@@ -38,3 +38,10 @@ func producerCheckStream(source *abi.ArrowDeviceArrayStream, timeoutNS int64, fi
 func producerCheckStreamCPU(source *abi.ArrowArrayStream, timeoutNS int64, findings uintptr, maxFindings int64, n *int64) error {
 	return listFindings(findings, maxFindings, n, func() ([]producercheck.Finding, error) { return producercheck.PlainStream(source, within(timeoutNS)) })
 }
+
+func producerCheckAsync(start, context uintptr, timeoutNS int64, findings uintptr, maxFindings int64, n *int64) error {
+	if start == 0 {
+		return invalid("start is NULL")
+	}
+	return listFindings(findings, maxFindings, n, func() ([]producercheck.Finding, error) { return producercheck.Async(start, context, within(timeoutNS)) })
+}

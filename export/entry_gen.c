@@ -326,6 +326,8 @@ const char* arrowdev_rule_name(int32_t value) {
     case ARROWDEV_RULE_STREAM_CALLBACKS: return "stream_callbacks";
     case ARROWDEV_RULE_STREAM_END: return "stream_end";
     case ARROWDEV_RULE_STREAM_ERROR: return "stream_error";
+    case ARROWDEV_RULE_ASYNC_ORDER: return "async_order";
+    case ARROWDEV_RULE_ASYNC_REQUEST: return "async_request";
     default: return NULL;
   }
 }
@@ -1858,6 +1860,7 @@ static int32_t enter_writer_send_message(arrowdev_writer writer, const arrowdev_
   arrowdev_message whole_message = {0};
   int32_t status = ARROWDEV_OK;
   LOAD_SIZED(message, whole_message);
+  if (whole_message.stream != 0) whole_message.flags |= ARROWDEV_HAS_STREAM;
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_writer_send_message(writer.id, &whole_message, timeout_ns, error));
   return status;
@@ -1880,6 +1883,7 @@ static int32_t enter_reader_receive_message(arrowdev_reader reader, int32_t lane
   LOAD_SIZED(options, whole_options);
   LOAD_SIZED(target, whole_target);
   REQUIRE_ZERO(target, whole_target);
+  if (whole_target.stream != 0) whole_target.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(message);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_reader_receive_message(reader.id, lane, &whole_options, &whole_target,
@@ -1901,6 +1905,7 @@ static int32_t enter_reader_receive_stream(arrowdev_reader reader, int32_t lane,
   int32_t status = ARROWDEV_OK;
   CLEAR(result, OVERLAP(FIXED(result), SIZED(options)));
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(result);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_reader_receive_stream(reader.id, lane, &whole_options, timeout_ns,
@@ -1921,6 +1926,7 @@ static int32_t enter_view_tensor(arrowdev_view view, int64_t part,
   int32_t status = ARROWDEV_OK;
   CLEAR(tensor, OVERLAP(FIXED(tensor), SIZED(options)));
   LOAD_SIZED(options, whole_options);
+  if (whole_options.stream != 0) whole_options.flags |= ARROWDEV_HAS_STREAM;
   REQUIRE(tensor);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_view_tensor(view.id, part, &whole_options, timeout_ns, (void*)tensor, error));
@@ -2076,5 +2082,25 @@ static int32_t enter_producer_check_stream_cpu(struct ArrowArrayStream* source, 
 int32_t arrowdev_producer_check_stream_cpu(struct ArrowArrayStream* source, int64_t timeout_ns,
     arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings, arrowdev_error* error) {
   return enter_producer_check_stream_cpu(source, timeout_ns, findings, max_findings, n_findings,
+      error);
+}
+
+static int32_t enter_producer_check_async(arrowdev_async_start_fn start, void* context,
+    int64_t timeout_ns, arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_producer_check_async, start, context, timeout_ns, findings, max_findings,
+      n_findings, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(n_findings, false);
+  REQUIRE(n_findings);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_producer_check_async((uintptr_t)start, (uintptr_t)context, timeout_ns,
+      (uintptr_t)findings, max_findings, (void*)n_findings, error));
+  return status;
+}
+int32_t arrowdev_producer_check_async(arrowdev_async_start_fn start, void* context,
+    int64_t timeout_ns, arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings,
+    arrowdev_error* error) {
+  return enter_producer_check_async(start, context, timeout_ns, findings, max_findings, n_findings,
       error);
 }

@@ -1008,3 +1008,12 @@ func arrowdev_go_producer_check_stream_cpu(sourceArg unsafe.Pointer, timeout_nsA
 	err = producerCheckStreamCPU((*abi.ArrowArrayStream)(sourceArg), timeout_nsArg, findingsArg, max_findingsArg, (*int64)(n_findingsArg))
 	return
 }
+
+//export arrowdev_go_producer_check_async
+func arrowdev_go_producer_check_async(startArg uintptr, contextArg uintptr, timeout_nsArg int64, findingsArg uintptr, max_findingsArg int64, n_findingsArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = producerCheckAsync(startArg, contextArg, timeout_nsArg, findingsArg, max_findingsArg, (*int64)(n_findingsArg))
+	return
+}

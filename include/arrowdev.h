@@ -1600,11 +1600,20 @@ const char* arrowdev_counter_name(int32_t counter);
 #define ARROWDEV_RULE_STREAM_CALLBACKS 17  // A stream has all its callbacks.
 #define ARROWDEV_RULE_STREAM_END 18  // A stream ends by giving a released array.
 #define ARROWDEV_RULE_STREAM_ERROR 19  // A stream fails with an errno value.
+// An asynchronous producer sets itself in the handler, sends its schema first and once, makes one
+// call at a time, and after the end or a cancellation only releases.
+#define ARROWDEV_RULE_ASYNC_ORDER 20
+// It sends no more tasks than were requested, and none from inside request.
+#define ARROWDEV_RULE_ASYNC_REQUEST 21
 
 // The weight of a finding.
 #define ARROWDEV_LEVEL_MUST 0  // A requirement is broken.
 #define ARROWDEV_LEVEL_SHOULD 1  // A recommendation is not followed.
 #define ARROWDEV_LEVEL_UNCHECKED 2  // The rule could not be checked here; the message says why.
+
+// Hands the handler to an asynchronous producer, and returns 0 or an errno.
+typedef int32_t (*arrowdev_async_start_fn)(void* context,
+    struct ArrowAsyncDeviceStreamHandler* handler);
 
 // One departure from a rule.
 typedef struct arrowdev_finding {
@@ -1640,6 +1649,16 @@ int32_t arrowdev_producer_check_stream(struct ArrowDeviceArrayStream* source, in
 // May be NULL: findings. Waits for the source. A foreign get_next cannot be timed out. Any thread.
 int32_t arrowdev_producer_check_stream_cpu(struct ArrowArrayStream* source, int64_t timeout_ns,
     arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings, arrowdev_error* error);
+
+// Calls start with a handler, and checks what is sent to it until the stream ends, or cancels it
+// when the time is up. start may run the whole stream, but only a producer on another thread is
+// seen to wait for requests.
+//
+// May be NULL: context, findings. Waits until the handler is released, or 5 seconds past the end.
+// Any thread.
+int32_t arrowdev_producer_check_async(arrowdev_async_start_fn start, void* context,
+    int64_t timeout_ns, arrowdev_finding* findings, int64_t max_findings, int64_t* n_findings,
+    arrowdev_error* error);
 
 // Returns a rule's name in lower case, as a static string, or NULL for an unknown one.
 //

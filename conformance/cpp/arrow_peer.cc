@@ -195,6 +195,25 @@ static void an_async_stream_to_arrow(const std::vector<Batch>& batches) {
   EXPECT(consumer.generator().result().ValueOrDie().batch == nullptr);
 }
 
+static void the_checker_on_arrows_async_producer(const std::vector<Batch>& batches) {
+  struct Run {
+    const std::vector<Batch>& batches;
+    std::thread producer;
+  } run{batches, {}};
+  auto start = [](void* context, ArrowAsyncDeviceStreamHandler* handler) -> int32_t {
+    auto* run = static_cast<Run*>(context);
+    run->producer = produce_async(run->batches, handler);
+    return 0;
+  };
+  arrowdev_finding findings[8];
+  int64_t n;
+  call(arrowdev_producer_check_async, start, &run, patience_ns, findings, 8, &n);
+  run.producer.join();
+  for (int i = 0; i < n; i++) std::fprintf(stderr, "  %s\n", findings[i].message);
+  // Arrow leaves reserved as it finds it, and is otherwise correct.
+  for (int i = 0; i < n; i++) EXPECT(findings[i].rule == ARROWDEV_RULE_RESERVED);
+}
+
 #define RUN(test) run(#test, test)
 
 static void run(const char* name, void (*test)(const std::vector<Batch>&)) {
@@ -214,6 +233,7 @@ int main() {
   RUN(an_async_stream_from_arrow);
   RUN(an_async_stream_from_arrow_that_we_abandon);
   RUN(an_async_stream_to_arrow);
+  RUN(the_checker_on_arrows_async_producer);
   EXPECT(counter(ARROWDEV_COUNTER_BYTES_HOST_TO_HOST) == 0);
   RUN(arrays_that_we_packed);
 }

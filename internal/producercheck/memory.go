@@ -64,6 +64,7 @@ func (c *checker) checkMemory(l *layout.Layout, source *abi.ArrowDeviceArray, o 
 			c.unchecked(abi.RuleAddress, err)
 			return true
 		}
+		place = array.Home(&data, place, source.SyncEvent)
 		event = place.Borrow(source.SyncEvent)
 	}
 

@@ -32,7 +32,8 @@ func callGet(function, stream, out uintptr) int {
 	return int(C.arrowdev_check_get(C.uintptr_t(function), C.uintptr_t(stream), C.uintptr_t(out)))
 }
 
+const longestMessage = 400
+
 func callLastError(function, stream uintptr) string {
-	const longest = 400
-	return address.String(uintptr(C.arrowdev_check_last_error(C.uintptr_t(function), C.uintptr_t(stream))), longest)
+	return address.String(uintptr(C.arrowdev_check_last_error(C.uintptr_t(function), C.uintptr_t(stream))), longestMessage)
 }

@@ -64,11 +64,8 @@ func (c *checker) checkStream(s stream) {
 
 // checkNext reports whether the stream goes on.
 func (c *checker) checkNext(s stream, l *layout.Layout) bool {
-	// A consumer need not clear its struct, so what the producer fails to write must show.
-	const dirt = 0x5A5A5A5A
 	out := &c.array
-	*out = abi.ArrowDeviceArray{Array: abi.ArrowArray{Release: decoy()}, Reserved: [3]int64{dirt, dirt, dirt}}
-
+	soil(out)
 	switch {
 	case !c.succeeded(s, "get_next", callGet(s.getNext, addressOf(&c.stream), addressOf(out))), out.Array.Release == 0:
 		return false
@@ -77,23 +74,36 @@ func (c *checker) checkNext(s stream, l *layout.Layout) bool {
 		return false
 	case s.plain:
 		c.plainArray(l, &out.Array)
-		return true
-	case out.DeviceType != s.deviceType:
-		c.must(abi.RuleDeviceType, "", "the stream's device_type is %d and its array's %d", s.deviceType, out.DeviceType)
+	default:
+		c.streamArray(l, s.deviceType, out)
 	}
-	c.deviceArray(l, out)
 	return true
 }
 
+// soil fills a struct that a producer is to write. A consumer need not clear it, so what is not written must show.
+func soil(out *abi.ArrowDeviceArray) {
+	const dirt = 0x5A5A5A5A
+	*out = abi.ArrowDeviceArray{Array: abi.ArrowArray{Release: decoy()}, Reserved: [3]int64{dirt, dirt, dirt}}
+}
+
+func (c *checker) streamArray(l *layout.Layout, deviceType abi.DeviceType, out *abi.ArrowDeviceArray) {
+	if out.DeviceType != deviceType {
+		c.must(abi.RuleDeviceType, "", "the stream's device_type is %d and its array's %d", deviceType, out.DeviceType)
+	}
+	c.deviceArray(l, out)
+}
+
 func (c *checker) succeeded(s stream, callback string, code int) bool {
+	if code != 0 {
+		c.failed(callback, code, callLastError(s.getLastError, addressOf(&c.stream)))
+	}
+	return code == 0
+}
+
+func (c *checker) failed(who string, code int, message string) {
 	const largestErrno = 4095
-	if code == 0 {
-		return true
+	if code <= 0 || code > largestErrno {
+		c.must(abi.RuleStreamError, "", "%s gave %d, which is no errno value", who, code)
 	}
-	if code < 0 || code > largestErrno {
-		c.must(abi.RuleStreamError, "", "%s returned %d, which is no errno value", callback, code)
-	}
-	message := callLastError(s.getLastError, addressOf(&c.stream))
-	c.unchecked(abi.RuleStreamEnd, fmt.Sprintf("%s failed with code %d: %s", callback, code, message))
-	return false
+	c.unchecked(abi.RuleStreamEnd, fmt.Sprintf("%s failed with code %d: %s", who, code, message))
 }

@@ -165,6 +165,8 @@ RULE_MOVE = 16
 RULE_STREAM_CALLBACKS = 17
 RULE_STREAM_END = 18
 RULE_STREAM_ERROR = 19
+RULE_ASYNC_ORDER = 20
+RULE_ASYNC_REQUEST = 21
 
 LEVEL_MUST = 0
 LEVEL_SHOULD = 1
@@ -184,6 +186,7 @@ SeekFn = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64, ctype
     ctypes.c_void_p, ctypes.c_void_p)
 NoticeFn = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int32, ctypes.c_int32,
     ctypes.c_int64, ctypes.c_char_p)
+AsyncStartFn = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
 
 
 class ErrorReport(ctypes.Structure):
@@ -958,6 +961,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "arrowdev_producer_check_stream_cpu": (
         ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64,
         ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_producer_check_async": (
+        ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p,
+        ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p,
     ),
     "arrowdev_rule_name": (
         ctypes.c_char_p, ctypes.c_int32,

@@ -32,6 +32,8 @@ them all. A rule is reported once for a field, however many batches break it.`,
 			{"STREAM_CALLBACKS", 17, "A stream has all its callbacks."},
 			{"STREAM_END", 18, "A stream ends by giving a released array."},
 			{"STREAM_ERROR", 19, "A stream fails with an errno value."},
+			{"ASYNC_ORDER", 20, "An asynchronous producer sets itself in the handler, sends its schema first and once, makes one call at a time, and after the end or a cancellation only releases."},
+			{"ASYNC_REQUEST", 21, "It sends no more tasks than were requested, and none from inside request."},
 		},
 	}, {
 		GoType: "Level", Prefix: "LEVEL_", Namer: "level_name", Doc: "The weight of a finding.",
@@ -40,6 +42,10 @@ them all. A rule is reported once for a field, however many batches break it.`,
 			{"SHOULD", 1, "A recommendation is not followed."},
 			{"UNCHECKED", 2, "The rule could not be checked here; the message says why."},
 		},
+	}},
+	Callbacks: []Callback{{
+		Name: "async_start_fn", Returns: "int32_t", Doc: "Hands the handler to an asynchronous producer, and returns 0 or an errno.",
+		Params: params("void* context", "struct ArrowAsyncDeviceStreamHandler* handler"),
 	}},
 	Structs: []Struct{{
 		Name: "finding", Doc: "One departure from a rule.",
@@ -65,5 +71,10 @@ them all. A rule is reported once for a field, however many batches break it.`,
 	}, {
 		Name: "producer_check_stream_cpu", Doc: "Like arrowdev_producer_check_stream, for a plain ArrowArrayStream.",
 		Params: checkParams("struct ArrowArrayStream* source"), Blocks: forSource,
+	}, {
+		Name: "producer_check_async",
+		Doc: `Calls start with a handler, and checks what is sent to it until the stream ends, or cancels it when the time is up.
+start may run the whole stream, but only a producer on another thread is seen to wait for requests.`,
+		Params: checkParams("arrowdev_async_start_fn start", "opt void* context"), Blocks: "until the handler is released, or 5 seconds past the end",
 	}},
 }
