@@ -25,7 +25,7 @@ func writerSendMessage(id abi.Handle, message *abi.Message, timeoutNS int64) err
 		return invalid("message is NULL")
 	}
 	parts := make([]channel.Part, 0, fewParts)
-	defer func() { releaseParts(parts) }()
+	defer func() { channel.ReleaseParts(parts) }()
 	for k := range given {
 		parts = append(parts, channel.Part{})
 		if err := setPart(&parts[k], &given[k], streamOf(message.Flags, message.Stream)); err != nil {

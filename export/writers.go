@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"time"
 
 	"arrowdev/abi"
@@ -34,18 +33,10 @@ func checkBytes(name string, at uintptr, size int64) error {
 // fewParts stay on the stack.
 const fewParts = 4
 
-func releaseParts(parts []channel.Part) {
-	for k := range parts {
-		if a := cmp.Or(parts[k].Array, parts[k].Resident); a != nil {
-			a.Release()
-		}
-	}
-}
-
 func send(id abi.Handle, given []abi.Part, tag uint64, timeoutNS int64) (err error) {
 	w, err := writers.Get(id)
 	parts := make([]channel.Part, 0, fewParts)
-	defer func() { releaseParts(parts) }()
+	defer func() { channel.ReleaseParts(parts) }()
 	for k := 0; k < len(given) && err == nil; k++ {
 		var part channel.Part
 		if given[k].Array != 0 {

@@ -175,13 +175,7 @@ func (r *Reader) upload(how Receiving, w wait.Wait) error {
 			func(v **View) error { return (*v).start(target, early, wait.Wait{}) })
 	}
 	if moved := r.current.ahead; moved != nil && !target.NoWait {
-		for k := range moved.Parts {
-			if copied := moved.Parts[k].home.copied; copied != nil && copied.Place.Type != abi.DeviceCPU {
-				if err := copied.WaitOn(target.Stream, w); err != nil {
-					return err
-				}
-			}
-		}
+		return moved.WaitOn(target.Stream, w)
 	}
 	return nil
 }

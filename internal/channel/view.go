@@ -32,6 +32,15 @@ type Part struct {
 // source returns the array, if any, that a part to send is read from.
 func (p *Part) source() *array.Array { return cmp.Or(p.Array, p.Resident) }
 
+// ReleaseParts drops the references that parts to send have to their arrays.
+func ReleaseParts(parts []Part) {
+	for k := range parts {
+		if a := parts[k].source(); a != nil {
+			a.Release()
+		}
+	}
+}
+
 // isInline reports whether a part is all in its message's description.
 func (p *Part) isInline() bool { return p.Type >= abi.PartTypeText }
 
@@ -174,6 +183,18 @@ func (v *View) Expose() {
 			copied.MarkInUse()
 		}
 	}
+}
+
+// WaitOn makes a stream, or else the host, wait for the parts that are on their way to a device.
+func (v *View) WaitOn(stream array.Stream, w wait.Wait) error {
+	for k := range v.Parts {
+		if copied := v.Parts[k].home.copied; copied != nil && copied.Place.Type != abi.DeviceCPU {
+			if err := copied.WaitOn(stream, w); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Locked runs a call that reads the parts of a view that other threads may have too.

@@ -1,0 +1,107 @@
+// Package channel sends Arrow record batches, tensors and other values between
+// processes through shared memory, with one copy to send and none to receive.
+// The other end may be written in Go, C, C++ or Python.
+//
+// The package is arrowdev's own Go code, so it loads no library and no second
+// runtime. Its errors are *abi.Error, whose Status says what kind they are.
+package channel
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"arrowdev/abi"
+	"arrowdev/arena"
+	_ "arrowdev/internal/builtin" // The backends that the build tags chose.
+	core "arrowdev/internal/channel"
+	"arrowdev/internal/host/foreign"
+	"arrowdev/internal/host/memcopy"
+	"arrowdev/internal/host/wait"
+)
+
+// Config is the shape of a new channel.
+type Config struct {
+	// Name, a name or a path, lets unrelated processes attach.
+	Name string
+	// Writers is how many writers the reader waits for. 0 means 1.
+	Writers int
+	// Capacity is a hard bound on each writer's bytes, reserved now.
+	Capacity int64
+}
+
+// Channel is shared memory that carries messages from writers to a reader.
+type Channel struct {
+	mu    sync.Mutex
+	arena *core.Arena
+	token string
+}
+
+var host = arena.Host{NewCopy: memcopy.NewCopy}
+
+func over(a *arena.Arena) *Channel { return &Channel{arena: core.Over(a), token: a.Info().Token} }
+
+// Create makes a channel.
+func Create(config Config) (*Channel, error) {
+	a, err := arena.Create(arena.Config{Name: config.Name, Lanes: config.Writers, Capacity: config.Capacity}, host)
+	if err != nil {
+		return nil, err
+	}
+	return over(a), nil
+}
+
+// Attach joins a channel by its token or its name. It waits until a name exists.
+func Attach(ctx context.Context, tokenOrName string) (c *Channel, err error) {
+	err = within(ctx, wait.For(wait.Forever), func(w wait.Wait) error {
+		return w.InSlices(func(timeout time.Duration) error {
+			a, err := arena.Attach(tokenOrName, max(timeout, time.Millisecond), host)
+			if err == nil {
+				c = over(a)
+			}
+			return err
+		})
+	})
+	return c, err
+}
+
+// Token is what another process passes to Attach, for as long as this Channel is open.
+func (c *Channel) Token() string { return c.token }
+
+// Close detaches. Its writers, readers and messages stay valid until they are closed or released.
+func (c *Channel) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.arena == nil {
+		return nil
+	}
+	a := c.arena
+	c.arena = nil
+	return a.Close()
+}
+
+func (c *Channel) use(call func(*core.Arena) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.arena == nil {
+		return abi.Errorf(abi.StatusStaleHandle, "the channel is closed")
+	}
+	return call(c.arena)
+}
+
+// within runs a call whose waits end with the context, or with whatever ends another wait.
+func within(ctx context.Context, other wait.Wait, call func(wait.Wait) error) error {
+	defer foreign.RunQueued()
+	if ctx.Done() == nil {
+		return call(other)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	scope := wait.Scope{Canceller: new(wait.Canceller)}
+	defer context.AfterFunc(ctx, scope.Canceller.Cancel)()
+	err := call(scope.Wait(wait.Forever).CancelledWith(other))
+	if abi.StatusOf(err) == abi.StatusCancelled && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
