@@ -16,6 +16,7 @@ function(add_cpp_program name standard)
 endfunction()
 
 add_cpp_program(owners 17)
+add_cpp_program(writers 17)
 
 file(GLOB arrow_library "${pyarrow_directory}/libarrow.so.*")
 if(NOT pyarrow_directory OR NOT arrow_library)

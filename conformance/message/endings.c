@@ -107,7 +107,8 @@ TEST(a_stream_that_timed_out_and_was_never_finished_is_a_failure) {
     replace_writer(&channel);
     arrowdev_array array;
     int32_t status;
-    while (!(status = arrowdev_reader_receive_array(channel.reader, -1, NULL, 0, &array, NULL, ERR))) {
+    while (
+        !(status = arrowdev_reader_receive_array(channel.reader, -1, NULL, 0, &array, NULL, ERR))) {
       array_close(array);
     }
     CHECK_FAILS(status, ARROWDEV_WRITER_FAILED, says_why ? "gave up" : "before its stream");

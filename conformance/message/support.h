@@ -8,9 +8,11 @@
 #include "toy_producer.h"
 
 #define PARTS(...) ((const arrowdev_message_part[]){__VA_ARGS__})
-#define MESSAGE(mark_, ...)                                                                      \
-  (&(arrowdev_message){.struct_size = sizeof(arrowdev_message), .mark = (mark_),                 \
-                       .parts = PARTS(__VA_ARGS__), .n_parts = COUNT_OF(PARTS(__VA_ARGS__))})
+#define MESSAGE(mark_, ...)                                     \
+  (&(arrowdev_message){.struct_size = sizeof(arrowdev_message), \
+                       .mark = (mark_),                         \
+                       .parts = PARTS(__VA_ARGS__),             \
+                       .n_parts = COUNT_OF(PARTS(__VA_ARGS__))})
 #define RECEIVING(...) \
   (&(arrowdev_receive_options){.struct_size = sizeof(arrowdev_receive_options), __VA_ARGS__})
 

@@ -1,0 +1,51 @@
+// However a C++ writer is left, the receiver sees a clean end only if it has had everything.
+#include <functional>
+#include <string>
+
+#include "expect.h"
+
+// Runs a worker, and returns the steps received and then how they ended.
+static std::string outcome(const std::function<void(const arrowdev::Arena&)>& worker) {
+  const arrowdev::Arena arena = arrowdev::create(nullptr, 1, 1 << 20);
+  try {
+    worker(arena);
+  } catch (const std::logic_error&) {
+  }
+  std::string seen;
+  try {
+    for (const arrowdev::Message& message : arrowdev::Reader(arena))
+      seen += std::to_string(message["step"].integer);
+  } catch (const arrowdev::Error& error) {
+    EXPECT(error.status == ARROWDEV_WRITER_FAILED);
+    return seen + " failed";
+  }
+  return seen + " end";
+}
+
+static arrowdev::Writer after_two(arrowdev::Writer writer) {
+  for (int step = 0; step < 2; step++) writer.send({{"step", step}});
+  return writer;
+}
+
+static arrowdev::Writer opened_by_the_c_call(const arrowdev::Arena& arena) {
+  arrowdev::Writer writer;
+  arrowdev::call(arrowdev_writer_open, arena.get(), 0, writer.out(), nullptr);
+  return writer;
+}
+
+int main() {
+  using arrowdev::Writer;
+  EXPECT(outcome([](auto& arena) { after_two(Writer(arena)).finish(); }) == "01 end");
+  EXPECT(outcome([](auto& arena) { after_two(Writer(arena)); }) == "01 failed");
+  EXPECT(outcome([](auto& arena) { after_two(opened_by_the_c_call(arena)); }) == "01 end");
+  EXPECT(outcome([](auto& arena) {
+           Writer writer = after_two(opened_by_the_c_call(arena));
+           throw std::logic_error("bad row");
+         }) == "01 failed");
+  EXPECT(outcome([](auto& arena) {
+           Writer writer = after_two(Writer(arena));
+           writer.finish();
+           throw std::logic_error("after the last row");
+         }) == "01 end");
+  EXPECT(counter(ARROWDEV_COUNTER_LIVE_HANDLES) == 0);
+}
