@@ -98,7 +98,8 @@ func manual(t *text) {
 			t.line("")
 		}
 		var types text
-		if cTypes(&types, section); types.Len() > 0 {
+		cTypes(&types, section)
+		if types.Len() > 0 {
 			t.line("```c\n%s```\n", types.Bytes()[:types.Len()-1])
 		}
 		for _, f := range functionsOf(section) {
