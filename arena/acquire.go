@@ -31,6 +31,8 @@ type request struct {
 // acquire gets the open unit, or the one being begun, more space.
 func (w *Writer) acquire(want request, timeout time.Duration) error {
 	w.waiter.begin(timeout)
+	w.space.enter()
+	defer w.space.leave()
 	if err := w.interruption(false); err != nil {
 		return err
 	}
@@ -47,7 +49,7 @@ func (w *Writer) acquire(want request, timeout time.Duration) error {
 func (w *Writer) take(want request) bool {
 	switch want.how {
 	case begin:
-		return w.producer.HasSlot() && (want.size == 0 || w.producer.AddExtent(want.size))
+		return w.producer.Begin(want.size)
 	case extend:
 		return w.producer.Extend(want.size)
 	default:
@@ -60,14 +62,8 @@ func (w *Writer) await(want request) error {
 	defer w.stopWaiting()
 	w.uncollected, w.refilling = 0, false
 	for first := true; ; first = false {
-		if err := w.producer.Collect(); err != nil {
+		if done, err := w.insist(want); done || err != nil {
 			return err
-		}
-		if w.take(want) {
-			return nil
-		}
-		if w.producer.Alone() {
-			return w.errorf(abi.StatusLimit, "the unit is in more pieces than the lane can describe; begin it with its size")
 		}
 		if err := w.interruption(true); err != nil {
 			return err
@@ -77,6 +73,9 @@ func (w *Writer) await(want request) error {
 		w.countBlocked()
 		if first && w.backOff() {
 			w.refilling = true
+		} else if w.producer.WantsTakes() && w.lane.WakeAt.Load() == 0 {
+			// From here on each unit that is taken rings, so look once more.
+			w.lane.WakeAt.Store(1)
 		} else if result := w.waiter.pause(); result == cancelled {
 			return errCancelled
 		} else if result == timedOut {
@@ -87,6 +86,29 @@ func (w *Writer) await(want request) error {
 			return err
 		}
 	}
+}
+
+// insist tries with all the space that has returned, and with new memory.
+func (w *Writer) insist(want request) (done bool, err error) {
+	if err := w.space.collect(); err != nil {
+		return false, err
+	}
+	if w.lane.Growing || w.poller != nil {
+		w.takenAtTry = w.lane.Oldest()
+	}
+	done, refusal := w.producer.Insist(func() bool { return w.take(want) })
+	switch {
+	case done:
+		if w.producer.HasSteps() {
+			w.space.share()
+		}
+		return true, nil
+	case w.lane.Growing:
+		return false, w.endure(refusal, want.size)
+	case w.producer.Alone():
+		return false, w.errorf(abi.StatusLimit, "the unit is in more pieces than the lane can describe; begin it with its size")
+	}
+	return false, nil
 }
 
 // lastTry uses any space that a patrol has collected since the last try, for
@@ -113,6 +135,8 @@ func (w *Writer) countBlocked() {
 func (w *Writer) fed() {
 	if w.lane.Starved.Load() != 0 {
 		w.lane.Starved.Store(0)
+		w.lane.WakeAt.Store(0)
+		w.shortage = shortage{}
 	}
 }
 
@@ -143,6 +167,9 @@ func (w *Writer) interruption(blocked bool) error {
 	if err := w.stopped(); err != nil {
 		return err
 	}
+	if w.arena.severalReaders() {
+		return w.checkReaders(blocked)
+	}
 	reader := w.arena.header.Reader.Load()
 	if blocked && w.goneReader == reader+1 && w.readerIsGone(reader) {
 		return w.readerDied()
@@ -153,15 +180,34 @@ func (w *Writer) interruption(blocked bool) error {
 	return w.checkReader(reader, blocked)
 }
 
-func (w *Writer) checkReader(reader uint64, blocked bool) error {
-	recent := w.patrol.start(w.waiter.clock)
+func (w *Writer) checkLane() error {
 	if err := w.arena.checkHeader(); err != nil {
 		return err
 	}
 	if w.lane.LoadStatus() != format.NewStatus(w.label.Incarnation, w.epoch, w.phase) {
 		return queue.Damaged(w.lane, "a state that its writer did not set")
 	}
-	if err := w.producer.CollectAll(); err != nil {
+	return w.space.tend(w.waiter.clock)
+}
+
+// checkReaders lets several readers come and go. Only a writer that must wait
+// hears of it, when none is left.
+func (w *Writer) checkReaders(blocked bool) error {
+	if w.patrol.due(w.waiter.clock) {
+		w.patrol.start(w.waiter.clock)
+		if err := w.checkLane(); err != nil {
+			return err
+		}
+	}
+	if blocked && w.space.census.deserted && w.arena.takeCensus().deserted {
+		return abi.Errorf(abi.StatusPeerDied, "all of the arena's readers have died or gone; committed units wait for a new one")
+	}
+	return nil
+}
+
+func (w *Writer) checkReader(reader uint64, blocked bool) error {
+	recent := w.patrol.start(w.waiter.clock)
+	if err := w.checkLane(); err != nil {
 		return err
 	}
 	taken := w.lane.Taken.Load()
@@ -195,21 +241,4 @@ func (w *Writer) readerIsGone(reader uint64) bool {
 
 func (w *Writer) readerDied() error {
 	return abi.Errorf(abi.StatusPeerDied, "the arena's reader has died or gone; committed units wait for a new one")
-}
-
-func (w *Writer) timedOut(size int64) error {
-	usage := queue.Measure(w.lane)
-	advice := "the reader is behind; raise the capacity or the timeout"
-	switch {
-	case !w.producer.HasSlot() && !w.open:
-		advice = "that is the lane's limit of units; release views, or raise the arena's maximum of units"
-	case w.arena.header.Reader.Load()&1 == 0:
-		advice = "no reader is open; open one, or raise the capacity"
-	case usage.HeldBytes >= usage.UnreadBytes:
-		advice = "release views sooner, receive by copy, or raise the capacity (the segment count of a pool) above all that is held at once"
-	}
-	return w.errorf(abi.StatusTimeout,
-		"no room for %s in lane %d: of its %s the reader holds %s in %d units, and %s in %d units are unread; %s",
-		Bytes(size), w.lane.Index, Bytes(w.lane.Capacity),
-		Bytes(usage.HeldBytes), usage.HeldUnits, Bytes(usage.UnreadBytes), usage.UnreadUnits, advice)
 }

@@ -1,4 +1,4 @@
-// Package arena passes units of bytes from writer processes to one reader
+// Package arena passes units of bytes from writer processes to readers
 // through shared memory. It shares no lock between processes, so any of them
 // may be killed at any point; docs/arena.md gives the rules and the format.
 //
@@ -25,6 +25,8 @@ type Arena struct {
 	memory   []byte
 	header   *format.Header
 	lanes    []format.Lane
+	places   []place
+	reserved int64
 	token    string
 	// attachment numbers this Arena among all that have mapped the file.
 	attachment uint64
@@ -34,12 +36,23 @@ type Arena struct {
 
 	mu      sync.Mutex
 	onUnmap []func()
+	// endpoints counts the open writers and readers.
+	endpoints int
+	// holes lists, in order, the parts of memory that have been unmapped early.
+	holes []format.Range
+	// readers has those that are open or hold units.
+	readers   []*Reader
+	inherited []inheritance
+
+	tending tending
+	steps   stepWatch
 }
 
 // Info describes an arena.
 type Info struct {
-	Kind                  Kind
-	Lanes                 int
+	Kind  Kind
+	Lanes int
+	// Capacity and SegmentSize are zero in a growing arena.
 	Capacity, SegmentSize int64
 	MaxUnits              int
 	// Token is what Attach takes, for as long as this attachment lasts.
@@ -49,6 +62,12 @@ type Info struct {
 	FormatVersion int
 	Epoch         uint64
 	ShutDown      bool
+	// Memory is what the arena takes now, with its tables. Limit is zero if none was set.
+	Memory, Limit int64
+	// Reserved is how much of the start of Data always has memory.
+	Reserved  int64
+	Readers   int
+	Broadcast bool
 }
 
 // Info describes the arena.
@@ -57,16 +76,19 @@ func (a *Arena) Info() Info {
 	info := Info{
 		Kind: Kind(g.Kind), Lanes: int(g.Lanes), Capacity: g.Capacity, SegmentSize: g.SegmentSize,
 		MaxUnits: int(g.MaxUnits), Token: a.token, Descriptor: -1, FormatVersion: int(g.Version),
+		Limit: g.Limit, Reserved: g.SpareBase(0), Readers: g.Places(), Broadcast: g.Broadcast != 0,
 	}
 	if a.tryRetain() {
 		defer a.Release()
 		info.Descriptor, info.Epoch, info.ShutDown = a.file.fd, a.header.Epoch.Load(), a.isShutDown()
+		info.Memory = a.backed()
 	}
 	return info
 }
 
 // Data is the data region, which offsets index. It starts and ends on a page.
-func (a *Arena) Data() []byte { return a.memory[a.geometry.DataOffset():] }
+// Beyond Info.Reserved it has holes, so touch only the bytes of units.
+func (a *Arena) Data() []byte { return a.memory[a.lanes[0].DataOffset:] }
 
 // Shutdown ends every wait and refuses new units, in every process and for
 // good. Committed units stay readable.
@@ -86,6 +108,7 @@ func (a *Arena) Close() error {
 	if a.closed.Swap(true) {
 		return errClosed("arena")
 	}
+	a.countEndpoints(0)
 	a.Release()
 	return nil
 }
@@ -108,6 +131,7 @@ func (a *Arena) Release() {
 	if a.refs.Add(-1) != 0 {
 		return
 	}
+	a.stopTending()
 	a.mu.Lock()
 	callbacks := a.onUnmap
 	a.mu.Unlock()
@@ -115,7 +139,7 @@ func (a *Arena) Release() {
 		callback()
 	}
 	a.leave()
-	_ = unix.Munmap(a.memory)
+	a.unmap()
 	a.file.close(a.host)
 }
 
@@ -130,7 +154,7 @@ func (a *Arena) OnUnmap(callback func()) {
 // leave unlocks before it looks for others, so that of two processes that
 // leave together at least one knows that it was the last.
 func (a *Arena) leave() {
-	if a.header.Reader.Load() == 0 && a.header.ReaderHome.Load() == a.attachment {
+	if (a.header.Reader.Load() == 0 || a.severalReaders()) && a.header.ReaderHome.Load() == a.attachment {
 		a.header.ReaderHome.Store(0)
 	}
 	unlock(a.file.private, format.LockAttachment+int64(a.attachment))
@@ -141,9 +165,12 @@ func (a *Arena) leave() {
 		_ = unix.Unlink(a.file.path)
 	// With nobody left, a reader that is still open has died.
 	case a.header.Reader.Load()&1 == 0:
+		a.trimAllLanes()
 		a.header.Parked.Store(1)
 	}
 }
+
+func (a *Arena) severalReaders() bool { return len(a.places) > 1 }
 
 func (a *Arena) isShutDown() bool { return a.header.ShutDown.Load() != 0 }
 

@@ -144,7 +144,7 @@ func attachFile(f file, host Host) (a *Arena, err error) {
 		return nil, err
 	}
 	if err = a.join(); err != nil {
-		_ = unix.Munmap(a.memory)
+		a.unmap()
 		return nil, err
 	}
 	return a, nil
@@ -155,16 +155,21 @@ func mapFile(f file, g format.Geometry, host Host) (*Arena, error) {
 	if err != nil {
 		return nil, err
 	}
-	memory, err := unix.Mmap(f.fd, 0, int(g.FileSize()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	memory, err := platform.MapShared(f.fd, g.FileSize(), g.Reserved())
 	if err != nil {
-		return nil, systemError(err, "map the arena's %s", Bytes(g.FileSize()))
+		return nil, errMapping(err, g.FileSize())
 	}
-	platform.PreferHugePages(memory)
-	a := &Arena{geometry: g, host: host, file: f, memory: memory}
+	a := &Arena{geometry: g, host: host, file: f, memory: memory, reserved: g.Reserved()}
 	a.token = fmt.Sprintf(tokenFormat, g.ID, stat.Ino, os.Getpid(), f.fd) + f.path
 	a.header, a.lanes = g.Overlay(memory)
+	a.places = placesOf(a.header, g)
+	a.tending.lanes = make([]tendedLane, len(a.lanes))
 	a.refs.Store(1)
 	return a, nil
+}
+
+func errMapping(err error, size int64) error {
+	return systemError(err, "map the arena's %s of addresses, which a smaller limit or a higher `ulimit -v` may allow", Bytes(size))
 }
 
 // join shows this attachment to the other processes.

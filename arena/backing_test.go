@@ -15,7 +15,13 @@ import (
 
 func TestBadConfigsAreRefused(t *testing.T) {
 	for config, want := range map[Config]abi.Status{
-		{}:                                 abi.StatusInvalidArgument,
+		{Capacity: -1}:                     abi.StatusInvalidArgument,
+		{Limit: -1}:                        abi.StatusInvalidArgument,
+		{Limit: 4096}:                      abi.StatusInvalidArgument,
+		{Capacity: 64, Limit: 1 << 20}:     abi.StatusInvalidArgument,
+		{SegmentSize: 64}:                  abi.StatusInvalidArgument,
+		{Readers: -1}:                      abi.StatusInvalidArgument,
+		{Readers: 65}:                      abi.StatusLimit,
 		{Capacity: 64, Kind: 2}:            abi.StatusInvalidArgument,
 		{Capacity: 64, SegmentSize: 65}:    abi.StatusInvalidArgument,
 		{Capacity: 64, Lanes: -1}:          abi.StatusInvalidArgument,

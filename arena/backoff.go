@@ -20,7 +20,7 @@ const (
 
 // backOff waits for the reader to take half of a long backlog, and reports whether there was one.
 func (w *Writer) backOff() bool {
-	taken, waiter := w.lane.Taken.Load(), &w.waiter
+	taken, waiter := w.lane.Oldest(), &w.waiter
 	half, start := (w.producer.Committed()-taken)/2, waiter.clock
 	if 2*half < leastBacklog || waiter.timeout == 0 || waiter.cancelled.Load() {
 		return false
@@ -32,7 +32,7 @@ func (w *Writer) backOff() bool {
 	} else {
 		w.sleepUntilTaken(taken+half, waiter.within(min(2*w.backoff, longestBackoff)))
 	}
-	w.backoff = nextBackoff(waiter.clock-start, w.lane.Taken.Load()-taken, half)
+	w.backoff = nextBackoff(waiter.clock-start, w.lane.Oldest()-taken, half)
 	return true
 }
 
@@ -40,8 +40,8 @@ func (w *Writer) sleepUntilTaken(sequence uint64, limit time.Duration) {
 	w.lane.WakeAt.Store(sequence)
 	w.lane.WriterBell.Store(1)
 	// A wake that came just before the bell was set costs only the rest of the limit.
-	if w.lane.Taken.Load() < sequence {
-		platform.Sleep(&w.lane.WriterBell, limit, limit)
+	if w.lane.Oldest() < sequence {
+		platform.Sleep(&w.lane.WriterBell, 1, limit, limit)
 	}
 	w.lane.WriterBell.Store(0)
 	w.lane.WakeAt.Store(0)
@@ -56,16 +56,16 @@ func nextBackoff(last time.Duration, taken, wanted uint64) time.Duration {
 }
 
 // wakeWriter follows the return of a unit.
-func wakeWriter(lane *format.Lane) {
-	if lane.WriterBell.Load() != 0 && lane.WakeAt.Load() <= lane.Taken.Load() {
+func wakeWriter(lane *format.Lane, group *format.Group) {
+	if lane.WriterBell.Load() != 0 && lane.WakeAt.Load() <= group.Taken.Load() {
 		ring(&lane.WriterBell)
 	}
 	ring(&lane.WriterPollBell)
 }
 
 // recallWriter follows the taking of a unit, since the reader may now hold all that it takes.
-func recallWriter(lane *format.Lane) {
+func recallWriter(lane *format.Lane, group *format.Group) {
 	if lane.WakeAt.Load() != 0 {
-		wakeWriter(lane)
+		wakeWriter(lane, group)
 	}
 }

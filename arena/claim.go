@@ -1,6 +1,8 @@
 package arena
 
 import (
+	"time"
+
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
@@ -39,6 +41,7 @@ func (a *Arena) OpenWriter(lane int) (*Writer, error) {
 	}
 	w, err := a.claimLane(lock, lane)
 	if err != nil {
+		a.countEndpoints(-1)
 		a.closeEndpoint(lock)
 	}
 	return w, err
@@ -51,10 +54,14 @@ func (a *Arena) openEndpoint() (int, error) {
 		return -1, errClosed("arena")
 	}
 	lock, err := -1, a.checkHeader()
+	if !a.countEndpoints(1) {
+		err = errClosed("arena")
+	}
 	if err == nil {
 		lock, err = a.host.reopen(a.file.fd)
 	}
 	if err != nil {
+		a.countEndpoints(-1)
 		a.Release()
 	}
 	return lock, err
@@ -107,24 +114,53 @@ func (a *Arena) takeOver(lock int, lane *format.Lane) (*Writer, error) {
 		return nil, abi.Errorf(abi.StatusLimit, "lane %d has had its limit of %d writers; create the arena again",
 			lane.Index, format.MaxIncarnation).InLane(lane.Index)
 	}
-	platform.Prefault(a.memory[a.geometry.TablesOffset(lane.Index)&^(format.PageSize-1) : a.geometry.TablesOffset(lane.Index+1)])
-	platform.Prefault(a.Data()[lane.Base&^(format.PageSize-1) : lane.Base+lane.Capacity])
-	producer, err := queue.NewProducer(lane)
+	if err := lockSpace(lock, lane); err != nil {
+		return nil, err
+	}
+	space, err := a.manageSpace(lane)
 	if err != nil {
 		return nil, err
 	}
+	producer := space.producer
+	a.prefault(lane, producer.Steps())
 	w := &Writer{
-		arena: a, lane: lane, lock: lock, producer: producer, data: a.Data(), copy: a.host.newCopy(), patrol: newPatrol(),
+		arena: a, lane: lane, lock: lock, space: space, producer: producer, data: a.Data(), copy: a.host.newCopy(), patrol: newPatrol(),
 		// Epochs never fall along a lane, even after a writer that ran ahead.
-		epoch:       max(a.header.Epoch.Load(), producer.LastEpoch()),
+		epoch:       max(a.epochToJoin(before), producer.LastEpoch()),
 		label:       queue.Label{Incarnation: before.Incarnation() + 1, Restarts: lane.Restarts.Load()},
-		collectable: min(lazyBytes, lane.Capacity/256),
+		collectable: min(lazyBytes, space.most/256),
 	}
-	w.waiter.init(&lane.WriterBell, len(a.lanes)+1)
+	w.waiter.init(&lane.WriterBell, len(a.lanes)+len(a.places))
 	lane.Starved.Store(0)
 	lane.WakeAt.Store(0)
 	lane.History[before.Incarnation()%format.HistorySize].Store(uint64(before))
 	w.publish(format.PhaseActive)
 	a.wakeReader()
+	if lane.Growing || a.severalReaders() || producer.HasSteps() {
+		space.share()
+		space.leave()
+	}
 	return w, nil
+}
+
+// lockSpace waits for any process that is tending the lane.
+func lockSpace(lock int, lane *format.Lane) error {
+	const patience = 10 * time.Second
+	for start := now(); now()-start < patience; time.Sleep(time.Millisecond) {
+		if locked, err := tryLock(lock, format.LockSpace+int64(lane.Index), platform.Exclusive); locked || err != nil {
+			return err
+		}
+	}
+	return abi.Errorf(abi.StatusBusy, "a process that was giving back the memory of lane %d has stopped; let it go on, or kill it",
+		lane.Index).InLane(lane.Index)
+}
+
+func (a *Arena) prefault(lane *format.Lane, steps []Extent) {
+	if !lane.Growing {
+		platform.Prefault(a.memory[a.geometry.TablesOffset(lane.Index)&^(format.PageSize-1) : a.geometry.TablesOffset(lane.Index+1)])
+		platform.Prefault(a.Data()[lane.Base&^(format.PageSize-1) : lane.Base+lane.Capacity])
+	}
+	for _, step := range steps {
+		platform.Prefault(a.Data()[step.Offset:][:step.Size])
+	}
 }

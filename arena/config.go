@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 
-	"golang.org/x/sys/unix"
-
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
@@ -27,50 +25,114 @@ const (
 type Config struct {
 	Kind  Kind
 	Lanes int
-	// Capacity is the bytes of each lane.
+	// Capacity is the bytes of each lane, which are reserved at once. An arena
+	// with none is growing: it takes memory as it needs it, and gives it back.
 	Capacity int64
-	// SegmentSize is what a pool reserves for a unit of unknown size; by
-	// default the whole capacity.
+	// SegmentSize is what a pool with a capacity reserves for a unit of unknown
+	// size; by default the whole capacity.
 	SegmentSize int64
 	// MaxUnits bounds each lane's unread and held units; by default one for
-	// every 4 KiB of capacity, and at least 256.
+	// every 4 KiB of capacity, and at least 256. In a growing arena it bounds only
+	// the unread ones, by default to 16,384.
 	MaxUnits int
-	// MemoSize is the bytes of each lane's Unit.Memo; by default 128 KiB.
+	// MemoSize is the bytes of each lane's Unit.Memo; by default 128 KiB, or
+	// 4 KiB with several readers.
 	MemoSize int64
 	// Name is a plain name or a path. An arena with none is anonymous.
 	Name string
+	// Limit bounds all the memory of a growing arena. What the system has free
+	// bounds it in any case.
+	Limit int64
+	// Readers is how many may be open at once. Each unit goes to one of them,
+	// or in a Broadcast to all.
+	Readers   int
+	Broadcast bool
 }
 
 func (c Config) geometry() (format.Geometry, error) {
 	if err := c.check(); err != nil {
 		return format.Geometry{}, err
 	}
-	capacity, segment := format.Align(c.Capacity, format.Alignment), format.Align(c.SegmentSize, format.Alignment)
-	if segment == 0 {
-		segment = capacity
-	} else {
-		// Rounding must not cost the pool a segment.
-		capacity = max(capacity, c.Capacity/c.SegmentSize*segment)
-	}
-	units := int64(c.MaxUnits)
-	if units == 0 {
-		units = min(max(capacity/4096, capacity/segment, 256), format.MaxUnits)
-	}
 	var id [8]byte
 	_, _ = rand.Read(id[:])
-	return format.Geometry{
-		Kind: uint32(c.Kind), Lanes: uint32(max(c.Lanes, 1)), MaxUnits: uint32(units),
-		MemoSize: format.Align(cmp.Or(c.MemoSize, 128<<10), format.MemoAlignment),
-		Capacity: capacity, SegmentSize: segment, ID: binary.LittleEndian.Uint64(id[:]),
-	}.Sealed(), nil
+	g := format.Geometry{
+		Version: format.Version, Kind: uint32(c.Kind), Lanes: uint32(max(c.Lanes, 1)), Limit: c.Limit,
+		ID: binary.LittleEndian.Uint64(id[:]),
+	}
+	memo := int64(128 << 10)
+	if c.Readers > 1 {
+		g.Readers, memo = uint32(c.Readers), format.MemoAlignment
+		if c.Broadcast {
+			g.Broadcast = 1
+		}
+	}
+	var units int64
+	if c.Capacity > 0 {
+		c.sizeFixed(&g)
+		units = min(max(g.Capacity/4096, g.Capacity/g.SegmentSize, 256), format.MaxUnits)
+	} else {
+		if err := c.sizeGrowing(&g); err != nil {
+			return g, err
+		}
+		// The tables must leave most of a small limit to the units.
+		share := cmp.Or(c.Limit/int64(g.Lanes), format.MaxCapacity)
+		units, memo = min(max(share/4096, 256), 16384), min(memo, share/16+1)
+	}
+	g.MaxUnits = uint32(cmp.Or(int64(c.MaxUnits), units))
+	g.MemoSize = format.Align(cmp.Or(c.MemoSize, memo), format.MemoAlignment)
+	return g.Sealed(), nil
+}
+
+func (c Config) sizeFixed(g *format.Geometry) {
+	g.Capacity, g.SegmentSize = format.Align(c.Capacity, g.Grain()), format.Align(c.SegmentSize, g.Grain())
+	if g.SegmentSize == 0 {
+		g.SegmentSize = g.Capacity
+	} else {
+		// Rounding must not cost the pool a segment.
+		g.Capacity = max(g.Capacity, c.Capacity/c.SegmentSize*g.SegmentSize)
+	}
+	// Between them, the capacity and as much again always have a long enough run
+	// for a reader that holds all but two of its largest units.
+	g.Spare = spareFor(g, format.Align(g.Capacity, format.Granule)+2*format.Granule, 16)
+}
+
+func (c Config) sizeGrowing(g *format.Geometry) error {
+	// The addresses beyond the memory itself are for the gaps between steps. An
+	// arena that states no limit may be one of hundreds.
+	want, shares := 2*platform.InstalledMemory(), int64(64)
+	if c.Limit > 0 && c.Limit < want {
+		want, shares = min(4*c.Limit, want), 4
+	}
+	if g.Spare = spareFor(g, format.Align(want, format.Granule), shares); g.Spare == 0 {
+		return abi.Errorf(abi.StatusNoMemory, "no addresses are left for the arena; raise `ulimit -v` and `ulimit -f`")
+	}
+	g.Slots = min(max(g.Spare/max(g.Grain(), 512), 1024), format.MaxSlots)
+	return nil
+}
+
+// spareFor cuts the spare addresses of a lane down to what the process can afford.
+func spareFor(g *format.Geometry, want, shares int64) int64 {
+	lanes := int64(g.Lanes)
+	all := platform.Addresses(min(want, format.MaxCapacity/lanes)*lanes, g.Capacity*lanes, shares)
+	return all / lanes &^ (format.Granule - 1)
 }
 
 func (c Config) check() error {
 	switch {
 	case c.Kind != Pool && c.Kind != Ring:
 		return abi.Errorf(abi.StatusInvalidArgument, "%d is no kind of arena; choose a pool or a ring", c.Kind)
-	case c.Capacity <= 0:
-		return abi.Errorf(abi.StatusInvalidArgument, "an arena's capacity must be positive, not %d", c.Capacity)
+	case c.Capacity < 0:
+		return abi.Errorf(abi.StatusInvalidArgument, "an arena's capacity must be positive, or 0 for one that grows, not %d", c.Capacity)
+	case c.Limit < 0:
+		return abi.Errorf(abi.StatusInvalidArgument, "an arena's limit must be positive, or 0 for none, not %d", c.Limit)
+	case c.Limit > 0 && c.Capacity > 0:
+		return abi.Errorf(abi.StatusInvalidArgument, "a limit is for an arena that grows; give a capacity or a limit, not both")
+	case c.SegmentSize > 0 && c.Capacity == 0:
+		return abi.Errorf(abi.StatusInvalidArgument, "an arena that grows has no segments; give a capacity, or no segment size")
+	case c.Readers < 0:
+		return abi.Errorf(abi.StatusInvalidArgument, "an arena cannot have %d readers", c.Readers)
+	case c.Readers > format.MaxReaders:
+		return abi.Errorf(abi.StatusLimit, "%d readers pass the limit of %d for one arena", c.Readers, format.MaxReaders)
 	case c.Lanes < 0 || c.MaxUnits < 0:
 		return abi.Errorf(abi.StatusInvalidArgument, "an arena cannot have %d lanes of %d units", c.Lanes, c.MaxUnits)
 	case c.SegmentSize < 0 || c.SegmentSize > c.Capacity:
@@ -89,57 +151,4 @@ func (c Config) check() error {
 			Bytes(c.Capacity), Bytes(format.MaxCapacity))
 	}
 	return nil
-}
-
-// Host lets the embedding program supply services. Every field is optional.
-type Host struct {
-	// NewCopy is called for each writer. Its result fills dst, which is in the
-	// arena, from src of the same length.
-	NewCopy func() func(dst, src []byte)
-	// OpenPrivate opens a descriptor that a forked child must not keep, because
-	// an inherited lock would make a dead parent look alive.
-	OpenPrivate  func(path string, flags int) (int, error)
-	ClosePrivate func(fd int)
-}
-
-func (h Host) newCopy() func(dst, src []byte) {
-	if h.NewCopy != nil {
-		return h.NewCopy()
-	}
-	return func(dst, src []byte) { copy(dst, src) }
-}
-
-// reopen returns a private open file description of fd's file, to lock through.
-func (h Host) reopen(fd int) (int, error) {
-	open := h.OpenPrivate
-	if open == nil {
-		open = func(path string, flags int) (int, error) { return unix.Open(path, flags, 0) }
-	}
-	path, err := platform.PathOf(fd)
-	private := -1
-	if err == nil {
-		err = platform.Retry(func() (err error) {
-			private, err = open(path, unix.O_RDWR|unix.O_CLOEXEC)
-			return err
-		})
-	}
-	if err != nil {
-		return -1, systemError(err, "open the arena again as %s", path)
-	}
-	if !sameFile(fd, private) {
-		h.closePrivate(private)
-		return -1, abi.Errorf(abi.StatusNotFound, "%s is no longer this arena; open writers and readers before unlinking it", path)
-	}
-	return private, nil
-}
-
-// closePrivate unlocks first, in case a child that forked behind the host's
-// back, or has yet to run its fork handler, shares the description.
-func (h Host) closePrivate(fd int) {
-	platform.UnlockAll(fd)
-	if h.ClosePrivate != nil {
-		h.ClosePrivate(fd)
-		return
-	}
-	_ = unix.Close(fd)
 }

@@ -1,8 +1,8 @@
 package arena
 
 import (
+	"cmp"
 	"os"
-	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,8 +13,8 @@ import (
 	"arrowdev/internal/host/memory"
 )
 
-// Create makes an arena and reserves all of its memory. It replaces a named
-// arena that no process is attached to, and refuses with StatusBusy otherwise.
+// Create makes an arena and reserves the memory of its capacity. It replaces a
+// named arena that no process is attached to, and refuses with StatusBusy otherwise.
 func Create(config Config, host Host) (*Arena, error) {
 	g, err := config.geometry()
 	if err != nil {
@@ -117,19 +117,37 @@ func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = platform.Reserve(f.fd, a.memory); err != nil {
-		err = systemError(err, "reserve %s for the arena", Bytes(g.FileSize()))
-	} else {
+	if err = a.reserve(); err == nil {
 		a.header.Geometry = g
 		a.header.ReaderHome.Store(1)
 		// Joining turns the exclusive lock into a shared one, which lets others in.
 		err = a.join()
 	}
 	if err != nil {
-		_ = unix.Munmap(a.memory)
+		a.unmap()
 		return nil, err
 	}
+	a.tendAllLanes()
 	return a, nil
+}
+
+// reserve gives a new arena the memory that it starts with.
+func (a *Arena) reserve() error {
+	err := platform.Reserve(a.file.fd, 0, a.memory[:a.geometry.Reserved()])
+	for i := 0; a.geometry.Growing() && i < len(a.lanes) && err == nil; i++ {
+		lane := &a.lanes[i]
+		for _, pages := range lane.FirstPages() {
+			err = cmp.Or(err, platform.Allocate(a.file.fd, pages.Offset, pages.Size))
+		}
+		if err == nil {
+			lane.Ready[format.ByEntry].Store(format.FirstEntries)
+			lane.Backed.Store(uint64(lane.TableBytes()))
+		}
+	}
+	if err != nil {
+		return systemError(err, "reserve %s for the arena", Bytes(a.geometry.FirstSize()))
+	}
+	return nil
 }
 
 // size writes the magic number first, so that a file whose creator was killed
@@ -148,11 +166,12 @@ func (f file) size(size int64) error {
 }
 
 func checkRoom(f file, g format.Geometry) error {
-	size, directory := g.FileSize(), ""
-	if f.path != "" {
-		directory = filepath.Dir(f.path)
+	size := g.FirstSize()
+	if least := size + int64(g.Lanes)*2*format.Granule; g.Limit > 0 && g.Limit < least {
+		return abi.Errorf(abi.StatusInvalidArgument, "a limit of %s leaves no room for units; give at least %s, or fewer writers",
+			Bytes(g.Limit), Bytes(least))
 	}
-	for _, limit := range MemoryLimits(directory) {
+	for _, limit := range MemoryLimits(f.directory()) {
 		if limit.Free < size {
 			need, have := contrast(size, limit.Free)
 			return abi.Errorf(abi.StatusNoMemory,
@@ -164,7 +183,9 @@ func checkRoom(f file, g format.Geometry) error {
 	return nil
 }
 
-// MemoryLimit is a bound, in bytes, that Create checks an arena against.
+const fileSystemSource = "the file system of "
+
+// MemoryLimit is a bound, in bytes, that an arena is checked against.
 type MemoryLimit = memory.Limit
 
 // MemoryLimits lists the bounds on a named arena in a directory, or with "" on
@@ -173,7 +194,7 @@ type MemoryLimit = memory.Limit
 func MemoryLimits(directory string) []MemoryLimit {
 	var limits []MemoryLimit
 	if total, free := platform.Space(directory); total > 0 {
-		limits = append(limits, MemoryLimit{Source: "the file system of " + directory, Total: total, Free: free})
+		limits = append(limits, MemoryLimit{Source: fileSystemSource + directory, Total: total, Free: free})
 	}
 	return append(limits, memory.Limits(os.DirFS("/"))...)
 }

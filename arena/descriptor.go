@@ -22,7 +22,7 @@ func (r *Reader) Descriptor() (int, error) {
 	}
 	if r.poller == nil {
 		p := &readerPoller{lane: anyLane}
-		err := p.start(&r.arena.header.PollBell, func(watched time.Duration) time.Duration {
+		err := p.start(r.bellAt(&r.arena.header.PollBell), func(watched time.Duration) time.Duration {
 			if r.hasNews(p.lane) {
 				return 0
 			}
@@ -52,7 +52,7 @@ func (r *Reader) pollFor(lane int) {
 	}
 	if lane != r.poller.lane {
 		r.poller.lane = lane
-		ring(r.poller.bell)
+		ring(r.poller.bell.Uint32)
 	}
 	r.poller.rearm()
 }
@@ -61,14 +61,14 @@ func (r *Reader) pollFor(lane int) {
 // no space. It shares nothing with the writer, whose calls therefore take no lock.
 type writerPoller struct {
 	poller
-	returns queue.Returns
-	epoch   uint64
-	retryAt time.Duration
+	progress queue.Progress
+	epoch    uint64
+	retryAt  time.Duration
 }
 
 // Descriptor returns a descriptor to poll after a call has timed out for want
 // of space, which clears it. It is readable once the call is worth repeating:
-// a unit has returned, the epoch has ended or the arena has been shut down.
+// a unit has returned or made room by being read, the epoch has ended or the arena has been shut down.
 //
 // It also turns readable within half a second regardless. The repeated call
 // finds out whether the reader has died, and shows a live one that this writer
@@ -80,10 +80,12 @@ func (w *Writer) Descriptor() (int, error) {
 	if w.poller == nil {
 		a, p := w.arena, &writerPoller{}
 		if w.lane.Starved.Load() != 0 {
+			w.space.enter()
 			p.note(w)
+			w.space.leave()
 		}
-		err := p.start(&w.lane.WriterPollBell, func(time.Duration) time.Duration {
-			if p.returns.Changed() || a.isShutDown() || a.header.Epoch.Load() > p.epoch {
+		err := p.start(bell{Uint32: &w.lane.WriterPollBell}, func(time.Duration) time.Duration {
+			if p.progress.Changed() || a.isShutDown() || a.header.Epoch.Load() > p.epoch {
 				return 0
 			}
 			return p.retryAt - now()
@@ -97,7 +99,7 @@ func (w *Writer) Descriptor() (int, error) {
 }
 
 func (p *writerPoller) note(w *Writer) {
-	w.producer.NoteReturns(&p.returns)
+	w.producer.NoteProgress(&p.progress, w.takenAtTry)
 	p.epoch, p.retryAt = w.label.Epoch, now()+w.waiter.nextSleep()
 }
 

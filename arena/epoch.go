@@ -52,12 +52,54 @@ func (r *Reader) Reset() error {
 // NextEpoch gives up the present epoch at any point. Its unread units are
 // dropped, its writers' next or blocked calls are cancelled, and every lane is
 // awaited again. Held units stay valid.
+//
+// Each of several readers has its own epoch. The writers are cancelled, and a work
+// queue's units dropped, once all of them have left it.
 func (r *Reader) NextEpoch() error {
 	if err := r.enter(anyLane); err != nil {
 		return err
 	}
 	defer r.exit()
 	return r.startEpoch(r.epoch + 1)
+}
+
+// firstWantedEpoch is the earliest whose units this reader must not drop: in a
+// work queue they may be for another.
+func (r *Reader) firstWantedEpoch() uint64 {
+	if r.arena.geometry.Broadcast != 0 {
+		return r.epoch
+	}
+	return min(r.epoch, r.arena.header.Epoch.Load())
+}
+
+// advanceEpoch brings the arena's epoch up to the earliest of several readers'.
+// A broadcast also waits for those that have yet to start.
+func (a *Arena) advanceEpoch() {
+	if !a.severalReaders() {
+		return
+	}
+	census, earliest := a.takeCensus(), uint64(format.MaxEpoch)
+	for i := range a.places {
+		if state := census.states[i]; state == ReaderOpen || state == ReaderUnclaimed && a.geometry.Broadcast != 0 {
+			earliest = min(earliest, a.places[i].epoch.Load())
+		}
+	}
+	for epoch := a.header.Epoch.Load(); epoch < earliest && earliest < format.MaxEpoch; epoch = a.header.Epoch.Load() {
+		if a.header.Epoch.CompareAndSwap(epoch, earliest) {
+			a.wakeWriters()
+			a.wakeReader()
+		}
+	}
+}
+
+// epochToJoin is that of a new writer. After one that finished an epoch, it is the
+// next as soon as any reader has gone on to it.
+func (a *Arena) epochToJoin(before format.Status) uint64 {
+	epoch := a.header.Epoch.Load()
+	for i := range a.places {
+		epoch = max(epoch, min(a.places[i].epoch.Load(), before.Epoch()))
+	}
+	return epoch
 }
 
 func (r *Reader) startEpoch(epoch uint64) error {
@@ -69,11 +111,12 @@ func (r *Reader) startEpoch(epoch uint64) error {
 	r.setTurn(0)
 	// The epoch changes before any space returns, so that a blocked writer wakes
 	// to a cancellation.
-	r.arena.header.Epoch.Store(epoch)
+	r.place.epoch.Store(epoch)
+	r.arena.advanceEpoch()
 	r.arena.wakeWriters()
 	for i := range r.lanes {
 		l := &r.lanes[i]
-		if _, err := l.dropBefore(math.MaxUint64, epoch); err != nil {
+		if _, err := l.dropBefore(math.MaxUint64, r.firstWantedEpoch()); err != nil {
 			return err
 		}
 		l.noteFinishedExit(epoch)

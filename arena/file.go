@@ -37,6 +37,14 @@ func (f file) close(host Host) {
 	_ = unix.Close(f.fd)
 }
 
+// directory is empty for a file with no path.
+func (f file) directory() string {
+	if f.path == "" {
+		return ""
+	}
+	return filepath.Dir(f.path)
+}
+
 func unlock(fd int, at int64) { _, _ = platform.SetLock(fd, at, platform.Unlocked) }
 
 func tryLock(fd int, at int64, to platform.Lock) (bool, error) {

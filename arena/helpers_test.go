@@ -11,7 +11,7 @@ import (
 )
 
 // patience bounds waits that should end at once on an idle machine.
-const patience = 20 * time.Second
+const patience = 2 * time.Minute
 
 func ok(t testing.TB, err error) {
 	t.Helper()
@@ -130,6 +130,7 @@ func untilBlocked(t testing.TB, a *Arena, lane int) {
 
 // kill leaves a lane as its writer's death would.
 func (w *Writer) kill() {
+	w.space.withdraw()
 	w.arena.closeEndpoint(w.lock)
 	w.phase = format.PhaseClosed
 }

@@ -3,7 +3,6 @@ package arena
 import (
 	"errors"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -24,13 +23,13 @@ type poller struct {
 	// look returns how long to sleep before the next look, or no more than zero
 	// to make the pipe readable. Its argument is how long the poller has watched.
 	look  func(watched time.Duration) time.Duration
-	bell  *atomic.Uint32
+	bell  bell
 	armed chan struct{}
 	done  chan struct{}
 }
 
 // start takes a first look and begins to watch.
-func (p *poller) start(bell *atomic.Uint32, look func(watched time.Duration) time.Duration) error {
+func (p *poller) start(bell bell, look func(watched time.Duration) time.Duration) error {
 	if err := p.openPipe(); err != nil {
 		return systemError(err, "make a pipe to poll")
 	}
@@ -66,15 +65,15 @@ func (p *poller) run() {
 	defer close(p.done)
 	for range p.armed {
 		for start := now(); ; {
-			p.bell.Store(1)
+			value := p.bell.arm()
 			watched := now() - start
 			length := p.check(watched)
 			if length <= 0 {
 				break
 			}
-			platform.Sleep(p.bell, length, watched)
+			platform.Sleep(p.bell.Uint32, value, length, watched)
 		}
-		p.bell.Store(0)
+		p.bell.disarm()
 	}
 }
 
@@ -113,7 +112,7 @@ func (p *poller) stop() {
 	p.stopped = true
 	p.mu.Unlock()
 	close(p.armed)
-	ring(p.bell)
+	ring(p.bell.Uint32)
 	<-p.done
 	p.closePipe()
 }

@@ -1,14 +1,14 @@
 package arena
 
 import (
-	"math"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
-	"arrowdev/arena/internal/queue"
 )
 
 // anyLane stands for all lanes.
@@ -29,17 +29,30 @@ type ReaderConfig struct {
 	// OpenReader also shows it the unit that a dead reader took last, and may not
 	// have dealt with. It must not call the reader.
 	Dropped func(*Unit)
+	// Unclaimed hears, once for each lane, that the reader has waited UnclaimedAfter
+	// (by default 30 s) for a lane that no writer has ever claimed. It must not call
+	// the reader, and with a Descriptor may run on another goroutine.
+	Unclaimed      func(lane int)
+	UnclaimedAfter time.Duration
 }
 
-// Reader is the reading end of an arena. It is for one goroutine at a time,
+// Reader is a reading end of an arena. It is for one goroutine at a time,
 // except for Cancel.
 type Reader struct {
-	arena       *Arena
-	config      ReaderConfig
-	lock        int
-	incarnation uint64
-	data        []byte
-	lanes       []readerLane
+	arena  *Arena
+	config ReaderConfig
+	lock   int
+	place  *place
+	// holder marks this reader's units, and names its lock.
+	holder uint32
+	data   []byte
+	// private is set in a broadcast.
+	private *privateData
+	// unitsMu guards the lanes' tables of units against a fork, and orders calls of Unit.Private.
+	unitsMu sync.Mutex
+	// tended is whether the arena's background care has been asked for.
+	tended bool
+	lanes  []readerLane
 	// undrained counts the lanes that still have references.
 	undrained atomic.Int64
 	closed    bool
@@ -55,55 +68,54 @@ type Reader struct {
 	poller *readerPoller
 }
 
-// OpenReader claims the reading end. A reader that replaces another gets the
-// unread units, and returns the space of those that a dead one held.
+// OpenReader claims a reader's place. A reader that replaces another gets the
+// unread units, and the space of those that a dead one held returns.
 func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 	lock, err := a.openEndpoint()
 	if err != nil {
 		return nil, err
 	}
-	incarnation, err := a.claimReading(lock)
+	r := &Reader{
+		arena: a, config: config, lock: lock, data: a.Data(), lanes: make([]readerLane, len(a.lanes)),
+		watch: watch{patrol: newPatrol(), vacantSince: now()},
+	}
+	if a.geometry.Broadcast != 0 {
+		r.private, err = a.mapPrivately()
+	}
+	if err == nil {
+		err = r.claimPlace()
+	}
 	if err != nil {
+		r.private.close()
+		a.countEndpoints(-1)
 		a.closeEndpoint(lock)
 		return nil, err
 	}
-	platform.Prefault(a.memory)
-	r := &Reader{
-		arena: a, config: config, lock: lock, incarnation: incarnation, data: a.Data(),
-		lanes: make([]readerLane, len(a.lanes)), epoch: a.header.Epoch.Load(),
-		turn:  int(a.header.Turn.Load() % uint64(len(a.lanes))),
-		watch: watch{patrol: newPatrol(), vacantSince: now()},
-	}
-	r.waiter.init(&a.header.ReaderBell, len(a.lanes)+1)
+	platform.Prefault(a.memory[:a.geometry.Reserved()])
+	r.turn = int(a.header.Turn.Load() % uint64(len(a.lanes)))
+	r.waiter.init(&a.header.ReaderBell, len(a.lanes)+len(a.places))
+	r.waiter.bell = r.bellAt(&a.header.ReaderBell)
 	r.undrained.Store(int64(len(r.lanes)))
 	for i := range r.lanes {
-		l := &r.lanes[i]
-		l.Lane, l.reader, l.settled = &a.lanes[i], r, min(a.lanes[i].Settled.Load(), format.MaxIncarnation)
-		l.queue = queue.NewConsumer(l.Lane, uint32(incarnation))
-		l.units = make([]*[unitsPerGroup]Unit, (len(l.Records)+unitsPerGroup-1)/unitsPerGroup)
-		l.refs.Store(1)
-		l.dropLastOrphan()
-		l.returnOrphans()
-		r.watch.inherited = r.watch.inherited || l.inherited
+		r.lanes[i].open(r, &a.lanes[i])
+		r.watch.inherited = r.watch.inherited || r.lanes[i].inherited
 	}
+	a.mu.Lock()
+	a.readers = append(a.readers, r)
+	a.mu.Unlock()
+	a.tendAllLanes()
+	enrol(a)
 	return r, nil
 }
 
-func (a *Arena) claimReading(lock int) (incarnation uint64, err error) {
-	locked, err := tryLock(lock, format.LockReader, platform.Exclusive)
-	if err != nil {
-		return 0, err
+// Place is the reader's number among the arena's readers.
+func (r *Reader) Place() int { return r.place.index }
+
+func (r *Reader) bellAt(word *atomic.Uint32) bell {
+	if r.arena.severalReaders() {
+		return bell{word, r.holder<<1 | 1}
 	}
-	if !locked {
-		return 0, abi.Errorf(abi.StatusBusy, "the arena has a reader already; close that one first")
-	}
-	incarnation = a.header.Reader.Load()>>1%math.MaxUint32 + 1
-	if _, err := tryLock(lock, format.LockHolder+int64(incarnation), platform.Shared); err != nil {
-		return 0, err
-	}
-	a.header.ReaderHome.Store(a.attachment)
-	a.header.Reader.Store(incarnation<<1 | 1)
-	return incarnation, nil
+	return bell{Uint32: word}
 }
 
 // Next waits for a unit from one lane, or from any if lane is -1. The caller
@@ -116,7 +128,9 @@ func (r *Reader) Next(lane int, timeout time.Duration) (*Unit, error) {
 	// A unit that lies ready behind no idle lane costs not even a look at the clock.
 	found := r.look(lane)
 	if found.verdict == ready && !found.passed && !r.watch.inherited {
-		return r.deliver(found, lane)
+		if u, err := r.deliver(found, lane); u != nil || err != nil {
+			return u, err
+		}
 	}
 	r.waiter.begin(timeout)
 	defer r.stopWaiting(lane)
@@ -159,9 +173,10 @@ func (r *Reader) look(lane int) finding {
 	return found
 }
 
+// deliver returns no unit and no error if another reader took it first.
 func (r *Reader) deliver(found finding, lane int) (*Unit, error) {
 	u, err := found.lane.take()
-	if err != nil {
+	if u == nil {
 		return nil, err
 	}
 	r.sawEnd = false
@@ -175,7 +190,9 @@ func (r *Reader) setTurn(lane int) {
 	if r.turn = lane; lane == len(r.lanes) {
 		r.turn = 0
 	}
-	r.arena.header.Turn.Put(uint64(r.turn))
+	if !r.arena.severalReaders() {
+		r.arena.header.Turn.Put(uint64(r.turn))
+	}
 }
 
 func (r *Reader) await(lane int) (*Unit, error) {
@@ -191,14 +208,17 @@ func (r *Reader) await(lane int) (*Unit, error) {
 		case found.err != nil:
 			return nil, found.err
 		case found.verdict == stale:
-			if err := found.lane.drop(); err != nil {
+			if _, err := found.lane.drop(); err != nil {
 				return nil, err
 			}
 			continue
 		case found.verdict == lost:
 			return nil, found.lane.reportLoss(r.epoch)
 		case found.verdict == ready:
-			return r.deliver(found, lane)
+			if u, err := r.deliver(found, lane); u != nil || err != nil {
+				return u, err
+			}
+			continue
 		}
 		if err := r.reasonToStop(found, lane, shutDown); err != nil {
 			return nil, err
@@ -241,9 +261,9 @@ func (r *Reader) stopWaiting(lane int) {
 }
 
 func (r *Reader) countBlocked(lane int) {
-	total := &r.arena.header.ReaderBlockedNs
+	total := r.place.blocked
 	if lane != anyLane {
-		total = &r.lanes[lane].ReaderBlockedNs
+		total = &r.lanes[lane].cursor.ReaderBlockedNs
 	}
 	total.Put(total.Load() + r.waiter.blocked())
 }
@@ -292,7 +312,7 @@ func (r *Reader) exit() {
 	}
 }
 
-// Close frees the reading end for another reader. Units that are held stay valid.
+// Close frees the place for another reader. Units that are held stay valid.
 func (r *Reader) Close() error {
 	if r.closed {
 		return errClosed("reader")
@@ -301,8 +321,9 @@ func (r *Reader) Close() error {
 	if r.poller != nil {
 		r.poller.stop()
 	}
-	r.arena.header.Reader.Store(r.incarnation << 1)
-	unlock(r.lock, format.LockReader)
+	r.place.state.Store(uint64(r.holder) << 1)
+	unlock(r.lock, format.LockReader+int64(r.place.index))
+	r.arena.countEndpoints(-1)
 	for i := range r.lanes {
 		if r.lanes[i].refs.Add(-1) == 0 {
 			r.laneDrained()
@@ -314,7 +335,13 @@ func (r *Reader) Close() error {
 // laneDrained keeps the holder's lock until the last unit has returned, so that
 // a later reader leaves those units alone.
 func (r *Reader) laneDrained() {
-	if r.undrained.Add(-1) == 0 {
-		r.arena.closeEndpoint(r.lock)
+	if r.undrained.Add(-1) != 0 {
+		return
 	}
+	a := r.arena
+	a.mu.Lock()
+	a.readers = slices.DeleteFunc(a.readers, func(other *Reader) bool { return other == r })
+	a.mu.Unlock()
+	r.private.close()
+	a.closeEndpoint(r.lock)
 }

@@ -10,17 +10,19 @@ import (
 	"arrowdev/arena/internal/queue"
 )
 
-// Units are made in groups when their slots are first used. A writer prefers
+// Units are made in blocks when their slots are first used. A writer prefers
 // slots that it has used before, so a lane soon has all that it needs.
-const unitsPerGroup = 64
+const unitsPerBlock = 64
 
 // readerLane is the reader's side of one lane.
 type readerLane struct {
 	*format.Lane
 	reader *Reader
+	cursor *format.Cursor
+	group  *format.Group
 	queue  queue.Consumer
 	head   queue.Head
-	units  []*[unitsPerGroup]Unit
+	units  []*[unitsPerBlock]Unit
 
 	// refs counts the held units, plus one while the reader is open.
 	refs atomic.Int64
@@ -39,6 +41,20 @@ type readerLane struct {
 	starvedAt time.Duration
 	// inherited is whether earlier readers may still hold units.
 	inherited bool
+	// neverClaimed is how long the reader has waited for the lane's first writer.
+	neverClaimed time.Duration
+}
+
+func (l *readerLane) open(r *Reader, lane *format.Lane) {
+	l.Lane, l.reader, l.cursor, l.group = lane, r, lane.Cursors[r.place.index], lane.GroupOf(r.place.index)
+	l.settled = min(l.cursor.Settled.Load(), format.MaxIncarnation)
+	l.queue = queue.NewConsumer(lane, l.group, r.holder)
+	l.refs.Store(1)
+	// With several readers, whoever manages the lane's space returns what dead ones held.
+	if !r.arena.severalReaders() {
+		l.dropLastOrphan()
+		l.returnOrphans()
+	}
 }
 
 // verdict is what a lane has for the reader in the present epoch.
@@ -60,13 +76,14 @@ func (l *readerLane) inspect(epoch uint64) (verdict, error) {
 	// The status is read first: a queue that is empty afterwards holds nothing
 	// that was committed before that status was set.
 	status := l.LoadStatus()
-	if l.queue.Pending() {
-		if err := l.queue.Peek(&l.head); err != nil {
-			return idle, err
-		}
+	if found, err := l.queue.Peek(&l.head); found || err != nil {
 		switch {
+		case err != nil:
+			return idle, err
 		case l.head.Incarnation > l.settled+1 && l.lostBefore(l.head.Incarnation, epoch):
 			return lost, nil
+		case l.head.Epoch < epoch && l.head.Epoch >= l.reader.firstWantedEpoch():
+			return idle, nil
 		case l.head.Epoch < epoch:
 			return stale, nil
 		case l.head.Epoch > epoch:
@@ -91,7 +108,7 @@ func (l *readerLane) inspect(epoch uint64) (verdict, error) {
 	case unsettled && (died || status.Phase() == format.PhaseFailed):
 		l.loss = status
 		return lost, nil
-	case status.Epoch() > epoch || !unsettled && l.LostIn.Load() == epoch+1:
+	case status.Epoch() > epoch || !unsettled && l.cursor.LostIn.Load() == epoch+1:
 		return ended, nil
 	case unsettled && status.Attached():
 		return idle, nil
@@ -120,13 +137,13 @@ func (l *readerLane) lostBefore(incarnation, epoch uint64) bool {
 
 func (l *readerLane) settle(incarnation uint64) {
 	l.settled = incarnation
-	l.Settled.Store(incarnation)
+	l.cursor.Settled.Store(incarnation)
 }
 
 // reportLoss follows a verdict of lost, and is the only report of that loss.
 func (l *readerLane) reportLoss(epoch uint64) error {
 	incarnation := l.loss.Incarnation()
-	l.LostIn.Store(epoch + 1)
+	l.cursor.LostIn.Store(epoch + 1)
 	l.settle(incarnation)
 	if l.loss.Phase() != format.PhaseFailed {
 		return abi.Errorf(abi.StatusPeerDied,
@@ -153,9 +170,12 @@ func (a *Arena) writerIsDead(lane *format.Lane, status format.Status) bool {
 	return !a.isLocked(format.LockWriter+int64(lane.Index)) && lane.LoadStatus() == status
 }
 
-// take turns head into a unit with one reference.
+// take turns head into a unit with one reference, unless another reader takes it first.
 func (l *readerLane) take() (*Unit, error) {
-	head := &l.head
+	head, r := &l.head, l.reader
+	if !l.queue.Claim(head) {
+		return nil, nil //nolint:nilnil // losing the race is no error
+	}
 	u := l.unitAt(head.Ticket.Slot())
 	if u.state.Load() >= oneReference {
 		return nil, queue.Damaged(l.Lane, "a unit in the slot of one that is still held")
@@ -168,74 +188,92 @@ func (l *readerLane) take() (*Unit, error) {
 	u.Note = Note{Tag: head.Tag, Index: head.Index}
 	u.state.Store(oneReference | uint64(head.Ticket&parityBit))
 	l.refs.Add(1)
-	recallWriter(l.Lane)
+	recallWriter(l.Lane, l.group)
+	if r.arena.severalReaders() {
+		l.cursor.Units.Put(l.cursor.Units.Load() + 1)
+	}
+	if !r.tended && l.Backed.Load() != 0 {
+		r.tended = true
+		r.arena.startTending()
+	}
 	return u, nil
 }
 
 func (l *readerLane) unitAt(slot int) *Unit {
-	group := &l.units[slot/unitsPerGroup]
-	if *group == nil {
-		*group = new([unitsPerGroup]Unit)
-		for i := range *group {
-			u := &(*group)[i]
-			u.Lane, u.home, u.slot = l.Index, l, queue.Ticket(slot/unitsPerGroup*unitsPerGroup+i)<<1
-			u.shape.Extents = u.first[:0]
-		}
+	if slot/unitsPerBlock >= len(l.units) || l.units[slot/unitsPerBlock] == nil {
+		l.makeUnits(slot / unitsPerBlock)
 	}
-	return &(*group)[slot%unitsPerGroup]
+	return &l.units[slot/unitsPerBlock][slot%unitsPerBlock]
 }
 
-// drop returns head unread.
-func (l *readerLane) drop() error {
+func (l *readerLane) makeUnits(block int) {
+	units := new([unitsPerBlock]Unit)
+	for i := range units {
+		u := &units[i]
+		u.Lane, u.home, u.slot = l.Index, l, queue.Ticket(block*unitsPerBlock+i)<<1
+		u.shape.Extents = u.first[:0]
+	}
+	l.reader.unitsMu.Lock()
+	defer l.reader.unitsMu.Unlock()
+	for len(l.units) <= block {
+		l.units = append(l.units, nil)
+	}
+	l.units[block] = units
+}
+
+// drop returns head unread, and reports whether this reader was the one to take it.
+func (l *readerLane) drop() (bool, error) {
 	u, err := l.take()
-	if err != nil {
-		return err
+	if u == nil {
+		return false, err
 	}
 	defer u.Release()
 	if dropped := l.reader.config.Dropped; dropped != nil {
 		dropped(u)
 	}
-	return nil
+	return true, nil
 }
 
 // dropBefore drops the unread units that come before a sequence and an epoch.
 func (l *readerLane) dropBefore(sequence, epoch uint64) (dropped int, err error) {
-	for ; l.queue.Taken() < sequence && l.queue.Pending(); dropped++ {
-		if err := l.queue.Peek(&l.head); err != nil || l.head.Epoch >= epoch {
+	for {
+		if found, err := l.queue.Peek(&l.head); !found || l.queue.Taken() >= sequence || l.head.Epoch >= epoch {
 			return dropped, err
 		}
-		if err := l.drop(); err != nil {
+		took, err := l.drop()
+		if err != nil {
 			return dropped, err
+		}
+		if took {
+			dropped++
 		}
 	}
-	return dropped, nil
-}
-
-func (l *readerLane) isGone(holder uint32) bool {
-	return !l.reader.arena.isLocked(format.LockHolder + int64(holder))
 }
 
 // dropLastOrphan drops the unit taken last, if its reader died holding it.
 func (l *readerLane) dropLastOrphan() {
 	before := l.queue
-	if !l.queue.Rewind(&l.head, l.isGone) || l.drop() != nil {
-		l.queue = before
+	if l.queue.Rewind(&l.head, l.reader.arena.holderIsGone) {
+		if took, _ := l.drop(); took {
+			l.cursor.Orphans.Add(1)
+			return
+		}
 	}
+	l.queue = before
 }
 
 // returnOrphans gives back what dead readers held.
 func (l *readerLane) returnOrphans() {
-	verdicts := map[uint32]bool{}
-	returned, held := l.queue.ReturnOrphans(func(holder uint32) bool {
-		gone, known := verdicts[holder]
-		if !known {
-			gone = l.isGone(holder)
-			verdicts[holder] = gone
+	gone := l.reader.arena.holderVerdicts()
+	l.inherited = false
+	returned := queue.ReturnOrphans(l.Lane, l.group, func(holder uint32) bool {
+		if holder == l.reader.holder {
+			return false
 		}
-		return gone
+		l.inherited = l.inherited || !gone(holder)
+		return gone(holder)
 	})
-	l.inherited = held > 0
-	if returned > 0 {
+	if returned {
 		ringWriter(l.Lane)
 	}
 }

@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"cmp"
 	"time"
 
 	"arrowdev/arena/internal/format"
@@ -19,7 +20,8 @@ const (
 	Dead
 )
 
-// LaneStats are a lane's figures. They are exact for a lane at rest.
+// LaneStats are a lane's figures. They are exact for a lane at rest. In a
+// broadcast, a unit is unread until every reader has taken it.
 type LaneStats struct {
 	State LaneState
 	// UsedBytes is the space of the unread, held and open units.
@@ -31,7 +33,7 @@ type LaneStats struct {
 	HeldUnits      int64
 	HeldBytes      int64
 	CommittedUnits int64
-	// ReaderBlocked includes the waits for any lane.
+	// ReaderBlocked includes the waits for any lane, and adds several readers up.
 	WriterBlocked, ReaderBlocked time.Duration
 }
 
@@ -48,14 +50,16 @@ func (a *Arena) LaneStats(lane int) (LaneStats, error) {
 	usage := queue.Measure(l)
 	stats := LaneStats{
 		State:          a.stateOf(l),
-		UsedBytes:      usage.UnreadBytes + usage.HeldBytes,
+		UsedBytes:      usage.Unread.Bytes + usage.Held.Bytes,
 		HighWaterBytes: int64(l.HighWater.Load()),
-		UnreadUnits:    usage.UnreadUnits,
-		HeldUnits:      usage.HeldUnits,
-		HeldBytes:      usage.HeldBytes,
+		UnreadUnits:    usage.Unread.Units,
+		HeldUnits:      usage.Held.Units,
+		HeldBytes:      usage.Held.Bytes,
 		CommittedUnits: int64(usage.Committed),
 		WriterBlocked:  time.Duration(l.WriterBlockedNs.Load()),
-		ReaderBlocked:  time.Duration(l.ReaderBlockedNs.Load() + a.header.ReaderBlockedNs.Load()),
+	}
+	for i, cursor := range l.Cursors {
+		stats.ReaderBlocked += time.Duration(cursor.ReaderBlockedNs.Load() + a.places[i].blocked.Load())
 	}
 	if stats.State != Dead {
 		stats.UsedBytes += int64(l.OpenBytes.Load())
@@ -77,4 +81,85 @@ func (a *Arena) stateOf(lane *format.Lane) LaneState {
 		return Dead
 	}
 	return Open
+}
+
+// ReaderStats are the figures of a reader's place, over all lanes.
+type ReaderStats struct {
+	State ReaderState
+	// Process is the latest reader's id, in its own PID namespace. It is zero if
+	// there has been none, or none that recorded it.
+	Process int
+	// Slowest marks the one of several readers that most holds the writers back. In a
+	// broadcast it has the most units unread; else it holds the most bytes, or has taken
+	// the fewest units.
+	Slowest bool
+	// TakenUnits counts those of the place's earlier readers too. The readers of a work
+	// queue have the same UnreadUnits.
+	TakenUnits, UnreadUnits int64
+	HeldUnits, HeldBytes    int64
+	// LostUnits counts those that the place's readers died holding, and those that a
+	// broadcast sent past it while it was empty.
+	LostUnits int64
+	Blocked   time.Duration
+}
+
+// ReaderStats reads the figures of every place. Any attached process may.
+func (a *Arena) ReaderStats() ([]ReaderStats, error) {
+	if !a.tryRetain() {
+		return nil, errClosed("arena")
+	}
+	defer a.Release()
+	stats, _ := a.measureReaders(a.lanes, true)
+	return stats, a.checkHeader()
+}
+
+// measureReaders also returns the slowest place. Counting what is held takes time
+// in proportion to the units.
+func (a *Arena) measureReaders(lanes []format.Lane, countHeld bool) (all []ReaderStats, slowest int) {
+	census, gone := a.takeCensus(), a.holderVerdicts()
+	for i, place := range a.places {
+		all = append(all, ReaderStats{State: census.states[i], Process: int(place.process.Load()), Blocked: time.Duration(place.blocked.Load())})
+	}
+	for i := range lanes {
+		lane, held := &lanes[i], map[uint32]queue.Amount{}
+		for place, cursor := range lane.Cursors {
+			stats, taken := &all[place], lane.GroupOf(place).Taken.Load()
+			stats.UnreadUnits += max(int64(lane.Committed.Load()-taken), 0)
+			if a.severalReaders() {
+				taken = cursor.Units.Load()
+			}
+			stats.TakenUnits += int64(taken)
+			stats.LostUnits += int64(cursor.Orphans.Load())
+			stats.Blocked += time.Duration(cursor.ReaderBlockedNs.Load())
+		}
+		for group := 0; countHeld && group < len(lane.Groups); group++ {
+			queue.Holdings(lane, &lane.Groups[group], held)
+		}
+		for holder, amount := range held {
+			if stats := &all[queue.PlaceOf(lane, holder)]; gone(holder) {
+				stats.LostUnits += amount.Units
+			} else {
+				stats.HeldUnits, stats.HeldBytes = stats.HeldUnits+amount.Units, stats.HeldBytes+amount.Bytes
+			}
+		}
+	}
+	for i := range all {
+		if a.compareDelay(&all[i], &all[slowest]) > 0 {
+			slowest = i
+		}
+	}
+	all[slowest].Slowest = a.severalReaders() && all[slowest].UnreadUnits+all[slowest].HeldUnits > 0
+	return all, slowest
+}
+
+// compareDelay orders readers by how much they hold writers back.
+func (a *Arena) compareDelay(x, y *ReaderStats) int {
+	awaited := func(s *ReaderStats) int {
+		if s.State == ReaderOpen || s.State == ReaderUnclaimed && a.geometry.Broadcast != 0 || s.HeldUnits > 0 {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(awaited(x)-awaited(y), cmp.Compare(x.UnreadUnits, y.UnreadUnits), cmp.Compare(x.HeldBytes, y.HeldBytes),
+		cmp.Compare(y.TakenUnits, x.TakenUnits))
 }

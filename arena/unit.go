@@ -40,19 +40,27 @@ type Unit struct {
 	first [1]Extent
 	// joined holds the binaries that Bytes had to put together.
 	joined atomic.Pointer[joinedBinaries]
+	// exposed is whether a broadcast's reader may have written to its private pages.
+	exposed atomic.Bool
+	// heirs counts the forked children that use the unit in place.
+	heirs atomic.Int32
 }
 
 // Extents lists the unit's bytes, without the padding after each extent.
 func (u *Unit) Extents() []Extent { return u.shape.Extents }
 
 // Memo returns the lane's shared bytes, zero at first, in which the reader can
-// leave what a replacement needs to make sense of later units.
+// leave what a replacement needs to make sense of later units. Several
+// readers share them.
 func (u *Unit) Memo() []byte { return u.home.Memo }
 
 // Bytes returns n bytes of the unit, which stay valid until its last Release.
-// They are in the arena unless a ring had to split them.
+// They are in Private unless a ring had to split them.
 func (u *Unit) Bytes(offset, n int64) ([]byte, error) {
-	data := u.home.reader.data
+	data, err := u.Private()
+	if err != nil {
+		return nil, err
+	}
 	if n == 0 && offset >= 0 && offset <= int64(len(data)) {
 		return data[offset:offset:offset], nil
 	}
@@ -104,6 +112,50 @@ func (u *Unit) join(binary Extent, parts []Extent) ([]byte, error) {
 // Retain adds a reference. Any goroutine that holds one may call it.
 func (u *Unit) Retain() { u.state.Add(oneReference) }
 
+// tryRetain adds a reference to a unit that somebody else may hold.
+func (u *Unit) tryRetain() bool {
+	for state := u.state.Load(); state >= oneReference; state = u.state.Load() {
+		if u.state.CompareAndSwap(state, state+oneReference) {
+			return true
+		}
+	}
+	return false
+}
+
+// GiveBack returns, ahead of the rest, the extents of a growing arena's unit that
+// lie wholly within some bytes; see SeparateSize. Nobody may use those bytes again.
+// Any goroutine that holds a reference may call it.
+func (u *Unit) GiveBack(offset, n int64) {
+	if len(u.shape.Separate) == 0 || u.heirs.Load() > 0 {
+		return
+	}
+	home := u.home
+	for i := range u.shape.Separate {
+		if part := &u.shape.Separate[i]; part.Offset >= offset && part.Offset-offset <= n-part.Size && !part.Returned() {
+			if u.exposed.Load() {
+				home.reader.private.reset(part.Extent)
+			}
+			part.Return(home.Lane, home.group)
+		}
+	}
+	wakeWriter(home.Lane, home.group)
+}
+
+// heldExtents yields the extents that have not been given back.
+func (u *Unit) heldExtents(yield func(Extent) bool) {
+	// The separate extents are the last ones.
+	for _, extent := range u.shape.Extents[:len(u.shape.Extents)-len(u.shape.Separate)] {
+		if !yield(extent) {
+			return
+		}
+	}
+	for i := range u.shape.Separate {
+		if part := &u.shape.Separate[i]; !part.Returned() && !yield(part.Extent) {
+			return
+		}
+	}
+}
+
 // Release drops a reference; the last one returns the unit's space to its
 // writer. Any goroutine may call it, even after the reader has closed.
 func (u *Unit) Release() {
@@ -118,8 +170,17 @@ func (u *Unit) Release() {
 			_ = unix.Munmap(whole)
 		}
 	}
-	queue.Return(home.Lane, slot|queue.Ticket(state&parityBit))
-	wakeWriter(home.Lane)
+	if u.exposed.Load() {
+		u.exposed.Store(false)
+		for extent := range u.heldExtents {
+			home.reader.private.reset(extent)
+		}
+	}
+	for i := range u.shape.Separate {
+		u.shape.Separate[i].Return(home.Lane, home.group)
+	}
+	queue.Return(home.Lane, home.group, slot|queue.Ticket(state&parityBit))
+	wakeWriter(home.Lane, home.group)
 	if home.refs.Add(-1) == 0 {
 		home.reader.laneDrained()
 	}

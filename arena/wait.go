@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
 )
 
@@ -47,10 +48,43 @@ func ring(bell *atomic.Uint32) {
 	}
 }
 
+// bell is a sleeper's use of a shared word.
+type bell struct {
+	*atomic.Uint32
+	// token is zero for a bell with one sleeper. Where there are several, each sets
+	// a value of its own, or one could set again the value that another is about
+	// to sleep on, and hide a ring.
+	token uint32
+}
+
+// arm sets the bell, and returns the value to sleep on.
+func (b *bell) arm() uint32 {
+	if b.token == 0 {
+		b.Store(1)
+		return 1
+	}
+	for {
+		if value := b.Load(); value != 0 {
+			return value
+		}
+		b.token += 2 * format.MaxReaders
+		if b.CompareAndSwap(0, b.token) {
+			return b.token
+		}
+	}
+}
+
+// disarm spares the other side a wake call, unless another sleeper may need it.
+func (b *bell) disarm() {
+	if b.token == 0 {
+		b.Store(0)
+	}
+}
+
 // waiter paces an endpoint's waits. Its user looks for what it wants, calls
 // pause, and looks again, until pause fails or the look succeeds.
 type waiter struct {
-	bell        *atomic.Uint32
+	bell        bell
 	cancelled   atomic.Bool
 	interrupted atomic.Bool
 	// spin shrinks when spinning fails, as it does when the peer is slow or
@@ -60,16 +94,18 @@ type waiter struct {
 
 	timeout, start, counted time.Duration
 	// clock is the latest reading.
-	clock        time.Duration
-	spins        int
-	armed, slept bool
+	clock time.Duration
+	spins int
+	slept bool
+	// armed is the bell's value, or zero.
+	armed uint32
 	// idleSince outlasts a timeout, so that waiting in slices counts as one wait.
 	idleSince time.Duration
 	expired   bool
 }
 
-func (w *waiter) init(bell *atomic.Uint32, endpoints int) {
-	w.bell, w.spinLimit = bell, longestSpin
+func (w *waiter) init(word *atomic.Uint32, endpoints int) {
+	w.bell.Uint32, w.spinLimit = word, longestSpin
 	// A process that is pinned to one core may still have its peer on another.
 	if endpoints > max(runtime.NumCPU(), 2) {
 		w.spinLimit = crowdedSpin
@@ -113,12 +149,14 @@ func (w *waiter) pause() pauseResult {
 		if w.spins++; w.spins%spinsPerReading == 0 {
 			w.clock = now()
 		}
-	case !w.armed:
-		w.bell.Store(1)
-		w.armed = true
+	case w.armed == 0:
+		w.armed = w.bell.arm()
 	default:
-		platform.Sleep(w.bell, w.within(w.nextSleep()), waited)
-		w.clock, w.slept, w.armed = now(), true, w.bell.Load() == 1
+		platform.Sleep(w.bell.Uint32, w.armed, w.within(w.nextSleep()), waited)
+		w.clock, w.slept = now(), true
+		if w.bell.Load() != w.armed {
+			w.armed = 0
+		}
 	}
 	return lookAgain
 }
@@ -139,9 +177,9 @@ func (w *waiter) blocked() uint64 {
 }
 
 func (w *waiter) end() {
-	if w.armed {
-		w.bell.Store(0)
-		w.armed = false
+	if w.armed != 0 {
+		w.bell.disarm()
+		w.armed = 0
 	}
 	switch {
 	case w.slept:
@@ -162,7 +200,7 @@ func (w *waiter) raise(flag *atomic.Bool, a *Arena) {
 	flag.Store(true)
 	if a.tryRetain() {
 		defer a.Release()
-		ring(w.bell)
+		ring(w.bell.Uint32)
 	}
 }
 

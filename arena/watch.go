@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"cmp"
 	"time"
 
 	"arrowdev/abi"
@@ -8,7 +9,8 @@ import (
 )
 
 const (
-	defaultDeadlockGrace = 2 * time.Second
+	defaultDeadlockGrace  = 2 * time.Second
+	defaultUnclaimedAfter = 30 * time.Second
 	// A blocked writer, or a reader that waits in slices, shows itself at least
 	// this often; a longer silence ends a stall.
 	stallSilence = 2 * longestSleep
@@ -39,7 +41,11 @@ type watch struct {
 // after each longer sleep.
 func (r *Reader) patrol(lane int, clock time.Duration) {
 	w := &r.watch
+	r.countUnclaimed(lane, clock-w.patrol.last)
 	recent := w.patrol.start(clock)
+	if r.epoch > r.arena.header.Epoch.Load() {
+		r.arena.advanceEpoch()
+	}
 	w.inherited = false
 	w.round++
 	stride := 1 + (len(r.lanes)-1)/probesPerPatrol
@@ -80,19 +86,44 @@ func (r *Reader) takeAlarm(lane int) error {
 	r.patrol(lane, clock)
 	alarm := w.alarm
 	w.alarm = nil
-	if abi.StatusOf(alarm) == abi.StatusWriterMissing {
+	switch status := abi.StatusOf(alarm); {
+	case status == abi.StatusWriterMissing:
 		w.vacantSince = clock
-	} else {
+	// Another thread may be about to release a view, so a call that is more than a
+	// slice of a longer wait gives it the whole grace.
+	case status == abi.StatusDeadlock && r.waiter.timeout > firstSleep && clock-r.waiter.start < r.deadlockGrace():
+		return nil
+	default:
 		w.stalledAt = clock
 	}
 	return alarm
+}
+
+func (r *Reader) deadlockGrace() time.Duration {
+	return cmp.Or(r.config.DeadlockGrace, defaultDeadlockGrace)
+}
+
+// countUnclaimed adds the time since the last patrol to the wait for each lane that
+// has never had a writer, unless the reader was away for so long that it was not waiting.
+func (r *Reader) countUnclaimed(lane int, elapsed time.Duration) {
+	if r.config.Unclaimed == nil || elapsed > stallSilence {
+		return
+	}
+	patience := cmp.Or(r.config.UnclaimedAfter, defaultUnclaimedAfter)
+	for i := range r.lanes {
+		if l := &r.lanes[i]; (lane == anyLane || lane == i) && l.neverClaimed < patience && l.LoadStatus() == 0 {
+			if l.neverClaimed += elapsed; l.neverClaimed >= patience {
+				r.config.Unclaimed(i)
+			}
+		}
+	}
 }
 
 func (r *Reader) checkDamage() error {
 	if err := r.arena.checkHeader(); err != nil {
 		return err
 	}
-	if r.arena.header.Epoch.Load() != r.epoch {
+	if r.place.epoch.Load() != r.epoch {
 		return abi.Errorf(abi.StatusDamaged, "the arena is damaged: its epoch was overwritten; create the arena again")
 	}
 	for i := range r.lanes {
@@ -138,7 +169,7 @@ func (r *Reader) checkStall(lane int, clock time.Duration) error {
 	var blocked *readerLane
 	for verdict, l := range r.awaited(lane) {
 		starved := l.Starved.Load()
-		if verdict != idle || starved == 0 || l.inherited {
+		if verdict != idle || starved == 0 || l.inherited || l.Growing {
 			w.stalledAt = clock
 			return nil
 		}
@@ -152,20 +183,21 @@ func (r *Reader) checkStall(lane int, clock time.Duration) error {
 		blocked = l
 	}
 	w.stallOn = clock
-	grace := r.config.DeadlockGrace
-	if grace == 0 {
-		grace = defaultDeadlockGrace
-	}
+	grace := r.deadlockGrace()
 	// The writer must have been seen to try again after the grace had run out.
 	if blocked == nil || grace < 0 || blocked.starvedAt-w.stalledAt < grace {
 		return nil
 	}
-	if blocked.refs.Load() == 1 {
+	usage, held := queue.Measure(blocked.Lane), blocked.refs.Load()-1
+	if r.arena.severalReaders() && (held == 0 || held < usage.Held.Units+usage.Unread.Units) {
+		// Another reader may yet make room.
+		return nil
+	}
+	if held == 0 {
 		return queue.Damaged(blocked.Lane, "space that nobody holds and that never returns")
 	}
-	usage := queue.Measure(blocked.Lane)
 	return abi.Errorf(abi.StatusDeadlock,
 		"writer %d is waiting for space, but this reader holds %s of the lane's %s in %d units and is waiting for that writer; "+
 			"release some views, receive by copy, or raise the capacity",
-		blocked.Index, Bytes(usage.HeldBytes), Bytes(blocked.Capacity), usage.HeldUnits).InLane(blocked.Index)
+		blocked.Index, Bytes(usage.Held.Bytes), Bytes(blocked.Capacity), usage.Held.Units).InLane(blocked.Index)
 }

@@ -21,6 +21,7 @@ type Writer struct {
 	arena    *Arena
 	lane     *format.Lane
 	lock     int
+	space    *laneSpace
 	producer *queue.Producer
 	data     []byte
 	copy     func(dst, src []byte)
@@ -36,7 +37,7 @@ type Writer struct {
 	rested bool
 
 	open bool
-	// bound is the size of the open unit's extent, or growing.
+	// bound is the size of the open unit's extent, or unbounded.
 	bound int64
 	// uncollected counts the bytes taken since returned units were last
 	// collected, which is put off until it passes collectable.
@@ -44,6 +45,9 @@ type Writer struct {
 	// refilling puts it off until the lane is full again.
 	refilling  bool
 	starvation uint64
+	// takenAtTry is the oldest unread sequence from before the last failed try for space.
+	takenAtTry uint64
+	shortage   shortage
 
 	patrol    patrol
 	takenThen uint64
@@ -52,8 +56,12 @@ type Writer struct {
 	poller     *writerPoller
 }
 
-// growing is the bound of a ring's unit of unknown size.
-const growing = -1
+// unbounded is the bound of a unit that takes space as it is written.
+const unbounded = -1
+
+// SeparateSize is the least that a growing arena puts in an extent of its own, which
+// Unit.GiveBack can return early, when it is added to a unit that has no room for it.
+const SeparateSize = queue.SeparateSize
 
 // Lane is the lane that the writer holds.
 func (w *Writer) Lane() int { return w.lane.Index }
@@ -78,21 +86,22 @@ func (w *Writer) ReaderIncarnation() uint64 {
 func (w *Writer) Cancel() { w.waiter.cancel(w.arena) }
 
 // Begin opens a unit. Given a size, it reserves one extent of that size. Given
-// a negative one, a pool reserves a segment and a ring takes space as it is written.
+// a negative one, a pool with a capacity reserves a segment, and any other arena
+// takes space as it is written.
 func (w *Writer) Begin(size int64, timeout time.Duration) error {
 	if err := w.expect(false, "begin a unit"); err != nil {
 		return err
 	}
 	g := &w.arena.geometry
 	switch {
-	case size > g.Capacity:
-		return w.tooLarge(size, g.Capacity, "the unit needs %s but a lane of the arena holds %s; raise the capacity")
+	case size > w.space.most:
+		return w.neverFits(size)
 	case size >= 0:
 		size = format.Align(size, format.Alignment)
-	case g.Kind == format.KindPool:
+	case g.Kind == format.KindPool && !w.lane.Growing:
 		size = g.SegmentSize
 	default:
-		size = growing
+		size = unbounded
 	}
 	w.label.Epoch = w.epoch
 	if w.phase != format.PhaseActive {
@@ -115,7 +124,7 @@ func (w *Writer) Write(p []byte, timeout time.Duration) (offset int64, err error
 		w.copyIn(offset, p)
 		return offset, nil
 	}
-	if abi.StatusOf(err) != abi.StatusTooLarge || w.bound != growing || n > w.lane.Capacity-w.producer.Reserved() {
+	if abi.StatusOf(err) != abi.StatusTooLarge || w.bound != unbounded || w.lane.Growing || n > w.lane.Capacity-w.producer.Reserved() {
 		return 0, err
 	}
 	var extents []Extent
@@ -154,12 +163,12 @@ func (w *Writer) place(n int64, annex bool, timeout time.Duration) (int64, error
 	}
 	total := w.producer.Reserved() - room + min(n, format.MaxCapacity<<8)
 	switch {
-	case w.bound != growing && !annex:
+	case w.bound != unbounded && !annex:
 		return 0, w.tooLarge(total, w.producer.Reserved(),
 			"the unit needs %s but has %s reserved; raise the segment size, or the size that it is begun with")
-	case total > w.lane.Capacity:
-		return 0, w.tooLarge(total, w.lane.Capacity, "the unit needs %s but a lane of the arena holds %s; raise the capacity")
-	case n > w.producer.LongestRun():
+	case total > w.space.most:
+		return 0, w.neverFits(total)
+	case !w.lane.Growing && n > w.producer.LongestRun():
 		return 0, w.tooLarge(n, w.producer.LongestRun(),
 			"the unit needs %s in one piece but its earlier pieces leave at most %s; begin it with its size, or raise the capacity")
 	}
@@ -191,7 +200,9 @@ func (w *Writer) Abort() error {
 }
 
 func (w *Writer) abandon() {
+	w.space.enter()
 	w.producer.Abort()
+	w.space.leave()
 	w.open = false
 	w.fed()
 }
@@ -276,9 +287,12 @@ func (w *Writer) Close() error {
 		w.publish(format.PhaseClosed)
 	}
 	w.phase = format.PhaseClosed
+	w.space.withdraw()
+	unlock(w.lock, format.LockSpace+int64(w.lane.Index))
 	// The lane is free by the time the reader wakes and starts another worker.
 	unlock(w.lock, format.LockWriter+int64(w.lane.Index))
 	w.arena.wakeReader()
+	w.arena.countEndpoints(-1)
 	w.arena.closeEndpoint(w.lock)
 	return nil
 }
@@ -314,6 +328,17 @@ func (w *Writer) expect(open bool, action string) error {
 
 func (w *Writer) errorf(status abi.Status, message string, args ...any) error {
 	return abi.Errorf(status, message, args...).InLane(w.lane.Index)
+}
+
+func (w *Writer) neverFits(size int64) error {
+	message := "the unit needs %s but a lane of the arena holds %s; raise the capacity"
+	if w.lane.Growing && w.space.most == w.lane.Spare {
+		message = "the unit needs %s but a lane of the arena has addresses for %s; " +
+			"if the machine has the memory, give the arena a limit, or raise `ulimit -v`"
+	} else if w.lane.Growing {
+		message = "the unit needs %s but the arena's limit leaves room for %s; raise the limit"
+	}
+	return w.tooLarge(size, w.space.most, message)
 }
 
 func (w *Writer) tooLarge(need, have int64, message string) error {

@@ -26,6 +26,11 @@ func (w *Word) Add(v uint64) uint64 { return atomic.AddUint64((*uint64)(w), v) }
 // Swap replaces the word and returns what it held.
 func (w *Word) Swap(v uint64) uint64 { return atomic.SwapUint64((*uint64)(w), v) }
 
+// CompareAndSwap replaces the word if it holds old, and reports whether it did.
+func (w *Word) CompareAndSwap(old, v uint64) bool {
+	return atomic.CompareAndSwapUint64((*uint64)(w), old, v)
+}
+
 // Set turns on the bits of mask.
 func (w *Word) Set(mask uint64) { atomic.OrUint64((*uint64)(w), mask) }
 
@@ -37,11 +42,12 @@ func (w *Word) Clear(mask uint64) { atomic.AndUint64((*uint64)(w), ^mask) }
 type Header struct {
 	_        structs.HostLayout
 	Geometry Geometry
-	_        [64]byte
+	_        [32]byte
 
 	Epoch    Word
 	ShutDown Word
 	// Reader is twice the latest reader's incarnation, plus one while it is open.
+	// With several readers it only counts them, and each has a Place.
 	Reader Word
 	// ReaderHome is the attachment that a reader is expected from: the latest
 	// reader's, or at first the creator's. Zero expects none in particular.
@@ -49,24 +55,49 @@ type Header struct {
 	Attachments Word
 	// Parked is set when the last process left a named arena in good order.
 	Parked Word
-	_      [80]byte
+	// Pressure rises when a writer is refused memory, to ask the other lanes for
+	// what they are not using.
+	Pressure Word
+	_        [72]byte
 
-	// A bell is 1 while someone sleeps on it, or is about to.
+	// A bell is not zero while someone sleeps on it, or is about to.
 	ReaderBell atomic.Uint32
 	PollBell   atomic.Uint32
 	_          [120]byte
 
 	ReaderBlockedNs Word
 	Turn            Word
+	_               [112]byte
+
+	Places [MaxReaders]Place
 }
+
+// Place is the state of one of an arena's readers. A sole reader has Header.Reader
+// for its State, and the header's Epoch and ReaderBlockedNs.
+type Place struct {
+	// State is twice the latest reader's holder number, plus one while it is open.
+	State     Word
+	Epoch     Word
+	BlockedNs Word
+	Process   Word
+}
+
+// With several readers, a holder number is a count of readers above the place.
+// The count starts above Proxy.
+const (
+	PlaceBits = 6
+	// Proxy plus a place takes a broadcast's units for a reader that has gone.
+	Proxy = 1 << PlaceBits
+)
 
 // Bytes returns h as it stands in the file, sharing h's memory.
 func (h *Header) Bytes() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(h)), unsafe.Sizeof(*h)) }
 
 // Sizes within a lane's control block.
 const (
-	// SlotsPerLine is how many slots share a cache line of Lane.Returned.
+	// SlotsPerLine is how many slots share a cache line of Group.Returned.
 	SlotsPerLine = 512
+	HintedLines  = MaxUnits / SlotsPerLine
 	MessageSize  = 3584
 	HistorySize  = 64
 )
@@ -81,7 +112,14 @@ type Control struct {
 	ResetSequence Word
 	ResetEpoch    Word
 	Restarts      Word
-	_             [96]byte
+	// Backed is the lane's memory beyond Geometry.Reserved. It rises before memory
+	// is taken, and falls after it is given back.
+	Backed Word
+	// Ready says how much of each kind of a growing lane's tables has memory.
+	Ready [TableKinds]Word
+	// StepsMade numbers the steps. Trims rises whenever one loses granules.
+	StepsMade, Trims Word
+	_                [48]byte
 
 	// The writer changes these with each unit; only figures and checks read them.
 	Committed       Word
@@ -94,14 +132,8 @@ type Control struct {
 	Starved Word
 	_       [80]byte
 
-	// The reader owns these. Taken is the sequence of the oldest unread unit.
-	Taken Word
-	// Settled is the last writer incarnation whose end the reader has dealt with.
-	Settled Word
-	// LostIn is one more than the epoch in which a loss was last reported.
-	LostIn          Word
-	ReaderBlockedNs Word
-	_               [96]byte
+	// Cursor is that of the first place.
+	Cursor
 
 	WriterBell     atomic.Uint32
 	WriterPollBell atomic.Uint32
@@ -109,14 +141,32 @@ type Control struct {
 	WakeAt Word
 	_      [112]byte
 
-	// Changed has a bit for each line of Lane.Returned that is worth a look.
-	// It is a hint; the first line, where a busy lane lives, needs none.
-	Changed [MaxUnits / SlotsPerLine / 64]Word
+	// Changed has a bit for each line of Group.Returned that is worth a look, and
+	// lines that are HintedLines apart share one. It is a hint; the first line,
+	// where a busy lane lives, needs none.
+	Changed [HintedLines / 64]Word
 	_       [112]byte
 
 	// History keeps the last Status of replaced writers, by incarnation.
 	History  [HistorySize]Word
 	Messages [4]Message
+}
+
+// Cursor is how far one reader has come in a lane. The readers of a work queue
+// share the first one's Taken.
+type Cursor struct {
+	// Taken is the sequence of the oldest unread unit.
+	Taken Word
+	// Settled is the last writer incarnation whose end the reader has dealt with.
+	Settled Word
+	// LostIn is one more than the epoch in which a loss was last reported.
+	LostIn          Word
+	ReaderBlockedNs Word
+	// Units counts what one of several readers has taken.
+	Units Word
+	// Orphans counts the units that were returned for the place's dead readers.
+	Orphans Word
+	_       [80]byte
 }
 
 // Message is what a failed writer had to say. A later writer may replace it
@@ -172,14 +222,19 @@ type Entry struct {
 // space is in use.
 type Record struct {
 	// State is twice the sequence plus one, plus the parity. The unit is live
-	// while its parity differs from the slot's bit in Lane.Returned.
+	// while its parity differs from the slot's bit in any Group.Returned.
 	State    Word
 	Offset   Word
 	Reserved Word
-	Link     Word
+	// Link is one more than the index of the unit's second extent, or zero.
+	//
+	// In a growing lane each later extent has a slot of its own, so that it can
+	// return by itself. Link is then zero in the unit's slot, and in those it is
+	// one more than the unit's slot.
+	Link Word
 }
 
-// Extent is a unit's second or later run of bytes.
+// Extent is a unit's second or later run of bytes. In a growing lane its index is its slot.
 type Extent struct {
 	Offset   Word
 	Reserved Word
@@ -188,26 +243,4 @@ type Extent struct {
 	Used Word
 	// Link is one more than the next extent's index, or zero.
 	Link Word
-}
-
-// Lane is a process's view of one lane.
-type Lane struct {
-	*Control
-	Returned []Word
-	Queue    []Entry
-	Records  []Record
-	Extents  []Extent
-	// Holders names, by slot, the reader incarnation that took the unit.
-	Holders []uint32
-	// Memo is what a reader leaves for the next. The arena gives it no meaning.
-	Memo []byte
-
-	Index          int
-	Base, Capacity int64
-}
-
-// Holds reports whether an aligned run of bytes lies within the lane's space.
-func (l *Lane) Holds(offset, size int64) bool {
-	return offset%Alignment == 0 && offset >= l.Base && size >= 0 && size <= l.Capacity &&
-		offset-l.Base <= l.Capacity-size
 }

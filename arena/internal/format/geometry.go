@@ -4,6 +4,7 @@ package format
 
 import (
 	"math/bits"
+	"os"
 	"unsafe"
 
 	"arrowdev/abi"
@@ -12,21 +13,27 @@ import (
 // The format's constants and limits.
 const (
 	Magic   = uint64(0x5645_4457_4f52_5241) // "ARROWDEV" in little-endian order
-	Version = 1
+	Version = 2
 
 	// Alignment divides every offset that a writer hands out.
 	Alignment = 64
 	// PageSize is a multiple of the page size of every supported system.
 	PageSize = 64 << 10
 
+	// Granule divides the offset and the size of every step, which is a run of
+	// a lane's spare addresses that has been given memory.
+	Granule = PageSize
+
 	MaxLanes    = 256
+	MaxReaders  = 64
 	MaxUnits    = 65536
+	MaxSlots    = 1 << 24
 	MaxCapacity = 1 << 46
 	MaxMemoSize = 1 << 40
 	// MemoAlignment divides the size of a memo.
 	MemoAlignment = 4096
 
-	headerSize   = 4096
+	HeaderSize   = 4096
 	laneAlign    = 4096
 	spareExtents = 1024
 )
@@ -50,6 +57,35 @@ type Geometry struct {
 	MemoSize    int64
 	ID          uint64
 	Checksum    uint64
+
+	// Format 1 has zeros in the rest, and so is the case of one reader and no
+	// spare addresses.
+
+	// Readers is zero for one reader.
+	Readers   uint32
+	Broadcast uint32
+	// Slots is the size of a growing lane's unit table. There MaxUnits bounds
+	// only the unread units.
+	Slots int64
+	// Spare is the size of each lane's addresses that get memory on demand.
+	Spare int64
+	// Limit, unless it is zero, bounds all the memory of a growing arena.
+	Limit int64
+}
+
+// Growing reports whether all of the arena's space is spare.
+func (g Geometry) Growing() bool { return g.Capacity == 0 }
+
+// Places is how many readers may be open at once.
+func (g Geometry) Places() int { return max(int(g.Readers), 1) }
+
+// Grain divides the offset and the size of every extent. A broadcast's extents
+// share no page, so that a reader can have a private copy of one alone.
+func (g Geometry) Grain() int64 {
+	if g.Broadcast != 0 {
+		return int64(os.Getpagesize())
+	}
+	return Alignment
 }
 
 // Align rounds n up to a multiple of to, a power of two.
@@ -61,11 +97,15 @@ func Mix(sum, word uint64) uint64 {
 	return high ^ low
 }
 
-// Sealed returns g with its magic number, version and checksum filled in.
+// Sealed returns g with its magic number and checksum filled in.
 func (g Geometry) Sealed() Geometry {
-	g.Magic, g.Version = Magic, Version
+	g.Magic = Magic
 	sum := Mix(uint64(g.Kind), uint64(g.Lanes)<<32|uint64(g.MaxUnits))
 	g.Checksum = Mix(Mix(Mix(Mix(sum, uint64(g.Capacity)), uint64(g.SegmentSize)), uint64(g.MemoSize)), g.ID)
+	if g.Version > 1 {
+		sum = Mix(g.Checksum, uint64(g.Readers)<<32|uint64(g.Broadcast))
+		g.Checksum = Mix(Mix(Mix(sum, uint64(g.Slots)), uint64(g.Spare)), uint64(g.Limit))
+	}
 	return g
 }
 
@@ -79,9 +119,9 @@ func (g Geometry) Check(fileSize int64) error {
 	switch {
 	case g.Magic != Magic:
 		return abi.Errorf(abi.StatusDamaged, "not an arrowdev arena: its magic number is %#x, not %#x", g.Magic, Magic)
-	case g.Version != Version:
+	case g.Version < 1 || g.Version > Version:
 		return abi.Errorf(abi.StatusDamaged,
-			"the arena has format version %d but this library reads version %d; use one arrowdev release in every process",
+			"the arena has format version %d but this library reads versions 1 to %d; use one arrowdev release in every process",
 			g.Version, Version)
 	case g != g.Sealed() || !g.withinLimits():
 		return abi.Errorf(abi.StatusDamaged, "the arena's header is damaged; create the arena again")
@@ -93,69 +133,52 @@ func (g Geometry) Check(fileSize int64) error {
 }
 
 func (g Geometry) withinLimits() bool {
-	return g.Kind <= KindRing &&
+	fixed := g.Capacity > 0 && g.Capacity <= MaxCapacity && g.Capacity%g.Grain() == 0 &&
+		g.SegmentSize > 0 && g.SegmentSize <= g.Capacity && g.SegmentSize%Alignment == 0 && g.Slots == 0 && g.Limit == 0
+	growing := g.Growing() && g.SegmentSize == 0 && g.Slots >= 1 && g.Slots <= MaxSlots && g.Spare > 0 && g.Limit >= 0
+	return (fixed || growing) && g.Kind <= KindRing &&
 		g.Lanes >= 1 && g.Lanes <= MaxLanes &&
 		g.MaxUnits >= 1 && g.MaxUnits <= MaxUnits &&
-		g.Capacity > 0 && g.Capacity <= MaxCapacity && g.Capacity%Alignment == 0 &&
-		g.SegmentSize > 0 && g.SegmentSize <= g.Capacity && g.SegmentSize%Alignment == 0 &&
-		g.MemoSize > 0 && g.MemoSize <= MaxMemoSize && g.MemoSize%MemoAlignment == 0
+		g.MemoSize > 0 && g.MemoSize <= MaxMemoSize && g.MemoSize%MemoAlignment == 0 &&
+		g.Spare >= 0 && g.Spare <= MaxCapacity && g.Spare%Granule == 0 &&
+		g.Readers != 1 && g.Readers <= MaxReaders && g.Broadcast <= min(g.Readers, 1) &&
+		(g.Version > 1 || g.Readers == 0 && g.Spare == 0)
 }
 
-// LaneBase is where a lane's space starts in the data region.
+// LaneBase is where a lane's capacity starts in the data region.
 func (g Geometry) LaneBase(lane int) int64 { return int64(lane) * Align(g.Capacity, laneAlign) }
 
+// SpareBase is where a lane's spare addresses start in the data region. Those
+// of the first lane follow the capacity of the last.
+func (g Geometry) SpareBase(lane int) int64 {
+	return Align(g.LaneBase(int(g.Lanes)), PageSize) + int64(lane)*g.Spare
+}
+
 // TablesOffset is where a lane's tables start in the file, and the last lane's end.
-func (g Geometry) TablesOffset(lane int) int64 { return headerSize + int64(lane)*g.laneControlSize() }
+func (g Geometry) TablesOffset(lane int) int64 {
+	var measuring carver
+	g.carveLane(&measuring)
+	return HeaderSize + int64(lane)*Align(measuring.at, laneAlign)
+}
 
 // DataOffset is where the data region starts in the file.
 func (g Geometry) DataOffset() int64 {
 	return Align(g.TablesOffset(int(g.Lanes)), PageSize)
 }
 
-// FileSize is the size of the whole arena.
-func (g Geometry) FileSize() int64 {
-	return g.DataOffset() + Align(g.LaneBase(int(g.Lanes)), PageSize)
-}
-
-func (g Geometry) queueLength() int   { return 1 << bits.Len32(g.MaxUnits-1) }
-func (g Geometry) extentCount() int   { return int(g.MaxUnits) + spareExtents }
-func (g Geometry) returnedWords() int { return int(Align(int64(g.MaxUnits), 2*SlotsPerLine) / 64) }
-
-func (g Geometry) laneControlSize() int64 {
-	return Align(sizeOf[Control](1)+sizeOf[uint64](g.returnedWords())+sizeOf[Entry](g.queueLength())+
-		sizeOf[Record](int(g.MaxUnits))+sizeOf[Extent](g.extentCount())+sizeOf[uint32](int(g.MaxUnits))+g.MemoSize, laneAlign)
-}
-
-func sizeOf[T any](count int) int64 {
-	var one T
-	return Align(int64(unsafe.Sizeof(one))*int64(count), 128)
-}
-
-// carve takes count values off the front of memory.
-func carve[T any](memory *[]byte, count int) []T {
-	size := sizeOf[T](count)
-	front := (*memory)[:size]
-	*memory = (*memory)[size:]
-	return unsafe.Slice((*T)(unsafe.Pointer(&front[0])), count)
-}
-
-// Overlay returns typed views of an arena's control area.
-func (g Geometry) Overlay(memory []byte) (*Header, []Lane) {
-	lanes := make([]Lane, g.Lanes)
-	for i := range lanes {
-		rest := memory[g.TablesOffset(i):]
-		lanes[i] = Lane{
-			Control:  &carve[Control](&rest, 1)[0],
-			Returned: carve[Word](&rest, g.returnedWords()),
-			Queue:    carve[Entry](&rest, g.queueLength()),
-			Records:  carve[Record](&rest, int(g.MaxUnits)),
-			Extents:  carve[Extent](&rest, g.extentCount()),
-			Holders:  carve[uint32](&rest, int(g.MaxUnits)),
-			Memo:     carve[byte](&rest, int(g.MemoSize)),
-			Index:    i,
-			Base:     g.LaneBase(i),
-			Capacity: g.Capacity,
-		}
+// Reserved is how much of the start of the file has memory from the outset.
+func (g Geometry) Reserved() int64 {
+	if g.Growing() {
+		return HeaderSize
 	}
-	return &carve[Header](&memory, 1)[0], lanes
+	return g.DataOffset() + g.SpareBase(0)
 }
+
+// FirstSize is all the memory of a new arena.
+func (g Geometry) FirstSize() int64 {
+	lane := g.carveLane(new(carver))
+	return g.Reserved() + int64(g.Lanes)*SizeOf(lane.FirstPages())
+}
+
+// FileSize is the size of the whole arena, holes included.
+func (g Geometry) FileSize() int64 { return g.DataOffset() + g.SpareBase(int(g.Lanes)) }

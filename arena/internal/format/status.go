@@ -57,11 +57,19 @@ const (
 	// LockPresence is shared by every attachment, and exclusive while a named
 	// arena is being made or removed.
 	LockPresence = 0
-	LockReader   = 2
+	// LockReader plus the place is held by an open reader.
+	LockReader = 2
 	// LockWriter plus the lane is held by the lane's writer.
 	LockWriter = 1 << 10
-	// LockHolder plus a reader's incarnation is held until its last unit returns.
+	// LockSpace plus the lane is held by whoever manages its memory: its writer,
+	// or for a moment a process that tends it while it has none.
+	LockSpace = 1 << 11
+	// LockHolder plus a reader's holder number is held until its last unit returns.
 	LockHolder = 1 << 40
 	// LockAttachment plus an attachment's number is held while it lasts.
 	LockAttachment = 1 << 41
+	// LockHeirs starts HeirLocks bytes for each holder number. One is held by each
+	// forked child that uses that reader's units in place.
+	LockHeirs = 1 << 50
+	HeirLocks = 1 << 20
 )

@@ -31,11 +31,33 @@ func PathOf(fd int) (string, error) {
 	return unix.ByteSliceToString(path[:]), nil
 }
 
-// Allocate gives a file of the right size its blocks.
-func Allocate(fd int, size int64) error { return writeZeros(fd, 0, size) }
+// Allocate gives blocks to a hole in a file.
+func Allocate(fd int, offset, size int64) error { return writeZeros(fd, offset, offset+size) }
+
+// Punch makes a hole in a file, if its file system can.
+func Punch(fd int, offset, size int64) {
+	// This is fpunchhole_t, whose address FcntlInt takes as a number.
+	hole := &struct {
+		flags, reserved uint32
+		offset, size    int64
+	}{offset: offset, size: size}
+	var pinner runtime.Pinner
+	pinner.Pin(hole)
+	defer pinner.Unpin()
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_PUNCHHOLE, int(uintptr(unsafe.Pointer(hole))))
+}
+
+// excludeFromDumps has no form here.
+func excludeFromDumps([]byte) {}
 
 // NameOf returns the path of fd's file, or nothing if it has none.
 func NameOf(fd int) string {
 	path, _ := PathOf(fd)
 	return path
+}
+
+// InstalledMemory leaves out swap, which has no set size.
+func InstalledMemory() int64 {
+	size, _ := unix.SysctlUint64("hw.memsize")
+	return int64(size)
 }

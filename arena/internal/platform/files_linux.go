@@ -19,14 +19,14 @@ func Directory() string { return "/dev/shm" }
 // PathOf returns a path that opens fd's file afresh.
 func PathOf(fd int) (string, error) { return "/proc/self/fd/" + strconv.Itoa(fd), nil }
 
-// Allocate gives a file of the right size its blocks.
-func Allocate(fd int, size int64) error {
+// Allocate gives blocks to a hole in a file.
+func Allocate(fd int, offset, size int64) error {
 	// A signal makes tmpfs undo the whole call, so each call is kept short.
 	const step = 2 << 20
-	for at := int64(0); at < size; at += step {
-		err := Retry(func() error { return unix.Fallocate(fd, 0, at, min(step, size-at)) })
+	for at, end := offset, offset+size; at < end; at += step {
+		err := Retry(func() error { return unix.Fallocate(fd, 0, at, min(step, end-at)) })
 		if err == unix.EOPNOTSUPP { //nolint:errorlint // a bare errno
-			return writeZeros(fd, at, size)
+			return writeZeros(fd, at, end)
 		}
 		if err != nil {
 			return err
@@ -34,6 +34,15 @@ func Allocate(fd int, size int64) error {
 	}
 	return nil
 }
+
+// Punch makes a hole in a file, if its file system can.
+func Punch(fd int, offset, size int64) {
+	_ = Retry(func() error {
+		return unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, offset, size)
+	})
+}
+
+func excludeFromDumps(memory []byte) { _ = unix.Madvise(memory, unix.MADV_DONTDUMP) }
 
 // NameOf returns the path of fd's file, or nothing if it has none.
 func NameOf(fd int) string {
@@ -43,4 +52,11 @@ func NameOf(fd int) string {
 		return ""
 	}
 	return path
+}
+
+// InstalledMemory includes swap.
+func InstalledMemory() int64 {
+	var info unix.Sysinfo_t
+	_ = unix.Sysinfo(&info)
+	return int64(info.Totalram+info.Totalswap) * int64(info.Unit)
 }

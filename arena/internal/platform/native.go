@@ -5,6 +5,8 @@ package platform
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -20,10 +22,10 @@ const (
 	futexWake = 1
 )
 
-// Sleep waits while the bell is 1, for at most limit. It may return early.
-func Sleep(bell *atomic.Uint32, limit, _ time.Duration) {
+// Sleep waits while the bell holds a value, for at most limit. It may return early.
+func Sleep(bell *atomic.Uint32, value uint32, limit, _ time.Duration) {
 	timeout := unix.NsecToTimespec(int64(limit))
-	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(bell)), futexWait, 1,
+	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(bell)), futexWait, uintptr(value),
 		uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 
@@ -61,18 +63,55 @@ func PathsVia(pid, fd int) []string {
 // PreferHugePages asks for huge pages, which the system is free to refuse.
 func PreferHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) }
 
-// Reserve backs every page of a new mapping, so that none can fail later.
-func Reserve(fd int, memory []byte) error {
+// Reserve backs every page of a hole, which is mapped at memory, so that none can fail later.
+func Reserve(fd int, offset int64, memory []byte) error {
 	// Faulting comes first because only a fault heeds PreferHugePages.
 	if Retry(func() error { return unix.Madvise(memory, unix.MADV_POPULATE_WRITE) }) == nil {
 		return nil
 	}
-	return Allocate(fd, int64(len(memory)))
+	return Allocate(fd, offset, int64(len(memory)))
 }
 
 // Prefault maps pages that exist already, so that using them takes no fault.
 func Prefault(memory []byte) {
 	if errors.Is(unix.Madvise(memory, unix.MADV_POPULATE_READ), unix.EINVAL) {
 		touch(memory)
+	}
+}
+
+// PageMap tells which pages of a private mapping were written.
+type PageMap struct{ fd int }
+
+// OpenPageMap returns one that supposes every page written if the system will not say.
+func OpenPageMap() PageMap {
+	fd, _ := unix.Open("/proc/self/pagemap", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return PageMap{fd}
+}
+
+// Close ends the use of m.
+func (m PageMap) Close() { _ = unix.Close(m.fd) }
+
+// Written reports whether any of some whole pages has become the process's own.
+func (m PageMap) Written(memory []byte) bool {
+	// These are bits of an entry, in the kernel's Documentation/admin-guide/mm/pagemap.rst.
+	const present, swapped, ofFile = 1 << 63, 1 << 62, 1 << 61
+	var entries [512]uint64
+	page := os.Getpagesize()
+	first := int64(uintptr(unsafe.Pointer(&memory[0]))) / int64(page)
+	for done, pages := 0, len(memory)/page; done < pages; done += len(entries) {
+		some := entries[:min(pages-done, len(entries))]
+		n, _ := unix.Pread(m.fd, unsafe.Slice((*byte)(unsafe.Pointer(&some[0])), 8*len(some)), 8*(first+int64(done)))
+		if n != 8*len(some) || slices.ContainsFunc(some, func(e uint64) bool { return e&(present|swapped) != 0 && e&ofFile == 0 }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Forget drops what was written to pages of a private mapping, which lie at an offset in fd.
+func Forget(fd int, offset int64, memory []byte) {
+	// Locked pages refuse the advice.
+	if unix.Madvise(memory, unix.MADV_DONTNEED) != nil {
+		remapPrivate(fd, offset, memory)
 	}
 }

@@ -41,8 +41,11 @@ func SetLock(fd int, at int64, to Lock) (bool, error) {
 
 // Probe says how other descriptions have locked a byte. In doubt it answers
 // Shared, since a false death does more harm than a late one.
-func Probe(fd int, at int64) Lock {
-	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: at, Len: 1}
+func Probe(fd int, at int64) Lock { return ProbeRange(fd, at, 1) }
+
+// ProbeRange is Probe for any of several bytes.
+func ProbeRange(fd int, at, count int64) Lock {
+	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: at, Len: count}
 	if unix.FcntlFlock(uintptr(fd), getLock, &lock) != nil {
 		return Shared
 	}

@@ -1,72 +1,90 @@
 package queue
 
 import (
-	"cmp"
+	"math"
 	"math/bits"
-	"slices"
 
+	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/space"
 )
 
+// run is a block of the lane's capacity or of its steps.
+type run struct {
+	block space.Block
+	spare bool
+}
+
 // owned is the writer's private note of a record or an extent, so that freeing
 // a unit trusts nothing in shared memory.
 type owned struct {
-	block space.Block
-	link  uint32
-	live  bool
+	run
+	link     uint32
+	live     bool
+	sequence uint64
 }
 
 // Producer is the writer's end of a lane.
+//
+// Collect, CollectAll and Trim share nothing with Commit and the methods that only
+// place bytes, so another goroutine may call them while it excludes the rest.
 type Producer struct {
-	lane  *format.Lane
-	space *space.Allocator
-	next  uint64
+	lane *format.Lane
+	own  *space.Allocator
+	steps
+	// used counts the bytes of every live run, which bound limits.
+	used, bound int64
+	highWater   int64
 
+	// slots has every slot that has ever been used.
 	slots, extents       []owned
 	freeSlots, freeLinks []uint32
 	// seen is the Returned bitmap as far as it has been acted on.
-	seen      []uint64
-	slotsUsed uint32
-	highWater int64
+	seen []uint64
+	// begun is the sequence of the latest unit to be opened.
+	begun uint64
 
-	// pieces are the extents of the open unit.
+	// insisting lets an attempt take new memory, and refusal is why it got none.
+	insisting bool
+	refusal   error
+	// wantsTakes is whether the last attempt might succeed once more units are taken.
+	wantsTakes bool
+
+	next    uint64
+	backlog backlog
+	// The open unit has a slot's ticket, and pieces for its extents.
+	open     bool
+	ticket   Ticket
 	pieces   []piece
 	reserved int64
 }
 
-// NewProducer takes a lane over, with whatever its earlier writers committed.
-// The caller must be the lane's only writer.
-func NewProducer(lane *format.Lane) (*Producer, error) {
+// NewProducer takes a lane over, with whatever its earlier writers committed. The
+// caller must be the only one to manage the lane's space. Window is the bytes
+// that a growing lane lets lie unread.
+func NewProducer(lane *format.Lane, memory Memory, window int64) (*Producer, error) {
 	p := &Producer{
 		lane:      lane,
-		space:     space.New(lane.Base, lane.Capacity),
-		next:      committedFrom(lane, lane.Taken.Load()),
-		slots:     make([]owned, len(lane.Records)),
-		extents:   make([]owned, len(lane.Extents)),
-		seen:      make([]uint64, len(lane.Returned)),
-		slotsUsed: uint32(slotsUsed(lane)),
+		own:       space.New(),
+		steps:     steps{lane: lane, memory: memory, spare: space.New()},
+		bound:     lane.Capacity,
 		highWater: int64(lane.HighWater.Load()),
+		slots:     make([]owned, slotsUsed(lane)),
+		backlog:   backlog{window: window, taken: lane.Oldest()},
 		pieces:    make([]piece, 0, 8),
+	}
+	p.next, p.seen = committedFrom(lane, p.backlog.taken), make([]uint64, (len(p.slots)+63)/64)
+	if lane.Growing {
+		p.bound, p.backlog.before = math.MaxInt64, make([]int64, len(lane.Queue))
+	} else {
+		p.extents = make([]owned, len(lane.Extents))
 	}
 	if err := p.rebuild(); err != nil {
 		return nil, err
 	}
-	p.freeSlots, p.freeLinks = unused(p.slots), unused(p.extents)
 	lane.Committed.Store(p.next)
 	lane.OpenBytes.Put(0)
 	return p, nil
-}
-
-// unused lists the free indices with the lowest on top.
-func unused(table []owned) []uint32 {
-	free := make([]uint32, 0, len(table))
-	for i, entry := range slices.Backward(table) {
-		if !entry.live {
-			free = append(free, uint32(i))
-		}
-	}
-	return free
 }
 
 func pop(stack *[]uint32) uint32 {
@@ -76,67 +94,135 @@ func pop(stack *[]uint32) uint32 {
 	return top
 }
 
-func (p *Producer) rebuild() error {
-	type claim struct {
-		offset, size int64
-		owner        *owned
-	}
-	var claims []claim
-	for slot := range int(p.slotsUsed) {
-		sequence, ticket, live := liveUnit(p.lane, slot)
-		record, parity := &p.lane.Records[slot], uint64(ticket&1)
-		if live {
-			parity ^= 1
-		}
-		p.seen[slot/64] |= parity << (slot % 64)
-		if live && sequence >= p.next {
-			// The last writer died between this record and its stamp.
-			record.State.Store(parity)
-			continue
-		}
-		owner, offset, size, link := &p.slots[slot], &record.Offset, &record.Reserved, &record.Link
-		for live {
-			next := link.Load()
-			if owner.live || next > uint64(len(p.extents)) {
-				return Damaged(p.lane, "a broken list of extents")
-			}
-			*owner = owned{link: uint32(next), live: true}
-			claims = append(claims, claim{int64(offset.Load()), int64(size.Load()), owner})
-			if next == 0 {
-				break
-			}
-			extent := &p.lane.Extents[next-1]
-			owner, offset, size, link = &p.extents[next-1], &extent.Offset, &extent.Reserved, &extent.Link
-		}
-	}
-	slices.SortFunc(claims, func(a, b claim) int { return cmp.Compare(a.offset, b.offset) })
-	for _, c := range claims {
-		if !p.lane.Holds(c.offset, c.size) || c.size%format.Alignment != 0 {
-			return Damaged(p.lane, "an extent outside its space")
-		}
-		if c.size > 0 {
-			if c.owner.block = p.space.TakeAt(c.offset, c.size); c.owner.block == 0 {
-				return Damaged(p.lane, "two units in the same space")
-			}
-		}
-	}
-	return nil
-}
-
 // Committed is the sequence of the next unit.
 func (p *Producer) Committed() uint64 { return p.next }
 
 // LastEpoch is the epoch of the lane's latest unit, or zero.
 func (p *Producer) LastEpoch() uint64 {
+	if p.next == 0 {
+		return 0
+	}
 	return entryAt(p.lane, p.next-1).Epoch.Load() & format.MaxEpoch
 }
 
+// Insist makes an attempt at Begin, Extend or Scatter that may take new memory.
+// It should follow a Collect. The error says why memory was refused, if it was.
+func (p *Producer) Insist(attempt func() bool) (bool, error) {
+	p.insisting, p.refusal, p.wantsTakes = true, nil, false
+	done := attempt()
+	p.insisting = false
+	return done, p.refusal
+}
+
+// WantsTakes reports whether a failed Insist might succeed once more units have
+// been taken, though none were returned.
+func (p *Producer) WantsTakes() bool { return p.wantsTakes }
+
 // HasSlot reports whether the table has room for another unit.
-func (p *Producer) HasSlot() bool { return len(p.freeSlots) > 0 }
+func (p *Producer) HasSlot() bool { return len(p.freeSlots) > 0 || len(p.slots) < len(p.lane.Records) }
+
+func (p *Producer) findSlot() bool {
+	if len(p.freeSlots) > 0 {
+		return true
+	}
+	if p.lane.Growing && p.insisting && !p.HasSlot() {
+		p.refusal = abi.Errorf(abi.StatusLimit, "lane %d has its limit of %d units and extents", p.lane.Index, len(p.slots))
+	}
+	slot := len(p.slots)
+	if !p.HasSlot() || !p.findTables(format.BySlot, int64(slot)+1) {
+		return false
+	}
+	p.slots, p.freeSlots = append(p.slots, owned{}), append(p.freeSlots, uint32(slot))
+	if slot%64 == 0 {
+		p.seen = append(p.seen, 0)
+	}
+	p.lane.SlotsUsed.Store(uint64(slot + 1))
+	return true
+}
+
+// findTables reports whether some length of one kind of table has memory.
+func (p *Producer) findTables(kind int, length int64) bool {
+	if length <= p.ready[kind] {
+		return true
+	}
+	if !p.insisting {
+		return false
+	}
+	if p.refusal = p.lengthen(kind, length); p.refusal != nil && p.Trim(0) {
+		p.refusal = p.lengthen(kind, length)
+	}
+	return p.refusal == nil
+}
+
+func (p *Producer) takeSlot(run run) Ticket {
+	slot := pop(&p.freeSlots)
+	p.slots[slot] = owned{run: run, live: true, sequence: p.begun}
+	return Ticket(slot<<1) | Ticket(^p.seen[slot/64]>>(slot%64)&1)
+}
+
+// allocate takes a run from the lane's capacity, or else from its steps.
+//
+// A fixed lane turns to steps only if it has the bytes but its readers' units leave
+// no run that long, and so little is unread that they are about to wait for this one.
+func (p *Producer) allocate(size int64) run {
+	if size > p.bound-p.used {
+		return run{}
+	}
+	if !p.lane.Growing {
+		if block := p.own.Take(size); block != 0 {
+			p.used += size
+			return run{block: block}
+		}
+		if !p.insisting || p.lane.Spare == 0 {
+			return run{}
+		}
+		if p.wantsTakes = p.next-p.lane.Oldest() > 1; p.wantsTakes {
+			return run{}
+		}
+	}
+	block := p.spare.TakeSnug(size)
+	if block == 0 && p.insisting {
+		if p.refusal = p.grow(size, p.used); p.refusal == nil {
+			block = p.spare.TakeSnug(size)
+		}
+	}
+	if block != 0 {
+		p.used += size
+	}
+	return run{block, true}
+}
+
+func (p *Producer) allocatorOf(r run) *space.Allocator {
+	if r.spare {
+		return p.spare
+	}
+	return p.own
+}
+
+func (p *Producer) offsetOf(r run) int64 {
+	if r.block == 0 {
+		return p.lane.Base
+	}
+	return p.allocatorOf(r).Offset(r.block)
+}
+
+func (p *Producer) release(r *run) {
+	if r.block == 0 {
+		return
+	}
+	from := p.allocatorOf(*r)
+	size := from.Size(r.block)
+	if r.spare {
+		p.touch(from.Offset(r.block), size)
+	}
+	from.Free(r.block)
+	p.used -= size
+	*r = run{}
+}
 
 // Collect frees the space of the units that have been returned.
 func (p *Producer) Collect() error {
-	if err := p.collectLine(0); err != nil || p.slotsUsed <= format.SlotsPerLine {
+	if err := p.collectLines(0, math.MaxInt32); err != nil || len(p.slots) <= format.SlotsPerLine {
 		return err
 	}
 	for i := range p.lane.Changed {
@@ -144,7 +230,7 @@ func (p *Producer) Collect() error {
 			continue
 		}
 		for lines := p.lane.Changed[i].Swap(0); lines != 0; lines &= lines - 1 {
-			if err := p.collectLine(i*64 + bits.TrailingZeros64(lines)); err != nil {
+			if err := p.collectLines(i*64+bits.TrailingZeros64(lines), format.HintedLines); err != nil {
 				return err
 			}
 		}
@@ -153,59 +239,44 @@ func (p *Producer) Collect() error {
 }
 
 // CollectAll also finds the units whose reader died before it left the hint.
-func (p *Producer) CollectAll() error {
-	for line := 0; line*format.SlotsPerLine < int(p.slotsUsed); line++ {
-		if err := p.collectLine(line); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (p *Producer) CollectAll() error { return p.collectLines(0, 1) }
 
-// Returns is a copy of which units a producer has seen returned. It is not tied
-// to the producer's goroutine. The zero value never changes.
-type Returns struct {
-	shared []format.Word
-	seen   []uint64
-}
-
-// NoteReturns fills r, and reuses its memory.
-func (p *Producer) NoteReturns(r *Returns) {
-	r.shared, r.seen = p.lane.Returned, append(r.seen[:0], p.seen[:(p.slotsUsed+63)/64]...)
-}
-
-// Changed reports whether another unit has been returned.
-func (r *Returns) Changed() bool {
-	for i, seen := range r.seen {
-		if r.shared[i].Load() != seen {
-			return true
-		}
-	}
-	return false
-}
-
-func (p *Producer) collectLine(line int) error {
+func (p *Producer) collectLines(first, stride int) error {
 	const words = format.SlotsPerLine / 64
-	for word := line * words; word < min((line+1)*words, int(p.slotsUsed+63)/64); word++ {
-		for fresh := p.lane.Returned[word].Load() ^ p.seen[word]; fresh != 0; fresh &= fresh - 1 {
-			slot := word*64 + bits.TrailingZeros64(fresh)
-			if slot >= len(p.slots) || !p.slots[slot].live {
-				return Damaged(p.lane, "a returned unit that was never committed")
+	for line := first; line*words < len(p.seen); line += stride {
+		for word := line * words; word < min((line+1)*words, len(p.seen)); word++ {
+			for fresh := returnedByAll(p.lane.Groups, word, p.seen[word]); fresh != 0; fresh &= fresh - 1 {
+				slot := word*64 + bits.TrailingZeros64(fresh)
+				if !p.isCommitted(slot) {
+					return Damaged(p.lane, "a returned unit that was never committed")
+				}
+				p.seen[word] ^= 1 << (slot % 64)
+				p.free(slot)
 			}
-			p.seen[word] ^= 1 << (slot % 64)
-			p.free(slot)
 		}
 	}
 	return nil
+}
+
+func returnedByAll(groups []format.Group, word int, seen uint64) uint64 {
+	fresh := groups[0].Returned[word].Load() ^ seen
+	for i := 1; i < len(groups) && fresh != 0; i++ {
+		fresh &= groups[i].Returned[word].Load() ^ seen
+	}
+	return fresh
+}
+
+// isCommitted asks the queue about the latest unit, since Commit may be running.
+func (p *Producer) isCommitted(slot int) bool {
+	return slot < len(p.slots) && p.slots[slot].live &&
+		(p.slots[slot].sequence != p.begun || isStamped(entryAt(p.lane, p.begun).Stamp.Load(), p.begun))
 }
 
 func (p *Producer) free(slot int) {
 	p.freeSlots = append(p.freeSlots, uint32(slot))
 	for owner := &p.slots[slot]; ; owner = &p.extents[owner.link-1] {
 		owner.live = false
-		if owner.block != 0 {
-			p.space.Free(owner.block)
-		}
+		p.release(&owner.run)
 		if owner.link == 0 {
 			return
 		}
@@ -213,63 +284,28 @@ func (p *Producer) free(slot int) {
 	}
 }
 
-// Commit publishes the open unit, for which HasSlot must hold, and returns its
-// span. The stamp's store publishes the payload and every Put before it.
-func (p *Producer) Commit(label *Label) (span int64) {
-	first, link := piece{offset: p.lane.Base}, uint32(0)
-	for i := len(p.pieces) - 1; i >= 0; i-- {
-		first = p.pieces[i]
-		span += format.Align(first.used, format.Alignment)
-		if i > 0 {
-			link = p.recordExtent(&p.pieces[i], link)
-		}
-	}
-	slot := pop(&p.freeSlots)
-	p.slots[slot] = owned{block: first.block, link: link, live: true}
-	if slot >= p.slotsUsed {
-		p.slotsUsed = slot + 1
-		p.lane.SlotsUsed.Store(uint64(p.slotsUsed))
-	}
-	parity := ^p.seen[slot/64] >> (slot % 64) & 1
-	record := &p.lane.Records[slot]
-	record.Offset.Put(uint64(first.offset))
-	record.Reserved.Put(uint64(first.size))
-	record.Link.Put(uint64(link))
-	record.State.Put((p.next+1)<<1 | parity)
-
-	// The reader is polling the entry's line, so everything is worked out
-	// first and the line is written in one burst.
-	place, origin := uint64(link)<<32|uint64(slot)<<1|parity, label.Incarnation<<32|uint64(uint32(label.Restarts))
-	offset, used := uint64(first.offset), uint64(first.used)
-	stamp := stampOf(p.next, place, origin, label.Epoch, offset, used, label.Tag, uint64(label.Index))
-	e := entryAt(p.lane, p.next)
-	e.Slot.Put(place)
-	e.Origin.Put(origin)
-	e.Epoch.Put(label.Epoch)
-	e.Offset.Put(offset)
-	e.Used.Put(used)
-	e.Tag.Put(label.Tag)
-	e.Index.Put(uint64(label.Index))
-	e.Stamp.Store(stamp)
-
-	p.next++
-	// Consumer.Check relies on seeing the stamp once it has seen this count.
-	p.lane.Committed.Store(p.next)
-	p.forget()
-	return span
+// Progress is a copy of what a producer has seen of its readers. It is not tied
+// to the producer's goroutine. The zero value never changes.
+type Progress struct {
+	lane *format.Lane
+	seen []uint64
+	// taken matters only if the producer wanted takes.
+	taken      uint64
+	wantsTakes bool
 }
 
-func (p *Producer) recordExtent(from *piece, link uint32) uint32 {
-	index := pop(&p.freeLinks)
-	p.extents[index] = owned{block: from.block, link: link, live: true}
-	used := uint64(from.used) << 1
-	if from.continues {
-		used |= 1
+// NoteProgress fills r, and reuses its memory. Taken is the lane's oldest
+// sequence from before the last attempt.
+func (p *Producer) NoteProgress(r *Progress, taken uint64) {
+	*r = Progress{p.lane, append(r.seen[:0], p.seen...), taken, p.wantsTakes}
+}
+
+// Changed reports whether another attempt is worth making.
+func (r *Progress) Changed() bool {
+	for i, seen := range r.seen {
+		if returnedByAll(r.lane.Groups, i, seen) != 0 {
+			return true
+		}
 	}
-	extent := &p.lane.Extents[index]
-	extent.Offset.Put(uint64(from.offset))
-	extent.Reserved.Put(uint64(from.size))
-	extent.Used.Put(used)
-	extent.Link.Put(uint64(link))
-	return index + 1
+	return r.wantsTakes && r.lane.Oldest() != r.taken
 }

@@ -1,12 +1,15 @@
 // Package queue moves units through one lane, and their space back. It never
-// waits or makes a system call, so it works as well on a plain slice as on a mapping.
+// waits, and leaves system calls to a Memory, so it works as well on a plain slice
+// as on a mapping.
 //
 // Three single stores change a unit's state, and a process may die before or
-// after any of them: the entry's stamp commits it, the lane's Taken count takes
-// it, and its bit in the Returned bitmap returns it.
+// after any of them: the entry's stamp commits it, the Taken count takes it (or
+// among several readers its claim does), and its bit in the Returned bitmap returns it.
 package queue
 
 import (
+	"sync/atomic"
+
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
 )
@@ -24,16 +27,16 @@ type Ticket uint32
 // Slot is the unit's place in the lane's table.
 func (t Ticket) Slot() int { return int(t >> 1) }
 
-// Return gives a unit's space back. Any thread of any process may call it.
-func Return(lane *format.Lane, t Ticket) {
+// Return gives a slot back for one group. Any thread of any process may call it.
+func Return(lane *format.Lane, group *format.Group, t Ticket) {
 	slot := t.Slot()
 	if t&1 == 1 {
-		lane.Returned[slot/64].Set(1 << (slot % 64))
+		group.Returned[slot/64].Set(1 << (slot % 64))
 	} else {
-		lane.Returned[slot/64].Clear(1 << (slot % 64))
+		group.Returned[slot/64].Clear(1 << (slot % 64))
 	}
 	if line := slot / format.SlotsPerLine; line > 0 {
-		lane.Changed[line/64].Set(1 << (line % 64))
+		lane.Changed[line%format.HintedLines/64].Set(1 << (line % 64))
 	}
 }
 
@@ -57,15 +60,31 @@ func stampOf(sequence, slot, origin, epoch, offset, used, tag, index uint64) uin
 	return 1<<63 | sum&^(1<<32-1) | uint64(uint32(sequence+1))
 }
 
-func returnedBit(lane *format.Lane, slot int) uint64 {
-	return lane.Returned[slot/64].Load() >> (slot % 64) & 1
+// liveSlot reports whether any of some groups has yet to return a slot. Its unit
+// may also have yet to be committed, which its sequence tells.
+func liveSlot(lane *format.Lane, slot int, groups ...format.Group) (sequence uint64, ticket Ticket, live bool) {
+	state := lane.Records[slot].State.Load()
+	for i := 0; i < len(groups) && !live; i++ {
+		live = groups[i].Returned[slot/64].Load()>>(slot%64)&1 != state&1
+	}
+	return state>>1 - 1, Ticket(slot<<1) | Ticket(state&1), live
 }
 
-// liveUnit reports whether a slot's unit has yet to be returned. It may also
-// have yet to be committed, which its sequence tells.
-func liveUnit(lane *format.Lane, slot int) (sequence uint64, ticket Ticket, live bool) {
-	state := lane.Records[slot].State.Load()
-	return state>>1 - 1, Ticket(slot<<1) | Ticket(state&1), state&1 != returnedBit(lane, slot)
+// unitSlot returns the slot of the unit that a slot belongs to: itself, unless
+// it is a later extent in a growing lane.
+func unitSlot(lane *format.Lane, slot int) int {
+	if link := lane.Records[slot].Link.Load(); lane.Growing && link-1 < uint64(slotsUsed(lane)) {
+		return int(link - 1)
+	}
+	return slot
+}
+
+// holderOf names the reader of a group that took the unit in a slot.
+func holderOf(lane *format.Lane, group *format.Group, slot int) uint32 {
+	if group.Claims != nil {
+		return uint32(group.Claims[slot].Load())
+	}
+	return atomic.LoadUint32(&lane.Holders[slot])
 }
 
 // committedFrom counts the committed units, given that the first taken were.
@@ -77,40 +96,12 @@ func committedFrom(lane *format.Lane, taken uint64) uint64 {
 	return next
 }
 
+// Unread counts the units that some group has yet to take. It may be one short.
+func Unread(lane *format.Lane) int64 {
+	oldest := lane.Oldest()
+	return max(int64(lane.Committed.Load()-oldest), 0)
+}
+
 func slotsUsed(lane *format.Lane) int {
-	return int(min(lane.SlotsUsed.Load(), uint64(len(lane.Records))))
-}
-
-// Usage says what a lane's space is being used for.
-type Usage struct {
-	UnreadUnits, UnreadBytes int64
-	HeldUnits, HeldBytes     int64
-	Committed                uint64
-}
-
-// Measure reads a lane's table. It is exact only for a lane at rest.
-func Measure(lane *format.Lane) Usage {
-	taken := lane.Taken.Load()
-	usage := Usage{Committed: committedFrom(lane, taken)}
-	steps := len(lane.Extents)
-	for slot := range slotsUsed(lane) {
-		sequence, _, live := liveUnit(lane, slot)
-		if !live || sequence >= usage.Committed {
-			continue
-		}
-		record := &lane.Records[slot]
-		size := int64(record.Reserved.Load())
-		for link := record.Link.Load(); link-1 < uint64(len(lane.Extents)) && steps > 0; steps-- {
-			size += int64(lane.Extents[link-1].Reserved.Load())
-			link = lane.Extents[link-1].Link.Load()
-		}
-		if sequence < taken {
-			usage.HeldUnits++
-			usage.HeldBytes += size
-		} else {
-			usage.UnreadUnits++
-			usage.UnreadBytes += size
-		}
-	}
-	return usage
+	return int(min(lane.SlotsUsed.Load(), uint64(lane.Usable(format.BySlot))))
 }

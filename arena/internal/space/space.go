@@ -22,7 +22,7 @@ type block struct {
 	free         bool
 }
 
-// Allocator manages one range of bytes.
+// Allocator manages ranges of bytes. A block never spans two, even if they touch.
 type Allocator struct {
 	blocks   []block
 	spare    Block
@@ -33,12 +33,37 @@ type Allocator struct {
 	free   int64
 }
 
-// New returns an allocator whose whole range is free.
-func New(offset, size int64) *Allocator {
-	a := &Allocator{blocks: make([]block, 2, 1024), free: size, recent: 1}
-	a.blocks[1] = block{offset: offset, size: size}
-	a.list(1)
-	return a
+// New returns an allocator with no range.
+func New() *Allocator { return &Allocator{blocks: make([]block, 1, 64)} }
+
+// Add gives the allocator another range, all of it free.
+func (a *Allocator) Add(offset, size int64) {
+	b := a.newBlock()
+	a.blocks[b] = block{offset: offset, size: size}
+	a.list(b)
+	a.recent = b
+	a.free += size
+}
+
+// Remove takes bytes of the free block b away, which cuts their range in two.
+// It returns the free block that followed them within b, if any.
+func (a *Allocator) Remove(b Block, offset, size int64) (rest Block) {
+	b = a.freeFrom(b, offset)
+	rest = a.occupy(b, size)
+	gone := &a.blocks[b]
+	a.blocks[gone.left].right, a.blocks[gone.right].left = 0, 0
+	gone.older, a.spare = a.spare, b
+	return rest
+}
+
+// AppendFree lists the free blocks of at least size bytes, a power of two.
+func (a *Allocator) AppendFree(list []Block, size int64) []Block {
+	for _, b := range a.newest[classOf(size):] {
+		for ; b != 0; b = a.blocks[b].older {
+			list = append(list, b)
+		}
+	}
+	return list
 }
 
 // FreeBytes is the total size of the free blocks.
@@ -46,6 +71,19 @@ func (a *Allocator) FreeBytes() int64 { return a.free }
 
 // Offset is where b starts.
 func (a *Allocator) Offset(b Block) int64 { return a.blocks[b].offset }
+
+// Size is the length of b.
+func (a *Allocator) Size(b Block) int64 { return a.blocks[b].size }
+
+// TakeSnug is Take from one of the shortest runs that will do. A small block
+// that is kept then does not spoil a run that large ones take in turn.
+func (a *Allocator) TakeSnug(size int64) Block {
+	b := a.find(size)
+	if b != 0 {
+		a.occupy(b, size)
+	}
+	return b
+}
 
 // Take returns a block of size bytes, or none if no free run is that long.
 func (a *Allocator) Take(size int64) Block {
@@ -73,22 +111,32 @@ func (a *Allocator) TakeUpTo(size int64) (Block, int64) {
 	return 0, 0
 }
 
-// TakeAt rebuilds an allocator: it is called in rising order of offset, before
-// any other use, and returns none for a run that overlaps an earlier one.
+// TakeAt rebuilds an allocator: it is called in rising order of offset, straight
+// after the run's range was added. It returns none for a run that overlaps an
+// earlier one or leaves the range.
 func (a *Allocator) TakeAt(offset, size int64) Block {
 	b := a.recent
 	gap := offset - a.blocks[b].offset
 	if b == 0 || gap < 0 || size > a.blocks[b].size-gap {
 		return 0
 	}
-	if gap > 0 {
-		a.unlist(b)
-		rest := a.split(b, gap)
-		a.list(b)
-		b, a.recent = rest, rest
-	}
+	b = a.freeFrom(b, offset)
+	a.recent = b
 	a.occupy(b, size)
 	return b
+}
+
+// freeFrom returns the part of the free block b that starts at offset, as a
+// block that must be occupied next.
+func (a *Allocator) freeFrom(b Block, offset int64) Block {
+	gap := offset - a.blocks[b].offset
+	if gap == 0 {
+		return b
+	}
+	a.unlist(b)
+	rest := a.split(b, gap)
+	a.list(b)
+	return rest
 }
 
 // Grow lengthens b in place if the bytes after it are free.
@@ -144,10 +192,9 @@ func (a *Allocator) find(size int64) Block {
 	return b
 }
 
-// occupy takes the front of the free block b.
-func (a *Allocator) occupy(b Block, size int64) {
+// occupy takes the front of the free block b, and returns the rest.
+func (a *Allocator) occupy(b Block, size int64) (rest Block) {
 	a.unlist(b)
-	var rest Block
 	if a.blocks[b].size > size {
 		rest = a.split(b, size)
 	}
@@ -155,16 +202,22 @@ func (a *Allocator) occupy(b Block, size int64) {
 		a.recent = rest
 	}
 	a.free -= size
+	return rest
+}
+
+func (a *Allocator) newBlock() Block {
+	b := a.spare
+	if b == 0 {
+		a.blocks = append(a.blocks, block{})
+		return Block(len(a.blocks) - 1)
+	}
+	a.spare = a.blocks[b].older
+	return b
 }
 
 // split cuts b down to size and returns the rest as a free block.
 func (a *Allocator) split(b Block, size int64) Block {
-	rest := a.spare
-	if rest == 0 {
-		rest = Block(len(a.blocks))
-		a.blocks = append(a.blocks, block{})
-	}
-	a.spare = a.blocks[rest].older
+	rest := a.newBlock()
 	whole := &a.blocks[b]
 	a.blocks[rest] = block{offset: whole.offset + size, size: whole.size - size, left: b, right: whole.right}
 	a.blocks[whole.right].left = rest

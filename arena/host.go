@@ -1,0 +1,61 @@
+package arena
+
+import (
+	"golang.org/x/sys/unix"
+
+	"arrowdev/abi"
+	"arrowdev/arena/internal/platform"
+)
+
+// Host lets the embedding program supply services. Every field is optional.
+type Host struct {
+	// NewCopy is called for each writer. Its result fills dst, which is in the
+	// arena, from src of the same length.
+	NewCopy func() func(dst, src []byte)
+	// OpenPrivate opens a descriptor that a forked child must not keep, because
+	// an inherited lock would make a dead parent look alive.
+	OpenPrivate  func(path string, flags int) (int, error)
+	ClosePrivate func(fd int)
+}
+
+func (h Host) newCopy() func(dst, src []byte) {
+	if h.NewCopy != nil {
+		return h.NewCopy()
+	}
+	return func(dst, src []byte) { copy(dst, src) }
+}
+
+// reopen returns a private open file description of fd's file, to lock through.
+func (h Host) reopen(fd int) (int, error) {
+	open := h.OpenPrivate
+	if open == nil {
+		open = func(path string, flags int) (int, error) { return unix.Open(path, flags, 0) }
+	}
+	path, err := platform.PathOf(fd)
+	private := -1
+	if err == nil {
+		err = platform.Retry(func() (err error) {
+			private, err = open(path, unix.O_RDWR|unix.O_CLOEXEC)
+			return err
+		})
+	}
+	if err != nil {
+		return -1, systemError(err, "open the arena again as %s", path)
+	}
+	if !sameFile(fd, private) {
+		h.closePrivate(private)
+		return -1, abi.Errorf(abi.StatusNotFound, "%s is no longer this arena; open writers and readers before unlinking it", path)
+	}
+	return private, nil
+}
+
+// closePrivate unlocks first, in case a child that forked behind the host's
+// back, or has yet to run its fork handler, shares the description.
+func (h Host) closePrivate(fd int) {
+	platform.UnlockAll(fd)
+	if h.ClosePrivate != nil {
+		h.ClosePrivate(fd)
+		return
+	}
+	_ = unix.Close(fd)
+}

@@ -1,0 +1,51 @@
+package queue
+
+import "arrowdev/arena/internal/format"
+
+// FewUnits may always be unread in a growing lane, however large they are.
+const FewUnits = 4
+
+// backlog counts the unread bytes of a growing lane.
+type backlog struct {
+	window int64
+	// taken is the oldest unread sequence as last read. Reading it costs a cache
+	// miss on each side, so that is put off until the lane seems full.
+	taken uint64
+	// total counts the bytes of all units, and before holds what it was before each
+	// of those in the queue.
+	total  int64
+	before []int64
+}
+
+func (b *backlog) at(sequence uint64) *int64 { return &b.before[sequence&uint64(len(b.before)-1)] }
+
+func (b *backlog) add(sequence uint64, size int64) {
+	*b.at(sequence) = b.total
+	b.total += size
+}
+
+// admits reports whether a growing lane may have another unit unread.
+func (p *Producer) admits(size int64) bool {
+	if !p.seemsToAdmit(size) {
+		p.backlog.taken = min(p.lane.Oldest(), p.next)
+		if p.wantsTakes = !p.seemsToAdmit(size); p.wantsTakes {
+			return false
+		}
+	}
+	// Readers look at the entry after the last.
+	return p.findTables(format.ByEntry, int64(min(p.next+2, uint64(len(p.lane.Queue)))))
+}
+
+func (p *Producer) seemsToAdmit(size int64) bool {
+	units, bytes := p.Backlog()
+	return units < p.lane.MaxUnits && (units < FewUnits || bytes+size <= p.backlog.window)
+}
+
+// Backlog is what was unread in a growing lane when Begin last looked.
+func (p *Producer) Backlog() (units uint64, bytes int64) {
+	b := &p.backlog
+	if p.next == b.taken || !p.lane.Growing {
+		return 0, 0
+	}
+	return p.next - b.taken, b.total - *b.at(b.taken)
+}

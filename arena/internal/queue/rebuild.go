@@ -1,0 +1,110 @@
+package queue
+
+import (
+	"cmp"
+	"slices"
+)
+
+// claim is a run that a live record or extent says is its own.
+type claim struct {
+	offset, size int64
+	owner        *owned
+}
+
+// rebuild works out from the shared tables what space is in use.
+func (p *Producer) rebuild() error {
+	var claims []claim
+	unread := map[uint64]int64{}
+	for slot := range p.slots {
+		sequence, ticket, live := liveSlot(p.lane, slot, p.lane.Groups...)
+		record, parity := &p.lane.Records[slot], uint64(ticket&1)
+		if live {
+			parity ^= 1
+		}
+		p.seen[slot/64] |= parity << (slot % 64)
+		switch {
+		case !live:
+		case sequence >= p.next:
+			// The last writer died between this record and its stamp.
+			record.State.Store(parity)
+		default:
+			var err error
+			if claims, err = p.appendClaims(claims, slot); err != nil {
+				return err
+			}
+			if sequence >= p.backlog.taken {
+				unread[sequence] += int64(record.Reserved.Load())
+			}
+		}
+	}
+	for sequence := p.backlog.taken; p.lane.Growing && sequence < p.next; sequence++ {
+		p.backlog.add(sequence, unread[sequence])
+	}
+	// The units that were found here have sequence zero, and none is the open one.
+	p.begun = p.next
+	p.freeSlots, p.freeLinks = unused(p.slots), unused(p.extents)
+	slices.SortFunc(claims, func(a, b claim) int { return cmp.Compare(a.offset, b.offset) })
+	return p.occupy(claims)
+}
+
+func (p *Producer) appendClaims(claims []claim, slot int) ([]claim, error) {
+	record := &p.lane.Records[slot]
+	owner, offset, size, link := &p.slots[slot], &record.Offset, &record.Reserved, &record.Link
+	for {
+		next := link.Load()
+		if p.lane.Growing {
+			next = 0
+		}
+		if owner.live || next > uint64(len(p.extents)) {
+			return nil, Damaged(p.lane, "a broken list of extents")
+		}
+		*owner = owned{link: uint32(next), live: true}
+		c := claim{int64(offset.Load()), int64(size.Load()), owner}
+		if !p.lane.Holds(c.offset, c.size) || c.size%p.lane.Grain != 0 {
+			return nil, Damaged(p.lane, "an extent outside its space")
+		}
+		if c.size > 0 {
+			claims = append(claims, c)
+		}
+		if next == 0 {
+			return claims, nil
+		}
+		extent := &p.lane.Extents[next-1]
+		owner, offset, size, link = &p.extents[next-1], &extent.Offset, &extent.Reserved, &extent.Link
+	}
+}
+
+// occupy gives the allocators the lane's capacity and its steps, less the claims.
+func (p *Producer) occupy(claims []claim) error {
+	ranges := p.adopt()
+	if !p.lane.Growing {
+		ranges = slices.Insert(ranges, 0, Extent{p.lane.Base, p.lane.Capacity})
+	}
+	for _, r := range ranges {
+		spare := r.Offset >= p.lane.SpareBase
+		allocator := p.allocatorOf(run{spare: spare})
+		allocator.Add(r.Offset, r.Size)
+		for ; len(claims) > 0 && claims[0].offset < r.Offset+r.Size; claims = claims[1:] {
+			c := claims[0]
+			if c.owner.run = (run{allocator.TakeAt(c.offset, c.size), spare}); c.owner.block == 0 {
+				return Damaged(p.lane, "a unit in the space of another, or in none")
+			}
+			p.used += c.size
+		}
+	}
+	if len(claims) > 0 {
+		return Damaged(p.lane, "a unit in space that has no memory")
+	}
+	return nil
+}
+
+// unused lists the free indices with the lowest on top.
+func unused(table []owned) []uint32 {
+	free := make([]uint32, 0, len(table))
+	for i, entry := range slices.Backward(table) {
+		if !entry.live {
+			free = append(free, uint32(i))
+		}
+	}
+	return free
+}

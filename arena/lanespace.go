@@ -1,0 +1,161 @@
+package arena
+
+import (
+	"math"
+	"math/bits"
+	"sync"
+	"time"
+
+	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/queue"
+)
+
+const (
+	// idleLife is how long memory may lie unused before it is given back.
+	idleLife = 4 * time.Second
+	// Beyond a few units, a growing arena lets this much lie unread, shared among its lanes.
+	arenaWindow = 32 << 20
+	leastWindow = 1 << 20
+)
+
+// laneSpace is a lane's space as its one manager sees it: the writer, or a process
+// that tends a lane that has none.
+type laneSpace struct {
+	arena    *Arena
+	lane     *format.Lane
+	producer *queue.Producer
+	// most is the largest unit that could ever fit.
+	most int64
+
+	// Once a writer has shared its space with the background, mu guards all that Commit
+	// does not use. A fixed lane with one reader seldom needs to, and so takes no lock.
+	shared bool
+	mu     sync.Mutex
+
+	born, orphansDue time.Duration
+	// pressure is the header's count as far as it has been answered.
+	pressure uint64
+	census   census
+}
+
+// manageSpace needs the lane's LockSpace.
+func (a *Arena) manageSpace(lane *format.Lane) (*laneSpace, error) {
+	g, lanes := &a.geometry, int64(len(a.lanes))
+	s := &laneSpace{arena: a, lane: lane, most: lane.Capacity, born: now(), pressure: a.header.Pressure.Load()}
+	window := max(arenaWindow/lanes, leastWindow)
+	if lane.Growing {
+		s.most = lane.Spare
+	}
+	if g.Limit > 0 {
+		s.most, window = min(s.most, max(g.Limit-g.FirstSize(), 0)), min(window, g.Limit/lanes/2)
+	}
+	var err error
+	s.producer, err = queue.NewProducer(lane, &laneMemory{arena: a, lane: lane}, window)
+	return s, err
+}
+
+func (s *laneSpace) enter() {
+	if s.shared {
+		s.mu.Lock()
+	}
+}
+
+func (s *laneSpace) leave() {
+	if s.shared {
+		s.mu.Unlock()
+	}
+}
+
+// share has the space tended while the writer makes no calls. It comes between enter and leave.
+func (s *laneSpace) share() {
+	if s.shared {
+		return
+	}
+	s.mu.Lock()
+	s.shared = true
+	tended := &s.arena.tending.lanes[s.lane.Index]
+	tended.space.Store(s)
+	tended.wanted.Store(true)
+	s.arena.startTending()
+}
+
+// withdraw undoes share for good.
+func (s *laneSpace) withdraw() {
+	s.enter()
+	defer s.leave()
+	s.arena.tending.lanes[s.lane.Index].space.CompareAndSwap(s, nil)
+}
+
+func (s *laneSpace) collect() error {
+	if s.census.left != 0 {
+		if err := s.skipAbsentReaders(); err != nil {
+			return err
+		}
+	}
+	return s.producer.Collect()
+}
+
+// tend frees whatever the readers are done with, and gives idle memory back.
+func (s *laneSpace) tend(clock time.Duration) error {
+	a := s.arena
+	s.producer.SetClock(max(clock-s.born, 0))
+	if a.severalReaders() {
+		if err := s.clearUpAfterReaders(); err != nil {
+			return err
+		}
+	}
+	if err := s.producer.CollectAll(); err != nil || !s.producer.HasSteps() {
+		return err
+	}
+	if pressure := a.header.Pressure.Load(); pressure == s.pressure {
+		s.producer.Trim(idleLife)
+	} else if s.pressure = pressure; s.producer.Trim(0) {
+		a.wakeWriters()
+	}
+	return nil
+}
+
+// clearUpAfterReaders returns what dead readers held, and what was waiting for them.
+// It needs no producer.
+func (s *laneSpace) clearUpAfterReaders() error {
+	s.census = s.arena.takeCensus()
+	if start := now(); start >= s.orphansDue {
+		gone := s.arena.holderVerdicts()
+		for i := range s.lane.Groups {
+			queue.ReturnOrphans(s.lane, &s.lane.Groups[i], gone)
+		}
+		// The search takes time in proportion to the held units, which may be millions.
+		s.orphansDue = start + min(20*(now()-start), longestSleep)
+	}
+	return s.skipAbsentReaders()
+}
+
+// skipAbsentReaders moves a broadcast's places whose readers have left along with the
+// slowest of the others. It competes for each unit, as a new reader there would.
+func (s *laneSpace) skipAbsentReaders() error {
+	groups, left := s.lane.Groups, s.census.left
+	if len(groups) == 1 || bits.OnesCount64(left) == len(groups) {
+		return nil
+	}
+	slowest := uint64(math.MaxUint64)
+	for i := range groups {
+		if left>>i&1 == 0 {
+			slowest = min(slowest, groups[i].Taken.Load())
+		}
+	}
+	for ; left != 0; left &= left - 1 {
+		// This look follows the counts, so no unit that is committed after a new reader
+		// has opened is skipped.
+		place := bits.TrailingZeros64(left)
+		if s.arena.places[place].state.Load() != s.census.words[place] {
+			continue
+		}
+		proxy := queue.NewConsumer(s.lane, &groups[place], uint32(format.Proxy+place))
+		skipped, err := proxy.SkipTo(slowest)
+		if err != nil {
+			return err
+		}
+		s.lane.Cursors[place].Orphans.Add(skipped)
+	}
+	return nil
+}

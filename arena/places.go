@@ -1,0 +1,156 @@
+package arena
+
+import (
+	"math"
+	"os"
+
+	"arrowdev/abi"
+	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/platform"
+)
+
+// ReaderState is the state of a reader's place.
+type ReaderState int
+
+// The states of a place, in the order in which a new reader prefers the free ones.
+const (
+	ReaderUnclaimed ReaderState = iota
+	ReaderOpen
+	ReaderDead
+	ReaderClosed
+)
+
+// place points to the shared words of one reader; see format.Place.
+type place struct {
+	index                          int
+	state, epoch, blocked, process *format.Word
+}
+
+func placesOf(h *format.Header, g format.Geometry) []place {
+	if g.Places() == 1 {
+		return []place{{0, &h.Reader, &h.Epoch, &h.ReaderBlockedNs, &h.Places[0].Process}}
+	}
+	places := make([]place, g.Places())
+	for i := range places {
+		shared := &h.Places[i]
+		places[i] = place{i, &shared.State, &shared.Epoch, &shared.BlockedNs, &shared.Process}
+	}
+	return places
+}
+
+// stateOfPlace also returns the word that it judged by. A reader changes that before
+// it unlocks, so an unchanged word with no lock is a death.
+func (a *Arena) stateOfPlace(p *place) (ReaderState, uint64) {
+	switch word := p.state.Load(); {
+	case word == 0:
+		return ReaderUnclaimed, word
+	case word&1 == 0:
+		return ReaderClosed, word
+	case !a.isLocked(format.LockHolder+int64(uint32(word>>1))) && p.state.Load() == word:
+		return ReaderDead, word
+	default:
+		return ReaderOpen, word
+	}
+}
+
+// census is the state of every place at one time.
+type census struct {
+	states [format.MaxReaders]ReaderState
+	words  [format.MaxReaders]uint64
+	// left has a bit for each place whose reader has died or closed.
+	left uint64
+	// deserted is whether no reader is open, and none is expected.
+	deserted bool
+}
+
+func (a *Arena) takeCensus() (c census) {
+	var open, unclaimed bool
+	for i := range a.places {
+		c.states[i], c.words[i] = a.stateOfPlace(&a.places[i])
+		switch c.states[i] {
+		case ReaderOpen:
+			open = true
+		case ReaderUnclaimed:
+			unclaimed = true
+		case ReaderDead, ReaderClosed:
+			c.left |= 1 << i
+		}
+	}
+	home := a.header.ReaderHome.Load()
+	c.deserted = !open && (!unclaimed || home != 0 && !a.isLocked(format.LockAttachment+int64(home%format.LockHolder)))
+	return c
+}
+
+// holderIsGone reports whether a reader can no longer use or return its units, and nor
+// can any child that it forked.
+func (a *Arena) holderIsGone(holder uint32) bool {
+	return !a.isLocked(format.LockHolder+int64(holder)) &&
+		platform.ProbeRange(a.file.fd, format.LockHeirs+int64(holder)*format.HeirLocks, format.HeirLocks) == platform.Unlocked
+}
+
+// holderVerdicts returns a holderIsGone that asks the kernel once for each holder.
+func (a *Arena) holderVerdicts() func(holder uint32) bool {
+	verdicts := map[uint32]bool{}
+	return func(holder uint32) bool {
+		gone, known := verdicts[holder]
+		if !known {
+			gone = a.holderIsGone(holder)
+			verdicts[holder] = gone
+		}
+		return gone
+	}
+}
+
+// claimPlace takes a place that has had no reader before one that has, since a
+// broadcast keeps every unit for it.
+func (r *Reader) claimPlace() error {
+	a := r.arena
+	for wanted := ReaderUnclaimed; wanted <= ReaderClosed; wanted++ {
+		for i := range a.places {
+			// The lock has the last word, so a sibling that comes and goes hides no place.
+			suits := func() bool {
+				state, _ := a.stateOfPlace(&a.places[i])
+				return state == wanted || wanted == ReaderClosed
+			}
+			if wanted == ReaderOpen || !suits() {
+				continue
+			}
+			locked, err := tryLock(r.lock, format.LockReader+int64(i), platform.Exclusive)
+			if err != nil {
+				return err
+			}
+			if locked && suits() {
+				return r.occupy(&a.places[i])
+			}
+			unlock(r.lock, format.LockReader+int64(i))
+		}
+	}
+	if a.severalReaders() {
+		return abi.Errorf(abi.StatusBusy, "all %d readers of the arena are open; close one, or create it with more readers", len(a.places))
+	}
+	return abi.Errorf(abi.StatusBusy, "the arena has a reader already; close that one first, or create it with more readers")
+}
+
+// occupy can be cut short anywhere and done again: only the last store makes the
+// place this reader's.
+func (r *Reader) occupy(p *place) error {
+	a, before := r.arena, p.state.Load()
+	r.place, r.holder, r.epoch = p, uint32(before>>1%math.MaxUint32+1), p.epoch.Load()
+	if a.severalReaders() {
+		count := a.header.Reader.Add(2) >> 1 % (1<<(32-format.PlaceBits) - 2)
+		r.holder = uint32(count+2)<<format.PlaceBits | uint32(p.index)
+		// A place's first reader goes through every epoch, however late it starts.
+		if before != 0 {
+			r.epoch = max(r.epoch, a.header.Epoch.Load())
+			p.epoch.Store(r.epoch)
+		}
+	} else {
+		a.header.ReaderHome.Store(a.attachment)
+	}
+	if _, err := tryLock(r.lock, format.LockHolder+int64(r.holder), platform.Shared); err != nil {
+		return err
+	}
+	p.process.Store(uint64(os.Getpid()))
+	p.state.Store(uint64(r.holder)<<1 | 1)
+	return nil
+}

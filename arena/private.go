@@ -1,0 +1,120 @@
+package arena
+
+import (
+	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/platform"
+)
+
+// privateData is a broadcast reader's copy-on-write mapping of the data region. Pages that
+// it only reads are the arena's own, and stay mapped from unit to unit.
+type privateData struct {
+	arena *Arena
+	data  []byte
+	pages platform.PageMap
+	// writable is, by lane, how much of the spare addresses has been made so. The
+	// reader's unitsMu guards it.
+	writable []int64
+}
+
+func (a *Arena) mapPrivately() (*privateData, error) {
+	first, size := &a.lanes[0], int64(len(a.Data()))
+	data, err := platform.MapPrivate(a.file.fd, first.DataOffset, size)
+	if err != nil {
+		return nil, errMapping(err, size)
+	}
+	p := &privateData{arena: a, data: data, pages: platform.OpenPageMap(), writable: make([]int64, len(a.lanes))}
+	if first.SpareBase > 0 {
+		if err := platform.MakeWritable(data[:first.SpareBase]); err != nil {
+			p.close()
+			return nil, errMapping(err, first.SpareBase)
+		}
+	}
+	return p, nil
+}
+
+// close accepts nil.
+func (p *privateData) close() {
+	if p != nil {
+		p.pages.Close()
+		platform.Unmap(p.data)
+	}
+}
+
+func (p *privateData) pagesOf(extent Extent) []byte {
+	grain := p.arena.lanes[0].Grain
+	return p.data[extent.Offset&^(grain-1) : format.Align(extent.Offset+extent.Size, grain)]
+}
+
+func (p *privateData) expose(lane *format.Lane, extent Extent) error {
+	writable := &p.writable[lane.Index]
+	if from, to := *writable, format.Align(extent.Offset+extent.Size-lane.SpareBase, format.Granule); to > from {
+		if err := platform.MakeWritable(p.data[lane.SpareBase:][from:to]); err != nil {
+			return errMapping(err, to)
+		}
+		*writable = to
+	}
+	if !platform.Native {
+		// Only Linux promises that a private page shows later writes to its file.
+		p.forget(extent)
+	}
+	return nil
+}
+
+// reset leaves an extent's pages showing the arena again.
+func (p *privateData) reset(extent Extent) {
+	if p.pages.Written(p.pagesOf(extent)) {
+		p.forget(extent)
+	}
+}
+
+func (p *privateData) forget(extent Extent) {
+	first := &p.arena.lanes[0]
+	platform.Forget(p.arena.file.fd, first.DataOffset+extent.Offset&^(first.Grain-1), p.pagesOf(extent))
+}
+
+// Private returns the data region as this reader may write to it; offsets are the same.
+// It is Arena.Data except in a broadcast, where the writes show to nobody else.
+func (r *Reader) Private() []byte {
+	if r.private != nil {
+		return r.private.data
+	}
+	return r.data
+}
+
+// Private returns Reader.Private, having made the unit's bytes there ready for writing.
+// In a broadcast that adds a system call to the last Release, so it is quicker to
+// copy a small unit out of Arena.Data.
+func (u *Unit) Private() ([]byte, error) {
+	r := u.home.reader
+	if r.private == nil {
+		return r.data, nil
+	}
+	if u.exposed.Load() {
+		return r.private.data, nil
+	}
+	r.unitsMu.Lock()
+	defer r.unitsMu.Unlock()
+	if !u.exposed.Load() {
+		for extent := range u.heldExtents {
+			if err := r.private.expose(u.home.Lane, extent); err != nil {
+				return nil, err
+			}
+		}
+		u.exposed.Store(true)
+	}
+	return r.private.data, nil
+}
+
+// Modified reports whether the unit's bytes in Private may differ from those in Arena.Data.
+func (u *Unit) Modified() bool {
+	if !u.exposed.Load() {
+		return false
+	}
+	private := u.home.reader.private
+	for extent := range u.heldExtents {
+		if private.pages.Written(private.pagesOf(extent)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,198 @@
+package arena
+
+import (
+	"maps"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/platform"
+	"arrowdev/arena/internal/queue"
+)
+
+// tendPeriod is how often arenas are tended in the background, so that memory returns
+// and dead readers are cleared up after even while nobody calls.
+const tendPeriod = 500 * time.Millisecond
+
+// process lists the arenas that have had a reader here, or need tending. One goroutine
+// tends them all, for as long as any needs it.
+var process struct {
+	mu      sync.Mutex
+	arenas  map[*Arena]bool
+	running bool
+}
+
+// tending is an attachment's part in that.
+type tending struct {
+	needed atomic.Bool
+	// mu is held during a round, which therefore needs no reference to the arena.
+	mu      sync.Mutex
+	stopped bool
+	lanes   []tendedLane
+}
+
+type tendedLane struct {
+	// space is set while this attachment has the lane's writer, and that has shared it.
+	space atomic.Pointer[laneSpace]
+	// wanted is whether to tend the lane when it has no writer. An arena's creator and
+	// its readers tend them all, and a writer's process only its own.
+	wanted atomic.Bool
+
+	// The lane has had no writer and this status since vacantSince.
+	status      format.Status
+	vacantSince time.Duration
+	// trimmed is the lane's fingerprint when it was last trimmed.
+	trimmed  uint64
+	pressure uint64
+}
+
+func enrol(a *Arena) {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	if process.arenas == nil {
+		process.arenas = map[*Arena]bool{}
+	}
+	process.arenas[a] = true
+	if a.tending.needed.Load() && !process.running {
+		process.running = true
+		go tendArenas()
+	}
+}
+
+func enrolled() []*Arena {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	return slices.Collect(maps.Keys(process.arenas))
+}
+
+// startTending needs a reference to the arena.
+func (a *Arena) startTending() {
+	if !a.tending.needed.Swap(true) {
+		enrol(a)
+	}
+}
+
+func (a *Arena) tendAllLanes() {
+	for i := range a.tending.lanes {
+		a.tending.lanes[i].wanted.Store(true)
+	}
+	if a.geometry.Growing() || a.severalReaders() || a.backed() > a.reserved {
+		a.startTending()
+	}
+}
+
+func (a *Arena) stopTending() {
+	process.mu.Lock()
+	delete(process.arenas, a)
+	process.mu.Unlock()
+	a.tending.mu.Lock()
+	defer a.tending.mu.Unlock()
+	a.tending.stopped = true
+}
+
+func tendArenas() {
+	for anyNeedsTending() {
+		time.Sleep(tendPeriod)
+		for _, a := range enrolled() {
+			if a.tending.needed.Load() {
+				a.tend(now())
+			}
+		}
+	}
+}
+
+func anyNeedsTending() bool {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	for a := range process.arenas {
+		if a.tending.needed.Load() {
+			return true
+		}
+	}
+	process.running = false
+	return false
+}
+
+// tend leaves damage for the endpoints to report.
+func (a *Arena) tend(clock time.Duration) {
+	a.releaseInherited()
+	// Somebody may have cut a named arena's file short.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if fault := recover(); fault != nil {
+			if _, ofMemory := fault.(interface{ Addr() uintptr }); !ofMemory {
+				panic(fault)
+			}
+		}
+	}()
+	a.tending.mu.Lock()
+	defer a.tending.mu.Unlock()
+	if a.tending.stopped || a.checkHeader() != nil {
+		return
+	}
+	for i := range a.lanes {
+		tended := &a.tending.lanes[i]
+		if space := tended.space.Load(); space != nil {
+			tended.tendForWriter(space, clock)
+		} else if tended.wanted.Load() {
+			a.tendVacantLane(&a.lanes[i], tended, clock)
+		}
+	}
+	a.reportEndedSteps()
+}
+
+// tendForWriter leaves a writer that is in a call to do its own tending.
+func (t *tendedLane) tendForWriter(space *laneSpace, clock time.Duration) {
+	if !space.mu.TryLock() {
+		return
+	}
+	defer space.mu.Unlock()
+	if t.space.Load() == space {
+		_ = space.tend(clock)
+	}
+}
+
+// tendVacantLane keeps a lane's memory for a while, since another writer often follows.
+func (a *Arena) tendVacantLane(lane *format.Lane, t *tendedLane, clock time.Duration) {
+	status, pressure := lane.LoadStatus(), a.header.Pressure.Load()
+	hasSteps, pressed := int64(lane.Backed.Load()) > lane.TableBytes(), pressure != t.pressure
+	t.pressure = pressure
+	if status == 0 || !hasSteps && !a.severalReaders() || !a.borrowSpace(lane) {
+		t.vacantSince = 0
+		return
+	}
+	defer unlock(a.file.private, format.LockSpace+int64(lane.Index))
+	if t.vacantSince == 0 || status != t.status {
+		t.status, t.vacantSince, t.trimmed = status, clock, 0
+	}
+	if a.severalReaders() {
+		_ = (&laneSpace{arena: a, lane: lane}).clearUpAfterReaders()
+	}
+	if fingerprint := queue.Fingerprint(lane); hasSteps && (pressed || clock-t.vacantSince >= idleLife) && fingerprint+1 != t.trimmed {
+		t.trimmed = fingerprint + 1
+		a.trimLane(lane)
+	}
+}
+
+func (a *Arena) borrowSpace(lane *format.Lane) bool {
+	locked, _ := tryLock(a.file.private, format.LockSpace+int64(lane.Index), platform.Exclusive)
+	return locked
+}
+
+func (a *Arena) trimLane(lane *format.Lane) {
+	if space, err := a.manageSpace(lane); err == nil && space.producer.Trim(0) {
+		a.wakeWriters()
+	}
+}
+
+// trimAllLanes is for the last process to leave a named arena.
+func (a *Arena) trimAllLanes() {
+	for i := range a.lanes {
+		if lane := &a.lanes[i]; int64(lane.Backed.Load()) > lane.TableBytes() && a.borrowSpace(lane) {
+			a.trimLane(lane)
+		}
+	}
+}
