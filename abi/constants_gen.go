@@ -205,7 +205,7 @@ const (
 	KindRing Kind = 1
 )
 
-// Lane: The states of a lane.
+// Lane: The states of a lane, or of a reader's place.
 type Lane int32
 
 // The values of Lane.

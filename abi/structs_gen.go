@@ -230,9 +230,12 @@ type ArenaOptions struct {
 	MaxUnits    int32
 	Name        uintptr
 	MemoSize    int64
+	Limit       int64
+	Readers     int32
+	Broadcast   int32
 }
 
-var _ [48]byte = [unsafe.Sizeof(ArenaOptions{})]byte{}
+var _ [64]byte = [unsafe.Sizeof(ArenaOptions{})]byte{}
 
 // ArenaInfo is arrowdev_arena_info. An arena.
 type ArenaInfo struct {
@@ -251,9 +254,13 @@ type ArenaInfo struct {
 	Data          uintptr
 	DataSize      int64
 	Token         [4096]byte
+	Limit         int64
+	MemoryBytes   int64
+	Readers       int32
+	Broadcast     int32
 }
 
-var _ [4168]byte = [unsafe.Sizeof(ArenaInfo{})]byte{}
+var _ [4192]byte = [unsafe.Sizeof(ArenaInfo{})]byte{}
 
 // LaneInfo is arrowdev_lane_info. A lane's figures.
 type LaneInfo struct {
@@ -271,6 +278,23 @@ type LaneInfo struct {
 }
 
 var _ [72]byte = [unsafe.Sizeof(LaneInfo{})]byte{}
+
+// ReaderInfo is arrowdev_reader_info. The figures of a reader's place, over all lanes.
+type ReaderInfo struct {
+	_           structs.HostLayout
+	StructSize  uint32
+	State       Lane
+	Process     int32
+	Slowest     int32
+	TakenUnits  int64
+	UnreadUnits int64
+	HeldUnits   int64
+	HeldBytes   int64
+	LostUnits   int64
+	BlockedNS   int64
+}
+
+var _ [64]byte = [unsafe.Sizeof(ReaderInfo{})]byte{}
 
 // Part is arrowdev_part. One part of a unit: bytes or an array.
 type Part struct {

@@ -155,7 +155,11 @@ func mapFile(f file, g format.Geometry, host Host) (*Arena, error) {
 	if err != nil {
 		return nil, err
 	}
-	memory, err := platform.MapShared(f.fd, g.FileSize(), g.Reserved())
+	dense := g.Reserved()
+	if g.Growing() {
+		dense = 0
+	}
+	memory, err := platform.MapShared(f.fd, g.FileSize(), dense)
 	if err != nil {
 		return nil, errMapping(err, g.FileSize())
 	}

@@ -80,7 +80,7 @@ func (a *Arena) advanceEpoch() {
 	}
 	census, earliest := a.takeCensus(), uint64(format.MaxEpoch)
 	for i := range a.places {
-		if state := census.states[i]; state == ReaderOpen || state == ReaderUnclaimed && a.geometry.Broadcast != 0 {
+		if state := census.states[i]; state == Open || state == Unclaimed && a.geometry.Broadcast != 0 {
 			earliest = min(earliest, a.places[i].epoch.Load())
 		}
 	}

@@ -16,6 +16,8 @@ type Host struct {
 	// an inherited lock would make a dead parent look alive.
 	OpenPrivate  func(path string, flags int) (int, error)
 	ClosePrivate func(fd int)
+	// WatchForks is called for each reader. A host that forks must use BeforeFork from then on.
+	WatchForks func()
 }
 
 func (h Host) newCopy() func(dst, src []byte) {

@@ -9,17 +9,6 @@ import (
 	"arrowdev/arena/internal/platform"
 )
 
-// ReaderState is the state of a reader's place.
-type ReaderState int
-
-// The states of a place, in the order in which a new reader prefers the free ones.
-const (
-	ReaderUnclaimed ReaderState = iota
-	ReaderOpen
-	ReaderDead
-	ReaderClosed
-)
-
 // place points to the shared words of one reader; see format.Place.
 type place struct {
 	index                          int
@@ -40,22 +29,22 @@ func placesOf(h *format.Header, g format.Geometry) []place {
 
 // stateOfPlace also returns the word that it judged by. A reader changes that before
 // it unlocks, so an unchanged word with no lock is a death.
-func (a *Arena) stateOfPlace(p *place) (ReaderState, uint64) {
+func (a *Arena) stateOfPlace(p *place) (LaneState, uint64) {
 	switch word := p.state.Load(); {
 	case word == 0:
-		return ReaderUnclaimed, word
+		return Unclaimed, word
 	case word&1 == 0:
-		return ReaderClosed, word
+		return Finished, word
 	case !a.isLocked(format.LockHolder+int64(uint32(word>>1))) && p.state.Load() == word:
-		return ReaderDead, word
+		return Dead, word
 	default:
-		return ReaderOpen, word
+		return Open, word
 	}
 }
 
 // census is the state of every place at one time.
 type census struct {
-	states [format.MaxReaders]ReaderState
+	states [format.MaxReaders]LaneState
 	words  [format.MaxReaders]uint64
 	// left has a bit for each place whose reader has died or closed.
 	left uint64
@@ -68,11 +57,11 @@ func (a *Arena) takeCensus() (c census) {
 	for i := range a.places {
 		c.states[i], c.words[i] = a.stateOfPlace(&a.places[i])
 		switch c.states[i] {
-		case ReaderOpen:
+		case Open:
 			open = true
-		case ReaderUnclaimed:
+		case Unclaimed:
 			unclaimed = true
-		case ReaderDead, ReaderClosed:
+		default:
 			c.left |= 1 << i
 		}
 	}
@@ -105,14 +94,14 @@ func (a *Arena) holderVerdicts() func(holder uint32) bool {
 // broadcast keeps every unit for it.
 func (r *Reader) claimPlace() error {
 	a := r.arena
-	for wanted := ReaderUnclaimed; wanted <= ReaderClosed; wanted++ {
+	for _, wanted := range []LaneState{Unclaimed, Dead, Finished} {
 		for i := range a.places {
 			// The lock has the last word, so a sibling that comes and goes hides no place.
 			suits := func() bool {
 				state, _ := a.stateOfPlace(&a.places[i])
-				return state == wanted || wanted == ReaderClosed
+				return state == wanted || wanted == Finished
 			}
-			if wanted == ReaderOpen || !suits() {
+			if !suits() {
 				continue
 			}
 			locked, err := tryLock(r.lock, format.LockReader+int64(i), platform.Exclusive)

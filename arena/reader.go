@@ -105,6 +105,9 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 	a.mu.Unlock()
 	a.tendAllLanes()
 	enrol(a)
+	if a.host.WatchForks != nil {
+		a.host.WatchForks()
+	}
 	return r, nil
 }
 

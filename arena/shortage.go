@@ -101,7 +101,7 @@ func (w *Writer) outOfMemory(size int64) error {
 
 func (a *Arena) nameOf(place int, reader *ReaderStats) string {
 	switch {
-	case reader.State == ReaderUnclaimed:
+	case reader.State == Unclaimed:
 		return fmt.Sprintf("reader %d (not yet started)", place)
 	case a.severalReaders():
 		return fmt.Sprintf("reader %d (process %d)", place, reader.Process)

@@ -85,7 +85,8 @@ func (a *Arena) stateOf(lane *format.Lane) LaneState {
 
 // ReaderStats are the figures of a reader's place, over all lanes.
 type ReaderStats struct {
-	State ReaderState
+	// State is Finished once the reader has closed, and never Failed.
+	State LaneState
 	// Process is the latest reader's id, in its own PID namespace. It is zero if
 	// there has been none, or none that recorded it.
 	Process int
@@ -155,7 +156,7 @@ func (a *Arena) measureReaders(lanes []format.Lane, countHeld bool) (all []Reade
 // compareDelay orders readers by how much they hold writers back.
 func (a *Arena) compareDelay(x, y *ReaderStats) int {
 	awaited := func(s *ReaderStats) int {
-		if s.State == ReaderOpen || s.State == ReaderUnclaimed && a.geometry.Broadcast != 0 || s.HeldUnits > 0 {
+		if s.State == Open || s.State == Unclaimed && a.geometry.Broadcast != 0 || s.HeldUnits > 0 {
 			return 1
 		}
 		return 0

@@ -334,7 +334,7 @@ func (w *Writer) neverFits(size int64) error {
 	message := "the unit needs %s but a lane of the arena holds %s; raise the capacity"
 	if w.lane.Growing && w.space.most == w.lane.Spare {
 		message = "the unit needs %s but a lane of the arena has addresses for %s; " +
-			"if the machine has the memory, give the arena a limit, or raise `ulimit -v`"
+			"if the machine has the memory, give the arena a limit, or raise `ulimit -v` and `ulimit -f`"
 	} else if w.lane.Growing {
 		message = "the unit needs %s but the arena's limit leaves room for %s; raise the limit"
 	}

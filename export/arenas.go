@@ -23,9 +23,13 @@ func arenaCreate(options *abi.ArenaOptions, out *abi.Handle) error {
 	if options.Name != 0 && text(options.Name) == "" {
 		return invalid("name is empty; pass NULL for an anonymous arena")
 	}
+	if options.Broadcast&^1 != 0 {
+		return invalid("broadcast must be 0 or 1, not %d", options.Broadcast)
+	}
 	a, err := arena.Create(arena.Config{
 		Kind: arena.Kind(options.Kind), Lanes: int(options.Lanes), Capacity: options.Capacity,
 		SegmentSize: options.SegmentSize, MaxUnits: int(options.MaxUnits), MemoSize: options.MemoSize, Name: text(options.Name),
+		Limit: options.Limit, Readers: int(options.Readers), Broadcast: options.Broadcast == 1,
 	}, arenaHost)
 	return giveArena(out, a, err)
 }
@@ -47,6 +51,7 @@ func arenaDescribe(id abi.Handle, out *abi.ArenaInfo) error {
 		out.Lanes, out.MaxUnits, out.Descriptor = int32(info.Lanes), int32(info.MaxUnits), int32(info.Descriptor)
 		out.FormatVersion, out.ShutDown, out.Epoch = int32(info.FormatVersion), truth(info.ShutDown), info.Epoch
 		out.Data, out.DataSize = address.Of(a.Data()), int64(len(a.Data()))
+		out.Limit, out.MemoryBytes, out.Readers, out.Broadcast = info.Limit, info.Memory, int32(info.Readers), truth(info.Broadcast)
 		address.SetString(out.Token[:], info.Token)
 		return nil
 	})
@@ -59,6 +64,23 @@ func arenaDescribeLane(id abi.Handle, lane int32, out *abi.LaneInfo) error {
 		out.UnreadUnits, out.HeldUnits, out.HeldBytes, out.CommittedUnits = stats.UnreadUnits, stats.HeldUnits, stats.HeldBytes, stats.CommittedUnits
 		out.WriterBlockedNS, out.ReaderBlockedNS = int64(stats.WriterBlocked), int64(stats.ReaderBlocked)
 		return err
+	})
+}
+
+func arenaDescribeReader(id abi.Handle, place int32, out *abi.ReaderInfo) error {
+	return withRetained(arenas, id, func(a *channel.Arena) error {
+		all, err := a.ReaderStats()
+		if err != nil {
+			return err
+		}
+		if place < 0 || int(place) >= len(all) {
+			return invalid("there is no reader %d: the arena's readers are 0 to %d", place, len(all)-1)
+		}
+		stats := all[place]
+		out.State, out.Process, out.Slowest = abi.Lane(stats.State), int32(stats.Process), truth(stats.Slowest)
+		out.TakenUnits, out.UnreadUnits, out.LostUnits = stats.TakenUnits, stats.UnreadUnits, stats.LostUnits
+		out.HeldUnits, out.HeldBytes, out.BlockedNS = stats.HeldUnits, stats.HeldBytes, int64(stats.Blocked)
+		return nil
 	})
 }
 

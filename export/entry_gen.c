@@ -120,7 +120,7 @@ ASSERT_OFFSET(arrowdev_ipc_options, struct_size, 0);
 ASSERT_OFFSET(arrowdev_ipc_options, form, 4);
 ASSERT_OFFSET(arrowdev_ipc_options, compression, 8);
 ASSERT_OFFSET(arrowdev_ipc_options, reserved, 12);
-ASSERT_SIZE(arrowdev_arena_options, 48);
+ASSERT_SIZE(arrowdev_arena_options, 64);
 ASSERT_OFFSET(arrowdev_arena_options, struct_size, 0);
 ASSERT_OFFSET(arrowdev_arena_options, kind, 4);
 ASSERT_OFFSET(arrowdev_arena_options, capacity, 8);
@@ -129,7 +129,10 @@ ASSERT_OFFSET(arrowdev_arena_options, lanes, 24);
 ASSERT_OFFSET(arrowdev_arena_options, max_units, 28);
 ASSERT_OFFSET(arrowdev_arena_options, name, 32);
 ASSERT_OFFSET(arrowdev_arena_options, memo_size, 40);
-ASSERT_SIZE(arrowdev_arena_info, 4168);
+ASSERT_OFFSET(arrowdev_arena_options, limit, 48);
+ASSERT_OFFSET(arrowdev_arena_options, readers, 56);
+ASSERT_OFFSET(arrowdev_arena_options, broadcast, 60);
+ASSERT_SIZE(arrowdev_arena_info, 4192);
 ASSERT_OFFSET(arrowdev_arena_info, struct_size, 0);
 ASSERT_OFFSET(arrowdev_arena_info, kind, 4);
 ASSERT_OFFSET(arrowdev_arena_info, capacity, 8);
@@ -144,6 +147,10 @@ ASSERT_OFFSET(arrowdev_arena_info, epoch, 48);
 ASSERT_OFFSET(arrowdev_arena_info, data, 56);
 ASSERT_OFFSET(arrowdev_arena_info, data_size, 64);
 ASSERT_OFFSET(arrowdev_arena_info, token, 72);
+ASSERT_OFFSET(arrowdev_arena_info, limit, 4168);
+ASSERT_OFFSET(arrowdev_arena_info, memory_bytes, 4176);
+ASSERT_OFFSET(arrowdev_arena_info, readers, 4184);
+ASSERT_OFFSET(arrowdev_arena_info, broadcast, 4188);
 ASSERT_SIZE(arrowdev_lane_info, 72);
 ASSERT_OFFSET(arrowdev_lane_info, struct_size, 0);
 ASSERT_OFFSET(arrowdev_lane_info, state, 4);
@@ -155,6 +162,17 @@ ASSERT_OFFSET(arrowdev_lane_info, held_bytes, 40);
 ASSERT_OFFSET(arrowdev_lane_info, committed_units, 48);
 ASSERT_OFFSET(arrowdev_lane_info, writer_blocked_ns, 56);
 ASSERT_OFFSET(arrowdev_lane_info, reader_blocked_ns, 64);
+ASSERT_SIZE(arrowdev_reader_info, 64);
+ASSERT_OFFSET(arrowdev_reader_info, struct_size, 0);
+ASSERT_OFFSET(arrowdev_reader_info, state, 4);
+ASSERT_OFFSET(arrowdev_reader_info, process, 8);
+ASSERT_OFFSET(arrowdev_reader_info, slowest, 12);
+ASSERT_OFFSET(arrowdev_reader_info, taken_units, 16);
+ASSERT_OFFSET(arrowdev_reader_info, unread_units, 24);
+ASSERT_OFFSET(arrowdev_reader_info, held_units, 32);
+ASSERT_OFFSET(arrowdev_reader_info, held_bytes, 40);
+ASSERT_OFFSET(arrowdev_reader_info, lost_units, 48);
+ASSERT_OFFSET(arrowdev_reader_info, blocked_ns, 56);
 ASSERT_SIZE(arrowdev_part, 24);
 ASSERT_OFFSET(arrowdev_part, data, 0);
 ASSERT_OFFSET(arrowdev_part, size, 8);
@@ -1346,6 +1364,23 @@ static int32_t enter_arena_describe_lane(arrowdev_arena arena, int32_t lane,
 int32_t arrowdev_arena_describe_lane(arrowdev_arena arena, int32_t lane, arrowdev_lane_info* info,
     arrowdev_error* error) {
   return enter_arena_describe_lane(arena, lane, info, error);
+}
+
+static int32_t enter_arena_describe_reader(arrowdev_arena arena, int32_t place,
+    arrowdev_reader_info* info, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_arena_describe_reader, arena, place, info, error);
+  arrowdev_reader_info whole_info = {0};
+  int32_t status = ARROWDEV_OK;
+  CLEAR_SIZED(info, false);
+  REQUIRE(info);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_arena_describe_reader(arena.id, place, &whole_info, error));
+  if (status == ARROWDEV_OK) store_sized(info, &whole_info, sizeof whole_info);
+  return status;
+}
+int32_t arrowdev_arena_describe_reader(arrowdev_arena arena, int32_t place,
+    arrowdev_reader_info* info, arrowdev_error* error) {
+  return enter_arena_describe_reader(arena, place, info, error);
 }
 
 static int32_t enter_arena_shutdown(arrowdev_arena arena, arrowdev_error* error) {

@@ -568,6 +568,15 @@ func arrowdev_go_arena_describe_lane(arenaArg uint64, laneArg int32, infoArg uns
 	return
 }
 
+//export arrowdev_go_arena_describe_reader
+func arrowdev_go_arena_describe_reader(arenaArg uint64, placeArg int32, infoArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = arenaDescribeReader(abi.Handle(arenaArg), placeArg, (*abi.ReaderInfo)(infoArg))
+	return
+}
+
 //export arrowdev_go_arena_shutdown
 func arrowdev_go_arena_shutdown(arenaArg uint64, report unsafe.Pointer) (status int32) {
 	var err error

@@ -32,6 +32,7 @@ var arenaHost = arena.Host{
 		return fd, nil
 	},
 	ClosePrivate: func(fd int) { C.arrowdev_close_private(C.int(fd)) },
+	WatchForks:   func() { C.arrowdev_watch_forks() },
 }
 
 func init() { handle.SetInstance(uint64(C.arrowdev_instance_number())) }

@@ -965,7 +965,7 @@ int32_t arrowdev_ipc_write_callback(arrowdev_stream stream, arrowdev_write_fn wr
 // ==== Arenas ====
 
 // An arena is shared memory that carries units from writers, each with a lane of its own, to one
-// reader. Any attached process may be either.
+// reader or several. Any attached process may be either.
 
 // The kinds of arena.
 // The reader gets views of the shared memory. A unit of unknown size takes a whole segment.
@@ -973,7 +973,7 @@ int32_t arrowdev_ipc_write_callback(arrowdev_stream stream, arrowdev_write_fn wr
 // The reader gets copies. A unit of unknown size takes space write by write.
 #define ARROWDEV_KIND_RING 1
 
-// The states of a lane.
+// The states of a lane, or of a reader's place.
 #define ARROWDEV_LANE_UNCLAIMED 0
 #define ARROWDEV_LANE_OPEN 1
 #define ARROWDEV_LANE_FINISHED 2
@@ -989,22 +989,32 @@ typedef struct arrowdev_arena {
 typedef struct arrowdev_arena_options {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
   int32_t kind;  // An ARROWDEV_KIND_*.
-  int64_t capacity;  // Bytes for each lane. Required.
-  int64_t segment_size;  // What a pool reserves for a unit of unknown size. 0 means the capacity.
+  // Bytes for each lane, reserved at once. 0 makes an arena that grows as needed and gives memory
+  // back.
+  int64_t capacity;
+  // What a pool reserves for a unit of unknown size. 0 means the capacity. Only with a capacity.
+  int64_t segment_size;
   int32_t lanes;  // 0 means 1.
-  int32_t max_units;  // For each lane. 0 chooses by the capacity.
+  // For each lane. 0 chooses by the capacity. With no capacity it bounds only the unread units.
+  int32_t max_units;
   // A name or path for unrelated processes to attach by. NULL makes an anonymous arena.
   const char* name;
   // For each lane. Only a reader that replaces another needs it: unread arrays reach that reader if
   // their schemas and dictionaries fit in half of this. 0 means 128 KiB.
   int64_t memo_size;
+  // Bytes for the whole of an arena that has no capacity. 0 leaves that to what the system has
+  // free.
+  int64_t limit;
+  // How many may be open at once, up to 64. Each unit goes to one of them. 0 means 1.
+  int32_t readers;
+  int32_t broadcast;  // 1 gives each unit to every reader instead.
 } arrowdev_arena_options;
 
 // An arena.
 typedef struct arrowdev_arena_info {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
   int32_t kind;
-  int64_t capacity;
+  int64_t capacity;  // 0 if the arena grows.
   int64_t segment_size;
   int32_t lanes;
   int32_t max_units;
@@ -1012,10 +1022,15 @@ typedef struct arrowdev_arena_info {
   int32_t format_version;
   int32_t shut_down;  // 1 after arrowdev_arena_shutdown.
   int32_t reserved;  // Zero.
-  uint64_t epoch;  // The reader's.
+  uint64_t epoch;  // The reader's, or the earliest of several readers'.
   void* data;  // The data region, which offsets count from.
+  // The addresses of the data region. Most have no memory, so touch only the bytes of units.
   int64_t data_size;
   char token[4096];  // What arrowdev_arena_attach takes, while this handle is open.
+  int64_t limit;  // 0 if none was set.
+  int64_t memory_bytes;  // What the arena takes now, with its tables.
+  int32_t readers;
+  int32_t broadcast;
 } arrowdev_arena_info;
 
 // A lane's figures.
@@ -1032,7 +1047,23 @@ typedef struct arrowdev_lane_info {
   int64_t reader_blocked_ns;
 } arrowdev_lane_info;
 
-// Creates an arena and reserves all its memory, so that a shortage is an error now.
+// The figures of a reader's place, over all lanes.
+typedef struct arrowdev_reader_info {
+  uint32_t struct_size;  // sizeof this struct, set by the caller.
+  int32_t state;  // An ARROWDEV_LANE_*: FINISHED once its reader has closed, and never FAILED.
+  int32_t process;  // The id of its latest reader's process, or 0.
+  int32_t slowest;  // 1 for the one of several readers that most holds the writers back.
+  int64_t taken_units;  // With those of the place's earlier readers.
+  int64_t unread_units;  // The same for all the readers of a work queue.
+  int64_t held_units;
+  int64_t held_bytes;
+  // Those that its readers died holding, and those that a broadcast sent past it while it was
+  // empty.
+  int64_t lost_units;
+  int64_t blocked_ns;
+} arrowdev_reader_info;
+
+// Creates an arena and reserves the memory of any capacity, so that a shortage is an error now.
 //
 // Waits while the pages are reserved. Any thread.
 int32_t arrowdev_arena_create(const arrowdev_arena_options* options, arrowdev_arena* arena,
@@ -1061,6 +1092,12 @@ int32_t arrowdev_arena_describe(arrowdev_arena arena, arrowdev_arena_info* info,
 // Does not wait. Any thread.
 int32_t arrowdev_arena_describe_lane(arrowdev_arena arena, int32_t lane, arrowdev_lane_info* info,
     arrowdev_error* error);
+
+// Gives the figures of one reader's place. Places count from 0.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_arena_describe_reader(arrowdev_arena arena, int32_t place,
+    arrowdev_reader_info* info, arrowdev_error* error);
 
 // Wakes every process and refuses new units. Committed units stay readable.
 //

@@ -3,21 +3,38 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"arrowdev/arena"
 )
 
 type arenaReport struct {
-	Name          string       `json:"name"`
-	Kind          string       `json:"kind"`
-	FormatVersion int          `json:"format_version"`
-	Capacity      arena.Bytes  `json:"capacity"`
-	SegmentSize   arena.Bytes  `json:"segment_size"`
-	MaxUnits      int          `json:"max_units"`
-	Epoch         uint64       `json:"epoch"`
-	ShutDown      bool         `json:"shut_down"`
-	Lanes         []laneReport `json:"lanes"`
+	Name          string         `json:"name"`
+	Kind          string         `json:"kind"`
+	FormatVersion int            `json:"format_version"`
+	Capacity      arena.Bytes    `json:"capacity"`
+	SegmentSize   arena.Bytes    `json:"segment_size"`
+	MaxUnits      int            `json:"max_units"`
+	Epoch         uint64         `json:"epoch"`
+	ShutDown      bool           `json:"shut_down"`
+	Lanes         []laneReport   `json:"lanes"`
+	Memory        arena.Bytes    `json:"memory_bytes"`
+	Limit         arena.Bytes    `json:"limit"`
+	Broadcast     bool           `json:"broadcast"`
+	Readers       []readerReport `json:"readers"`
+}
+
+type readerReport struct {
+	State       string        `json:"state"`
+	Process     int           `json:"process"`
+	Slowest     bool          `json:"slowest"`
+	TakenUnits  int64         `json:"taken_units"`
+	UnreadUnits int64         `json:"unread_units"`
+	HeldUnits   int64         `json:"held_units"`
+	HeldBytes   arena.Bytes   `json:"held_bytes"`
+	LostUnits   int64         `json:"lost_units"`
+	Blocked     time.Duration `json:"blocked_ns"`
 }
 
 type laneReport struct {
@@ -50,6 +67,7 @@ func inspect(name string) (report, error) {
 		Name: name, Kind: kindNames[info.Kind], FormatVersion: info.FormatVersion,
 		Capacity: arena.Bytes(info.Capacity), SegmentSize: arena.Bytes(info.SegmentSize),
 		MaxUnits: info.MaxUnits, Epoch: info.Epoch, ShutDown: info.ShutDown,
+		Memory: arena.Bytes(info.Memory), Limit: arena.Bytes(info.Limit), Broadcast: info.Broadcast,
 	}
 	for lane := range info.Lanes {
 		stats, err := a.LaneStats(lane)
@@ -62,12 +80,29 @@ func inspect(name string) (report, error) {
 			CommittedUnits: stats.CommittedUnits, WriterBlocked: stats.WriterBlocked, ReaderBlocked: stats.ReaderBlocked,
 		})
 	}
+	readers, err := a.ReaderStats()
+	if err != nil {
+		return nil, err
+	}
+	for _, stats := range readers {
+		result.Readers = append(result.Readers, readerReport{
+			State: stateNames[stats.State], Process: stats.Process, Slowest: stats.Slowest, TakenUnits: stats.TakenUnits,
+			UnreadUnits: stats.UnreadUnits, HeldUnits: stats.HeldUnits, HeldBytes: arena.Bytes(stats.HeldBytes),
+			LostUnits: stats.LostUnits, Blocked: stats.Blocked,
+		})
+	}
 	return result, nil
 }
 
 func (r arenaReport) print(w io.Writer) {
-	fmt.Fprintf(w, "%s: a %s with %s and at most %d units a lane; epoch %d; format %d\n",
-		r.Name, r.Kind, r.Capacity, r.MaxUnits, r.Epoch, r.FormatVersion)
+	shape := fmt.Sprintf("a %s with %s and at most %d units a lane", r.Kind, r.Capacity, r.MaxUnits)
+	if r.Capacity == 0 {
+		shape = fmt.Sprintf("a growing %s that takes %s", r.Kind, r.Memory)
+	}
+	if r.Limit > 0 {
+		shape += fmt.Sprintf(" of its limit of %s", r.Limit)
+	}
+	fmt.Fprintf(w, "%s: %s; epoch %d; format %d\n", r.Name, shape, r.Epoch, r.FormatVersion)
 	if r.ShutDown {
 		fmt.Fprintln(w, "It has been shut down.")
 	}
@@ -75,6 +110,25 @@ func (r arenaReport) print(w io.Writer) {
 	for i, l := range r.Lanes {
 		fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%d\t%d\t%s\t%d\t%s\t%s\n", i, l.State, l.UsedBytes, l.HighWaterBytes, l.UnreadUnits,
 			l.HeldUnits, l.HeldBytes, l.CommittedUnits, l.WriterBlocked.Round(time.Millisecond), l.ReaderBlocked.Round(time.Millisecond))
+	}
+	if len(r.Readers) > 1 {
+		r.printReaders(w)
+	}
+}
+
+func (r arenaReport) printReaders(w io.Writer) {
+	if r.Broadcast {
+		fmt.Fprintln(w, "\nEvery unit goes to every reader.")
+	} else {
+		fmt.Fprintln(w, "\nEach unit goes to one reader.")
+	}
+	fmt.Fprintln(w, "reader\tstate\tprocess\ttaken\tunread\theld\theld bytes\tlost\tblocked")
+	for i, p := range r.Readers {
+		fmt.Fprintf(w, "%d\t%s\t%d\t%d\t%d\t%d\t%s\t%d\t%s\n", i, p.State, p.Process, p.TakenUnits, p.UnreadUnits,
+			p.HeldUnits, p.HeldBytes, p.LostUnits, p.Blocked.Round(time.Millisecond))
+	}
+	if i := slices.IndexFunc(r.Readers, func(p readerReport) bool { return p.Slowest }); i >= 0 {
+		fmt.Fprintf(w, "The slowest is reader %d.\n", i)
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -60,6 +61,32 @@ func TestInspectShowsWhoHoldsTheSpace(t *testing.T) {
 	}
 	if failure := decoded[map[string]string](t, 1, "inspect", name+"x"); !strings.Contains(failure["error"], "no such file") {
 		t.Errorf("a missing arena gives %v", failure)
+	}
+}
+
+func TestInspectNamesTheSlowReaderOfAGrowingBroadcast(t *testing.T) {
+	name := t.TempDir() + "/a"
+	a := must(arena.Create(arena.Config{Limit: 8 << 20, Readers: 2, Broadcast: true, Name: name}, arena.Host{}))
+	defer a.Close()
+	w, quick, slow := must(a.OpenWriter(0)), must(a.OpenReader(arena.ReaderConfig{})), must(a.OpenReader(arena.ReaderConfig{}))
+	defer w.Close()
+	defer quick.Close()
+	defer slow.Close()
+	if err := w.Begin(4096, 0); err != nil {
+		t.Fatal(err)
+	}
+	must(w.Commit(arena.Note{}))
+	must(quick.Next(-1, 0)).Release()
+
+	want := []readerReport{
+		{State: "open", Process: os.Getpid(), TakenUnits: 1},
+		{State: "open", Process: os.Getpid(), UnreadUnits: 1, Slowest: true},
+	}
+	if got := decoded[arenaReport](t, 0, "inspect", name).Readers; !slices.Equal(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if text := output(t, 0, "inspect", name); !strings.Contains(text, "slowest is reader 1") || !strings.Contains(text, "limit of 8 MiB") {
+		t.Errorf("the text lacks the slow reader or the limit:\n%s", text)
 	}
 }
 

@@ -413,6 +413,9 @@ class ArenaOptions(ctypes.Structure):
         ("max_units", ctypes.c_int32),
         ("name", ctypes.c_char_p),
         ("memo_size", ctypes.c_int64),
+        ("limit", ctypes.c_int64),
+        ("readers", ctypes.c_int32),
+        ("broadcast", ctypes.c_int32),
     )
 
 
@@ -434,6 +437,10 @@ class ArenaInfo(ctypes.Structure):
         ("data", ctypes.c_void_p),
         ("data_size", ctypes.c_int64),
         ("token", ctypes.c_char * 4096),
+        ("limit", ctypes.c_int64),
+        ("memory_bytes", ctypes.c_int64),
+        ("readers", ctypes.c_int32),
+        ("broadcast", ctypes.c_int32),
     )
 
 
@@ -451,6 +458,23 @@ class LaneInfo(ctypes.Structure):
         ("committed_units", ctypes.c_int64),
         ("writer_blocked_ns", ctypes.c_int64),
         ("reader_blocked_ns", ctypes.c_int64),
+    )
+
+
+class ReaderInfo(ctypes.Structure):
+    """arrowdev_reader_info."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("state", ctypes.c_int32),
+        ("process", ctypes.c_int32),
+        ("slowest", ctypes.c_int32),
+        ("taken_units", ctypes.c_int64),
+        ("unread_units", ctypes.c_int64),
+        ("held_units", ctypes.c_int64),
+        ("held_bytes", ctypes.c_int64),
+        ("lost_units", ctypes.c_int64),
+        ("blocked_ns", ctypes.c_int64),
     )
 
 
@@ -789,6 +813,9 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p,
     ),
     "arrowdev_arena_describe_lane": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_arena_describe_reader": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p,
     ),
     "arrowdev_arena_shutdown": (

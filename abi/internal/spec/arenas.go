@@ -7,7 +7,7 @@ const (
 
 var arenas = Section{
 	Title:   "Arenas",
-	Doc:     "An arena is shared memory that carries units from writers, each with a lane of its own, to one reader. Any attached process may be either.",
+	Doc:     "An arena is shared memory that carries units from writers, each with a lane of its own, to one reader or several. Any attached process may be either.",
 	Handles: []Handle{{"arena", "An arena, as mapped in this process."}},
 	Enums: []Enum{{
 		GoType: "Kind", Prefix: "KIND_", Doc: "The kinds of arena.",
@@ -16,7 +16,7 @@ var arenas = Section{
 			{"RING", 1, "The reader gets copies. A unit of unknown size takes space write by write."},
 		},
 	}, {
-		GoType: "Lane", Prefix: "LANE_", Doc: "The states of a lane.",
+		GoType: "Lane", Prefix: "LANE_", Doc: "The states of a lane, or of a reader's place.",
 		Values: []Value{{"UNCLAIMED", 0, ""}, {"OPEN", 1, ""}, {"FINISHED", 2, ""}, {"FAILED", 3, ""}, {"DEAD", 4, ""}},
 	}},
 	Structs: []Struct{{
@@ -24,20 +24,23 @@ var arenas = Section{
 		Fields: []Field{
 			structSize,
 			{"int32_t kind", "An ARROWDEV_KIND_*."},
-			{"int64_t capacity", "Bytes for each lane. Required."},
-			{"int64_t segment_size", "What a pool reserves for a unit of unknown size. 0 means the capacity."},
+			{"int64_t capacity", "Bytes for each lane, reserved at once. 0 makes an arena that grows as needed and gives memory back."},
+			{"int64_t segment_size", "What a pool reserves for a unit of unknown size. 0 means the capacity. Only with a capacity."},
 			{"int32_t lanes", "0 means 1."},
-			{"int32_t max_units", "For each lane. 0 chooses by the capacity."},
+			{"int32_t max_units", "For each lane. 0 chooses by the capacity. With no capacity it bounds only the unread units."},
 			{"const char* name", "A name or path for unrelated processes to attach by. NULL makes an anonymous arena."},
 			{"int64_t memo_size", "For each lane. Only a reader that replaces another needs it: unread arrays reach that reader " +
 				"if their schemas and dictionaries fit in half of this. 0 means 128 KiB."},
+			{"int64_t limit", "Bytes for the whole of an arena that has no capacity. 0 leaves that to what the system has free."},
+			{"int32_t readers", "How many may be open at once, up to 64. Each unit goes to one of them. 0 means 1."},
+			{"int32_t broadcast", "1 gives each unit to every reader instead."},
 		},
 	}, {
 		Name: "arena_info", Doc: "An arena.",
 		Fields: []Field{
 			structSize,
 			{"int32_t kind", ""},
-			{"int64_t capacity", ""},
+			{"int64_t capacity", "0 if the arena grows."},
 			{"int64_t segment_size", ""},
 			{"int32_t lanes", ""},
 			{"int32_t max_units", ""},
@@ -45,10 +48,14 @@ var arenas = Section{
 			{"int32_t format_version", ""},
 			{"int32_t shut_down", "1 after arrowdev_arena_shutdown."},
 			padding,
-			{"uint64_t epoch", "The reader's."},
+			{"uint64_t epoch", "The reader's, or the earliest of several readers'."},
 			{"void* data", "The data region, which offsets count from."},
-			{"int64_t data_size", ""},
+			{"int64_t data_size", "The addresses of the data region. Most have no memory, so touch only the bytes of units."},
 			{"char token[4096]", "What arrowdev_arena_attach takes, while this handle is open."},
+			{"int64_t limit", "0 if none was set."},
+			{"int64_t memory_bytes", "What the arena takes now, with its tables."},
+			{"int32_t readers", ""},
+			{"int32_t broadcast", ""},
 		},
 	}, {
 		Name: "lane_info", Doc: "A lane's figures.",
@@ -64,9 +71,23 @@ var arenas = Section{
 			{"int64_t writer_blocked_ns", ""},
 			{"int64_t reader_blocked_ns", ""},
 		},
+	}, {
+		Name: "reader_info", Doc: "The figures of a reader's place, over all lanes.",
+		Fields: []Field{
+			structSize,
+			{"int32_t state", "An ARROWDEV_LANE_*: FINISHED once its reader has closed, and never FAILED."},
+			{"int32_t process", "The id of its latest reader's process, or 0."},
+			{"int32_t slowest", "1 for the one of several readers that most holds the writers back."},
+			{"int64_t taken_units", "With those of the place's earlier readers."},
+			{"int64_t unread_units", "The same for all the readers of a work queue."},
+			{"int64_t held_units", ""},
+			{"int64_t held_bytes", ""},
+			{"int64_t lost_units", "Those that its readers died holding, and those that a broadcast sent past it while it was empty."},
+			{"int64_t blocked_ns", ""},
+		},
 	}},
 	Functions: []Function{{
-		Name: "arena_create", Doc: "Creates an arena and reserves all its memory, so that a shortage is an error now.",
+		Name: "arena_create", Doc: "Creates an arena and reserves the memory of any capacity, so that a shortage is an error now.",
 		Params: params("const arrowdev_arena_options* options", outArena), Blocks: "while the pages are reserved",
 	}, {
 		Name: "arena_attach", Doc: "Attaches by token or by name.",
@@ -78,6 +99,9 @@ var arenas = Section{
 		Name: "arena_describe", Doc: "Describes the arena.", Params: params(arena, "out arrowdev_arena_info* info"),
 	}, {
 		Name: "arena_describe_lane", Doc: "Gives one lane's figures.", Params: params(arena, "int32_t lane", "out arrowdev_lane_info* info"),
+	}, {
+		Name: "arena_describe_reader", Doc: "Gives the figures of one reader's place. Places count from 0.",
+		Params: params(arena, "int32_t place", "out arrowdev_reader_info* info"),
 	}, {
 		Name: "arena_shutdown", Doc: "Wakes every process and refuses new units. Committed units stay readable.", Params: params(arena),
 	}, {

@@ -15,8 +15,8 @@ const readWrite = unix.PROT_READ | unix.PROT_WRITE
 // MapShared maps a file whose first dense bytes have no holes.
 func MapShared(fd int, size, dense int64) ([]byte, error) {
 	memory, err := mapWithHoles(fd, 0, size, dense, unix.MAP_SHARED, readWrite)
-	if err == nil && dense >= int64(os.Getpagesize()) {
-		PreferHugePages(memory[:dense])
+	if err == nil && dense > 0 {
+		PreferHugePages(memory)
 	}
 	return memory, err
 }
@@ -37,7 +37,8 @@ func Unmap(memory []byte) {
 // MakeWritable applies to whole pages of a private mapping.
 func MakeWritable(memory []byte) error { return unix.Mprotect(memory, readWrite) }
 
-// mapWithHoles keeps a core dump, and a host that has called mlockall, from filling the holes.
+// mapWithHoles keeps a host that has called mlockall from filling the holes, and a core
+// dump too if there is no dense part.
 func mapWithHoles(fd int, offset, size, dense int64, flags, protection int) ([]byte, error) {
 	start, err := unix.MmapPtr(fd, offset, nil, uintptr(size), unix.PROT_NONE, flags)
 	if err != nil {
@@ -47,7 +48,9 @@ func mapWithHoles(fd int, offset, size, dense int64, flags, protection int) ([]b
 	page := int64(os.Getpagesize())
 	if sparse := memory[min((dense+page-1)/page*page, size):]; len(sparse) > 0 {
 		_ = unix.Munlock(sparse)
-		excludeFromDumps(sparse)
+	}
+	if dense == 0 {
+		excludeFromDumps(memory)
 	}
 	if err := unix.Mprotect(memory, protection); err != nil {
 		Unmap(memory)

@@ -1,0 +1,349 @@
+package arena
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"arrowdev/abi"
+	"arrowdev/arena/internal/format"
+)
+
+const kib, mib = 1 << 10, 1 << 20
+
+// memoryOf is the kernel's count, which the arena's own must not fall short of.
+func memoryOf(t testing.TB, a *Arena) int64 {
+	t.Helper()
+	var stat unix.Stat_t
+	ok(t, unix.Fstat(a.file.fd, &stat))
+	return stat.Blocks * 512
+}
+
+func atMost(t testing.TB, what string, got, most int64) {
+	t.Helper()
+	if got > most {
+		t.Fatalf("%s is %v, want at most %v", what, Bytes(got), Bytes(most))
+	}
+}
+
+// reserve commits a unit with an extent of each size, and marks the ends of each.
+func reserve(w *Writer, index int64, timeout time.Duration, sizes ...int64) error {
+	if err := w.Begin(-1, timeout); err != nil {
+		return err
+	}
+	for _, size := range sizes {
+		offset, err := w.Reserve(size, timeout)
+		if err != nil {
+			_ = w.Abort()
+			return err
+		}
+		w.data[offset], w.data[offset+size-1] = byte(index), byte(index)
+	}
+	return errOf(w.Commit(Note{Index: index}))
+}
+
+func marked(t testing.TB, u *Unit, extent Extent) {
+	t.Helper()
+	bytes := must(u.Bytes(extent.Offset, extent.Size))
+	equal(t, "the ends of an extent", [2]byte{bytes[0], bytes[len(bytes)-1]}, [2]byte{byte(u.Note.Index), byte(u.Note.Index)})
+}
+
+// passTime tends an arena as if nobody had called for a while.
+func passTime(a *Arena) {
+	for _, later := range []time.Duration{0, idleLife + time.Second} {
+		a.tend(now() + later)
+	}
+}
+
+func TestGrowingArenaStartsSmallAndItsReaderMayKeepMoreThanAFixedOneCould(t *testing.T) {
+	a, w, r := pair(t, Config{})
+	atMost(t, "a new arena", memoryOf(t, a), 256*kib)
+	var kept []*Unit
+	for i := range int64(format.MaxUnits + 5000) {
+		ok(t, send(w, 8, i, 0))
+		kept = append(kept, hold(t, r, i))
+	}
+	equal(t, "the arena's count of its memory", a.Info().Memory, memoryOf(t, a))
+	equal(t, "the units held", must(a.LaneStats(0)).HeldUnits, int64(len(kept)))
+	slots := w.lane.SlotsUsed.Load()
+	for i, u := range slices.Backward(kept) {
+		intact(t, u)
+		u.Release()
+		ok(t, send(w, 8, int64(i), 0))
+		receive(t, r, int64(i))
+	}
+	// Returns are collected in batches.
+	atMost(t, "the slots added since", int64(w.lane.SlotsUsed.Load()-slots), lazyBytes/format.Alignment)
+}
+
+func TestOnlyUnreadUnitsHoldAWriterBack(t *testing.T) {
+	a, w, r := pair(t, Config{})
+	var sent int64
+	for w.Begin(mib, 0) == nil {
+		must(w.Commit(Note{}))
+		sent++
+	}
+	equal(t, "the units let through", sent, arenaWindow/mib)
+	atMost(t, "the memory", memoryOf(t, a), arenaWindow*3/2)
+	fails(t, w.Begin(mib, 0), abi.StatusTimeout, "32 MiB in 32 units are unread")
+
+	// Taking a unit wakes the writer, though nothing returns.
+	fd := must(w.Descriptor())
+	blocked := background(func() error { return w.Begin(mib, patience) })
+	eventually(t, "the writer asks to hear of takes", func() bool { return w.lane.WakeAt.Load() == 1 && w.lane.WriterBell.Load() == 1 })
+	defer must(r.Next(anyLane, 0)).Release()
+	ok(t, <-blocked)
+	must(w.Commit(Note{}))
+	fails(t, w.Begin(mib, 0), abi.StatusTimeout)
+	w.poller.mu.Lock()
+	equal(t, "progress with nothing taken", w.poller.progress.Changed(), false)
+	defer must(r.Next(anyLane, 0)).Release()
+	equal(t, "progress with a unit taken", w.poller.progress.Changed(), true)
+	w.poller.mu.Unlock()
+	must(unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0))
+}
+
+func TestAFewUnitsGoThroughHoweverLarge(t *testing.T) {
+	_, w, _ := pair(t, Config{Lanes: 32})
+	for i := range int64(4) {
+		ok(t, reserve(w, i, 0, 4*leastWindow))
+	}
+	fails(t, w.Begin(64, 0), abi.StatusTimeout)
+}
+
+func TestKeepingOnePartDoesNotKeepTheOthers(t *testing.T) {
+	a, w, r := pair(t, Config{})
+	var kept []*Unit
+	for i := range int64(100) {
+		ok(t, reserve(w, i, 0, 2*mib, SeparateSize, 512))
+		u := must(r.Next(anyLane, 0))
+		large := u.Extents()[0]
+		// Bytes that cover only part of an extent give nothing back.
+		u.GiveBack(u.Extents()[1].Offset, SeparateSize-1)
+		u.GiveBack(large.Offset, large.Size)
+		u.GiveBack(large.Offset, large.Size)
+		kept = append(kept, u)
+	}
+	atMost(t, "the memory", memoryOf(t, a), 2*100*SeparateSize+4*mib)
+	equal(t, "the bytes held", must(a.LaneStats(0)).HeldBytes, 100*(SeparateSize+512))
+	for _, u := range kept {
+		marked(t, u, u.Extents()[1])
+		marked(t, u, u.Extents()[2])
+		u.Release()
+	}
+	equal(t, "the bytes used", must(a.LaneStats(0)).UsedBytes, 0)
+}
+
+func TestIdleMemoryReturnsAroundWhatIsKeptAndPinnersHearOfIt(t *testing.T) {
+	for _, writerEnds := range []func(*Writer){func(*Writer) {}, func(w *Writer) { ok(t, w.Close()) }, (*Writer).kill} {
+		a, w, r := pair(t, Config{})
+		pinned := map[Step]bool{}
+		a.OnStepEnd(func(step Step) { delete(pinned, step) })
+		var units []*Unit
+		var steps []Step
+		for i := range int64(200) {
+			ok(t, reserve(w, i, 0, 128*kib))
+			units = append(units, must(r.Next(anyLane, 0)))
+			extent := units[i].Extents()[0]
+			step := a.StepOf(extent.Offset)
+			equal(t, "the step of an extent's end", a.StepOf(extent.Offset+extent.Size-1), step)
+			steps = append(steps, step)
+		}
+		a.steps.mu.Lock()
+		for _, step := range steps {
+			pinned[step] = true
+		}
+		a.steps.mu.Unlock()
+		for i, u := range units {
+			if i%50 != 7 {
+				u.Release()
+			}
+		}
+		writerEnds(w)
+		passTime(a)
+		atMost(t, "the memory", memoryOf(t, a), 4*128*kib+256*kib)
+		equal(t, "the arena's count of its memory", a.Info().Memory, memoryOf(t, a))
+		equal(t, "the steps still pinned", len(pinned), 0)
+		for i := 7; i < len(units); i += 50 {
+			extent := units[i].Extents()[0]
+			marked(t, units[i], extent)
+			equal(t, "the step that is left", a.StepOf(extent.Offset), Step{extent.Offset, extent.Size, steps[i].ID})
+			units[i].Release()
+		}
+	}
+}
+
+func TestMemoryReturnsWhileNobodyCalls(t *testing.T) {
+	t.Parallel()
+	a, w, r := pair(t, Config{})
+	ok(t, send(w, 4*mib, 1, 0))
+	receive(t, r, 1)
+	eventually(t, "the memory returns", func() bool { time.Sleep(tendPeriod / 4); return memoryOf(t, a) < 256*kib })
+	ok(t, send(w, 4*mib, 2, 0))
+	receive(t, r, 2)
+}
+
+func TestAStepIsReportedEndedBeforeItsAddressesAreGivenAgain(t *testing.T) {
+	a, w, r := pair(t, Config{})
+	// This keeps the background from reporting first.
+	a.tending.mu.Lock()
+	defer a.tending.mu.Unlock()
+	var ended []Step
+	a.OnStepEnd(func(step Step) { ended = append(ended, step) })
+	var steps [2]Step
+	for i := range steps {
+		ok(t, reserve(w, 0, 0, mib))
+		u := must(r.Next(anyLane, 0))
+		steps[i] = a.StepOf(u.Extents()[0].Offset)
+		equal(t, "the steps that have ended", len(ended), i)
+		u.Release()
+		ok(t, w.producer.Collect())
+		w.producer.Trim(0)
+	}
+	equal(t, "the step that ended", ended[0], steps[0])
+	equal(t, "the same addresses, told apart", steps[0].Offset == steps[1].Offset && steps[0] != steps[1], true)
+}
+
+func TestUnitsThatKeepGrowingLeaveLittleBehind(t *testing.T) {
+	a, w, r := pair(t, Config{})
+	for size := int64(mib); size < 12*mib; size += 100 * kib {
+		ok(t, reserve(w, 0, 0, size))
+		must(r.Next(anyLane, 0)).Release()
+		atMost(t, "the memory", a.Info().Memory, 4*size+17*mib)
+	}
+}
+
+func TestALimitSlowsAStreamAndFailsOnlyAHoard(t *testing.T) {
+	t.Parallel()
+	a, w, r := pair(t, Config{Limit: 3 * mib})
+	fails(t, w.Begin(3*mib, -1), abi.StatusTooLarge, "raise the limit")
+	sent := background(func() (err error) {
+		for i := int64(0); err == nil; i++ {
+			err = reserve(w, i, patience, mib)
+		}
+		return err
+	})
+	for i := range int64(52) {
+		u := must(r.Next(anyLane, patience))
+		equal(t, "the index", u.Note.Index, i)
+		atMost(t, "the memory", memoryOf(t, a), 3*mib)
+		if i < 50 {
+			u.Release()
+		} else {
+			defer u.Release()
+		}
+	}
+	fails(t, <-sent, abi.StatusNoMemory, "its limit of 3 MiB", fmt.Sprintf("the reader (process %d) holds 2 MiB in 2 units", os.Getpid()))
+}
+
+func TestALaneGivesUpWhatItIsNotUsingToOneAtTheLimit(t *testing.T) {
+	t.Parallel()
+	a, first, r := pair(t, Config{Lanes: 2, Limit: 4 * mib})
+	second := writerOf(t, a, 1)
+	ok(t, send(first, 3*mib, 1, 0))
+	receive(t, r, 1)
+	fails(t, send(second, 3*mib, 2, 0), abi.StatusTimeout, "its limit of 4 MiB")
+	a.tend(now())
+	ok(t, send(second, 3*mib, 2, 0))
+	receive(t, r, 2)
+}
+
+func TestAFullFileSystemIsAnErrorAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	directory := t.TempDir()
+	if err := mountSmall(directory); err != nil {
+		t.Skipf("cannot mount a small file system: %v", err)
+	}
+	t.Cleanup(func() { ok(t, unix.Unmount(directory, 0)) })
+	_, w, r := pair(t, Config{Name: directory + "/a"})
+	var kept []*Unit
+	err := send(w, mib, 0, patience)
+	for i := int64(0); err == nil; i++ {
+		kept = append(kept, hold(t, r, i))
+		err = send(w, mib, i+1, patience)
+	}
+	fails(t, err, abi.StatusNoMemory, "the file system of", "of its 8 MiB free", "holds 7 MiB in 7 units")
+	for _, u := range kept {
+		intact(t, u)
+		u.Release()
+	}
+	ok(t, send(w, 7*mib, 0, 0))
+}
+
+func TestClosedArenaThatOnlyUnitsKeepGivesUpItsAddresses(t *testing.T) {
+	a, w, r := pair(t, Config{})
+	ok(t, send(w, 100, 1, 0))
+	u, end := hold(t, r, 1), a.Data()[len(a.Data())-format.PageSize:]
+	ok(t, a.Close())
+	ok(t, r.Close())
+	ok(t, unix.Msync(end, unix.MS_ASYNC))
+	ok(t, w.Close())
+	equal(t, "the last page's being mapped", unix.Msync(end, unix.MS_ASYNC) == nil, false)
+	fails(t, errOf(a.OpenWriter(0)), abi.StatusWrongState)
+	intact(t, u)
+	u.Release()
+}
+
+// The manual's rule: room for all that is held, and two more.
+func TestFixedLaneWithRoomByTheRuleIsNeverBlockedByFragments(t *testing.T) {
+	for _, c := range []struct{ capacity, least, most, keep int }{{6 * 64 * kib, 32 * kib, 64 * kib, 4}, {mib, 100_000, 500_000, 1}, {10 * 256 * kib, 1, 256 * kib, 8}} {
+		a, w, r := pair(t, Config{Capacity: int64(c.capacity)})
+		random, reserved := rand.New(rand.NewPCG(uint64(c.keep), 0)), memoryOf(t, a)
+		var kept []*Unit
+		for i := range int64(1000) {
+			size := int64(c.least + random.IntN(c.most-c.least+1))
+			ok(t, w.Begin(size, 0))
+			offset := must(w.Reserve(size, 0))
+			w.data[offset], w.data[offset+size-1] = byte(i), byte(i)
+			must(w.Commit(Note{Index: i}))
+			if kept = append(kept, must(r.Next(anyLane, 0))); len(kept) > c.keep {
+				k := random.IntN(c.keep)
+				marked(t, kept[k], kept[k].Extents()[0])
+				kept[k].Release()
+				kept = slices.Delete(kept, k, k+1)
+			}
+		}
+		atMost(t, "the high-water mark", must(a.LaneStats(0)).HighWaterBytes, int64(c.capacity))
+		for _, u := range kept {
+			u.Release()
+		}
+		passTime(a)
+		equal(t, "the memory once idle", memoryOf(t, a), reserved)
+	}
+}
+
+func TestAWaitShorterThanTheGraceTimesOutInPlaceOfDeadlock(t *testing.T) {
+	t.Parallel()
+	a := create(t, Config{Capacity: 64})
+	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{DeadlockGrace: time.Hour})
+	ok(t, send(w, 64, 1, 0))
+	held := hold(t, r, 1)
+	sent := background(func() error { return send(w, 64, 2, patience) })
+	untilBlocked(t, a, 0)
+	for i := range 6 {
+		// The stall began long before this call.
+		r.watch.stalledAt, r.watch.stallOn = now()-2*time.Hour, now()
+		fails(t, errOf(r.Next(anyLane, firstSleep+time.Duration(i+1)*time.Millisecond)), abi.StatusTimeout, "holds 1 of their units")
+	}
+	held.Release()
+	ok(t, <-sent)
+	receive(t, r, 2)
+}
+
+func TestALaneThatNobodyClaimsIsNamedOnce(t *testing.T) {
+	t.Parallel()
+	a := create(t, Config{Lanes: 3})
+	var named []int
+	r := readerOf(t, a, ReaderConfig{Unclaimed: func(lane int) { named = append(named, lane) }, UnclaimedAfter: firstSleep})
+	writerOf(t, a, 0)
+	ok(t, writerOf(t, a, 2).Close())
+	for rounds := 0; rounds < 3; rounds += len(named) {
+		fails(t, errOf(r.Next(anyLane, firstSleep)), abi.StatusTimeout)
+	}
+	equal(t, "the lanes named", fmt.Sprint(named), "[1]")
+}

@@ -1,0 +1,5 @@
+package arena
+
+import "errors"
+
+func mountSmall(string) error { return errors.ErrUnsupported }
