@@ -1,10 +1,5 @@
 // The runtime over CUDA's driver API.
-#include <dlfcn.h>
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "../../backends/cuda/cuda_api.h"
-#include "../../conformance/fakes/gpu/fakegpu.h"
 #include "gpu.h"
 
 typedef struct CUmod_st *cuda_module;
@@ -33,7 +28,7 @@ static struct {
   KERNEL_FUNCTIONS(DECLARE)
 } api;
 
-static const struct fakegpu *fake;
+static bool fake;
 static cuda_function kernels[KERNELS];
 static cuda_event marker;
 
@@ -47,13 +42,14 @@ static void check(const char *call, unsigned result) {
 #define CU(name, ...) check(#name, api.name(__VA_ARGS__))
 #define LOAD(name, suffix, parameters) api.name = load_symbol(driver, #name suffix);
 
-static bool open_device(const arrowdev_device_handles *handles) {
+static bool open_device(int64_t id, const arrowdev_device_handles *handles) {
+  (void)id;
   void *driver = load_driver("ARROWDEV_CUDA_DRIVER", "libcuda.so.1");
   CUDA_FUNCTIONS(LOAD)
   CU(cuCtxPushCurrent, (cuda_context)handles->context);
   CU(cuEventCreate, &marker, CU_EVENT_DISABLE_TIMING);
-  fake = dlsym(driver, "fakegpu_controls");
-  if (fake != NULL) return false;
+  fake = fake_open(driver);
+  if (fake) return false;
 
   KERNEL_FUNCTIONS(LOAD)
   cuda_module module;
@@ -67,10 +63,7 @@ static void close_device(void) {
   cuda_context context;
   CU(cuEventDestroy, marker);
   CU(cuCtxPopCurrent, &context);
-  if (fake == NULL) return;
-  if (fake->count(FAKEGPU_MISUSES) != 0) fail("the fake driver was misused");
-  int64_t pageable = fake->count(FAKEGPU_PAGEABLE_COPIES);
-  if (pageable != 0) fail("%" PRId64 " copies used memory that was not pinned", pageable);
+  if (fake) fake_close();
 }
 
 static uint64_t new_stream(void) {
@@ -112,36 +105,16 @@ static void follow(uint64_t stream, uint64_t leader) {
 }
 
 static void finish(uint64_t stream) {
-  if (fake == NULL) {
+  if (fake) {
+    fake_finish();
+  } else {
     CU(cuStreamSynchronize, (cuda_stream)stream);
-  } else {
-    fake->settle();
-    CU(cuStreamQuery, (cuda_stream)stream);
   }
-}
-
-// The fake driver runs no PTX. The host computes instead, on what a kernel at this point of the
-// stream would have read.
-static void imitate(uint64_t stream, enum kernel kernel, struct launch launch) {
-  size_t size = launch.words * sizeof(uint32_t);
-  uint32_t *words = malloc(size), sum;
-  if (words == NULL) fail("no memory to imitate a kernel");
-  fake->kernel_read(stream, words, launch.from, size);
-  fake->kernel_read(stream, &sum, launch.to, sizeof sum);
-  finish(stream);
-  if (kernel == PRODUCE) {
-    for (uint32_t i = 0; i < launch.words; i++) words[i] += launch.stamp;
-    fake->kernel_write(stream, launch.to, words, size);
-  } else {
-    sum += checksum(words, launch.words);
-    fake->kernel_write(stream, launch.to, &sum, sizeof sum);
-  }
-  free(words);
 }
 
 static void launch_kernel(uint64_t stream, enum kernel kernel, struct launch launch) {
-  if (fake != NULL) {
-    imitate(stream, kernel, launch);
+  if (fake) {
+    fake_launch(stream, kernel, launch);
     return;
   }
   unsigned blocks = (launch.words + BLOCK_THREADS - 1) / BLOCK_THREADS;

@@ -1,5 +1,5 @@
-// What the GPU benchmark's files share: a thin runtime over CUDA or OpenCL, which plays the
-// peers and the application, and the harness that times them.
+// What the GPU benchmark's files share: a thin runtime over CUDA, HIP or OpenCL, which plays
+// the peers and the application, and the harness that times them.
 #ifndef BENCH_GPU_H
 #define BENCH_GPU_H
 
@@ -30,7 +30,7 @@ struct launch {
 
 struct runtime {
   // Joins arrowdev's context. Returns false for the fake driver, whose timings mean nothing.
-  bool (*open)(const arrowdev_device_handles *handles);
+  bool (*open)(int64_t id, const arrowdev_device_handles *handles);
   void (*close)(void);
   uint64_t (*new_stream)(void);
   void *(*allocate)(size_t size);
@@ -47,7 +47,17 @@ struct runtime {
   const char *upload_name;
 };
 
-extern const struct runtime cuda_runtime, opencl_runtime;
+extern const struct runtime cuda_runtime, hip_runtime, opencl_runtime;
+
+// The text of a kernel, with its macros expanded.
+#define QUOTED(...) #__VA_ARGS__
+#define SOURCE(...) QUOTED(__VA_ARGS__)
+
+// Returns whether the driver is the fake one, on which the other three stand in for its calls.
+bool fake_open(void *driver);
+void fake_close(void);
+void fake_finish(void);
+void fake_launch(uint64_t stream, enum kernel kernel, struct launch launch);
 
 // ---- The harness ----
 

@@ -6,17 +6,19 @@ build/bench/gpu_kernels.inc: bench/gpu/kernels.ptx
 	sed 's/.*/"&\\n"/' $< > $@
 
 build/bench-gpu: $(BENCH_GPU_SOURCES) bench/gpu/gpu.h build/bench/gpu_kernels.inc \
-		backends/cuda/cuda_api.h conformance/fakes/gpu/fakegpu.h $(LIBRARY)
+		backends/cuda/cuda_api.h backends/rocm/hip_api.h conformance/fakes/gpu/fakegpu.h $(LIBRARY)
 	$(CC) $(CLIENT_CFLAGS) -Ibuild/bench $(if $(filter opencl,$(TAGS)),-DHAVE_OPENCL) \
 	  -o $@ $(BENCH_GPU_SOURCES) $(CLIENT_LIBS) -ldl
 
-# One round on OpenCL, which must give all ten lines, and one on the fake CUDA driver, which must
+# One round on OpenCL, which must give all ten lines, and one on each fake driver, which must
 # give none.
 .PHONY: check-bench-gpu
-check-bench-gpu: build/bench-gpu build/fakegpu/libcuda.so.1
+check-bench-gpu: build/bench-gpu fakegpu
 	build/bench-gpu opencl --rounds 1 > build/bench/gpu-opencl.json
 	$(PYTHON) -c 'import json, sys; sys.exit(len(list(map(json.loads, sys.stdin))) != 10)' \
 	  < build/bench/gpu-opencl.json
 	ARROWDEV_CUDA_DRIVER=$(abspath $(FAKE_CUDA)) build/bench-gpu cuda:1 --rounds 1 \
 	  > build/bench/gpu-fake.json
+	ARROWDEV_ROCM_DRIVER=$(abspath $(FAKE_HIP7)) build/bench-gpu rocm:1 --rounds 1 \
+	  >> build/bench/gpu-fake.json
 	test ! -s build/bench/gpu-fake.json

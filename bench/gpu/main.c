@@ -20,6 +20,7 @@ static const struct runtime *runtime_of(const arrowdev_device_info *device) {
 #ifdef HAVE_OPENCL
   if (device->device_type == ARROW_DEVICE_OPENCL) return &opencl_runtime;
 #endif
+  if (device->device_type == ARROW_DEVICE_ROCM) return &hip_runtime;
   return device->device_type == ARROW_DEVICE_CUDA ? &cuda_runtime : NULL;
 }
 
@@ -43,7 +44,7 @@ static bool run_device(const arrowdev_device_info *device, int rounds, double tu
   arrowdev_device_handles handles;
   ARROWDEV_INIT(&handles);
   CALL(arrowdev_device_open, device->device_type, device->device_id, &handles);
-  bench.timed = runtime->open(&handles);
+  bench.timed = runtime->open(device->device_id, &handles);
   const char *remark = !bench.timed       ? "; a fake driver, so checked but not measured"
                        : device->software ? "; it runs on the CPU, so these are not GPU figures"
                                           : "";
@@ -65,7 +66,7 @@ static bool run_device(const arrowdev_device_info *device, int rounds, double tu
 static int usage(void) {
   fprintf(stderr,
           "usage: bench-gpu [DEVICE] [--rounds N]\n"
-          "  DEVICE  such as cuda:0 or opencl; by default every CUDA and OpenCL device\n"
+          "  DEVICE  such as cuda:0 or opencl; by default every CUDA, ROCm and OpenCL device\n"
           "  N       from 1 to %d; by default %d\n",
           MAX_ROUNDS, DEFAULT_ROUNDS);
   return 2;
@@ -94,11 +95,12 @@ int main(int argc, char **argv) {
     ARROWDEV_INIT(&devices[0]);
     CALL(arrowdev_device_find, name, &devices[0]);
     if (runtime_of(&devices[0]) == NULL) {
-      fprintf(stderr, "bench-gpu: skipped: %s is not a CUDA or OpenCL device\n", devices[0].name);
+      fprintf(stderr, "bench-gpu: skipped: %s is not a CUDA, ROCm or OpenCL device\n",
+              devices[0].name);
       return 0;
     }
   } else if ((count = list_devices(devices)) == 0) {
-    fprintf(stderr, "bench-gpu: skipped: no CUDA or OpenCL device is present\n");
+    fprintf(stderr, "bench-gpu: skipped: no CUDA, ROCm or OpenCL device is present\n");
     return 0;
   }
 

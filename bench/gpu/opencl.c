@@ -28,8 +28,6 @@
 // A group takes one tile, which is coalesced on a GPU and stays in a CPU's cache.
 #define GROUP 64
 #define TILE 4096
-#define QUOTED(...) #__VA_ARGS__
-#define SOURCE(...) QUOTED(__VA_ARGS__)
 
 static const char *source = SOURCE(
     kernel void produce(global uint *to, global const uint *from, uint words, uint stamp) {
@@ -65,7 +63,8 @@ static void check(const char *call, cl_int code) {
 #define CL(name, ...) check(#name, api.name(__VA_ARGS__))
 #define LOAD(name) api.name = load_symbol(driver, #name);
 
-static bool open_device(const arrowdev_device_handles *handles) {
+static bool open_device(int64_t id, const arrowdev_device_handles *handles) {
+  (void)id;
   void *driver = load_driver("ARROWDEV_OPENCL_DRIVER", "libOpenCL.so.1");
   FUNCTIONS(LOAD)
   context = (cl_context)handles->context;

@@ -1,9 +1,9 @@
-// The real OpenCL and Vulkan drivers leave the host process as they found it.
+// The real drivers leave the host process as they found it.
 #include <signal.h>
 
 #include "second_runtime.h"
 
-#define REAL_DRIVERS "opencl vulkan"
+#define REAL_DRIVERS "cuda rocm opencl vulkan"
 enum { STANDARD_SIGNALS = 32 };
 
 static void round_trip(const char* name) {
@@ -68,7 +68,7 @@ static void use_device(void* name) { round_trip(name); }
 static void find_no_device(void* name) {
   arrowdev_device_info device;
   ARROWDEV_INIT(&device);
-  CHECK_FAILS(arrowdev_device_find(name, &device, ERR), ARROWDEV_NO_DEVICE, "forked");
+  CHECK_FAILS(arrowdev_device_find(name, &device, ERR), ARROWDEV_NO_DEVICE, "fork");
 }
 
 WORKER(fork_before_and_after_the_driver_starts) {

@@ -226,18 +226,14 @@ int fakegpu_capture_end(int context) {
   return !machine.contexts[context].capture_broken;
 }
 
-void fakegpu_stream_capture_begin(uintptr_t handle) {
+void fakegpu_stream_capture_begin(uintptr_t stream) {
   LOCKED;
-  struct stream *stream = stream_find(handle);
-  stream->capturing = true;
-  stream->capture_broken = false;
+  stream_capture_begin(stream);
 }
 
-int fakegpu_stream_capture_end(uintptr_t handle) {
+int fakegpu_stream_capture_end(uintptr_t stream) {
   LOCKED;
-  struct stream *stream = stream_find(handle);
-  stream->capturing = false;
-  return !stream->capture_broken;
+  return stream_capture_end(stream) == OK;
 }
 
 void fakegpu_linger_at_exit(int64_t nanoseconds) {

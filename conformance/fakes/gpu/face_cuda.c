@@ -34,6 +34,7 @@ typedef unsigned long long CUdeviceptr;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
+typedef struct CUgraph_st *CUgraph;
 #endif
 
 const bool face_is_runtime = false;
@@ -276,6 +277,17 @@ EXPORT CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
 
 EXPORT CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
   DRIVER_CALL(SEES_LOSS, stream_capture_status((uintptr_t)stream, (unsigned *)status));
+}
+
+// Every mode is as strict as the global one.
+EXPORT CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
+  (void)mode;
+  DRIVER_CALL(SEES_LOSS, stream_capture_begin((uintptr_t)stream));
+}
+
+EXPORT CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+  *graph = NULL;
+  DRIVER_CALL(SEES_LOSS, stream_capture_end((uintptr_t)stream));
 }
 
 EXPORT CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {

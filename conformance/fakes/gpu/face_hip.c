@@ -27,6 +27,7 @@ typedef unsigned hipError_t, hipMemcpyKind, hipPointer_attribute;
 typedef unsigned hipStreamCaptureMode, hipStreamCaptureStatus;
 typedef struct ihipStream_t *hipStream_t;
 typedef struct ihipEvent_t *hipEvent_t;
+typedef struct ihipGraph *hipGraph_t;
 typedef struct {
   unsigned type;
   int device;
@@ -207,6 +208,17 @@ EXPORT hipError_t hipStreamGetDevice(hipStream_t stream, int *device) {
 
 EXPORT hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) {
   DRIVER_CALL(SEES_LOSS, stream_capture_status((uintptr_t)stream, (unsigned *)status));
+}
+
+// Every mode is as strict as the global one.
+EXPORT hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
+  (void)mode;
+  DRIVER_CALL(SEES_LOSS, stream_capture_begin((uintptr_t)stream));
+}
+
+EXPORT hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph) {
+  *graph = NULL;
+  DRIVER_CALL(SEES_LOSS, stream_capture_end((uintptr_t)stream));
 }
 
 EXPORT hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {

@@ -31,6 +31,8 @@
   R(NOT_SUPPORTED, 801, CUDA_ERROR_NOT_SUPPORTED, hipErrorNotSupported)                          \
   R(CAPTURE_UNSUPPORTED, 900, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,                             \
     hipErrorStreamCaptureUnsupported)                                                            \
+  R(CAPTURE_INVALIDATED, 901, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,                             \
+    hipErrorStreamCaptureInvalidated)                                                            \
   R(CAPTURE_ISOLATION, 905, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, hipErrorStreamCaptureIsolation) \
   R(CAPTURED_EVENT, 907, CUDA_ERROR_CAPTURED_EVENT, hipErrorCapturedEvent)                       \
   R(CAPTURE_IMPLICIT, 906, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, hipErrorStreamCaptureImplicit)    \
@@ -205,6 +207,8 @@ int stream_create(struct context *, unsigned flags, uintptr_t *handle);
 int stream_destroy(uintptr_t handle);
 int stream_query(uintptr_t handle);
 int stream_capture_status(uintptr_t handle, unsigned *status);
+int stream_capture_begin(uintptr_t handle);
+int stream_capture_end(uintptr_t handle);
 int stream_wait(uintptr_t handle, uintptr_t event);
 int stream_copy(uintptr_t handle, enum direction, uintptr_t to, uintptr_t from, size_t size);
 int stream_copy_peer(uintptr_t handle, uintptr_t to, int to_device, uintptr_t from, int from_device,

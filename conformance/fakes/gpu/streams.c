@@ -91,6 +91,21 @@ int stream_capture_status(uintptr_t handle, unsigned *status) {
   return stream->default_of == LEGACY_STREAM && stream->context->capturing ? CAPTURE_IMPLICIT : OK;
 }
 
+int stream_capture_begin(uintptr_t handle) {
+  struct stream *stream = stream_find(handle);
+  if (stream == NULL) return INVALID_HANDLE;
+  stream->capturing = true;
+  stream->capture_broken = false;
+  return OK;
+}
+
+int stream_capture_end(uintptr_t handle) {
+  struct stream *stream = stream_find(handle);
+  if (stream == NULL) return INVALID_HANDLE;
+  stream->capturing = false;
+  return stream->capture_broken ? CAPTURE_INVALIDATED : OK;
+}
+
 static int check_device_side(const struct stream *stream, uintptr_t address, size_t size) {
   const struct region *region = region_at(address);
   if (region_bytes(address, size) == NULL || region->memory == REGISTERED_MEMORY ||
