@@ -75,7 +75,7 @@ install: all $(PACKAGE_FILES)
 	$(call install_into,$(DESTDIR)$(PREFIX))
 
 clean:
-	rm -rf build dist
+	rm -rf build dist python/arrowdev/_native.*.so
 
 # ---- Tools ----
 

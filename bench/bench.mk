@@ -20,11 +20,11 @@ build/bench-host: bench/host.c $(LIBRARY)
 build/bench-arrowgo: bench/arrowgo/main.go go.mod
 	$(GO) build -o $@ ./bench/arrowgo
 
-bench: $(BENCH_PROGRAMS) build/bench-gpu $(VENV_READY)
+bench: $(BENCH_PROGRAMS) build/bench-gpu $(VENV_READY) python-module
 	PYTHONPATH=$(CURDIR)/python ARROWDEV_LIBRARY=$(abspath $(LIBRARY)) \
 	  $(VENV_PYTHON) bench/run.py $(BENCH_FLAGS)
 
 # Shows only that the programs run.
-check-bench: $(BENCH_PROGRAMS) $(VENV_READY)
+check-bench: $(BENCH_PROGRAMS) $(VENV_READY) python-module
 	PYTHONPATH=$(CURDIR)/python ARROWDEV_LIBRARY=$(abspath $(LIBRARY)) \
 	  $(VENV_PYTHON) bench/run.py --parts c --rounds 1 --seconds 0.02 > /dev/null

@@ -1,6 +1,10 @@
-"""Builds the library into the wheel. ARROWDEV_LIBRARY packs an existing build instead."""
+"""Builds the library and the compiled module into the wheel.
+
+ARROWDEV_LIBRARY packs an existing build of the library instead.
+"""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sysconfig
@@ -12,13 +16,20 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class LibraryHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        root, compiler = Path(self.root), runpy.run_path(f"{self.root}/python/native/build.py")
         library = Path(os.environ.get("ARROWDEV_LIBRARY") or self._build())
-        # An editable install finds the library in the checkout's build folder.
-        if version != "editable":
+        if version == "editable":
+            # It finds the library in the checkout's build folder.
+            compiler["build"](root / "python" / "arrowdev")
+        else:
+            (folder := root / "build" / "wheel-module").mkdir(parents=True, exist_ok=True)
+            module = compiler["build"](folder)
+            build_data["force_include"][str(module)] = f"arrowdev/{module.name}"
             build_data["force_include"][str(library.resolve())] = "arrowdev/libarrowdev.so"
-        # ctypes ties the wheel to a platform, but not to a version of Python.
-        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
-        build_data.update(pure_python=False, tag=f"py3-none-{platform}")
+        build_data.update(pure_python=False, infer_tag=True)
+        if compiler["STABLE"]:
+            platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+            build_data["tag"] = f"cp310-abi3-{platform}"
 
     def _build(self) -> Path:
         if missing := [

@@ -3,7 +3,7 @@ BUNDLE := build/gpu-bundle
 BUNDLE_LIMIT_KIB := 65536
 
 .PHONY: gpu-bundle test-gpu-bundle
-gpu-bundle: conformance build/bench-gpu
+gpu-bundle: conformance build/bench-gpu python-module
 	rm -rf $(BUNDLE)
 	mkdir -p $(BUNDLE)/bench $(BUNDLE)/fakegpu $(BUNDLE)/python
 	cp -L conformance/bundle/run LICENSE $(LIBRARY).$(ABI_MAJOR) $(COMMAND) build/bench-gpu build/suite/demo $(BUNDLE)

@@ -1,5 +1,5 @@
 .PHONY: test-languages
-test-languages: build/peer-c build/peer-cpp build/cpp-loader $(PYTHON_PACKAGE) $(VENV_READY)
+test-languages: build/peer-c build/peer-cpp build/cpp-loader $(LIBRARY) python-module $(VENV_READY)
 	$(PYTEST) -q conformance/languages
 
 PEERS := conformance/languages/peers

@@ -1,11 +1,10 @@
 """Moves Arrow batches and tensors between processes, runtimes and devices with few copies."""
 
 from ._abi import VERSION
-from ._array import Buffer, DeviceArray, Lease, from_arrow, from_dlpack
-from ._buffers import Node, allocate, wrap
+from ._array import Buffer, DeviceArray, Lease, Node, allocate, from_arrow, from_dlpack, wrap
 from ._channel import Channel
 from ._check import Finding, check
-from ._devices import Device, DriverHandles, device, devices
+from ._devices import Device, DriverHandles, device, devices, drain, stats
 from ._errors import (
     Cancelled,
     Deadlock,
@@ -20,7 +19,6 @@ from ._errors import (
 from ._ipc import read_ipc, write_ipc
 from ._layout import Layout, layout
 from ._spdl import ArenaReader, ArenaWriter, RingBuffer, SegmentPool
-from ._stats import drain, stats
 from ._streams import Stream, Table, stream
 from ._tensor import Tensor
 from ._writer import Draft, Writer

@@ -8,8 +8,8 @@ from importlib import metadata
 from typing import Any
 
 from . import Channel, _abi, _library
-from ._devices import fields, listed
-from ._library import c
+from ._devices import listed
+from ._library import c, fields
 
 _PEERS = ("numpy", "pyarrow", "torch", "spdl-core")
 
@@ -23,7 +23,7 @@ def _installed(name: str) -> str | None:
 
 def _channel_problem() -> str | None:
     try:
-        with Channel(1 << 20) as channel:
+        with Channel() as channel:
             channel.send(b"probe", timeout=5)
             return None if channel.recv(timeout=5) == b"probe" else "a message arrived changed"
     except (OSError, MemoryError, RuntimeError) as error:

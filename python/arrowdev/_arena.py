@@ -1,18 +1,25 @@
-"""An arena that follows its Python object into other processes."""
+"""An arena that follows its Python object into other processes, and what its ends share."""
 
 import ctypes
+import math
 import os
+import re
 import sys
 import threading
+import time
 import weakref
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, Protocol
 
-from . import _abi
-from ._calls import call, int32, int64, sized, wait
-from ._devices import fields
-from ._handles import Handle, create, own
-from ._library import c
+from . import _abi, _native
+from ._library import c, call, countdown, create, fields, int64, own, sized
+from ._native import Handle
+
+_SIZE = re.compile(r"\s*(\d+\.?\d*(?:e\d+)?|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
+# A task that always finds its item ready lets the others run this often.
+_YIELD_EVERY_SECONDS = 0.001
+_LONGEST_NAP_SECONDS = 0.05
 
 _LANE_STATES = {
     getattr(_abi, name): name.removeprefix("LANE_").lower()
@@ -39,6 +46,63 @@ def _after_fork() -> None:
 
 
 os.register_at_fork(after_in_child=_after_fork)
+
+
+def byte_count(size: Any, name: str, least: int = 1) -> int:
+    """Reads a size such as 4096, 1e6, "64MB" or "1.5 GiB"."""
+    number = size
+    if isinstance(size, str):
+        if not (match := _SIZE.fullmatch(size)):
+            raise ValueError(f'{name} is a number of bytes or a size such as "64MiB", not {size!r}')
+        digits, prefix, binary = match.groups()
+        power = "kmgt".index(prefix.lower()) + 1 if prefix else 0
+        number = float(digits) * (1024 if binary else 1000) ** power
+    elif not hasattr(size, "__float__") and not hasattr(size, "__index__"):
+        raise TypeError(f'{name} is a number of bytes or a size such as "64MiB", not {size!r}')
+    if not least <= number < math.inf:
+        raise ValueError(f"{name} must be at least {least}, and finite: {size!r}")
+    return int64(round(number), name)
+
+
+_tasks = threading.local()
+
+
+async def retry_when_ready(
+    attempt: Callable[[], Any], fileno: Callable[[], int], timeout: float | None
+) -> Any:
+    """Repeats an attempt that raises TimeoutError, whenever a descriptor turns readable."""
+    import asyncio
+
+    loop, left, ready = asyncio.get_running_loop(), countdown(timeout), asyncio.Event()
+    if time.monotonic() > getattr(_tasks, "yield_at", 0):
+        await asyncio.sleep(0)
+        _tasks.yield_at = time.monotonic() + _YIELD_EVERY_SECONDS
+    descriptor = None
+    try:
+        while True:
+            try:
+                return attempt()
+            except TimeoutError as error:
+                if (seconds := left()) == 0:
+                    raise
+                stalled = hasattr(error, "_stall")
+            if descriptor is None:
+                # A loop has one callback for a descriptor, and other tasks may be waiting too.
+                descriptor = os.dup(fileno())
+                loop.add_reader(descriptor, ready.set)
+            elif stalled:
+                # A deadlock keeps the descriptor readable.
+                await asyncio.sleep(0.002)
+            else:
+                # The descriptor does not tell of a close, or of another thread's turn ending.
+                ready.clear()
+                timer = loop.call_later(min(seconds or math.inf, _LONGEST_NAP_SECONDS), ready.set)
+                await ready.wait()
+                timer.cancel()
+    finally:
+        if descriptor is not None:
+            loop.remove_reader(descriptor)
+            os.close(descriptor)
 
 
 def _encoded(name: "str | os.PathLike[str]") -> bytes:
@@ -69,20 +133,15 @@ class Arena:
         self._name_remover: Any = None
         self.info = _describe(handle)
         self.created_here = False
+        # Set once this process is the only one that can receive.
+        self.sole_reader_here = False
         self.closed = False
         forget_after_fork(self)
 
     @classmethod
-    def create(
-        cls,
-        kind: int,
-        capacity: int,
-        segment_size: int = 0,
-        lanes: int = 1,
-        name: "str | os.PathLike[str] | None" = None,
-    ) -> "Arena":
-        shape = sized(_abi.ArenaOptions, kind=kind, segment_size=segment_size)
-        shape.capacity, shape.lanes = int64(capacity, "capacity"), int32(lanes, "writers")
+    def create(cls, name: "str | os.PathLike[str] | None" = None, **choices: int) -> "Arena":
+        """Takes the fields of arrowdev_arena_options."""
+        shape = sized(_abi.ArenaOptions, **choices)
         shape.name = None if name is None else _encoded(name)
         arena = cls(create("arena", c.arena_create, ctypes.byref(shape)))
         arena.created_here = True
@@ -95,17 +154,15 @@ class Arena:
         token, result = _encoded(name), own("arena")
 
         def attempt(timeout_ns: int, error: Any) -> int:
-            status: int = c.arena_attach(token, timeout_ns, ctypes.byref(result), error)
+            status: int = c.arena_attach(token, timeout_ns, result.out, error)
             return _abi.TIMEOUT if status == _abi.NOT_FOUND else status
 
-        try:
-            wait(attempt, timeout)
-        except FileNotFoundError as error:
-            raise TimeoutError(str(error)) from None
+        _native.repeat(attempt, timeout)
         return cls(result)
 
     def _forget_parent(self) -> None:
-        self._handle, self._turn, self.created_here = None, threading.Lock(), False
+        self._handle, self._turn = None, threading.Lock()
+        self.created_here = self.sole_reader_here = False
 
     @property
     def handle(self) -> Handle:
@@ -119,17 +176,23 @@ class Arena:
             return self._handle
 
     def __reduce__(self) -> tuple[Any, ...]:
-        info = _describe(self.handle)
+        info = self.describe()
         context = sys.modules.get("multiprocessing.context")
         if context and context.get_spawning_popen():
             return _by_descriptor, (context.reduction.DupFd(info.descriptor),)
         return _by_token, (info.token,)
 
+    def describe(self) -> _abi.ArenaInfo:
+        return _describe(self.handle)
+
     def lanes(self) -> list[dict[str, Any]]:
+        return self._figures(c.arena_describe_lane, _abi.LaneInfo, self.info.lanes)
+
+    def _figures(self, describe: Any, kind: Any, count: int) -> list[dict[str, Any]]:
         found = []
-        for lane in range(self.info.lanes):
-            info = sized(_abi.LaneInfo)
-            call(c.arena_describe_lane, self.handle, lane, ctypes.byref(info))
+        for index in range(count):
+            info = sized(kind)
+            call(describe, self.handle, index, ctypes.byref(info))
             found.append(fields(info) | {"state": _LANE_STATES[info.state]})
         return found
 
@@ -137,10 +200,15 @@ class Arena:
         if not self.closed:
             call(c.arena_shutdown, self.handle)
 
-    def close(self) -> None:
+    def close(self, ends: Iterable[Handle]) -> None:
+        """Closes these readers and writers of it, and then in the creator shuts it down."""
         # The handle is dropped, not closed: bytes reserved in place hold it to stay mapped.
         with self._turn:
-            self._handle, self.closed = None, True
+            handle, self._handle, self.closed = self._handle, None, True
+        for end in ends:
+            end.close()
+        if self.created_here and handle is not None:
+            call(c.arena_shutdown, handle)
         if self._name_remover:
             self._name_remover()
 

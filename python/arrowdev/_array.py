@@ -1,19 +1,28 @@
 """Arrow arrays on any device."""
 
 import ctypes
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from . import _abi, _capsules, _dlpack
-from ._calls import FOREVER, Deadline, call, int64, nanoseconds, sized, wait
-from ._devices import CPU, HOST_TYPES, Device, destination, device, options, parse, stream_handle
+from . import _abi, _native
+from ._devices import (
+    CPU,
+    HOST_TYPES,
+    Device,
+    destination,
+    device,
+    options,
+    parse,
+    placed,
+    stream_handle,
+)
 from ._errors import reason_name
-from ._handles import Handle, create, own
-from ._layout import Layout, layout_of_capsule
-from ._library import c
-from ._memory import holding, view_of
+from ._layout import Layout, layout, layout_of_capsule
+from ._library import FOREVER, c, call, countdown, create, int64, nanoseconds, own, sized, wait
+from ._native import Handle, arrow_capsule, capsule_pointer
+from ._tensor import device_of, export_tensor, stream_number, to_numpy
 
 
 class Buffer(NamedTuple):
@@ -111,11 +120,11 @@ class DeviceArray:
 
         With fallback, a device that is missing, full or lost gives the CPU and a fallback_reason.
         """
-        deadline, target = Deadline(timeout), destination(device, stream, fallback, copy)
+        left, target = countdown(timeout), destination(device, stream, fallback, copy)
         # A transfer that timed out would start again, so only the wait before it is in slices.
         if parse(device)[0] == CPU != self._info.device_type:
             self.wait(timeout)
-        return self._derive(c.array_transfer, target, nanoseconds(deadline.remaining()))
+        return self._derive(c.array_transfer, target, nanoseconds(left()))
 
     def accept(
         self,
@@ -145,8 +154,7 @@ class DeviceArray:
 
     def wait(self, timeout: float | None = None, *, stream: Any = None) -> None:
         """Waits until the array may be read, or makes a device stream wait instead."""
-        chosen = options(0, stream)
-        wait(lambda ns, error: c.array_wait(self._handle, chosen, ns, error), timeout)
+        wait(c.array_wait, self._handle, options(0, stream), timeout=timeout)
 
     def validate(self, full: bool = False, *, timeout: float | None = None) -> None:
         """Raises ValueError, naming the field, if the structure or (full) the data is invalid."""
@@ -197,37 +205,36 @@ class DeviceArray:
         else:
             call(c.array_export, self._handle, options(_abi.FINISHED), FOREVER, schema, target)
 
-    def _capsules(self, name: bytes, requested_schema: object | None) -> tuple[object, object]:
+    def _capsules(self, requested_schema: object | None, on_cpu: bool) -> tuple[object, object]:
         if requested_schema is not None:
             self.layout._honour(requested_schema)
-        schema, schema_address = _capsules.empty(_capsules.SCHEMA)
-        array, array_address = _capsules.empty(name)
-        self._export(schema_address, array_address, name is _capsules.ARRAY)
+        schema, schema_address = arrow_capsule("arrow_schema")
+        array, array_address = arrow_capsule("arrow_array" if on_cpu else "arrow_device_array")
+        self._export(schema_address, array_address, on_cpu)
         return schema, array
 
     def __arrow_c_schema__(self) -> object:
         return self.layout.__arrow_c_schema__()
 
     def __arrow_c_array__(self, requested_schema: object | None = None) -> tuple[object, object]:
-        return self._capsules(_capsules.ARRAY, requested_schema)
+        return self._capsules(requested_schema, on_cpu=True)
 
     def __arrow_c_device_array__(
         self, requested_schema: object | None = None, **kwargs: Any
     ) -> tuple[object, object]:
-        _capsules.refuse_keywords(kwargs)
-        return self._capsules(_capsules.DEVICE_ARRAY, requested_schema)
+        refuse_keywords(kwargs)
+        return self._capsules(requested_schema, on_cpu=False)
 
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
-        from ._streams import Table
-
-        return Table(self.layout, [self]).__arrow_c_stream__(requested_schema)
+        self.layout._honour(requested_schema)
+        return export_stream(stream_of(self.layout, [self]), on_cpu=True)
 
     def __arrow_c_device_stream__(
         self, requested_schema: object | None = None, **kwargs: Any
     ) -> object:
-        from ._streams import Table
-
-        return Table(self.layout, [self]).__arrow_c_device_stream__(requested_schema, **kwargs)
+        refuse_keywords(kwargs)
+        self.layout._honour(requested_schema)
+        return export_stream(stream_of(self.layout, [self]), on_cpu=False)
 
     def __dlpack__(
         self,
@@ -238,13 +245,13 @@ class DeviceArray:
         copy: bool | None = None,
     ) -> object:
         how = sized(_abi.TensorOptions)
-        return _dlpack.export(self._handle, how, stream, max_version, dl_device, copy)
+        return export_tensor(self._handle, how, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _dlpack.device_of(self.device)
+        return device_of(self.device)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return _dlpack.to_numpy(self, dtype, copy)
+        return to_numpy(self, dtype, copy)
 
     def __repr__(self) -> str:
         if self._closed:
@@ -271,7 +278,7 @@ class Lease:
         if found is None or found.size < 0:
             raise BufferError(f"buffer {buffer} of node {node} is absent, or its size is unknown")
         self.array._lent = True
-        return view_of(holding(self.array._handle), found.address, found.size)
+        return _native.view_of(self.array._handle, found.address, found.size)
 
     def end(self) -> DeviceArray:
         """Ends the lease, recording an event on its stream, and gives the array."""
@@ -291,6 +298,30 @@ class Lease:
         return f"<arrowdev.Lease, {'open' if self._open else 'ended'}, of {self.array!r}>"
 
 
+def refuse_keywords(keywords: dict[str, Any]) -> None:
+    """Arrow's rule for keywords that later versions of its protocol may add."""
+    if unknown := [name for name, value in keywords.items() if value is not None]:
+        raise NotImplementedError(f"unsupported keywords: {', '.join(unknown)}")
+
+
+def stream_of(schema: Layout, arrays: Sequence[DeviceArray]) -> Handle:
+    handles = (ctypes.c_uint64 * len(arrays))(*(array._handle.value for array in arrays))
+    return create("stream", c.stream_create, schema._handle, handles, len(handles))
+
+
+def export_stream(stream: Handle, on_cpu: bool, timeout: float | None = None) -> object:
+    capsule, address = stream_capsule(on_cpu)
+    if on_cpu:
+        call(c.stream_export_cpu, stream, None, nanoseconds(timeout), address)
+    else:
+        call(c.stream_export, stream, options(_abi.FINISHED), nanoseconds(timeout), address)
+    return capsule
+
+
+def stream_capsule(on_cpu: bool) -> tuple[object, int]:
+    return arrow_capsule("arrow_array_stream" if on_cpu else "arrow_device_array_stream")
+
+
 def is_array(kind: type) -> bool:
     return hasattr(kind, "__arrow_c_device_array__") or hasattr(kind, "__arrow_c_array__")
 
@@ -302,10 +333,10 @@ def from_arrow(source: Any, *, exclusive: bool = False) -> DeviceArray:
     """
     if hasattr(source, "__arrow_c_device_array__"):
         schema, array = source.__arrow_c_device_array__()
-        take, name = c.array_import, _capsules.DEVICE_ARRAY
+        take, name = c.array_import, "arrow_device_array"
     elif hasattr(source, "__arrow_c_array__"):
         schema, array = source.__arrow_c_array__()
-        take, name = c.array_import_cpu, _capsules.ARRAY
+        take, name = c.array_import_cpu, "arrow_array"
     else:
         raise TypeError(
             f"{type(source).__name__} has no __arrow_c_array__ or __arrow_c_device_array__; "
@@ -313,9 +344,7 @@ def from_arrow(source: Any, *, exclusive: bool = False) -> DeviceArray:
         )
     chosen = options(_abi.EXCLUSIVE) if exclusive else None
     parsed = layout_of_capsule(schema)
-    made = DeviceArray(
-        create("array", take, parsed._handle, _capsules.pointer(array, name), chosen)
-    )
+    made = DeviceArray(create("array", take, parsed._handle, capsule_pointer(array, name), chosen))
     vars(made)["layout"] = parsed
     return made
 
@@ -328,7 +357,7 @@ def from_dlpack(source: Any, *, stream: Any = None) -> DeviceArray:
     """
     if not hasattr(source, "__dlpack__"):
         raise TypeError(f"{type(source).__name__} has no __dlpack__, so it is no tensor")
-    stream = _dlpack.stream_number(int(source.__dlpack_device__()[0]), stream)
+    stream = stream_number(int(source.__dlpack_device__()[0]), stream)
     asked: dict[str, Any] = {} if stream is None else {"stream": stream}
     if isinstance(source, DeviceArray):
         asked["dl_device"] = source.__dlpack_device__()
@@ -336,16 +365,96 @@ def from_dlpack(source: Any, *, stream: Any = None) -> DeviceArray:
         capsule = source.__dlpack__(max_version=(1, 0), **asked)
     except TypeError:
         capsule = source.__dlpack__(**asked)
-    versioned = _capsules.is_named(capsule, _capsules.TENSOR)
-    name = _capsules.TENSOR if versioned else _capsules.OLD_TENSOR
+    versioned = "dltensor_versioned" in repr(capsule)
+    name = "dltensor_versioned" if versioned else "dltensor"
     chosen = options(0 if versioned else _abi.UNVERSIONED, stream)
-    tensor = _capsules.pointer(capsule, name)
+    tensor = capsule_pointer(capsule, name)
     # Marked first: an interrupt in between then leaks the tensor, and cannot free it twice.
-    _capsules.rename(capsule, name, used=True)
+    _native.mark_used(capsule, name, True)
     try:
         return DeviceArray(create("array", c.tensor_import, tensor, chosen))
     except Exception as error:
-        _capsules.rename(capsule, name, used=False)
+        _native.mark_used(capsule, name, False)
         if isinstance(error, NotImplementedError):
             raise BufferError(str(error)) from None
         raise
+
+
+class Node(NamedTuple):
+    """One field of an array. An array lists a field, then its children or its dictionary."""
+
+    length: int
+    buffers: Sequence[Any]
+    null_count: int = -1
+    offset: int = 0
+
+
+def _listed(nodes: Sequence[Node], buffers: list[tuple[int, int]]) -> tuple[Any, int, Any, int]:
+    node_list = (_abi.Node * len(nodes))()
+    for into, node in zip(node_list, nodes, strict=True):
+        for name in ("length", "null_count", "offset"):
+            setattr(into, name, int64(getattr(node, name), name))
+        into.n_buffers = len(node.buffers)
+    buffer_list = (_abi.Buffer * len(buffers))(*(_abi.Buffer(*buffer) for buffer in buffers))
+    return node_list, len(nodes), buffer_list, len(buffers)
+
+
+def wrap(
+    schema: Any,
+    nodes: Sequence[Node],
+    device: object = "cpu",
+    *,
+    owner: object = None,
+    stream: Any = None,
+    exclusive: bool = False,
+) -> DeviceArray:
+    """Makes an array of existing memory, with no copy.
+
+    Each buffer is None, a bytes-like object, or (address, size) on the device. Those objects and
+    `owner` are kept until the last use. `stream` is the one that fills the buffers.
+    """
+    held, buffers = [owner], []
+    for buffer in (buffer for node in nodes for buffer in node.buffers):
+        if buffer is None or isinstance(buffer, tuple):
+            buffers.append(buffer[:2] if buffer else (0, 0))
+        else:
+            address, size, hold = _native.locate(buffer)
+            buffers.append((address, size))
+            held.append(hold)
+    chosen = placed(_abi.WrapOptions, device, stream, exclusive * _abi.EXCLUSIVE)
+    chosen.release, chosen.release_context = _native.RELEASE_OBJECT, id(held)
+    arguments = (layout(schema)._handle, *_listed(nodes, buffers), ctypes.byref(chosen))
+    _native.retain(held)
+    try:
+        return DeviceArray(create("array", c.array_wrap, *arguments))
+    except Exception:
+        _native.release(held)
+        raise
+
+
+def allocate(
+    schema: Any,
+    nodes: Sequence[Node],
+    device: object = "cpu",
+    *,
+    stream: Any = None,
+    timeout: float | None = None,
+) -> Lease:
+    """Allocates an array to fill. Each buffer is a size in bytes; 0 leaves a bitmap out."""
+    sizes = [(0, int64(size or 0, "a size")) for node in nodes for size in node.buffers]
+    arguments = (*_listed(nodes, sizes), destination(device, stream, False), nanoseconds(timeout))
+    made = create("array", c.array_allocate, layout(schema)._handle, *arguments)
+    return Lease(DeviceArray(made), stream)
+
+
+# Buffers by the start of a format string, where there are not two.
+_BUFFER_COUNTS = {"n": 0, "+r": 0, "+s": 1, "+w": 1, "+us": 1, "+v": 3} | dict.fromkeys("uUzZ", 3)
+
+
+def empty_array(schema: Layout) -> DeviceArray:
+    """Gives an array of no rows, to carry the schema of a table with no chunks."""
+    nodes = []
+    for field in schema._root.walk():
+        counts = (n for start, n in _BUFFER_COUNTS.items() if field.format.startswith(start))
+        nodes.append(Node(0, [None] * next(counts, 2), 0))
+    return wrap(schema, nodes)

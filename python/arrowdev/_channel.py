@@ -1,19 +1,41 @@
-"""A queue from worker processes to one receiver, through shared memory."""
+"""A queue between processes, through shared memory."""
 
+import ctypes
+import dataclasses
+import gc
 import os
+import sys
 import threading
+import time
+import types
 import weakref
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
 from typing import Any, NamedTuple
 
-from . import _abi
-from ._arena import Arena, forget_after_fork
-from ._devices import CPU, destination, parse
-from ._errors import Ended
-from ._reader import Reader
+from . import _abi, _exit, _native
+from ._arena import Arena, byte_count, forget_after_fork, retry_when_ready
+from ._devices import CPU, options, parse, transfer_options
+from ._errors import (
+    Cancelled,
+    Deadlock,
+    DeadlockOrTimeout,
+    Ended,
+    Error,
+    ShutDown,
+    WrongState,
+    exit_quietly,
+)
+from ._items import Assembler
+from ._library import c, call, create, int32, nanoseconds, sized, wait_for
+from ._objects import Rules
 from ._streams import Stream
 from ._writer import Draft, Writer
+
+_ANY_LANE = -1
+# How long a receiver gets to let go of the items that block a writer: by itself, which only the
+# collector can do, and with the help of other threads or tasks.
+_PATIENCE_ALONE_SECONDS, _PATIENCE_SECONDS = 2.0, 10.0
 
 
 class _Settings(NamedTuple):
@@ -21,49 +43,60 @@ class _Settings(NamedTuple):
     name: str | None
     ordered: bool
     allow_pickle: bool
+    keep_types: bool
     attach_timeout: float | None
 
 
 # A process has one Channel for an identity, however often it is handed one, and so one lane.
 _by_identity: "weakref.WeakValueDictionary[bytes, Channel]" = weakref.WeakValueDictionary()
-# A pool's worker drops its channel after each task, which must not finish its lane.
+# A pool's worker drops its channel after each task, which must not give up its lane or its place.
 _handed_over: set["Channel"] = set()
 
 os.register_at_fork(after_in_child=_handed_over.clear)
 
 
 class Channel:
-    """Carries Arrow data, arrays, tensors and any picklable structure of them to one receiver.
+    """Carries Arrow data, arrays, tensors and any picklable structure of them between processes.
 
     A send copies the data once, and a receive copies nothing. Hand the channel to a worker as you
-    would a multiprocessing.Queue.
+    would a multiprocessing.Queue. A size is a number of bytes, or text such as "64MiB".
 
     Args:
-        capacity: Bytes for each writer, reserved now.
-        writers: How many processes send. The receiver's loop ends when all have finished.
+        capacity: A fixed size for each writer, reserved now. Without one the channel grows.
+        writers: How many processes send. A receiver's loop ends when all have finished.
         ordered: Take one item from each writer in turn, so that a run is repeatable.
         name: Lets unrelated processes attach.
-        allow_pickle: Whether to receive more than Arrow data, arrays and bytes. By default only
-            a channel with no name does.
+        limit: A bound on all the memory of a channel that grows.
+        readers: How many processes receive. Each item goes to one of them.
+        broadcast: Give every item to every reader.
+        keep_types: Deliver pyarrow and Polars objects as themselves.
+        allow_pickle: Whether to receive more than Arrow data, arrays, bytes, scalars and flat
+            dicts of them. By default only a channel with no name does.
         attach_timeout: Seconds after which a lane that nobody claimed raises WriterMissing.
     """
 
     def __init__(
         self,
-        capacity: int,
+        capacity: float | str | None = None,
         writers: int = 1,
         ordered: bool = False,
         name: "str | os.PathLike[str] | None" = None,
         *,
+        keep_types: bool = False,
         allow_pickle: bool | None = None,
         attach_timeout: float | None = None,
     ) -> None:
-        if capacity <= 0 or writers <= 0:
-            raise ValueError(f"capacity and writers must be positive: {capacity}, {writers}")
-        arena = Arena.create(_abi.KIND_POOL, capacity, lanes=writers, name=name)
+        if writers <= 0:
+            raise ValueError(f"writers must be positive: {writers}")
+        arena = Arena.create(
+            name,
+            capacity=64 << 20 if capacity is None else byte_count(capacity, "capacity"),
+            lanes=int32(writers, "writers"),
+        )
         pickles = name is None if allow_pickle is None else bool(allow_pickle)
         named = None if name is None else os.fspath(name)
-        self._start(arena, _Settings(os.urandom(16), named, bool(ordered), pickles, attach_timeout))
+        choices = bool(ordered), pickles, bool(keep_types)
+        self._start(arena, _Settings(os.urandom(16), named, *choices, attach_timeout))
 
     @classmethod
     def attach(
@@ -72,18 +105,21 @@ class Channel:
         timeout: float | None = None,
         *,
         ordered: bool = False,
+        keep_types: bool = False,
         allow_pickle: bool = False,
     ) -> "Channel":
         """Joins a named channel, waiting until it exists. The keywords matter to a receiver."""
         channel = cls.__new__(cls)
-        settings = _Settings(os.urandom(16), os.fspath(name), ordered, bool(allow_pickle), None)
+        choices = bool(ordered), bool(allow_pickle), bool(keep_types)
+        settings = _Settings(os.urandom(16), os.fspath(name), *choices, None)
         channel._start(Arena.attach(name, timeout), settings)
         return channel
 
     def _start(self, arena: Arena, settings: _Settings) -> None:
         self._arena = arena
         self._settings = settings
-        self._unpickled = False
+        self._assembler = Assembler(settings.allow_pickle, settings.keep_types)
+        self._assemble = self._assembler.assemble
         self._forget_parent()
         forget_after_fork(self)
         _by_identity[settings.identity] = self
@@ -91,15 +127,17 @@ class Channel:
     def _forget_parent(self) -> None:
         self._turn = threading.RLock()
         self._writer: Writer | None = None
-        self._reader: Reader | None = None
         self._writers: weakref.WeakSet[Writer] = weakref.WeakSet()
+        self._reader: _native.Handle | None = None
+        self._unpickled = self._used = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _hand_over, (self._arena, self._settings)
 
     @property
-    def capacity(self) -> int:
-        return int(self._arena.info.capacity)
+    def capacity(self) -> int | None:
+        """The bytes that each writer has, or None if the channel grows."""
+        return int(self._arena.info.capacity) or None
 
     @property
     def writers(self) -> int:
@@ -111,7 +149,13 @@ class Channel:
 
     def _require_open(self) -> None:
         if self._arena.closed:
+            exit_quietly()
             raise ValueError("the channel is closed")
+
+    def _note_use(self) -> None:
+        self._used = True
+        if self._unpickled:
+            _handed_over.add(self)
 
     def writer(self, lane: int | None = None) -> Writer:
         """Claims a lane, or any free one. It can take over from a writer that closed or died."""
@@ -119,30 +163,37 @@ class Channel:
             raise ValueError(f"there is no lane {lane}: the channel has writers={self.writers}")
         with self._turn:
             self._require_open()
-            writer = Writer(self._arena, -1 if lane is None else lane)
+            rules = Rules(self._settings.allow_pickle, self._settings.keep_types)
+            writer = Writer(self._arena, _ANY_LANE if lane is None else lane, rules)
             self._writers.add(writer)
+            self._used = True
             return writer
 
     def _claim(self) -> Writer:
         with self._turn:
             if self._writer is None:
                 self._writer = self.writer()
-                if self._unpickled:
-                    _handed_over.add(self)
+                self._note_use()
             return self._writer
 
     def send(self, obj: Any, timeout: float | None = None) -> None:
-        """Copies an object into this process's lane, waiting for space.
+        """Copies an object into this process's lane, waiting while the receiver is behind.
 
         Raises BufferError if it can never fit, and Cancelled if the receiver has left this epoch.
         """
         (self._writer or self._claim()).send(obj, timeout)
 
+    async def send_async(self, obj: Any, timeout: float | None = None) -> None:
+        """Like send, for asyncio. If it is cancelled, nothing was sent."""
+        await self._claim().send_async(obj, timeout)
+
     def send_stream(self, data: Any, timeout: float | None = None) -> None:
         """Sends a table, frame, stream or iterable of batches of any size, split by rows to fit."""
         self._claim().send_stream(data, timeout)
 
-    def in_place(self, nbytes: int, timeout: float | None = None) -> AbstractContextManager[Draft]:
+    def in_place(
+        self, nbytes: int | str | None = None, timeout: float | None = None
+    ) -> AbstractContextManager[Draft]:
         """Opens a message whose buffers, `nbytes` in all, are filled with no copy."""
         return self._claim().in_place(nbytes, timeout)
 
@@ -150,35 +201,125 @@ class Channel:
         """Says that this process is done with this epoch. Later sends belong to the next."""
         self._claim().finish()
 
-    def _read(self) -> Reader:
+    def _read(self) -> _native.Handle:
         with self._turn:
             self._require_open()
             if self._reader is None:
-                _, _, ordered, allow_pickle, attach_timeout = self._settings
-                self._reader = Reader(self._arena, ordered, allow_pickle, attach_timeout)
+                chosen = sized(_abi.ReaderOptions, flags=self._settings.ordered * _abi.ROTATE)
+                if (patience := self._settings.attach_timeout) is not None:
+                    chosen.attach_timeout_ns = max(0, nanoseconds(patience) or 1)
+                _exit.finish_abandoned_lanes()
+                self._reader = create(
+                    "reader", c.reader_open, self._arena.handle, ctypes.byref(chosen)
+                )
+                self._arena.sole_reader_here = True
+                self._note_use()
             return self._reader
+
+    def _receiving(self, attempt: Callable[[float | None], Any], timeout: float | None) -> Any:
+        start = time.monotonic()
+        try:
+            return attempt(timeout)
+        except (Deadlock, ShutDown, ValueError) as error:
+            return self._recover(error, attempt, timeout, start)
+
+    def _recover(
+        self,
+        error: Exception,
+        attempt: Callable[[float | None], Any],
+        timeout: float | None,
+        start: float,
+    ) -> Any:
+        """Raises what a failed receive means to its caller, or outwaits a deadlock.
+
+        The library cannot tell whether the items that block a writer are about to be let go.
+        """
+        if isinstance(stall := error, Deadlock):
+            if timeout != 0:
+                gc.collect()
+            alone = threading.active_count() == 1
+            give_up = time.monotonic() + (_PATIENCE_ALONE_SECONDS if alone else _PATIENCE_SECONDS)
+            end = give_up if timeout is None else min(give_up, start + timeout)
+            while isinstance(error, Deadlock | TimeoutError):
+                if (left := end - time.monotonic()) <= 0:
+                    long = timeout is None or timeout > _PATIENCE_ALONE_SECONDS
+                    kind = (
+                        Deadlock if end == give_up else DeadlockOrTimeout if long else TimeoutError
+                    )
+                    raise _advised(kind, stall) from None
+                time.sleep(0.002)
+                try:
+                    return attempt(left)
+                except (Deadlock, TimeoutError, ShutDown, ValueError) as again:
+                    error = again
+        if isinstance(error, ShutDown):
+            raise Ended("the channel was closed by the process that made it") from None
+        if self._arena.closed:
+            raise Cancelled("the channel was closed during the wait") from None
+        raise error
 
     def recv(self, timeout: float | None = None, copy: bool = False) -> Any:
         """Gives the next item, or raises EOFError once every writer has finished.
 
-        Its arrays hold space in the channel for as long as they live, unless `copy` is set.
+        Its arrays are views of the channel's memory, unless `copy` is set.
         """
-        return (self._reader or self._read()).recv(timeout, copy)
+        reader, flags = self._reader or self._read(), _abi.ALWAYS_COPY if copy else 0
+        start = 0.0 if timeout is None else time.monotonic()
+        try:
+            return _native.receive(reader, flags, 0, 0, timeout, self._assemble)
+        except (Deadlock, ShutDown, ValueError) as error:
+            return self._recover(error, self._attempt(reader, flags), timeout, start)
+
+    def _attempt(self, reader: _native.Handle, flags: int) -> Callable[[float | None], Any]:
+        return lambda timeout: _native.receive(reader, flags, 0, 0, timeout, self._assemble)
 
     async def recv_async(self, timeout: float | None = None, copy: bool = False) -> Any:
         """Like recv, for asyncio. Cancelling it loses nothing."""
-        return await self._read().recv_async(timeout, copy)
+        stall: Exception | None = None
+        give_up = 0.0
 
-    def recv_stream(self, timeout: float | None = None, copy: bool = True) -> Stream:
+        def poll() -> Any:
+            nonlocal stall, give_up
+            try:
+                return self.recv(0, copy)
+            except TimeoutError as error:
+                if stall is None and (stall := getattr(error, "_stall", None)):
+                    give_up = time.monotonic() + _PATIENCE_SECONDS
+                    gc.collect()
+                if stall is not None and time.monotonic() > give_up:
+                    raise _advised(Deadlock, stall) from None
+                raise
+
+        return await retry_when_ready(poll, self.fileno, timeout)
+
+    def recv_stream(self, timeout: float | None = None, copy: bool | None = None) -> Stream:
         """Gives what the next send_stream sends. The timeout is for each batch.
 
-        Batches are copied out, so that collecting them cannot fill the channel. A consumer that
-        drops each batch before long can pass copy=False.
+        A channel with a capacity copies the batches out, so that collecting them cannot fill it.
+        A consumer that drops each batch before long can pass copy=False.
         """
-        return self._read().recv_stream(timeout, copy)
+        arguments = self._read(), _ANY_LANE, self._stream_options(copy)
+        try:
+            handle = self._receiving(
+                lambda left: wait_for("stream", c.reader_receive_stream, *arguments, timeout=left),
+                timeout,
+            )
+        except WrongState:
+            raise TypeError("the next message is not Arrow data; take it with recv()") from None
+        return Stream(handle, timeout)
+
+    def _stream_options(self, copy: bool | None) -> Any:
+        copies = self.capacity is not None if copy is None else copy
+        return options(_abi.ALWAYS_COPY if copies else 0)
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
+        """Exports the batches of every writer's streams and tables, as one stream."""
+        how = self._stream_options(None)
+        whole = Stream(create("stream", c.reader_stream, self._read(), _ANY_LANE, how))
+        return whole.__arrow_c_stream__(requested_schema)
 
     def __iter__(self) -> Iterator[Any]:
-        return self._read().items(None)
+        return self.to("cpu")
 
     def to(
         self,
@@ -191,14 +332,23 @@ class Channel:
     ) -> Iterator[Any]:
         """Iterates over the items with their arrays and tensors on a device.
 
-        Each goes up in one transfer, and up to `prefetch` that have arrived are started ahead.
+        Up to `prefetch` items that have arrived start their uploads ahead.
         """
         if prefetch < 0:
             raise ValueError(f"prefetch cannot be negative: {prefetch}")
+        reader = self._read()
         if parse(device)[0] == CPU:
-            return self._read().items(timeout)
-        target = destination(device, stream, fallback)
-        return self._read().items_on(target, prefetch, timeout)
+            return _until_the_end(self.recv, timeout)
+        target = transfer_options(device, stream, fallback)
+        assemble = dataclasses.replace(
+            self._assembler, upload=lambda array: array.to(device, fallback, stream=stream)
+        ).assemble
+
+        def attempt(left: float | None) -> Any:
+            address = ctypes.addressof(target)
+            return _native.receive(reader, _abi.NO_WAIT, address, prefetch, left, assemble)
+
+        return _until_the_end(lambda left: self._receiving(attempt, left), timeout)
 
     def __aiter__(self) -> "Channel":
         return self
@@ -211,42 +361,64 @@ class Channel:
 
     def fileno(self) -> int:
         """A descriptor for select. When it is readable, recv with timeout 0 until TimeoutError."""
-        return self._read().fileno()
+        descriptor = ctypes.c_int32()
+        call(c.reader_descriptor, self._read(), ctypes.byref(descriptor))
+        return descriptor.value
 
     def next_epoch(self) -> None:
         """Drops what is unread, cancels the old epoch's sends and expects every finish again."""
-        self._read().next_epoch()
+        call(c.reader_next_epoch, self._read())
 
     def stats(self) -> list[dict[str, Any]]:
-        """Gives each lane's state, occupancy, held units and time blocked."""
+        """Gives each lane's state, occupancy, held units and time blocked.
+
+        With several readers, "slowest_reader" is the one that most holds the writers back, if any.
+        """
         self._require_open()
         return self._arena.lanes()
 
     def close(self) -> None:
-        """Detaches this process, and in the creator ends the channel. Items stay valid."""
+        """Detaches this process, and in the creator ends the channel. Items stay valid.
+
+        This process's writers end as by Writer.close.
+        """
         with self._turn:
             _handed_over.discard(self)
+            _exit.finish_abandoned_lanes()
             for writer in list(self._writers):
                 writer.close()
-            if self._reader is not None:
-                self._reader.close()
-            self._writer = self._reader = None
-            if self._arena.created_here:
-                self._arena.shut_down()
-            self._arena.close()
+            reader, self._writer, self._reader = self._reader, None, None
+            self._arena.close([] if reader is None else [reader])
 
     def __enter__(self) -> "Channel":
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: Any) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         for writer in list(self._writers):
             writer.__exit__(kind, error, trace)
         self.close()
 
     def __repr__(self) -> str:
         named = "" if self.name is None else f" {self.name!r}"
+        size = "growing lanes" if self.capacity is None else f"{self.capacity} bytes"
         state = ", closed" if self._arena.closed else ""
-        return f"<arrowdev.Channel{named} of {self.writers} x {self.capacity} bytes{state}>"
+        return f"<arrowdev.Channel{named} of {self.writers} x {size}{state}>"
+
+
+def _until_the_end(receive: Callable[[float | None], Any], timeout: float | None) -> Iterator[Any]:
+    # An EOFError from inside a pickle is not the end.
+    with suppress(Ended):
+        while True:
+            yield receive(timeout)
+
+
+def _advised(kind: type[Exception], stall: Exception) -> Exception:
+    error = kind(
+        f"{stall}. A loop's variable still holds the last item while the next is awaited, so leave "
+        "room for two more items than you keep, use recv(copy=True), or give no capacity."
+    )
+    vars(error).update(vars(stall), _stall=stall)
+    return error
 
 
 def _hand_over(arena: Arena, settings: _Settings) -> Channel:
@@ -255,4 +427,37 @@ def _hand_over(arena: Arena, settings: _Settings) -> Channel:
         channel = Channel.__new__(Channel)
         channel._start(arena, settings)
     channel._unpickled = not channel._arena.created_here
+    _exit.watch_worker()
     return channel
+
+
+def _held_by_this_worker() -> set[int]:
+    """Gives the ids of the worker's arguments, and of what they hold near the top."""
+    level: list[Any] = [vars(sys.modules["multiprocessing.process"].current_process())]
+    found: set[int] = set()
+    for _ in range(5):
+        held = gc.get_referents(*(obj for obj in level if not isinstance(obj, _NOT_ARGUMENTS)))
+        for function in (obj for obj in level if isinstance(obj, types.FunctionType)):
+            held += function.__closure__ or ()
+            held += [function.__globals__.get(name) for name in function.__code__.co_names]
+        level = [obj for obj in held if id(obj) not in found and gc.is_tracked(obj)]
+        found.update(map(id, level))
+    return found
+
+
+_NOT_ARGUMENTS = type, types.ModuleType, types.FunctionType, types.FrameType, Channel
+
+
+def _claim_lanes_to_fail() -> None:
+    """Keeps a receiver from waiting for a worker that failed before its first send."""
+    unused = [ch for ch in _by_identity.values() if not (ch._used or ch._arena.created_here)]
+    # A forked worker inherits every channel, but was handed only those that it refers to.
+    held = _held_by_this_worker() if unused else set()
+    for channel in unused:
+        if channel._unpickled or id(channel) in held:
+            with suppress(Error, OSError, ValueError):
+                states = [lane["state"] for lane in channel.stats()]
+                channel._writer = channel.writer(states.index("unclaimed"))
+
+
+_exit.before_failing.append(_claim_lanes_to_fail)

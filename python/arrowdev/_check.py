@@ -3,17 +3,17 @@
 import ctypes
 from typing import Any, NamedTuple
 
-from . import _abi, _capsules
-from ._calls import call, nanoseconds
+from . import _abi
 from ._errors import text
-from ._library import c
+from ._library import c, call, nanoseconds
+from ._native import capsule_pointer
 
 _MAX_FINDINGS = 1024
 _PROTOCOLS = {
-    "device_array": (c.producer_check_array, _capsules.DEVICE_ARRAY),
-    "array": (c.producer_check_array_cpu, _capsules.ARRAY),
-    "device_stream": (c.producer_check_stream, _capsules.DEVICE_STREAM),
-    "stream": (c.producer_check_stream_cpu, _capsules.STREAM),
+    "device_array": ("producer_check_array", "arrow_device_array"),
+    "array": ("producer_check_array_cpu", "arrow_array"),
+    "device_stream": ("producer_check_stream", "arrow_device_array_stream"),
+    "stream": ("producer_check_stream_cpu", "arrow_array_stream"),
 }
 
 
@@ -47,13 +47,13 @@ def check(source: Any, protocol: str | None = None, timeout: float | None = 60.0
     exported = getattr(source, f"__arrow_c_{chosen}__")()
     if chosen.endswith("array"):
         schema, array = exported
-        inputs = [_capsules.pointer(schema, _capsules.SCHEMA), _capsules.pointer(array, name)]
+        inputs = [capsule_pointer(schema, "arrow_schema"), capsule_pointer(array, name)]
     else:
-        inputs = [_capsules.pointer(exported, name)]
+        inputs = [capsule_pointer(exported, name)]
     if chosen != "array":
         inputs.append(nanoseconds(timeout))
     found, count = (_abi.Finding * _MAX_FINDINGS)(), ctypes.c_int64()
-    call(function, *inputs, found, len(found), ctypes.byref(count))
+    call(getattr(c, function), *inputs, found, len(found), ctypes.byref(count))
     return [
         Finding(
             c.rule_name(f.rule).decode(),

@@ -1,4 +1,4 @@
-"""Naming and listing devices."""
+"""Devices, the options that name them, and their counters."""
 
 import ctypes
 import itertools
@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from . import _abi
-from ._calls import call, int64, nanoseconds, sized
-from ._errors import text
-from ._library import c
+from ._library import c, call, fields, int64, nanoseconds, sized, wait
 
 CPU, CUDA, ROCM = 1, 2, 10
 TYPES = {
@@ -78,12 +76,6 @@ class Device:
         call(c.device_trim_pool, self.type, self.id, nanoseconds(timeout))
 
 
-def fields(info: ctypes.Structure) -> dict[str, Any]:
-    """Gives an info struct as a dict."""
-    values = {field[0]: getattr(info, field[0]) for field in info._fields_[1:]}
-    return {name: text(v) if isinstance(v, bytes) else v for name, v in values.items()}
-
-
 def listed(describe: Callable[..., int], kind: type[ctypes.Structure]) -> Iterator[Any]:
     """Yields the info struct of each backend or device."""
     for index in itertools.count():
@@ -109,6 +101,10 @@ def devices() -> list[Device]:
 
 def device(name: object = "best") -> Device:
     """Looks up a device. "best" is the first GPU, or else the CPU."""
+    return _look_up(name)
+
+
+def _look_up(name: object) -> Device:
     info = _find(str(name))
     return Device(info.device_type, info.device_id)
 
@@ -157,7 +153,26 @@ def placed(kind: type[ctypes.Structure], name: object, stream: Any, flags: int) 
     return made
 
 
+def transfer_options(name: object, stream: Any, fallback: bool, copy: bool = False) -> Any:
+    flags = (_abi.CPU_FALLBACK if fallback else 0) | (_abi.ALWAYS_COPY if copy else 0)
+    return placed(_abi.TransferOptions, name, stream, flags)
+
+
 def destination(name: object, stream: Any, fallback: bool, copy: bool = False) -> Any:
     """Gives a pointer to an arrowdev_transfer_options."""
-    flags = (_abi.CPU_FALLBACK if fallback else 0) | (_abi.ALWAYS_COPY if copy else 0)
-    return ctypes.byref(placed(_abi.TransferOptions, name, stream, flags))
+    return ctypes.byref(transfer_options(name, stream, fallback, copy))
+
+
+def stats(device: object = None) -> dict[str, int]:
+    """Gives this process's counters by name, in total or for one device."""
+    of = Device(0, 0) if device is None else _look_up(device)
+    counters, value = {}, ctypes.c_int64()
+    for counter in itertools.takewhile(c.counter_name, itertools.count()):
+        call(c.counter_read, counter, of.type, of.id, ctypes.byref(value))
+        counters[c.counter_name(counter).decode()] = value.value
+    return counters
+
+
+def drain(timeout: float | None = None) -> None:
+    """Waits for the releases that are waiting on a device, and runs them."""
+    wait(c.release_drain, timeout=timeout)

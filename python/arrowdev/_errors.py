@@ -1,9 +1,10 @@
 """The exception for each status of the C API."""
 
 import pickle
+import re
+import threading
 
 from . import _abi
-from ._library import c
 
 
 class Error(RuntimeError):
@@ -36,6 +37,18 @@ class Deadlock(Error, BufferError):
     """The items that the receiver holds leave no room for the one that it waits for."""
 
 
+class DeadlockOrTimeout(Deadlock, TimeoutError):
+    """A long timeout passed in a deadlock that another thread may yet end."""
+
+
+class WrongState(Error):
+    """A call came out of order."""
+
+
+class ShutDown(BrokenPipeError):
+    """The arena's creator has closed it."""
+
+
 class DeviceError(Error):
     """The device is absent, or its driver refused a call."""
 
@@ -66,7 +79,8 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     _abi.IO: OSError,
     _abi.END: Ended,
     _abi.TOO_LARGE: BufferError,
-    _abi.SHUTDOWN: BrokenPipeError,
+    _abi.SHUTDOWN: ShutDown,
+    _abi.WRONG_STATE: WrongState,
     _abi.PEER_DIED: PeerDied,
     _abi.WRITER_FAILED: WriterError,
     _abi.WRITER_MISSING: WriterMissing,
@@ -77,19 +91,47 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     _abi.DEVICE_LOST: DeviceLost,
     _abi.COPY_REQUIRED: BufferError,
 }
+_REASONS = {
+    number: name.removeprefix("REASON_").lower()
+    for name, number in vars(_abi).items()
+    if name.startswith("REASON_") and number != _abi.REASON_NONE
+}
+
+# Set once the process has begun to end its lanes.
+exiting = threading.Event()
 
 
 def reason_name(reason: int) -> str | None:
-    return None if reason == _abi.REASON_NONE else str(c.reason_name(reason).decode())
+    return _REASONS.get(reason)
 
 
 def text(raw: bytes) -> str:
     return raw.decode(errors="replace")
 
 
-def exception(report: _abi.ErrorReport) -> Exception:
-    error = _EXCEPTIONS.get(report.status, Error)(text(report.message))
-    vars(error).update(
-        lane=None if report.lane < 0 else report.lane, reason=reason_name(report.reason)
-    )
+def working_threads() -> list[threading.Thread]:
+    """Lists the other threads that the process waits for before it exits."""
+    ours = threading.current_thread(), threading.main_thread()
+    return [t for t in threading.enumerate() if t.is_alive() and not t.daemon and t not in ours]
+
+
+def exit_quietly() -> None:
+    """Ends a thread that the process is exiting under, which should go without a traceback."""
+    main = threading.main_thread()
+    if (thread := threading.current_thread()) is not main and (
+        exiting.is_set() or (thread.daemon and not main.is_alive() and not working_threads())
+    ):
+        raise SystemExit
+
+
+def exception(status: int, reason: int, lane: int, message: bytes, timeout: float = 0) -> Exception:
+    """Takes an arrowdev_error, and the timeout of the wait that it ended."""
+    said = text(message)
+    if status != _abi.TIMEOUT:
+        exit_quietly()
+    elif timeout > 0:
+        # The library knew only of the last of the calls that the wait was made of.
+        said = re.sub(r"\b(within|after) [\d.]+[nµm]?s\b", rf"\1 {timeout:g} s", said, count=1)
+    error = _EXCEPTIONS.get(status, Error)(said)
+    vars(error).update(lane=None if lane < 0 else lane, reason=reason_name(reason))
     return error

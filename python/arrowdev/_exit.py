@@ -1,86 +1,144 @@
-"""Ends a process's lanes as the process ends, so that only a kill or a crash reads as a death."""
+"""Ends a process's lanes as the process ends, so that only an exit with status 0 is a clean end."""
 
+import _thread
 import atexit
 import os
 import sys
 import threading
+import time
 import traceback
-import weakref
+from collections.abc import Callable
 from types import FrameType
-from typing import Protocol
+
+from . import _native
+from ._errors import exiting, working_threads
+from ._library import c
+from ._native import Handle
+
+# How long a lane whose writer was collected stays open, in case the process is about to fail.
+_GRACE_SECONDS = 1.0
+# The functions of multiprocessing that keep a worker's exit status, in a variable of one name.
+_WORKER_FRAMES = ("multiprocessing.process", "_bootstrap"), ("multiprocessing.spawn", "spawn_main")
+
+_lanes: set[Handle] = set()
+_abandoned: set[Handle] = set()
+_hooked = False
+_worker_frame: FrameType | None = None
+
+# Each is called if a worker fails, and may open lanes to carry the failure.
+before_failing: list[Callable[[], None]] = []
 
 
-class _Lane(Protocol):
-    def _leave(self, failure: str | None) -> None: ...
+def add_lane(writer: Handle) -> None:
+    _lanes.add(writer)
+    if not _hooked:
+        _hook()
 
 
-_open: weakref.WeakSet[_Lane] = weakref.WeakSet()
-_hooked_in: int | None = None
-_bootstrap: FrameType | None = None
+def end_lane(writer: Handle, failure: str | None = None) -> None:
+    if failure is not None and writer in _lanes:
+        # A send that another thread is blocked in would otherwise hold this up.
+        c.writer_cancel(writer, None)
+        c.writer_fail(writer, failure.replace("\0", "\\0").encode(errors="backslashreplace"), None)
+    writer.close()
+    _lanes.discard(writer)
+    _abandoned.discard(writer)
 
-os.register_at_fork(after_in_child=_open.clear)
+
+def abandon_lane(writer: Handle) -> None:
+    """Finishes a lane soon. In `sys.exit(main())` its writer goes before the status is known."""
+
+    def finish() -> None:
+        time.sleep(_GRACE_SECONDS)
+        if not exiting.is_set():
+            end_lane(writer)
+
+    if writer in _lanes and not exiting.is_set():
+        _abandoned.add(writer)
+        # The threading module takes locks that the collector may have interrupted.
+        _thread.start_new_thread(finish, ())
 
 
-def end_at_exit(lane: _Lane) -> None:
-    global _hooked_in, _bootstrap
-    _open.add(lane)
-    if _hooked_in == os.getpid():
-        return
-    _hooked_in, _bootstrap = os.getpid(), _find_bootstrap()
-    if _bootstrap is None:
-        atexit.register(_end_lanes)
+def finish_abandoned_lanes() -> None:
+    for writer in list(_abandoned):
+        end_lane(writer)
+
+
+def watch_worker() -> None:
+    """Prepares for the exit of a process that multiprocessing is starting, or has started."""
+    if util := sys.modules.get("multiprocessing.util"):
+        # Its start-up may yet drop the finalizers that it finds. It then runs this hook.
+        util.register_after_fork(_hook, lambda hook: hook())
+        if not _hooked and _find_worker_frame():
+            _hook()
+
+
+def _forget_parent() -> None:
+    global _hooked
+    _hooked = False
+    _lanes.clear()
+    _abandoned.clear()
+    exiting.clear()
+    watch_worker()
+
+
+os.register_at_fork(after_in_child=_forget_parent)
+
+
+def _hook() -> None:
+    global _hooked, _worker_frame
+    _hooked, _worker_frame = True, _find_worker_frame()
+    if _worker_frame is None:
+        atexit.register(_end_program)
     else:
-        # A worker of multiprocessing leaves through os._exit, and runs only these finalizers.
-        from multiprocessing.util import Finalize
-
-        Finalize(None, _end_lanes, exitpriority=-100)
+        # A worker may leave through os._exit, and run only these finalizers.
+        sys.modules["multiprocessing.util"].Finalize(None, _end_worker, exitpriority=-100)
 
 
-def _find_bootstrap() -> FrameType | None:
-    """Finds the frame that runs a worker's target, which is where its exit code is kept."""
+def _find_worker_frame() -> FrameType | None:
     frame = sys._current_frames().get(threading.main_thread().ident or 0)
-    while frame is not None:
-        module = frame.f_globals.get("__name__")
-        if (module, frame.f_code.co_name) == ("multiprocessing.process", "_bootstrap"):
-            break
+    while frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) not in _WORKER_FRAMES:
         frame = frame.f_back
     return frame
 
 
-def _failure() -> str | None:
-    """Says why the process is ending, unless it ends well."""
-    if _bootstrap is None:
-        error = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
-    else:
-        # Up to Python 3.12.3 the finalizers run while the target's exception is still in flight.
-        error = sys.exc_info()[1]
-        if error is None and (code := _bootstrap.f_locals.get("exitcode")):
-            return f"the worker exited with status {code}; its stderr has the cause"
-    if error is None or (isinstance(error, SystemExit) and not error.code):
+def describe(error: BaseException | None) -> str | None:
+    """Gives the failure that an exception stands for, if it does."""
+    if error is None or (isinstance(error, SystemExit) and error.code in (None, 0)):
         return None
     return "".join(traceback.format_exception(error))
 
 
-def _end_lanes() -> None:
-    failure = _failure()
-    if failure is None and _working_threads():
-        # Older Pythons run a worker's finalizers before they wait for its threads.
-        threading.Thread(target=_leave_after_threads).start()
+def _end_program() -> None:
+    exiting.set()
+    if failure := describe(None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)):
+        _end_lanes(failure)
+    # Only the library learns the exit status. It ends the lanes that are still open then.
+    _native.retain(_lanes.copy())
+
+
+def _end_worker() -> None:
+    # Up to Python 3.12.3 the finalizers run while the target's exception is still in flight.
+    failure = describe(sys.exc_info()[1])
+    if failure is None and _worker_frame and (code := _worker_frame.f_locals.get("exitcode")):
+        failure = f"the worker exited with status {code}; its stderr has the cause"
+    if failure is not None:
+        for prepare in before_failing:
+            prepare()
+    if failure is None and _lanes and working_threads():
+        # Those Pythons also run them before they wait for the worker's threads.
+        threading.Thread(target=_end_after_threads).start()
     else:
-        _leave(failure)
+        _end_lanes(failure)
 
 
-def _working_threads() -> list[threading.Thread]:
-    ours = threading.current_thread(), threading.main_thread()
-    return [t for t in threading.enumerate() if t.is_alive() and not t.daemon and t not in ours]
-
-
-def _leave_after_threads() -> None:
-    while threads := _working_threads():
+def _end_after_threads() -> None:
+    while threads := working_threads():
         threads[0].join()
-    _leave(None)
+    _end_lanes(None)
 
 
-def _leave(failure: str | None) -> None:
-    for lane in list(_open):
-        lane._leave(failure)
+def _end_lanes(failure: str | None) -> None:
+    exiting.set()
+    for writer in list(_lanes):
+        end_lane(writer, failure)

@@ -4,15 +4,13 @@ import ctypes
 import io
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
 
-from . import _abi, _capsules
-from ._array import DeviceArray
-from ._calls import call, int32, nanoseconds, sized
-from ._handles import Handle, create
-from ._library import c
+from . import _abi, _native
+from ._library import c, call, create, int32, nanoseconds, sized
+from ._native import Handle
 from ._streams import Stream, stream
 
 _FORMS = {"file": _abi.FORM_FILE, "stream": _abi.FORM_STREAM}
@@ -88,7 +86,7 @@ _READ = _abi.ReadFn(partial(_serve, _File.read))
 _WRITE = _abi.WriteFn(partial(_serve, _File.write))
 _SEEK = _abi.SeekFn(partial(_serve, _File.seek))
 # An exported stream may outlive this module.
-_capsules.retain((_READ, _WRITE, _SEEK))
+_native.retain((_READ, _WRITE, _SEEK))
 
 
 class _FileStream(Stream):
@@ -96,9 +94,8 @@ class _FileStream(Stream):
         super().__init__(handle)
         self._file = file
 
-    def read(self, timeout: float | None = None) -> DeviceArray:
-        with self._file.raising_its_own():
-            return super().read(timeout)
+    def _raising_its_own(self) -> AbstractContextManager[None]:
+        return self._file.raising_its_own()
 
 
 def _flush(file: Any) -> None:
@@ -142,13 +139,13 @@ def read_ipc(source: Any) -> Stream:
         return Stream(create("stream", function, place))
     file = place.file
     seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
-    callbacks = _READ, _SEEK if seekable else None, _capsules.RELEASE_OBJECT
+    callbacks = _READ, _SEEK if seekable else None, _native.RELEASE_OBJECT
     with place.raising_its_own():
-        _capsules.retain(place)
+        _native.retain(place)
         try:
             handle = create("stream", c.ipc_open_callback, *callbacks, id(place))
         except Exception:
-            _capsules.release(place)
+            _native.release(place)
             raise
     return _FileStream(handle, place)
 

@@ -5,14 +5,28 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from . import _capsules
-from ._calls import call
 from ._errors import text
-from ._handles import Handle, create
-from ._library import c
-from ._structs import ArrowSchema
+from ._library import c, call, create
+from ._native import Handle, arrow_capsule, capsule_pointer
 
 _NULLABLE = 2
+
+
+class ArrowSchema(ctypes.Structure):
+    pass
+
+
+ArrowSchema._fields_ = (
+    ("format", ctypes.c_char_p),
+    ("name", ctypes.c_char_p),
+    ("metadata", ctypes.c_void_p),
+    ("flags", ctypes.c_int64),
+    ("n_children", ctypes.c_int64),
+    ("children", ctypes.POINTER(ctypes.POINTER(ArrowSchema))),
+    ("dictionary", ctypes.POINTER(ArrowSchema)),
+    ("release", ctypes.c_void_p),
+    ("private_data", ctypes.c_void_p),
+)
 
 
 class Field(NamedTuple):
@@ -52,14 +66,14 @@ class Layout:
         self._handle = handle
 
     def __arrow_c_schema__(self) -> object:
-        capsule, address = _capsules.empty(_capsules.SCHEMA)
+        capsule, address = arrow_capsule("arrow_schema")
         call(c.layout_export, self._handle, address)
         return capsule
 
     @cached_property
     def _root(self) -> Field:
         capsule = self.__arrow_c_schema__()
-        return _read(ArrowSchema.from_address(_capsules.pointer(capsule, _capsules.SCHEMA)))
+        return _read(ArrowSchema.from_address(capsule_pointer(capsule, "arrow_schema")))
 
     @property
     def format(self) -> str:
@@ -90,7 +104,7 @@ class Layout:
         """We cast nothing, so a requested schema only has to describe the same fields."""
         if requested is None:
             return
-        asked = ArrowSchema.from_address(_capsules.pointer(requested, _capsules.SCHEMA))
+        asked = ArrowSchema.from_address(capsule_pointer(requested, "arrow_schema"))
         if asked.n_children != len(self._root.children):
             raise ValueError(
                 f"the requested schema has {asked.n_children} fields, but the data is {self._root}"
@@ -101,7 +115,7 @@ class Layout:
 
 
 def layout_of_capsule(capsule: object) -> Layout:
-    return Layout(create("layout", c.layout_create, _capsules.pointer(capsule, _capsules.SCHEMA)))
+    return Layout(create("layout", c.layout_create, capsule_pointer(capsule, "arrow_schema")))
 
 
 def layout(schema: Any) -> Layout:

@@ -1,26 +1,35 @@
-"""Finds and loads libarrowdev, and checks that it speaks this package's ABI."""
+"""Loads libarrowdev when it is first needed, and calls it.
+
+The calls that are made for every message are in the compiled module. The rest go through ctypes.
+"""
 
 from __future__ import annotations
 
 import ctypes
+import math
 import mmap
 import os
-import sys
-from types import SimpleNamespace
-from typing import Any
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from . import _abi, _structs
+from . import _abi, _native
+from ._errors import exception, text
+from ._native import Handle
 
-_FILE_NAME = "libarrowdev.dylib" if sys.platform == "darwin" else "libarrowdev.so"
-_SONAME = f"libarrowdev.so.{_abi.ABI_MAJOR}"
+FOREVER = -1
+
+_FILE_NAME = "libarrowdev.so"
+_SONAME = f"{_FILE_NAME}.{_abi.ABI_MAJOR}"
 # What a Go runtime reserves as it starts. It aborts the process if it cannot.
 _ADDRESS_SPACE = 1600 << 20
+
+_Struct = TypeVar("_Struct", bound=ctypes.Structure)
 
 
 def _refuse_musl() -> None:
     """Loading a Go library under musl crashes, so this has to come first."""
-    if sys.platform != "linux":
-        return
     try:
         glibc = os.confstr("CS_GNU_LIBC_VERSION")
     except (OSError, ValueError):
@@ -42,30 +51,6 @@ def _refuse_too_little_address_space() -> None:
         ) from None
 
 
-def _loaded(name: str) -> ctypes.CDLL | None:
-    try:
-        return ctypes.CDLL(name, os.RTLD_NOLOAD)
-    except OSError:
-        return None
-
-
-def _load() -> tuple[str, ctypes.CDLL]:
-    """Prefers a library that the process has already, since handles belong to one instance."""
-    path = os.environ.get("ARROWDEV_LIBRARY")
-    if not path and (present := _loaded(_SONAME)) and _mismatch(present) is None:
-        return _SONAME, present
-    path = path or _find()
-    if (library := _loaded(path)) is None:
-        _refuse_too_little_address_space()
-        try:
-            library = ctypes.CDLL(path)
-        except OSError as error:
-            raise ImportError(f"cannot load arrowdev's library: {error}") from None
-    if mismatch := _mismatch(library):
-        raise ImportError(f"{path} does not suit this package: {mismatch}")
-    return path, library
-
-
 def _find() -> str:
     package = os.path.dirname(os.path.abspath(__file__))
     checkout = os.path.dirname(os.path.dirname(package))
@@ -78,59 +63,140 @@ def _find() -> str:
     )
 
 
-def _declare(name: str) -> Any:
+def _loaded(name: str) -> ctypes.CDLL | None:
     try:
-        function = _library[name]
-    except AttributeError:
-        raise ImportError(
-            f"{PATH} has no {name}: it is not libarrowdev, or is older than this package "
-            f"({_abi.VERSION}); check ARROWDEV_LIBRARY"
-        ) from None
-    function.restype, *function.argtypes = _abi.SIGNATURES[name]
-    return function
+        return ctypes.CDLL(name, os.RTLD_NOLOAD)
+    except OSError:
+        return None
 
 
 def _mismatch(library: ctypes.CDLL) -> str | None:
-    if not hasattr(library, "arrowdev_abi_check"):
-        return "it is not libarrowdev; check ARROWDEV_LIBRARY"
-    shared = (
-        _structs.ArrowSchema,
-        _structs.ArrowArray,
-        _structs.ArrowDeviceArray,
-        _structs.ArrowDeviceArrayStream,
-        _structs.ArrowAsyncProducer,
-    )
-    report = _abi.ErrorReport()
-    check = library["arrowdev_abi_check"]
-    if check(_abi.ABI_MAJOR, _abi.ABI_MINOR, *map(ctypes.sizeof, shared), ctypes.byref(report)):
-        return str(report.message.decode())
-    return None
+    return _native.mismatch(library._handle, _abi.ABI_MAJOR, _abi.ABI_MINOR)
 
 
-def unchecked(name: str, keep_lock: bool = False) -> Any:
-    """Gives a function that converts no arguments, which halves the cost of a call.
+def _open() -> tuple[str, ctypes.CDLL]:
+    """Prefers a library that the process has already, since handles belong to one instance."""
+    if not _CHOSEN and (present := _loaded(_SONAME)) and _mismatch(present) is None:
+        return _SONAME, present
+    path = _CHOSEN or _find()
+    if (library := _loaded(path)) is None:
+        _refuse_too_little_address_space()
+        try:
+            library = ctypes.CDLL(path)
+        except OSError as error:
+            raise ImportError(f"cannot load arrowdev's library: {error}") from None
+    if mismatch := _mismatch(library):
+        raise ImportError(f"{path} does not suit this package: {mismatch}")
+    return path, library
 
-    A bare int passes as 32 bits, so wider arguments must be ctypes values. A call that is
-    over in a microsecond should keep the interpreter lock: another thread would take it, and
-    getting it back costs far more than the call.
-    """
-    return (_keeping_lock if keep_lock else _library)["arrowdev_" + name]
+
+_library: ctypes.CDLL | None = None
+_loading = threading.RLock()
+PATH: str
+"""Where the library is, once it has been loaded."""
 
 
-def interpreter(name: str, result: Any, *arguments: Any) -> Any:
-    """Gives a function of CPython's, without retyping the one that other packages share."""
-    function = ctypes.pythonapi[name]
-    function.restype, function.argtypes = result, arguments
-    return function
+def load() -> ctypes.CDLL:
+    global _library, PATH
+    if _library is None:
+        with _loading:
+            PATH, opened = _open()
+            _native.bind(opened._handle, exception)
+            _library = opened
+    return _library
 
 
-def address_of_function(function: Any) -> int:
-    return ctypes.c_size_t.from_buffer(function).value
+class _Functions:
+    """The C API, without its prefix. Calls release the interpreter lock."""
 
+    def __getattr__(self, name: str) -> Any:
+        if (signature := _abi.SIGNATURES.get("arrowdev_" + name)) is None:
+            raise AttributeError(name)
+        function = load()["arrowdev_" + name]
+        function.restype, *function.argtypes = signature
+        setattr(self, name, function)
+        return function
+
+
+c = _Functions()
 
 _refuse_musl()
-PATH, _library = _load()
-_keeping_lock = ctypes.PyDLL(PATH, handle=_library._handle)
+# Loading starts the Go runtime's threads, so it is put off, unless a user's choice needs checking.
+if _CHOSEN := os.environ.get("ARROWDEV_LIBRARY"):
+    load()
 
-# The C API, without its prefix. Calls release the interpreter lock.
-c = SimpleNamespace(**{name.removeprefix("arrowdev_"): _declare(name) for name in _abi.SIGNATURES})
+
+def sized(kind: type[_Struct], /, **fields: Any) -> _Struct:
+    """Makes an options or info struct."""
+    return kind(ctypes.sizeof(kind), **fields)
+
+
+def fields(info: ctypes.Structure) -> dict[str, Any]:
+    """Gives an info struct as a dict."""
+    values = {field[0]: getattr(info, field[0]) for field in info._fields_[1:]}
+    values.pop("reserved", None)
+    return {name: text(v) if isinstance(v, bytes) else v for name, v in values.items()}
+
+
+def int32(value: int, name: str) -> int:
+    """Checks an argument that ctypes would silently wrap."""
+    if not -(2**31) <= value < 2**31:
+        raise ValueError(f"{name} is out of range: {value}")
+    return value
+
+
+def int64(value: int, name: str) -> int:
+    """Checks an argument that ctypes would silently wrap."""
+    if not -(2**63) <= value < 2**63:
+        raise ValueError(f"{name} is out of range: {value}")
+    return value
+
+
+def call(function: Callable[..., int], *arguments: Any) -> None:
+    report = _abi.ErrorReport()
+    if function(*arguments, ctypes.byref(report)):
+        raise exception(report.status, report.reason, report.lane, report.message)
+
+
+def own(kind: str) -> Handle:
+    """Gives the owner of a handle that a call has yet to write to its `out`.
+
+    It exists before the call, since Ctrl-C is most often raised just as a call returns.
+    """
+    return Handle(ctypes.c_size_t.from_buffer(getattr(c, kind + "_close")).value)
+
+
+def create(kind: str, function: Callable[..., int], *arguments: Any) -> Handle:
+    """Calls a function whose last output is a new handle."""
+    result = own(kind)
+    call(function, *arguments, result.out)
+    return result
+
+
+def wait(function: Callable[..., int], *arguments: Any, timeout: float | None) -> None:
+    """Calls a function whose last argument is timeout_ns, so that Ctrl-C can end it."""
+    _native.repeat(lambda ns, error: function(*arguments, ns, error), timeout)
+
+
+def wait_for(
+    kind: str, function: Callable[..., int], *arguments: Any, timeout: float | None
+) -> Handle:
+    """Like wait, for a function that then outputs a new handle."""
+    result = own(kind)
+    _native.repeat(lambda ns, error: function(*arguments, ns, result.out, error), timeout)
+    return result
+
+
+def nanoseconds(timeout: float | None) -> int:
+    """Converts seconds for the C API. As in the standard library, a negative timeout polls."""
+    if timeout is None or timeout > 1e9:
+        return FOREVER
+    return max(0, math.ceil(timeout * 1e9))
+
+
+def countdown(timeout: float | None) -> Callable[[], float | None]:
+    """Gives a function that says how much of a timeout is left."""
+    if timeout is None:
+        return lambda: None
+    end = time.monotonic() + timeout
+    return lambda: max(0.0, end - time.monotonic())

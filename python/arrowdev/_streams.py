@@ -1,39 +1,51 @@
 """Sequences of arrays: streams that are read once, and tables that can be read again."""
 
-import ctypes
 import itertools
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
-from . import _abi, _callbacks, _capsules
-from ._array import DeviceArray, from_arrow, is_array
-from ._calls import FOREVER, call, int32, wait
-from ._devices import CPU, destination, options
-from ._handles import Handle, create, own
+from . import _native
+from ._array import (
+    DeviceArray,
+    export_stream,
+    from_arrow,
+    is_array,
+    refuse_keywords,
+    stream_capsule,
+    stream_of,
+)
+from ._devices import CPU, destination
 from ._layout import Layout, layout
-from ._library import c
+from ._library import c, call, create, int32, wait_for
+from ._native import Handle, capsule_pointer
 
 
 class Stream:
     """Arrays of one layout, each delivered once: by iterating, or to an Arrow consumer."""
 
-    def __init__(self, handle: Handle) -> None:
-        self._handle = handle
+    # For the reads that give none.
+    _timeout: float | None = None
 
-    def _wait_for(self, kind: str, function: Any, timeout: float | None) -> Handle:
-        result = own(kind)
-        wait(lambda ns, error: function(self._handle, ns, ctypes.byref(result), error), timeout)
-        return result
+    def __init__(self, handle: Handle, timeout: float | None = None) -> None:
+        self._handle, self._timeout = handle, timeout
+
+    def _raising_its_own(self) -> AbstractContextManager[None]:
+        """Puts what a Python source raised in place of the library's report of it."""
+        return nullcontext()
 
     @cached_property
     def layout(self) -> Layout:
         """The schema of the arrays. It may wait for the source."""
-        return Layout(self._wait_for("layout", c.stream_layout, None))
+        return Layout(wait_for("layout", c.stream_layout, self._handle, timeout=self._timeout))
 
     def read(self, timeout: float | None = None) -> DeviceArray:
         """Gives the next array, or raises EOFError."""
-        return DeviceArray(self._wait_for("array", c.stream_next, timeout))
+        timeout = self._timeout if timeout is None else timeout
+        with self._raising_its_own():
+            return DeviceArray(wait_for("array", c.stream_next, self._handle, timeout=timeout))
 
     def read_all(self) -> "Table":
         """Collects the remaining arrays."""
@@ -53,7 +65,9 @@ class Stream:
     ) -> "Stream":
         """Gives the same arrays on a device, with up to `prefetch` transfers started ahead."""
         target, ahead = destination(device, stream, fallback), int32(prefetch, "prefetch")
-        return Stream(create("stream", c.stream_transfer, self._handle, target, ahead))
+        return Stream(
+            create("stream", c.stream_transfer, self._handle, target, ahead), self._timeout
+        )
 
     def close(self) -> None:
         self._handle.close()
@@ -64,13 +78,8 @@ class Stream:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _export(self, name: bytes) -> object:
-        capsule, address = _capsules.empty(name)
-        if name is _capsules.STREAM:
-            call(c.stream_export_cpu, self._handle, None, FOREVER, address)
-        else:
-            call(c.stream_export, self._handle, options(_abi.FINISHED), FOREVER, address)
-        return capsule
+    def _export(self, on_cpu: bool) -> object:
+        return export_stream(self._handle, on_cpu, self._timeout)
 
     def __arrow_c_schema__(self) -> object:
         return self.layout.__arrow_c_schema__()
@@ -78,19 +87,54 @@ class Stream:
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
         if requested_schema is not None:
             self.layout._honour(requested_schema)
-        return self._export(_capsules.STREAM)
+        return self._export(on_cpu=True)
 
     def __arrow_c_device_stream__(
         self, requested_schema: object | None = None, **kwargs: Any
     ) -> object:
-        _capsules.refuse_keywords(kwargs)
+        refuse_keywords(kwargs)
         if requested_schema is not None:
             self.layout._honour(requested_schema)
-        return self._export(_capsules.DEVICE_STREAM)
+        return self._export(on_cpu=False)
 
     def __repr__(self) -> str:
         known = vars(self).get("layout")
         return f"<arrowdev.Stream {known._root if known else '(schema not read yet)'}>"
+
+
+class _Source:
+    """The iterator that a stream and all its exports share."""
+
+    def __init__(self, schema: Layout, arrays: Iterator[DeviceArray]) -> None:
+        self._layout, self._arrays = schema, arrays
+        self._turn = threading.Lock()
+        self._broken_by: str | None = None
+        # What the compiled module last caught from one of the fill methods.
+        self.failure: BaseException | None = None
+
+    def take(self) -> DeviceArray | None:
+        with self._turn:
+            # A generator that raised looks like one that ended, and that would lose rows silently.
+            if self._broken_by:
+                raise OSError(f"the stream ended early, after {self._broken_by}")
+            self._broken_by = "an interruption"
+            try:
+                array = next(self._arrays, None)
+            except Exception as error:
+                self._broken_by = f"{type(error).__name__}: {error}"
+                raise
+            self._broken_by = None
+        # A consumer trusts the schema, so an array of another would make it read out of bounds.
+        if array is not None and not self._layout._describes(array.layout):
+            raise ValueError(f"the stream is of {self._layout._root}, but it was given {array!r}")
+        return array
+
+    def fill_schema(self, out: int, on_cpu: bool) -> None:
+        call(c.layout_export, self._layout._handle, out)
+
+    def fill_array(self, out: int, on_cpu: bool) -> None:
+        if (array := self.take()) is not None:
+            array._export(None, out, on_cpu)
 
 
 class IteratorStream(Stream):
@@ -98,11 +142,23 @@ class IteratorStream(Stream):
 
     def __init__(self, schema: Layout, arrays: Iterator[DeviceArray], device_type: int) -> None:
         vars(self)["layout"] = schema
-        self._source = _callbacks.Source(schema, arrays, device_type)
+        self._source, self._device_type = _Source(schema, arrays), device_type
 
     @cached_property
     def _handle(self) -> Handle:  # type: ignore[override]
-        return _import(self._export(_capsules.DEVICE_STREAM), _capsules.DEVICE_STREAM)
+        return _import(self._export(on_cpu=False), on_cpu=False)
+
+    @contextmanager
+    def _raising_its_own(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError:
+            if self._source.failure is None:
+                raise
+            try:
+                raise self._source.failure from None
+            finally:
+                self._source.failure = None
 
     def read(self, timeout: float | None = None) -> DeviceArray:
         if timeout is not None:
@@ -112,11 +168,13 @@ class IteratorStream(Stream):
         return array
 
     def close(self) -> None:
-        self._source = _callbacks.Source(self.layout, iter(()), self._source.device_type)
+        self._source = _Source(self.layout, iter(()))
         vars(self).pop("_handle", None)
 
-    def _export(self, name: bytes) -> object:
-        return self._source.export(name)
+    def _export(self, on_cpu: bool) -> object:
+        capsule, address = stream_capsule(on_cpu)
+        _native.feed_stream(address, self._source, 0 if on_cpu else self._device_type)
+        return capsule
 
 
 class Table:
@@ -137,8 +195,7 @@ class Table:
         return Table(self.layout, [chunk.to(device, fallback, **options) for chunk in self.chunks])
 
     def _stream(self) -> Stream:
-        handles = (ctypes.c_uint64 * len(self.chunks))(*(a._handle.value for a in self.chunks))
-        return Stream(create("stream", c.stream_create, self.layout._handle, handles, len(handles)))
+        return Stream(stream_of(self.layout, self.chunks))
 
     def __arrow_c_schema__(self) -> object:
         return self.layout.__arrow_c_schema__()
@@ -157,9 +214,10 @@ class Table:
         return f"<arrowdev.Table {self.layout._root}, {size}{where}>"
 
 
-def _import(capsule: object, name: bytes) -> Handle:
-    take = c.stream_import_cpu if name is _capsules.STREAM else c.stream_import
-    return create("stream", take, _capsules.pointer(capsule, name))
+def _import(capsule: object, on_cpu: bool) -> Handle:
+    if on_cpu:
+        return create("stream", c.stream_import_cpu, capsule_pointer(capsule, "arrow_array_stream"))
+    return create("stream", c.stream_import, capsule_pointer(capsule, "arrow_device_array_stream"))
 
 
 def is_stream(kind: type) -> bool:
@@ -178,9 +236,9 @@ def stream(source: Any, schema: Any = None) -> Stream:
     if isinstance(source, Stream):
         return source
     if hasattr(source, "__arrow_c_device_stream__"):
-        return Stream(_import(source.__arrow_c_device_stream__(), _capsules.DEVICE_STREAM))
+        return Stream(_import(source.__arrow_c_device_stream__(), on_cpu=False))
     if hasattr(source, "__arrow_c_stream__"):
-        return Stream(_import(source.__arrow_c_stream__(), _capsules.STREAM))
+        return Stream(_import(source.__arrow_c_stream__(), on_cpu=True))
     if is_array(type(source)):
         array = from_arrow(source)
         return Table(array.layout, [array])._stream()

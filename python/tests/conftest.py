@@ -9,6 +9,7 @@ from support import FakeGPU, need, skip
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "exchange: worth running on real devices")
+    config.addinivalue_line("markers", "slow: spends many seconds waiting; make test-python-slow")
     config.addinivalue_line("filterwarnings", "error::pytest.PytestUnraisableExceptionWarning")
     config.addinivalue_line("filterwarnings", "ignore:.*fork.*:DeprecationWarning")
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, counted, held, until
+from support import MIB, PATIENCE, counted, held, need, until
 
 BIG = np.zeros(MIB * 3 // 5, "u1")
 TABLE = pa.table({"n": np.arange(200_000), "s": pa.array(np.arange(200_000)).cast(pa.string())})
@@ -50,6 +50,15 @@ def test_what_can_never_fit_fails_at_once(channel):
 def test_impossible_sizes_are_refused(arguments):
     with pytest.raises(ValueError, match=r"capacity|writers|lanes"):
         arrowdev.Channel(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [(1e6, 10**6), ("64MB", 64 * 10**6), ("1.5 MiB", 3 * MIB // 2), ("64k", 64000), ("4096", 4096)],
+)
+def test_a_size_may_be_a_float_or_text(size, expected):
+    with arrowdev.Channel(size) as channel:
+        assert channel.capacity == expected
 
 
 def test_the_end_comes_after_every_writer_has_finished():
@@ -110,6 +119,19 @@ def test_a_receiver_that_holds_all_the_space_is_told_so(channel, background):
     garbage = [kept]
     garbage.append(garbage)
     del kept, garbage
+    assert len(channel.recv(timeout=PATIENCE)) == len(BIG)
+    sending.result(PATIENCE)
+
+
+def test_a_short_wait_for_space_that_another_thread_holds_is_a_timeout(channel, background):
+    channel.send(BIG)
+    kept = channel.recv()
+    sending = background(channel.send, BIG)
+    for _ in range(3):
+        with pytest.raises(TimeoutError) as caught:
+            channel.recv(timeout=1)
+        assert not isinstance(caught.value, arrowdev.Deadlock)
+    del kept, caught
     assert len(channel.recv(timeout=PATIENCE)) == len(BIG)
     sending.result(PATIENCE)
 
@@ -178,6 +200,42 @@ def test_asyncio_receives_without_blocking_the_loop(channel):
     asyncio.run(main())
 
 
+def test_asyncio_sends_without_blocking_the_loop(channel):
+    async def send():
+        for n in range(10):
+            await channel.send_async({"x": BIG, "n": n})
+        channel.finish()
+
+    async def main():
+        await channel.send_async(BIG)
+        with pytest.raises(TimeoutError):
+            await channel.send_async(BIG, timeout=0.01)
+        await channel.recv_async()
+        sending, seen = asyncio.create_task(send()), []
+        for _ in range(10):
+            seen.append((await channel.recv_async(PATIENCE))["n"])
+        await sending
+        assert seen == list(range(10))
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize("busy_with", ["recv", "send"])
+def test_a_task_that_never_has_to_wait_can_be_cancelled(channel, busy_with):
+    async def consume():
+        channel.send(0)
+        async for n in channel:
+            channel.send(n + 1)
+
+    async def produce():
+        while True:
+            await channel.send_async(0)
+            channel.recv()
+
+    with pytest.raises(asyncio.TimeoutError):
+        asyncio.run(asyncio.wait_for((consume if busy_with == "recv" else produce)(), 0.02))
+
+
 def test_select_sees_a_message(channel):
     channel.fileno()
     channel.send(1)
@@ -243,7 +301,7 @@ def test_a_stream_that_broke_off_is_never_taken_for_a_whole_one(channel):
     channel.finish()
     with pytest.raises(arrowdev.WriterError, match="bad shard"):
         channel.recv_stream().read_all()
-    with pytest.raises(OSError, match="WriterError"):
+    with pytest.raises(OSError, match="TimeoutError"):
         pa.table(channel.recv_stream())
 
 
@@ -252,3 +310,39 @@ def test_recv_stream_leaves_another_kind_of_message_in_place(channel):
     with pytest.raises(TypeError, match="recv"):
         channel.recv_stream()
     assert channel.recv(timeout=0) == "text"
+
+
+def count_with_duckdb(ch):
+    return need("duckdb").sql("select count(*), sum(n) from ch").fetchall()[0]
+
+
+def count_with_polars(channel):
+    frame = need("polars").DataFrame(channel)
+    return len(frame), frame["n"].sum()
+
+
+def count_with_pyarrow(channel):
+    table = pa.table(channel)
+    return len(table), table["n"].to_numpy().sum()
+
+
+@pytest.mark.parametrize("count", [count_with_duckdb, count_with_polars, count_with_pyarrow])
+@pytest.mark.parametrize("capacity", [None, MIB])
+def test_a_channel_is_one_stream_of_all_its_writers_rows(count, capacity):
+    def send(lane):
+        with channel.writer(lane) as writer:
+            writer.send_stream(TABLE)
+            writer.send(TABLE[:10])
+
+    with ThreadPoolExecutor(2) as pool, arrowdev.Channel(capacity, writers=2) as channel:
+        sending = [pool.submit(send, lane) for lane in range(2)]
+        assert count(channel) == (2 * len(TABLE) + 20, 2 * (sum(range(len(TABLE))) + 45))
+        assert [sent.result(PATIENCE) for sent in sending] == [None, None]
+
+
+def test_a_writers_failure_fails_the_channels_stream(channel):
+    with channel.writer() as writer:
+        writer.send_stream(TABLE[:10])
+        writer.fail("bad shard")
+    with pytest.raises(OSError, match="bad shard"):
+        pa.table(channel)

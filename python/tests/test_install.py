@@ -20,6 +20,14 @@ def test_importing_needs_no_other_package():
     assert (result.stdout, result.stderr) == ("cpu\n", "")
 
 
+def test_importing_starts_no_thread():
+    environment = {k: v for k, v in os.environ.items() if k != "ARROWDEV_LIBRARY"}
+    result = script(
+        "import arrowdev, os; print(len(os.listdir('/proc/self/task')))", env=environment
+    )
+    assert (result.stdout, result.stderr) == ("1\n", "")
+
+
 def test_musl_is_refused_before_the_library_is_loaded():
     result = script("""
         import ctypes, os
@@ -55,7 +63,7 @@ def test_a_wheel_works_outside_the_checkout_with_no_go(tmp_path):
     }
     built = run("-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT, env=bare)
     assert built.returncode == 0, built.stdout + built.stderr
-    (wheel,) = tmp_path.glob("arrowdev-*-py3-none-linux_*.whl")
+    (wheel,) = tmp_path.glob("arrowdev-*-linux_*.whl")
     bare |= {"PATH": "", "PYTHONPATH": str(tmp_path / "site")}
     subprocess.run(
         [sys.executable, "-m", "pip", "install", "--no-index", "--target", "site", wheel],

@@ -8,6 +8,7 @@ import random
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +40,19 @@ sys.kept = kept
 other = arrowdev.Channel(4096)
 leave_running(ch.recv)
 leave_running(lambda: [other.send(bytes(3000)) for _ in range(9)])
+""",
+    "a thread that waits for this process's own lane": """
+ch.send(1)
+leave_running(lambda: [ch.recv() for _ in range(2)])
+""",
+    "a thread that waits for a daemon worker": """
+import multiprocessing
+work = lambda: (ch.send(1), time.sleep(600))
+multiprocessing.get_context("fork").Process(target=work, daemon=True).start()
+ch.recv()
+leave_running(ch.recv)
+import atexit
+atexit.register(lambda: (multiprocessing.active_children()[0].kill(), time.sleep(0.7)))
 """,
     "threads at work": """
 leave_running(lambda: [ch.send({"x": np.ones(9), "b": batch}) for _ in iter(int, 1)])
@@ -136,6 +150,37 @@ def test_ctrl_c_at_any_instant_of_a_receive_leaks_no_space():
             signal.setitimer(signal.ITIMER_REAL, 0)
         gc.collect()
         assert held(channel) == 0
+    signal.signal(signal.SIGALRM, before)
+
+
+def send_in_place(channel):
+    with channel.in_place(64, timeout=1) as draft:
+        draft.send(draft.reserve(64))
+
+
+SENDS = {
+    "send": lambda channel: channel.send([np.ones(3)], timeout=1),
+    "send_stream": lambda channel: channel.send_stream(iter([pa.array([1])] * 2), timeout=1),
+    "in_place": send_in_place,
+}
+
+
+@pytest.mark.parametrize("send", SENDS.values(), ids=SENDS)
+def test_ctrl_c_at_any_instant_of_a_send_leaves_nothing_held(send):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    delays = random.Random(2)
+    before = signal.signal(signal.SIGALRM, interrupt)
+    with arrowdev.Channel() as channel, ThreadPoolExecutor(1) as other_thread:
+        send(channel)
+        for _ in range(200):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, delays.uniform(1e-5, 3e-4), 5)
+                while True:
+                    send(channel)
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            other_thread.submit(send_in_place, channel).result(PATIENCE)
     signal.signal(signal.SIGALRM, before)
 
 

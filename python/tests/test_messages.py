@@ -10,7 +10,6 @@ import pyarrow as pa
 import pytest
 
 import arrowdev
-from arrowdev import _calls, _messages
 from support import MIB, counted, held, need, passed
 
 GRID = np.arange(24.0).reshape(2, 3, 4)
@@ -58,7 +57,16 @@ def test_an_array_arrives_as_a_view_that_the_receiver_may_modify(sent, put, get)
         np.testing.assert_array_equal(got, sent, strict=True)
         assert got.flags.writeable
         assert got.flags.f_contiguous or not sent.flags.f_contiguous
-        assert held(channel) == (sent.size > 0)
+        assert not got.flags.owndata or not sent.size
+
+
+@in_each_place
+@pytest.mark.parametrize("dtype", ["f4", "M8[s]"])
+def test_an_array_holds_its_unit_while_it_lives(dtype, put, get):
+    with arrowdev.Channel(MIB) as channel:
+        channel.send(put(np.zeros(5000, dtype)))
+        got = get(channel.recv())[1:]
+        assert held(channel) == 1
         del got
         assert held(channel) == 0
 
@@ -116,6 +124,17 @@ def test_a_slice_of_a_tensor_holds_its_unit(torch):
     "sent",
     [
         *(None, 7, "text", {}, {1: 2}, {"a": 1.5, "b": None, "c": True, "d": 2**80, "\ud800": b""}),
+        *(
+            {"": 1},
+            {"a\0b": 1},
+            {"a": "\ud800"},
+            {"a": "b\0c"},
+            2**63,
+            -0.0,
+            np.float32(1.5),
+            [],
+            (),
+        ),
         *({"n": np.int64(3)}, collections.OrderedDict(b=1, a=2), Sample([1], {2})),
         {str(i): i for i in range(100)},
     ],
@@ -147,9 +166,9 @@ def test_array_data_is_copied_once():
 
 def test_a_pickle_buffer_travels_out_of_band():
     with arrowdev.Channel(MIB) as channel:
-        channel.send([GRID, pickle.PickleBuffer(bytearray(b"xyz"))])
+        channel.send([GRID, pickle.PickleBuffer(bytearray(b"xyz" * 9000))])
         got = channel.recv()[1]
-        assert (bytes(got), held(channel)) == (b"xyz", 1)
+        assert (bytes(got), held(channel)) == (b"xyz" * 9000, 1)
 
 
 @in_each_place
@@ -185,24 +204,26 @@ class Explosive:
 
 def test_a_named_channel_unpickles_nothing_by_default(tmp_path):
     with arrowdev.Channel(MIB, name=tmp_path / "arena") as channel:
-        for refused in (Explosive(), {"x": GRID}, PICKLED_ARRAYS["objects"]):
+        for refused in (Explosive(), {"x": [GRID]}, PICKLED_ARRAYS["objects"]):
             channel.send(refused)
             with pytest.raises(arrowdev.PickleRefused, match="allow_pickle=True"):
                 channel.recv()
         for taken in (*ARRAYS.values(), b"abc", pa.array([1, 2])):
             channel.send(taken)
             np.testing.assert_array_equal(channel.recv(), taken)
-    assert passed({"a": 1}, name=tmp_path / "arena", allow_pickle=True) == {"a": 1}
+    assert passed({1: 2}, name=tmp_path / "arena", allow_pickle=True) == {1: 2}
 
 
-@pytest.mark.parametrize(
-    "description",
-    [b"C;1;|O", b"C;1;[('a','O')]", b"C;9;|u1", b"C;-2,-4;|u1", b"C;1;[exit()]", b"?;;", b"\xff"],
-)
-def test_a_wrong_description_is_an_error(description):
-    data = bytes(8)
-    words = _messages.encode_bytes(description)[1] + _messages.encode_bytes(data)[1]
-    with arrowdev.Channel(MIB, allow_pickle=False) as channel, channel.writer() as writer:
-        writer._send_message((_messages.LEAF, words, None), _calls.Deadline(0))
-        with pytest.raises(ValueError, match="malformed"):
-            channel.recv()
+def test_a_named_channel_takes_a_flat_dict_by_default(tmp_path):
+    scalars = {"n": -(2**63), "f": 0.5, "yes": True, "no": None, "s": "çé", "label": np.int16(3)}
+    for sent in (scalars | ARRAYS, {"a": GRID, "b": GRID, "raw": b"x"}, {}):
+        got = passed(sent, name=tmp_path / "arena")
+        assert [(k, type(v)) for k, v in got.items()] == [(k, type(v)) for k, v in sent.items()]
+        np.testing.assert_equal(got, sent)
+    got = passed({"column": pa.array([1, None])}, name=tmp_path / "arena")
+    assert pa.array(got["column"]).to_pylist() == [1, None]
+
+
+def test_a_named_channel_takes_a_dict_of_tensors(torch, tmp_path):
+    sent = {str(n): torch.full((2, 3), n, dtype=torch.bfloat16) for n in range(50)}
+    torch.testing.assert_close(passed(sent, name=tmp_path / "arena"), sent)

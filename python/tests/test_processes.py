@@ -155,3 +155,66 @@ def test_an_unrelated_process_attaches_by_name(tmp_path):
         with pytest.raises(arrowdev.WriterError, match="ZeroDivisionError"):
             channel.recv(timeout=0)
     assert not name.exists()
+
+
+ENDINGS = {
+    "sys.exit(1)": ("ch = start(); sys.exit(1)", "status 1"),
+    "sys.exit(text)": ("ch = start(); sys.exit('disk error')", "status 1"),
+    "sys.exit(main())": ("sys.exit((lambda: start() and 2)())", "status 2"),
+    "finally": ("ch = start()\ntry: 1 / 0\nfinally: ch.close()", "ZeroDivisionError"),
+    "exit in finally": ("ch = start()\ntry: sys.exit(4)\nfinally: ch.close()", "SystemExit: 4"),
+    "sys.exit(0)": ("ch = start()\ntry: sys.exit(0)\nfinally: ch.close()", None),
+    "return": ("start()", None),
+    "close first": ("start().close(); sys.exit(1)", None),
+    "handled": ("ch = start()\ntry: 1 / 0\nexcept Exception: ch.finish(); ch.close()", None),
+    "in a handler": ("try: 1 / 0\nexcept Exception: start().close()", None),
+}
+
+
+@pytest.mark.parametrize(("ending", "failure"), ENDINGS.values(), ids=ENDINGS)
+def test_only_a_writer_that_says_so_or_exits_well_has_finished(tmp_path, ending, failure):
+    start = f"""
+import sys, arrowdev
+def start():
+    ch = arrowdev.Channel.attach({str(tmp_path / "arena")!r})
+    ch.send(1)
+    return ch
+"""
+    with arrowdev.Channel(name=tmp_path / "arena") as channel:
+        script(start + ending)
+        assert channel.recv(timeout=0) == 1
+        with pytest.raises(arrowdev.WriterError if failure else EOFError, match=failure):
+            channel.recv(timeout=PATIENCE)
+
+
+def test_a_writer_that_is_dropped_finishes_while_its_process_goes_on(tmp_path):
+    with arrowdev.Channel(name=tmp_path / "arena") as channel:
+        for n in range(2):
+            arrowdev.Channel.attach(tmp_path / "arena").send(n)
+        assert list(channel.to("cpu", timeout=PATIENCE)) == [0, 1]
+
+
+def raise_at_once(*_):
+    raise KeyError("no such shard")
+
+
+@each_method
+def test_a_worker_that_raises_before_its_first_send_is_reported(method):
+    with arrowdev.Channel() as channel, arrowdev.Channel() as bystander:
+        with worker(raise_at_once, {"out": channel}, method=method):
+            pass
+        with pytest.raises(arrowdev.WriterError):
+            channel.recv(timeout=0)
+        assert bystander.stats()[0]["state"] == "unclaimed"
+
+
+def pong(channel):
+    channel.recv(timeout=PATIENCE)["reply"].send("pong")
+
+
+def test_a_connection_travels_as_through_a_queue():
+    with arrowdev.Channel() as channel, worker(pong, channel):
+        ours, theirs = multiprocessing.Pipe()
+        channel.send({"reply": theirs})
+        assert ours.poll(PATIENCE)
+        assert ours.recv() == "pong"

@@ -1,0 +1,83 @@
+"""The compiled module. Its sources are in python/native."""
+
+from collections.abc import Callable
+from typing import Any, final
+
+# The hints of a message's parts: a kind in the bits of KIND, and flags.
+KIND: int
+PICKLE: int
+PICKLE_BUFFER: int
+DESCRIPTION: int
+TORCH: int
+TORCH_VIEW: int
+NUMPY_SCALAR: int
+ARROW_TYPES: int
+REQUIRES_GRAD: int
+NO_CHUNKS: int
+STAYS: int
+
+# The address of an arrowdev_release_fn that undoes retain.
+RELEASE_OBJECT: int
+
+@final
+class Handle:
+    """Closes when it is collected, and passes to ctypes as its id. A call writes the id to out."""
+
+    value: int
+    out: int
+    def __init__(self, address_of_close: int, /) -> None: ...
+    def close(self) -> None: ...
+    def disown(self) -> None: ...
+
+@final
+class Turn:
+    """Holds a writer's lock, and aborts the unit that begin opened unless it was sent."""
+
+    def __init__(
+        self, writer: Handle, lock: Any, timeout: float | None, begin: Callable[[], Any] | None, /
+    ) -> None: ...
+    def __enter__(self) -> Any: ...
+    def __exit__(self, *_: object) -> None: ...
+
+def mismatch(library: int, major: int, minor: int, /) -> str | None: ...
+def bind(library: int, make_exception: Callable[..., Exception], /) -> None: ...
+def repeat(attempt: Callable[[int, int], int], timeout: float | None, /) -> None:
+    """Calls attempt(timeout_ns, error) while it times out, and lets signal handlers run."""
+
+def view_of(owner: object, address: int, size: int, /) -> memoryview: ...
+def locate(data: Any, /) -> tuple[int, int, object]:
+    """Gives a buffer's address and size, and an object that holds both fixed while it lives."""
+
+def retain(obj: object, /) -> None: ...
+def release(obj: object, /) -> None: ...
+def arrow_capsule(name: str, /) -> tuple[object, int]:
+    """Gives a capsule of a zeroed Arrow struct, and the struct's address."""
+
+def tensor_capsule(address: int, name: str, /) -> object: ...
+def capsule_pointer(capsule: object, name: str, /) -> int: ...
+def mark_used(capsule: object, name: str, used: bool, /) -> None: ...
+def feed_stream(address: int, source: Any, device_type: int, /) -> None:
+    """Fills a stream, of the plain kind for device type 0, that calls the source's methods."""
+
+def warn_of_notices() -> None: ...
+def is_part(obj: object, /) -> bool:
+    """Whether send takes the object as one part, with no help."""
+
+def unless_plain(persistent_id: Callable[[Any], Any], /) -> Callable[[Any], Any]: ...
+def send(
+    writer: Handle, lock: Any, obj: Any, timeout: float | None, take_apart: Callable[..., Any], /
+) -> None: ...
+def receive(
+    reader: Handle,
+    flags: int,
+    target: int,
+    prefetch: int,
+    timeout: float | None,
+    assemble: Callable[..., Any],
+    /,
+) -> Any: ...
+def begin_unit(writer: Handle, size: int, timeout: float | None, /) -> None: ...
+def write_binary(writer: Handle, data: Any, timeout: float | None, /) -> tuple[int, int]: ...
+def commit_unit(writer: Handle, /) -> int: ...
+def read_binary(reader: Handle, offset: int, size: int, zero_copy: bool, /) -> memoryview: ...
+def end_unit(reader: Handle, /) -> None: ...

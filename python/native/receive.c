@@ -1,0 +1,228 @@
+// Receiving: a message's parts become Python objects. Python assembles whatever is more than one
+// of those, or a dict of them.
+
+#include "native.h"
+
+// The tags up to this one gave a unit its meaning in the first release.
+enum { LAST_OLD_TAG = 9 };
+
+typedef struct {
+  uint64_t reader;
+  arrowdev_receive_options options;
+  const arrowdev_transfer_options* target;
+  arrowdev_message message;
+  PyObject* view;
+  // The tag, if it is one of the first release.
+  unsigned old_tag;
+  // Set once a part needs Python's help.
+  bool unfinished;
+} Incoming;
+
+static int32_t attempt_receive(void* context, int64_t timeout_ns, arrowdev_error* error) {
+  Incoming* in = context;
+  int32_t status = library.reader_receive_message((arrowdev_reader){in->reader}, -1, &in->options,
+                                                  in->target, timeout_ns, &in->message, error);
+  // Only the first attempt may hold the interpreter lock.
+  in->options.flags &= ~ARROWDEV_QUICK;
+  return status;
+}
+
+// A view that outlives this call must not hold the parts that were copied or have other owners.
+static void done_with(Incoming* in, int64_t k) {
+  if (in->message.n_parts > 1) library.view_release_part(in->message.view, k, NULL);
+}
+
+static PyObject* copy_bytes(Incoming* in, int64_t k, bool mutable) {
+  const arrowdev_message_part* part = &in->message.parts[k];
+  PyObject* copy =
+      (mutable ? PyByteArray_FromStringAndSize : PyBytes_FromStringAndSize)(NULL, part->size);
+  if (copy == NULL || part->size == 0) return copy;
+  char* target = mutable ? PyByteArray_AsString(copy) : PyBytes_AsString(copy);
+  PyThreadState* thread = part->size < LONG_COPY ? NULL : PyEval_SaveThread();
+  memcpy(target, part->data, part->size);
+  if (thread != NULL) PyEval_RestoreThread(thread);
+  done_with(in, k);
+  return copy;
+}
+
+static PyObject* array_handle(Incoming* in, int64_t k) {
+  arrowdev_error error;
+  Handle* array = new_handle(library.array_close);
+  if (array == NULL) return NULL;
+  if (library.view_array(in->message.view, k, (arrowdev_array*)&array->id, &error)) {
+    Py_DECREF(array);
+    return raise_error(&error, NULL);
+  }
+  done_with(in, k);
+  return (PyObject*)array;
+}
+
+static PyObject* tuple_of(const int64_t* numbers, int count, int64_t factor) {
+  PyObject* tuple = PyTuple_New(count);
+  for (int k = 0; tuple != NULL && k < count; k++) {
+    PyObject* number = PyLong_FromLongLong(numbers[k] * factor);
+    if (number == NULL || PyTuple_SetItem(tuple, k, number) < 0) Py_CLEAR(tuple);
+  }
+  return tuple;
+}
+
+// Gives None for row-major order.
+static PyObject* strides_of(const arrowdev_dl_tensor* tensor, int64_t factor) {
+  int64_t expected = 1;
+  for (int k = tensor->ndim - 1; tensor->strides != NULL && k >= 0; k--) {
+    if (tensor->strides[k] != expected) return tuple_of(tensor->strides, tensor->ndim, factor);
+    expected *= tensor->shape[k];
+  }
+  return NONE;
+}
+
+// An empty array holds nothing.
+static PyObject* memory_of(Incoming* in, int64_t k) {
+  const arrowdev_message_part* part = &in->message.parts[k];
+  return part->size == 0 ? new_memory(Py_None, WHOLE, NULL, 0)
+                         : new_memory(in->view, k, part->data, part->size);
+}
+
+static PyObject* numpy_array(Incoming* in, int64_t k, PyObject* ndarray, PyObject* dtype) {
+  const arrowdev_dl_tensor* tensor = in->message.parts[k].tensor;
+  PyObject* shape = tuple_of(tensor->shape, tensor->ndim, 1);
+  PyObject* strides = shape == NULL ? NULL : strides_of(tensor, tensor->bits / 8);
+  PyObject* memory = strides == NULL ? NULL : memory_of(in, k);
+  PyObject* array = NULL;
+  if (memory != NULL) {
+    array = strides == Py_None
+                ? PyObject_CallFunctionObjArgs(ndarray, shape, dtype, memory, NULL)
+                : PyObject_CallFunction(ndarray, "OOOiO", shape, dtype, memory, 0, strides);
+  }
+  Py_XDECREF(shape);
+  Py_XDECREF(strides);
+  Py_XDECREF(memory);
+  return array;
+}
+
+static PyObject* tensor_of(Incoming* in, int64_t k) {
+  const arrowdev_message_part* part = &in->message.parts[k];
+  const arrowdev_dl_tensor* tensor = part->tensor;
+  bool on_cpu = tensor->device_type == ARROW_DEVICE_CPU;
+  bool for_numpy = on_cpu && tensor->lanes == 1 && (part->hint & HINT_KIND) != HINT_TORCH;
+  const NumPy* numpy = for_numpy ? find_numpy(true) : NULL;
+  for (int d = 0; numpy != NULL && d < N_DTYPES; d++) {
+    if (dtypes[d].code == tensor->code && dtypes[d].bits == tensor->bits) {
+      return numpy_array(in, k, numpy->ndarray, numpy->dtypes[d]);
+    }
+  }
+  if (PyErr_Occurred()) return NULL;
+  in->unfinished = true;
+  return Py_BuildValue("N(iii)NN", on_cpu ? memory_of(in, k) : array_handle(in, k), tensor->code,
+                       tensor->bits, tensor->lanes, tuple_of(tensor->shape, tensor->ndim, 1),
+                       strides_of(tensor, 1));
+}
+
+static PyObject* value_of(Incoming* in, int64_t k) {
+  const arrowdev_message_part* part = &in->message.parts[k];
+  uint32_t kind = part->hint & HINT_KIND;
+  in->unfinished |= kind > HINT_BYTEARRAY;
+  switch (part->type) {
+    case ARROWDEV_PART_BYTES:
+      if (kind == HINT_MEMORYVIEW || kind == HINT_PICKLE_BUFFER || in->old_tag != 0) {
+        return new_memoryview(in->view, k, part->data, part->size);
+      }
+      return copy_bytes(in, k, kind == HINT_BYTEARRAY);
+    case ARROWDEV_PART_ARRAY:
+      in->unfinished = true;
+      return array_handle(in, k);
+    case ARROWDEV_PART_TENSOR:
+      return tensor_of(in, k);
+    case ARROWDEV_PART_TEXT:
+      return PyUnicode_DecodeUTF8(part->data, part->size, NULL);
+    case ARROWDEV_PART_INTEGER:
+      return PyLong_FromLongLong(part->integer);
+    case ARROWDEV_PART_REAL:
+      return PyFloat_FromDouble(part->real);
+    case ARROWDEV_PART_BOOLEAN:
+      return PyBool_FromLong(part->integer != 0);
+    case ARROWDEV_PART_NULL:
+      return NONE;
+    default:
+      return PyErr_Format(PyExc_ValueError, "a part has the unknown type %d", part->type);
+  }
+}
+
+static bool is_named(const arrowdev_message_part* part) { return part->name && part->name[0]; }
+
+static PyObject* dict_of(const Incoming* in, PyObject* values) {
+  PyObject* dict = PyDict_New();
+  for (int64_t k = 0; dict != NULL && k < in->message.n_parts; k++) {
+    // PyDict_SetItemString would intern every name that ever arrives.
+    PyObject* name = PyUnicode_FromString(in->message.parts[k].name);
+    if (name == NULL || PyDict_SetItem(dict, name, PyList_GetItem(values, k)) < 0) Py_CLEAR(dict);
+    Py_XDECREF(name);
+  }
+  return dict;
+}
+
+static PyObject* assembled(const Incoming* in, PyObject* values, PyObject* assemble) {
+  const arrowdev_message* message = &in->message;
+  PyObject* labels = PyList_New(message->n_parts);
+  for (int64_t k = 0; labels != NULL && k < message->n_parts; k++) {
+    const arrowdev_message_part* part = &message->parts[k];
+    PyObject* label = Py_BuildValue("zI", is_named(part) ? part->name : NULL, part->hint);
+    if (label == NULL || PyList_SetItem(labels, k, label) < 0) Py_CLEAR(labels);
+  }
+  return PyObject_CallFunction(assemble, "iIiNO", message->lane, in->old_tag, message->mark, labels,
+                               values);
+}
+
+static PyObject* item_of(Incoming* in, PyObject* assemble) {
+  int64_t count = in->message.n_parts, named = 0;
+  PyObject* values = PyList_New(count);
+  for (int64_t k = 0; values != NULL && k < count; k++) {
+    PyObject* value = value_of(in, k);
+    if (value == NULL || PyList_SetItem(values, k, value) < 0) Py_CLEAR(values);
+    named += is_named(&in->message.parts[k]);
+  }
+  if (values == NULL) return NULL;
+  PyObject* item;
+  if (!in->unfinished && count == 1 && named == 0) {
+    item = Py_NewRef(PyList_GetItem(values, 0));
+  } else if (!in->unfinished && named == count && !in->message.plain) {
+    item = dict_of(in, values);
+  } else {
+    item = assembled(in, values, assemble);
+  }
+  Py_DECREF(values);
+  return item;
+}
+
+FUNCTION(receive) {
+  Incoming in = {.options.struct_size = sizeof in.options,
+                 .message.struct_size = sizeof in.message};
+  int64_t flags, target;
+  Deadline deadline;
+  if (!count_is(count, 6) || !to_id(arguments[0], &in.reader) || !to_int64(arguments[1], &flags) ||
+      !to_int64(arguments[2], &target) || !to_int64(arguments[3], &in.options.prefetch) ||
+      !start_deadline(arguments[4], &deadline)) {
+    return NULL;
+  }
+  bool quick = flags == 0;
+  in.options.flags = (quick ? ARROWDEV_QUICK : flags) | ARROWDEV_TAGS_AS_MARKS;
+  in.target = (const arrowdev_transfer_options*)(uintptr_t)target;
+  Handle* view = new_handle(library.view_close);
+  if (view == NULL) return NULL;
+  if (quick) closes_quickly(view);
+  PyObject* item = NULL;
+  if ((quick ? call_polling : call_waiting)(attempt_receive, &in, &deadline)) {
+    view->id = in.message.view.id;
+    in.view = (PyObject*)view;
+    in.old_tag = in.message.plain && in.message.tag <= LAST_OLD_TAG ? in.message.tag : 0;
+    in.unfinished = in.old_tag != 0;
+    item = item_of(&in, arguments[5]);
+  }
+  Py_DECREF(view);
+  return item;
+}
+
+bool add_receive(PyObject* module) {
+  static PyMethodDef functions[] = {ENTRY(receive), {0}};
+  return PyModule_AddFunctions(module, functions) == 0;
+}

@@ -1,0 +1,395 @@
+// Sending: the objects that are parts as they stand, and a thread's turn at a writer.
+
+#include "native.h"
+
+static PyObject *name_acquire, *name_release, *name_dtype, *name_metadata;
+
+// What keeps a part's pointers valid.
+typedef struct {
+  PyObject* value;
+  Py_buffer buffer;
+  arrowdev_dl_tensor tensor;
+} Hold;
+
+// A longer dict goes through Python, which finds repeated values in linear time.
+enum { FEW = 32 };
+
+typedef struct {
+  uint64_t writer;
+  arrowdev_message message;
+  arrowdev_message_part* parts;
+  Hold* holds;
+  arrowdev_message_part few_parts[FEW];
+  Hold few_holds[FEW];
+} Outgoing;
+
+// NO is for an object that needs Python's help, and sets no exception.
+typedef enum { FAILED = -1, NO, YES } Outcome;
+
+static void let_go(Hold* hold) {
+  if (hold->buffer.obj == NULL) return;
+  PyMem_Free((void*)hold->tensor.strides);
+  PyBuffer_Release(&hold->buffer);
+}
+
+static Outcome as_text(PyObject* value, arrowdev_message_part* part) {
+  Py_ssize_t size;
+  part->data = PyUnicode_AsUTF8AndSize(value, &size);
+  part->type = ARROWDEV_PART_TEXT;
+  part->size = size;
+  if (part->data != NULL) return YES;
+  if (!PyErr_ExceptionMatches(PyExc_UnicodeEncodeError)) return FAILED;
+  PyErr_Clear();
+  return NO;
+}
+
+static Outcome as_bytes(PyObject* value, uint32_t hint, arrowdev_message_part* part, Hold* hold) {
+  Py_buffer* buffer = &hold->buffer;
+  if (PyObject_GetBuffer(value, buffer, PyBUF_FULL_RO) < 0) return FAILED;
+  part->hint = hint;
+  part->data = buffer->buf;
+  part->size = buffer->len;
+  return buffer->ndim == 1 && strcmp(buffer->format, "B") == 0 &&
+         PyBuffer_IsContiguous(buffer, 'C');
+}
+
+static Outcome find_dtype(const NumPy* numpy, PyObject* dtype, const Dtype** found) {
+  int k = 0;
+  while (k < N_DTYPES && dtype != numpy->dtypes[k]) k++;
+  if (k == N_DTYPES) {
+    // An unpickled dtype is a copy. Metadata makes no difference to the comparison.
+    PyObject* metadata = PyObject_GetAttr(dtype, name_metadata);
+    if (metadata == NULL) return FAILED;
+    bool plain = metadata == Py_None;
+    Py_DECREF(metadata);
+    int equal = 0;
+    for (k = 0; plain && k < N_DTYPES; k++) {
+      if ((equal = PyObject_RichCompareBool(dtype, numpy->dtypes[k], Py_EQ)) != 0) break;
+    }
+    if (equal <= 0) return equal;
+  }
+  *found = &dtypes[k];
+  return YES;
+}
+
+// The library keeps the order of the dimensions in memory, and NumPy's users expect C's or
+// Fortran's.
+static Outcome set_strides(Hold* hold) {
+  Py_buffer* buffer = &hold->buffer;
+  int64_t* strides = PyMem_Malloc(buffer->ndim * sizeof *strides);
+  if (strides == NULL) return PyErr_NoMemory(), FAILED;
+  hold->tensor.strides = strides;
+  bool descending = true;
+  int64_t last = INT64_MAX;
+  for (int k = 0; k < buffer->ndim; k++) {
+    if (buffer->strides[k] % buffer->itemsize != 0) return NO;
+    strides[k] = buffer->strides[k] / buffer->itemsize;
+    if (buffer->shape[k] == 1) continue;
+    descending &= llabs(strides[k]) < last;
+    last = llabs(strides[k]);
+  }
+  return descending || PyBuffer_IsContiguous(buffer, 'F');
+}
+
+static Outcome as_tensor(const NumPy* numpy, PyObject* array, arrowdev_message_part* part,
+                         Hold* hold) {
+  const Dtype* found = NULL;
+  PyObject* dtype = PyObject_GetAttr(array, name_dtype);
+  Outcome outcome = dtype == NULL ? FAILED : find_dtype(numpy, dtype, &found);
+  Py_XDECREF(dtype);
+  if (outcome != YES) return outcome;
+  Py_buffer* buffer = &hold->buffer;
+  if (PyObject_GetBuffer(array, buffer, PyBUF_STRIDES) < 0) return FAILED;
+  hold->tensor = (arrowdev_dl_tensor){.data = buffer->buf,
+                                      .device_type = ARROW_DEVICE_CPU,
+                                      .ndim = buffer->ndim,
+                                      .code = found->code,
+                                      .bits = found->bits,
+                                      .lanes = 1,
+                                      .shape = buffer->shape};
+  part->type = ARROWDEV_PART_TENSOR;
+  part->tensor = &hold->tensor;
+  return PyBuffer_IsContiguous(buffer, 'C') ? YES : set_strides(hold);
+}
+
+// Types must match exactly: a subclass has state of its own, which only its pickle knows.
+static Outcome as_part(PyObject* value, arrowdev_message_part* part, Hold* hold) {
+  PyTypeObject* type = Py_TYPE(value);
+  *part = (arrowdev_message_part){.type = ARROWDEV_PART_BYTES};
+  hold->value = value;
+  hold->buffer.obj = NULL;
+  hold->tensor.strides = NULL;
+  if (type == &PyBytes_Type) return as_bytes(value, 0, part, hold);
+  if (type == &PyMemoryView_Type) return as_bytes(value, HINT_MEMORYVIEW, part, hold);
+  if (type == &PyByteArray_Type) return as_bytes(value, HINT_BYTEARRAY, part, hold);
+  if (type == &PyUnicode_Type) return as_text(value, part);
+  if (type == &PyLong_Type || type == &PyBool_Type) {
+    int overflow;
+    part->type = type == &PyLong_Type ? ARROWDEV_PART_INTEGER : ARROWDEV_PART_BOOLEAN;
+    part->integer = PyLong_AsLongLongAndOverflow(value, &overflow);
+    return overflow == 0;
+  }
+  if (type == &PyFloat_Type) {
+    part->type = ARROWDEV_PART_REAL;
+    part->real = PyFloat_AsDouble(value);
+    return YES;
+  }
+  if (value == Py_None) {
+    part->type = ARROWDEV_PART_NULL;
+    return YES;
+  }
+  const NumPy* numpy = find_numpy(false);
+  if (numpy == NULL) return PyErr_Occurred() ? FAILED : NO;
+  return (PyObject*)type == numpy->ndarray ? as_tensor(numpy, value, part, hold) : NO;
+}
+
+static Outcome set_name(PyObject* name, arrowdev_message_part* part) {
+  arrowdev_message_part text;
+  Outcome outcome = PyUnicode_CheckExact(name) ? as_text(name, &text) : NO;
+  if (outcome != YES) return outcome;
+  part->name = text.data;
+  return text.size > 0 && strlen(text.data) == (size_t)text.size;
+}
+
+// The caller keeps the name and the value alive. The name may be NULL.
+static Outcome add(Outgoing* out, PyObject* name, PyObject* value) {
+  int64_t k = out->message.n_parts++;
+  Outcome outcome = as_part(value, &out->parts[k], &out->holds[k]);
+  return outcome == YES && name != NULL ? set_name(name, &out->parts[k]) : outcome;
+}
+
+static void clear(Outgoing* out) {
+  while (out->message.n_parts > 0) let_go(&out->holds[--out->message.n_parts]);
+}
+
+static bool repeats_a_buffer(const Outgoing* out) {
+  const Hold* last = &out->holds[out->message.n_parts - 1];
+  for (const Hold* hold = out->holds; last->buffer.obj != NULL && hold < last; hold++) {
+    if (hold->value == last->value) return true;
+  }
+  return false;
+}
+
+static Outcome add_entries(Outgoing* out, PyObject* dict) {
+  Outcome outcome = PyDict_Size(dict) <= FEW;
+  PyObject *name, *value;
+  for (Py_ssize_t at = 0; outcome == YES && PyDict_Next(dict, &at, &name, &value);) {
+    outcome = add(out, name, value);
+    if (outcome == YES && repeats_a_buffer(out)) outcome = NO;
+  }
+  return outcome;
+}
+
+// Beyond what as_part takes, a value may be an array's handle or a DLPack capsule.
+static bool add_prepared_part(Outgoing* out, PyObject* entry) {
+  PyObject *name, *value;
+  unsigned hint;
+  if (!PyArg_ParseTuple(entry, "OIO", &name, &hint, &value)) return false;
+  arrowdev_message_part* part = &out->parts[out->message.n_parts];
+  Outcome outcome = add(out, NULL, value);
+  if (is_handle(value)) {
+    part->type = ARROWDEV_PART_ARRAY;
+    outcome = to_id(value, &part->array.id);
+  } else if (PyCapsule_IsValid(value, "dltensor")) {
+    part->type = ARROWDEV_PART_TENSOR;
+    part->tensor = PyCapsule_GetPointer(value, "dltensor");
+    outcome = YES;
+  }
+  part->hint = (hint & HINT_KIND) != 0 ? hint : part->hint | hint;
+  if (outcome == YES && name != Py_None) outcome = set_name(name, part);
+  if (outcome == NO) PyErr_SetString(PyExc_ValueError, "an object changed while it was being sent");
+  return outcome == YES;
+}
+
+static bool add_prepared(Outgoing* out, PyObject* prepared) {
+  PyObject* list;
+  if (!PyArg_ParseTuple(prepared, "iO!", &out->message.mark, &PyList_Type, &list)) return false;
+  Py_ssize_t count = PyList_Size(list);
+  if (count > FEW) {
+    char* room = PyMem_Calloc(count, sizeof *out->parts + sizeof *out->holds);
+    if (room == NULL) return PyErr_NoMemory(), false;
+    out->message.parts = out->parts = (arrowdev_message_part*)room;
+    out->holds = (Hold*)(out->parts + count);
+  }
+  for (Py_ssize_t k = 0; k < count; k++) {
+    if (!add_prepared_part(out, PyList_GetItem(list, k))) return false;
+  }
+  return true;
+}
+
+static bool take_turn(PyObject* lock, const Deadline* deadline) {
+  PyObject* taken = PyObject_CallMethodObjArgs(lock, name_acquire, Py_False, NULL);
+  if (taken == Py_False) {
+    Py_DECREF(taken);
+    taken = PyObject_CallMethod(lock, "acquire", "Od", Py_True, seconds_left(deadline));
+  }
+  if (taken == Py_False) {
+    PyErr_SetString(PyExc_TimeoutError, "another thread kept the writer busy until the timeout");
+  }
+  Py_XDECREF(taken);
+  return taken == Py_True;
+}
+
+static void end_turn(PyObject* lock) {
+  PyObject *type, *value, *traceback;
+  PyErr_Fetch(&type, &value, &traceback);
+  Py_XDECREF(PyObject_CallMethodObjArgs(lock, name_release, NULL));
+  PyErr_Restore(type, value, traceback);
+}
+
+static int32_t attempt_send(void* context, int64_t timeout_ns, arrowdev_error* error) {
+  Outgoing* out = context;
+  return library.writer_send_message((arrowdev_writer){out->writer}, &out->message, timeout_ns,
+                                     error);
+}
+
+FUNCTION(send) {
+  Outgoing out;
+  Deadline deadline;
+  if (!count_is(count, 5) || !to_id(arguments[0], &out.writer) ||
+      !start_deadline(arguments[3], &deadline)) {
+    return NULL;
+  }
+  PyObject *lock = arguments[1], *object = arguments[2], *take_apart = arguments[4];
+  out.parts = out.few_parts;
+  out.holds = out.few_holds;
+  out.message = (arrowdev_message){.struct_size = sizeof out.message, .parts = out.parts};
+
+  // Another thread may change a dict while the interpreter lock is released.
+  bool is_dict = PyDict_CheckExact(object);
+  PyObject* kept = is_dict ? PyDict_Copy(object) : Py_NewRef(object);
+  Outcome outcome = kept == NULL ? FAILED
+                    : is_dict    ? add_entries(&out, kept)
+                                 : add(&out, NULL, kept);
+  if (outcome == NO) {
+    clear(&out);
+    Py_DECREF(kept);
+    kept = PyObject_CallFunctionObjArgs(take_apart, object, NULL);
+    outcome = kept != NULL && add_prepared(&out, kept) ? YES : FAILED;
+  }
+  bool sent = outcome == YES && take_turn(lock, &deadline);
+  if (sent) {
+    sent = call_waiting(attempt_send, &out, &deadline);
+    end_turn(lock);
+  }
+  clear(&out);
+  if (out.parts != out.few_parts) PyMem_Free(out.parts);
+  Py_XDECREF(kept);
+  return sent ? NONE : NULL;
+}
+
+FUNCTION(is_part) {
+  if (!count_is(count, 1)) return NULL;
+  arrowdev_message_part part;
+  Hold hold;
+  Outcome outcome = as_part(arguments[0], &part, &hold);
+  let_go(&hold);
+  return outcome == FAILED ? NULL : PyBool_FromLong(outcome);
+}
+
+// A pickler asks this about every object, so the commonest are answered without running Python.
+static PyObject* ask_unless_plain(PyObject* ask, PyObject* object) {
+  enum { SHORT_BYTES = 1024 };
+  PyTypeObject* type = Py_TYPE(object);
+  bool plain = type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
+               type == &PyDict_Type || type == &PyList_Type || type == &PyTuple_Type ||
+               type == &PyBool_Type || object == Py_None || PyType_Check(object) ||
+               (type == &PyBytes_Type && PyBytes_Size(object) < SHORT_BYTES);
+  return plain ? NONE : PyObject_CallFunctionObjArgs(ask, object, NULL);
+}
+
+FUNCTION(unless_plain) {
+  static PyMethodDef definition = {"persistent_id", ask_unless_plain, METH_O, NULL};
+  return count_is(count, 1) ? PyCFunction_NewEx(&definition, arguments[0], NULL) : NULL;
+}
+
+// A with block that has a writer to itself. It is C, so that Ctrl-C cannot come between taking the
+// lock and entering the block, or between leaving it and releasing the lock.
+typedef struct {
+  PyObject_HEAD
+  // The writer's handle, its lock, the timeout, and what opens a unit and gives its draft, or None.
+  PyObject* arguments;
+  PyObject* draft;
+  bool held;
+} Turn;
+
+enum { TURN_WRITER, TURN_LOCK, TURN_TIMEOUT, TURN_BEGIN, TURN_ARGUMENTS };
+
+static PyObject* turn_new(PyTypeObject* type, PyObject* arguments, PyObject* Py_UNUSED(keywords)) {
+  uint64_t writer;
+  if (!count_is(PyTuple_Size(arguments), TURN_ARGUMENTS) ||
+      !to_id(PyTuple_GetItem(arguments, TURN_WRITER), &writer)) {
+    return NULL;
+  }
+  Turn* turn = (Turn*)PyType_GenericAlloc(type, 0);
+  if (turn != NULL) turn->arguments = Py_NewRef(arguments);
+  return (PyObject*)turn;
+}
+
+static void leave(Turn* turn) {
+  if (!turn->held) return;
+  turn->held = false;
+  PyObject *type, *value, *traceback;
+  PyErr_Fetch(&type, &value, &traceback);
+  if (turn->draft != NULL) PyObject_SetAttrString(turn->draft, "_open", Py_False);
+  Py_CLEAR(turn->draft);
+  Handle* writer = (Handle*)PyTuple_GetItem(turn->arguments, TURN_WRITER);
+  if (PyTuple_GetItem(turn->arguments, TURN_BEGIN) != Py_None) {
+    // This fails, and does no harm, if the draft was sent.
+    library.writer_abort_unit((arrowdev_writer){writer->id}, NULL);
+  }
+  end_turn(PyTuple_GetItem(turn->arguments, TURN_LOCK));
+  PyErr_Restore(type, value, traceback);
+}
+
+static PyObject* turn_enter(PyObject* self, PyObject* Py_UNUSED(unused)) {
+  Turn* turn = (Turn*)self;
+  if (turn->held) return PyErr_Format(PyExc_ValueError, "this block is open already");
+  Deadline deadline;
+  if (!start_deadline(PyTuple_GetItem(turn->arguments, TURN_TIMEOUT), &deadline) ||
+      !take_turn(PyTuple_GetItem(turn->arguments, TURN_LOCK), &deadline)) {
+    return NULL;
+  }
+  turn->held = true;
+  PyObject* begin = PyTuple_GetItem(turn->arguments, TURN_BEGIN);
+  if (begin == Py_None) return NONE;
+  turn->draft = PyObject_CallNoArgs(begin);
+  if (turn->draft == NULL) leave(turn);
+  return Py_XNewRef(turn->draft);
+}
+
+static PyObject* turn_exit(PyObject* self, PyObject* Py_UNUSED(arguments)) {
+  leave((Turn*)self);
+  return NONE;
+}
+
+static void turn_dealloc(PyObject* self) {
+  leave((Turn*)self);
+  Py_DECREF(((Turn*)self)->arguments);
+  free_object(self);
+}
+
+static PyType_Spec turn_spec = {
+    "arrowdev._native.Turn",
+    sizeof(Turn),
+    0,
+    Py_TPFLAGS_DEFAULT,
+    (PyType_Slot[]){
+        {Py_tp_new, turn_new},
+        {Py_tp_dealloc, turn_dealloc},
+        {Py_tp_methods, (PyMethodDef[]){{"__enter__", turn_enter, METH_NOARGS, NULL},
+                                        {"__exit__", turn_exit, METH_VARARGS, NULL},
+                                        {0}}},
+        {0},
+    },
+};
+
+bool add_send(PyObject* module) {
+  static PyMethodDef functions[] = {ENTRY(send), ENTRY(is_part), ENTRY(unless_plain), {0}};
+  static PyTypeObject* turn_type;
+  return (name_acquire = PyUnicode_InternFromString("acquire")) &&
+         (name_release = PyUnicode_InternFromString("release")) &&
+         (name_dtype = PyUnicode_InternFromString("dtype")) &&
+         (name_metadata = PyUnicode_InternFromString("metadata")) &&
+         add_type(module, &turn_spec, &turn_type) && PyModule_AddFunctions(module, functions) == 0;
+}
