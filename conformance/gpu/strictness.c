@@ -1,6 +1,7 @@
 // The fake driver catches the faults that the other tests rely on it to catch.
 #include <dlfcn.h>
 #include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "rival.h"
@@ -44,4 +45,22 @@ FAKE_CUDA_TEST(a_call_with_no_current_context_is_rejected) {
   CHECK_EQ(fake()->take_misuses(), 1);
   fake()->context_select(0);
   CHECK_EQ(synchronize(), 0);
+}
+
+FAKE_CUDA_TEST(a_copy_from_pinned_pages_that_were_punched_out_is_a_misuse) {
+  enum { SIZE = 1 << 16 };
+  unsigned (*pin)(void*, size_t, unsigned) =
+      dlsym(dlopen(test_fake_driver(), RTLD_NOW), "cuMemHostRegister_v2");
+  char* shared = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  void* on_device = fake()->allocate(0, FAKEGPU_DEVICE_MEMORY, SIZE);
+  if (access("/proc/self/pagemap", R_OK) != 0) SKIP("the page table cannot be read");
+  fake()->watch_pinned_pages();
+  fake()->context_select(0);
+  CHECK_EQ(pin(shared, SIZE, 1), 0);
+  for (int punched = 0; punched < 2; punched++) {
+    if (punched) CHECK_EQ(madvise(shared, SIZE, MADV_REMOVE), 0);
+    fake()->upload(0, on_device, shared, SIZE);
+    fake()->settle();
+    CHECK_EQ(fake()->take_misuses(), punched);
+  }
 }

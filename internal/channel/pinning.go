@@ -10,20 +10,38 @@ import (
 type Arena struct {
 	*arena.Arena
 	// data is where the data region starts.
-	data   uintptr
-	region device.Region
+	data      uintptr
+	region    device.Region
+	broadcast bool
 }
 
 // Over prepares an arena for messages.
 func Over(a *arena.Arena) *Arena {
-	over := &Arena{Arena: a, data: address.Of(a.Data())}
-	over.region = device.Region{Address: over.data, Size: int64(len(a.Data()))}
+	over := &Arena{Arena: a, data: address.Of(a.Data()), broadcast: a.Info().Broadcast}
+	over.region = device.Region{
+		Address: over.data, Size: int64(len(a.Data())),
+		StepOf: func(offset int64) device.Step { return stepOf(a.StepOf(offset)) },
+	}
+	a.OnStepEnd(func(step arena.Step) { over.region.EndStep(stepOf(step)) })
 	a.OnUnmap(over.region.Unpin)
 	return over
 }
 
-// regionOf returns the region that holds a unit.
-func (a *Arena) regionOf(*arena.Unit) *device.Region { return &a.region }
+func stepOf(step arena.Step) device.Step {
+	return device.Step{Offset: step.Offset, Size: step.Size, ID: uint64(step.ID), Lasting: step.ID == 0}
+}
+
+// regionOf returns the region that holds a unit. A broadcast's reader sees it
+// through a mapping of its own, which has the arena's bytes until it is written.
+func (a *Arena) regionOf(unit *arena.Unit) *device.Region {
+	if !a.broadcast {
+		return &a.region
+	}
+	return a.region.CopyOnWrite(func() (uintptr, bool) {
+		private, err := unit.Private()
+		return address.Of(private), err == nil && !unit.Modified()
+	})
+}
 
 // regionAt returns the region that holds an offset of the open unit.
 func (a *Arena) regionAt(int64) *device.Region { return &a.region }

@@ -18,11 +18,21 @@ import (
 type Region struct {
 	Address uintptr
 	Size    int64
-	// StepOf gives the step that holds an offset in use. With nil, the region is one lasting step.
+	// StepOf gives the step that holds an offset in use. It may call EndStep.
 	StepOf func(offset int64) Step
+
+	// shared and private are set in a region that CopyOnWrite made.
+	shared  *Region
+	private func() (address uintptr, unchanged bool)
 
 	mu      sync.Mutex
 	windows map[windowKey]*window
+}
+
+// CopyOnWrite returns the region as also seen through a private mapping. private
+// gives that mapping's address, and whether the bytes in question are still the region's.
+func (r *Region) CopyOnWrite(private func() (address uintptr, unchanged bool)) *Region {
+	return &Region{shared: r, private: private}
 }
 
 // Step is a run of a region's pages that is pinned as one.
@@ -73,19 +83,33 @@ func (r *Region) Pin(d *Device, direction backends.Direction, ranges []backends.
 	if _, ok := d.driver.(backends.Pinner); r == nil || !ok {
 		return nil
 	}
+	var private uintptr
+	if r.shared != nil {
+		if address, unchanged := r.private(); unchanged {
+			private = address
+		}
+		r = r.shared
+	}
 	changed := slices.Clone(ranges)
 	for k := range changed {
 		at := &changed[k].From
 		if direction == backends.DeviceToHost {
 			at = &changed[k].To
 		}
+		if private != 0 && *at-private < uintptr(r.Size) {
+			*at += r.Address - private
+		}
 		step, ok := r.stepHolding(*at, changed[k].Size)
 		if !ok {
 			pins.Release()
 			return nil
 		}
-		w := r.window(d, step, false)
+		w, made := r.window(d, step, false)
 		pins = append(pins, w)
+		// Had the step ended just before its window was made, nothing would end that.
+		if made && r.StepOf(int64(*at-r.Address)) != step {
+			r.EndStep(step)
+		}
 		if !w.pin(d) {
 			pins.Release()
 			return nil
@@ -105,7 +129,7 @@ func (r *Region) SharedWith(d *Device, at uintptr, size int64) bool {
 	if !ok || !step.Lasting {
 		return false
 	}
-	w := r.window(d, step, true)
+	w, _ := r.window(d, step, true)
 	defer w.release()
 	return w.pin(d)
 }
@@ -115,23 +139,21 @@ func (r *Region) stepHolding(at uintptr, size int64) (step Step, ok bool) {
 		return step, false
 	}
 	offset := int64(at - r.Address)
-	step = Step{Size: r.Size, Lasting: true}
-	if r.StepOf != nil {
-		step = r.StepOf(offset)
-	}
+	step = r.StepOf(offset)
 	return step, offset >= step.Offset && size <= step.Offset+step.Size-offset
 }
 
 // window gives the caller a use of a step's window, which it makes if need be.
-func (r *Region) window(d *Device, step Step, inPlace bool) *window {
+func (r *Region) window(d *Device, step Step, inPlace bool) (w *window, made bool) {
 	key := windowKey{step: step, backend: d.Backend}
 	if d.adopted {
 		key = windowKey{step: step, adopted: d}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	w := r.windows[key]
-	if w == nil {
+	w = r.windows[key]
+	made = w == nil
+	if made {
 		w = &window{address: r.Address + uintptr(step.Offset), size: step.Size, inPlace: inPlace, pinned: map[*Device]bool{}}
 		if !inPlace {
 			w.address = mapAgain(w.address, w.size)
@@ -143,7 +165,7 @@ func (r *Region) window(d *Device, step Step, inPlace bool) *window {
 		r.windows[key] = w
 	}
 	w.users.Add(1)
-	return w
+	return w, made
 }
 
 func (w *window) pin(d *Device) bool {
@@ -170,20 +192,24 @@ func (w *window) release() {
 }
 
 // EndStep unpins a step whose pages were given back, once the copies in flight are over.
-func (r *Region) EndStep(step Step) { r.end(func(s Step) bool { return s == step }) }
+// It does not wait, although a driver may.
+func (r *Region) EndStep(step Step) {
+	if windows := r.take(func(s Step) bool { return s == step }); windows != nil {
+		Spawn(windows.Release)
+	}
+}
 
 // Unpin ends every step. It must come before the memory is unmapped.
-func (r *Region) Unpin() { r.end(func(Step) bool { return true }) }
+func (r *Region) Unpin() { r.take(func(Step) bool { return true }).Release() }
 
-func (r *Region) end(ended func(Step) bool) {
-	var windows Pins
+func (r *Region) take(ended func(Step) bool) (windows Pins) {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	for key, w := range r.windows {
 		if ended(key.step) {
 			windows = append(windows, w)
 			delete(r.windows, key)
 		}
 	}
-	r.mu.Unlock()
-	windows.Release()
+	return windows
 }

@@ -60,6 +60,11 @@ void fakegpu_allow_pinning(int allowed) {
   machine.no_pinning = !allowed;
 }
 
+void fakegpu_watch_pinned_pages(void) {
+  LOCKED;
+  machine.watches_pages = true;
+}
+
 void fakegpu_set_latency(int64_t nanoseconds) {
   LOCKED;
   machine.latency_ns = nanoseconds;

@@ -45,6 +45,7 @@ enum fakegpu_counter {
   FAKEGPU_LIVE_ALLOCATIONS,
   FAKEGPU_LIVE_DEVICE_BYTES,
   FAKEGPU_LIVE_PINS,
+  FAKEGPU_LIVE_PINNED_BYTES,
   FAKEGPU_LIVE_EVENTS,
   FAKEGPU_LIVE_STREAMS,
   FAKEGPU_PENDING_WORK,
@@ -71,6 +72,9 @@ enum fakegpu_counter {
   F(void, reset, (int device))                                                                    \
   F(void, allow_peer_access, (int allowed))                                                       \
   F(void, allow_pinning, (int allowed))                                                           \
+  /* A driver pins pages, not addresses. With this, a copy from a range whose pages were */       \
+  /* punched out since it was pinned is a misuse. Swapping would look the same. */                \
+  F(void, watch_pinned_pages, (void))                                                             \
   /* How long work waits before it runs. The default is 200 microseconds. */                      \
   F(void, set_latency, (int64_t nanoseconds))                                                     \
   F(void, stall_device, (int device, int stalled))                                                \

@@ -73,7 +73,7 @@ struct region {
 struct machine {
   pthread_mutex_t lock;
   pthread_cond_t changed;
-  bool started, forked, exiting, no_peer_access, no_pinning;
+  bool started, forked, exiting, no_peer_access, no_pinning, watches_pages;
   int64_t counters[FAKEGPU_COUNTERS];
   int64_t calls_until_failure, latency_ns, linger_ns;
   int failure_code;
@@ -146,6 +146,8 @@ char *region_bytes(uintptr_t address, size_t size);
 int memory_allocate(struct context *, int memory, size_t size, bool portable, uintptr_t *address);
 int memory_free(uintptr_t address, bool pinned);
 int memory_pin(uintptr_t address, size_t size, bool portable);
+// Whether pinned bytes are still in the pages that were pinned, as far as that is watched.
+bool memory_kept_its_pages(uintptr_t address, size_t size);
 int memory_unpin(uintptr_t address);
 void memory_reset(const struct context *);
 

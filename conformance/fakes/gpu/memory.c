@@ -1,4 +1,5 @@
 // Allocations and pinned ranges.
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,7 @@ char *region_bytes(uintptr_t address, size_t size) {
 static void count_region(const struct region *region, int sign) {
   bool pin = region->memory == REGISTERED_MEMORY;
   machine.counters[pin ? FAKEGPU_LIVE_PINS : FAKEGPU_LIVE_ALLOCATIONS] += sign;
+  if (pin) machine.counters[FAKEGPU_LIVE_PINNED_BYTES] += sign * (int64_t)region->size;
   if (sign > 0) machine.counters[pin ? FAKEGPU_PINS : FAKEGPU_ALLOCATIONS]++;
   if (region->memory == FAKEGPU_DEVICE_MEMORY) {
     device_of(region->context)->used_bytes += sign * (int64_t)region->size;
@@ -110,6 +112,9 @@ int memory_pin(uintptr_t address, size_t size, bool portable) {
   for (const struct region *other = regions; other != NULL; other = other->next) {
     if (address < other->base + other->size && other->base < address + size) return ALREADY_PINNED;
   }
+  for (size_t at = 0; at < size && machine.watches_pages; at += page) {
+    (void)*(volatile char *)(address + at);
+  }
   add_region((struct region){.context = current_context(),
                              .memory = REGISTERED_MEMORY,
                              .portable = portable,
@@ -117,6 +122,22 @@ int memory_pin(uintptr_t address, size_t size, bool portable) {
                              .size = size,
                              .bytes = (char *)address});
   return OK;
+}
+
+// Pinning touched each page, and punching one out takes it from every mapping's page table.
+bool memory_kept_its_pages(uintptr_t address, size_t size) {
+  const struct region *region = region_at(address);
+  if (!machine.watches_pages || region == NULL || region->memory != REGISTERED_MEMORY) return true;
+  size_t page = (size_t)sysconf(_SC_PAGESIZE), first = address / page;
+  size_t count = (address + size - 1) / page - first + 1;
+  uint64_t *entries = zeroed(8 * count);
+  int table = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+  bool known = pread(table, entries, 8 * count, (off_t)(8 * first)) == (ssize_t)(8 * count);
+  bool kept = true;
+  for (size_t i = 0; i < count && known; i++) kept &= entries[i] >> 62 != 0;
+  close(table);
+  free(entries);
+  return kept;
 }
 
 int memory_unpin(uintptr_t address) {

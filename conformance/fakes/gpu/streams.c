@@ -131,6 +131,9 @@ static int check_host_side(const struct stream *stream, uintptr_t address, size_
     return misuse(INVALID_VALUE, "%zu bytes at %#" PRIxPTR " are not in one range of host memory",
                   size, address);
   }
+  if (!memory_kept_its_pages(address, size)) {
+    return misuse(INVALID_VALUE, "%#" PRIxPTR " has other pages than when it was pinned", address);
+  }
   return OK;
 }
 
