@@ -3,9 +3,8 @@
 import ctypes
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
 from typing import Any
 
 from . import _abi, _native
@@ -29,7 +28,7 @@ class _File:
 
     def __init__(self, file: Any) -> None:
         self.file = file
-        self.raised: BaseException | None = None
+        self.failure: BaseException | None = None
 
     def read(self, into: int, size: int) -> int:
         size = min(size, _PIECE)
@@ -61,32 +60,13 @@ class _File:
         try:
             yield
         except OSError as error:
-            raised, self.raised = self.raised, None
+            raised, self.failure = self.failure, None
+            if raised is None:
+                raise
             # These two would pass for a clean end, and gzip raises the first for a cut file.
-            if raised is None or isinstance(raised, EOFError | StopIteration):
+            if isinstance(raised, EOFError | StopIteration):
                 raise error from raised
             raise raised from None
-
-
-def _serve(
-    method: Callable[..., int], context: int, first: int, second: int, result: int, error: int
-) -> int:
-    file: _File = ctypes.cast(context, ctypes.py_object).value
-    try:
-        ctypes.c_int64.from_address(result).value = method(file, first, second)
-    except BaseException as raised:
-        file.raised = raised
-        message = f"{type(raised).__name__}: {raised}".encode(errors="replace")
-        _abi.ErrorReport.from_address(error).message = message[:1000]
-        return _abi.IO
-    return _abi.OK
-
-
-_READ = _abi.ReadFn(partial(_serve, _File.read))
-_WRITE = _abi.WriteFn(partial(_serve, _File.write))
-_SEEK = _abi.SeekFn(partial(_serve, _File.seek))
-# An exported stream may outlive this module.
-_native.retain((_READ, _WRITE, _SEEK))
 
 
 class _FileStream(Stream):
@@ -139,7 +119,7 @@ def read_ipc(source: Any) -> Stream:
         return Stream(create("stream", function, place))
     file = place.file
     seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
-    callbacks = _READ, _SEEK if seekable else None, _native.RELEASE_OBJECT
+    callbacks = _native.READ_FILE, _native.SEEK_FILE if seekable else None, _native.RELEASE_OBJECT
     with place.raising_its_own():
         _native.retain(place)
         try:
@@ -166,9 +146,10 @@ def write_ipc(
     chosen = sized(_abi.IPCOptions, form=_FORMS[form], compression=_COMPRESSIONS[compression])
     place, how = _place(target, "write"), (ctypes.byref(chosen), nanoseconds(timeout))
     batches = stream(data)
-    if isinstance(place, _File):
-        with place.raising_its_own():
-            call(c.ipc_write_callback, batches._handle, _WRITE, id(place), *how)
-    else:
-        function = c.ipc_write if isinstance(place, bytes) else c.ipc_write_descriptor
-        call(function, batches._handle, place, *how)
+    with batches._raising_its_own():
+        if isinstance(place, _File):
+            with place.raising_its_own():
+                call(c.ipc_write_callback, batches._handle, _native.WRITE_FILE, id(place), *how)
+        else:
+            function = c.ipc_write if isinstance(place, bytes) else c.ipc_write_descriptor
+            call(function, batches._handle, place, *how)

@@ -18,6 +18,10 @@ STAYS: int
 
 # The address of an arrowdev_release_fn that undoes retain.
 RELEASE_OBJECT: int
+# The addresses of the IPC callbacks, which call the method of that name on their context.
+READ_FILE: int
+WRITE_FILE: int
+SEEK_FILE: int
 
 @final
 class Handle:

@@ -39,7 +39,8 @@ class Stream:
     @cached_property
     def layout(self) -> Layout:
         """The schema of the arrays. It may wait for the source."""
-        return Layout(wait_for("layout", c.stream_layout, self._handle, timeout=self._timeout))
+        with self._raising_its_own():
+            return Layout(wait_for("layout", c.stream_layout, self._handle, timeout=self._timeout))
 
     def read(self, timeout: float | None = None) -> DeviceArray:
         """Gives the next array, or raises EOFError."""

@@ -93,16 +93,16 @@ typedef struct {
   char problem[4096];
 } Feed;
 
-static void keep_failure(Feed* feed) {
+void keep_failure(PyObject* source, char* problem, size_t size) {
   PyObject *type, *error, *traceback;
   PyErr_Fetch(&type, &error, &traceback);
   PyErr_NormalizeException(&type, &error, &traceback);
   if (traceback != NULL) PyException_SetTraceback(error, traceback);
-  PyObject_SetAttrString(feed->source, "failure", error);
+  PyObject_SetAttrString(source, "failure", error);
   PyObject* name = PyObject_GetAttrString(type, "__name__");
   PyObject* said = name == NULL ? NULL : PyUnicode_FromFormat("%U: %S", name, error);
   const char* text = said == NULL ? NULL : PyUnicode_AsUTF8AndSize(said, NULL);
-  snprintf(feed->problem, sizeof feed->problem, "%s", text ? text : "the iterator raised");
+  snprintf(problem, size, "%s", text ? text : "Python code raised");
   PyErr_Clear();
   PyObject* references[] = {said, name, type, error, traceback};
   for (size_t k = 0; k < sizeof references / sizeof *references; k++) Py_XDECREF(references[k]);
@@ -113,7 +113,7 @@ static int fill(Feed* feed, const char* method, void* out) {
   PyGILState_STATE state = PyGILState_Ensure();
   PyObject* result =
       PyObject_CallMethod(feed->source, method, "Ni", PyLong_FromVoidPtr(out), feed->on_cpu);
-  if (result == NULL) keep_failure(feed);
+  if (result == NULL) keep_failure(feed->source, feed->problem, sizeof feed->problem);
   Py_XDECREF(result);
   PyGILState_Release(state);
   return result == NULL ? EIO : 0;

@@ -64,6 +64,11 @@ bool call_waiting(Attempt attempt, void* context, const Deadline* deadline);
 // The same, after a first attempt that keeps the lock and does not wait.
 bool call_polling(Attempt attempt, void* context, const Deadline* deadline);
 
+// ---- capsules.c ----
+
+// Moves the exception that is set to the source's "failure", and describes it in problem.
+void keep_failure(PyObject* source, char* problem, size_t size);
+
 // ---- owners.c ----
 
 typedef struct {
@@ -128,6 +133,7 @@ bool add_type(PyObject* module, PyType_Spec* spec, PyTypeObject** type);
 void free_object(PyObject* self);
 bool add_calls(PyObject* module);
 bool add_capsules(PyObject* module);
+bool add_files(PyObject* module);
 bool add_owners(PyObject* module);
 bool add_receive(PyObject* module);
 bool add_send(PyObject* module);

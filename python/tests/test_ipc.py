@@ -7,6 +7,7 @@ import io
 import lzma
 import mmap
 import os
+import signal
 import socket
 import weakref
 import zipfile
@@ -161,6 +162,37 @@ def test_what_a_file_raises_is_raised(kind):
     for use in (opened.read_all, lambda: read(file), lambda: arrowdev.write_ipc(SMALL, file)):
         with pytest.raises(kind, match="its own"):
             use()
+
+
+def test_a_signal_that_comes_between_callbacks_is_raised(capfd):
+    """The file's first write sets a timer, which most likely ends while a batch is compressed."""
+
+    class Sink:
+        waiting = False
+
+        def write(self, data):
+            if not self.waiting:
+                self.waiting = True
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
+
+    table = pa.concat_tables([TABLE] * 1000)
+    old = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            arrowdev.write_ipc(table, Sink(), compression="zstd")
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, old)
+    assert capfd.readouterr().err == ""
+
+
+def test_what_a_source_raises_comes_out_of_a_write():
+    file = Trickle()
+    file.read = {}.pop
+    with pytest.raises(KeyError):
+        arrowdev.write_ipc(arrowdev.read_ipc(file), io.BytesIO())
+    with pytest.raises(KeyError):
+        arrowdev.read_ipc(file).read_all()
 
 
 def test_a_cut_gzip_file_is_not_a_clean_end():
