@@ -321,6 +321,11 @@ const (
 	NoticeTimeout      Notice = 2
 	NoticeDeviceLost   Notice = 3
 	NoticeReleaseError Notice = 4
+	// A reader has waited 30 s for a lane that no writer has ever claimed.
+	NoticeUnclaimedLane Notice = 5
+	// A reader that had seen the end closed with units unread, which writers sent after they had
+	// finished.
+	NoticeUnreadUnits Notice = 6
 )
 
 // Rule: The rules that are checked.

@@ -26,11 +26,15 @@ type Config struct {
 	Name string
 	// Writers is how many writers the reader waits for. 0 means 1.
 	Writers int
-	// Capacity is a hard bound on each writer's bytes, reserved now.
-	Capacity int64
+	// Readers is how many may receive. Each message goes to one of them, or with Broadcast to all.
+	Readers   int
+	Broadcast bool
+	// A channel grows as it needs to, and gives memory back. Limit bounds all its bytes.
+	// Capacity makes it fixed instead, with that many for each writer, reserved now.
+	Limit, Capacity int64
 }
 
-// Channel is shared memory that carries messages from writers to a reader.
+// Channel is shared memory that carries messages from writers to readers.
 type Channel struct {
 	mu    sync.Mutex
 	arena *core.Arena
@@ -43,7 +47,9 @@ func over(a *arena.Arena) *Channel { return &Channel{arena: core.Over(a), token:
 
 // Create makes a channel.
 func Create(config Config) (*Channel, error) {
-	a, err := arena.Create(arena.Config{Name: config.Name, Lanes: config.Writers, Capacity: config.Capacity}, host)
+	a, err := arena.Create(arena.Config{
+		Name: config.Name, Lanes: config.Writers, Readers: config.Readers, Broadcast: config.Broadcast, Limit: config.Limit, Capacity: config.Capacity,
+	}, host)
 	if err != nil {
 		return nil, err
 	}

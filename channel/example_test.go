@@ -39,7 +39,7 @@ func work(ctx context.Context, token string, send func(*channel.Writer) error) e
 
 func Example() {
 	ctx := context.Background()
-	c, err := channel.Create(channel.Config{Capacity: 1 << 20})
+	c, err := channel.Create(channel.Config{})
 	check(err)
 	defer c.Close()
 
@@ -65,7 +65,7 @@ func Example() {
 
 func Example_tensors() {
 	ctx := context.Background()
-	c, err := channel.Create(channel.Config{Capacity: 1 << 20})
+	c, err := channel.Create(channel.Config{})
 	check(err)
 	defer c.Close()
 

@@ -22,7 +22,7 @@ type Reader struct {
 	close   func() error
 }
 
-// Reader claims the reading end.
+// Reader claims a reader's place.
 func (c *Channel) Reader() (*Reader, error) {
 	r := new(Reader)
 	err := c.use(func(a *core.Arena) (err error) {
@@ -110,7 +110,7 @@ func each[T interface{ Release() }](next func() (T, error)) iter.Seq2[T, error] 
 // NextEpoch drops what is unread, and expects every writer to finish again.
 func (r *Reader) NextEpoch() error { return r.lanes.NextEpoch() }
 
-// Close ends the waits in progress, and frees the reading end. Messages stay valid.
+// Close ends the waits in progress, and frees the reader's place. Messages stay valid.
 func (r *Reader) Close() error {
 	r.waits.Close()
 	return r.close()

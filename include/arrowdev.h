@@ -1560,6 +1560,11 @@ int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_er
 #define ARROWDEV_NOTICE_TIMEOUT 2
 #define ARROWDEV_NOTICE_DEVICE_LOST 3
 #define ARROWDEV_NOTICE_RELEASE_ERROR 4
+// A reader has waited 30 s for a lane that no writer has ever claimed.
+#define ARROWDEV_NOTICE_UNCLAIMED_LANE 5
+// A reader that had seen the end closed with units unread, which writers sent after they had
+// finished.
+#define ARROWDEV_NOTICE_UNREAD_UNITS 6
 
 // A callback that hears of notices.
 typedef struct arrowdev_subscription {

@@ -364,7 +364,8 @@ class Reader : public Owner<arrowdev_reader, arrowdev_reader_close> {
 };
 
 #ifdef __cpp_exceptions
-// Creates an arena. With a name, unrelated processes can attach.
+// Creates an arena, which grows as needed unless it has a capacity. With a name, unrelated
+// processes can attach.
 inline Arena create(const char* name = nullptr, int32_t writers = 1, int64_t capacity = 0) {
   auto options = sized<arrowdev_arena_options>();
   options.name = name;

@@ -83,7 +83,7 @@ void drain(void);
 
 // The notices since notices_start.
 struct notices {
-  int count[ARROWDEV_NOTICE_RELEASE_ERROR + 1];
+  int count[ARROWDEV_NOTICE_UNREAD_UNITS + 1];
   int32_t last_reason, last_device_type;
   int64_t last_device_id;
 };

@@ -237,7 +237,7 @@ void drain(void) { CHECK_OK(arrowdev_release_drain(PATIENCE, ERR)); }
 static void note(void* context, int32_t notice, int32_t reason, int32_t device_type,
                  int64_t device_id, const char* message) {
   struct notices* notices = context;
-  CHECK(notice > 0 && notice <= ARROWDEV_NOTICE_RELEASE_ERROR && message[0] != 0);
+  CHECK(notice > 0 && notice <= ARROWDEV_NOTICE_UNREAD_UNITS && message[0] != 0);
   notices->count[notice]++;
   notices->last_reason = reason;
   notices->last_device_type = device_type;

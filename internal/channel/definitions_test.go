@@ -19,7 +19,7 @@ import (
 )
 
 type link struct {
-	*testing.T
+	testing.TB
 	arena  *Arena
 	writer *Writer
 	reader *Reader
@@ -50,7 +50,7 @@ func (l *link) close() {
 func newLink(t *testing.T) *link { return linkWith(t, 0, arena.Host{}) }
 
 func linkWith(t *testing.T, memoSize int64, host arena.Host) *link {
-	l, before := &link{T: t}, telemetry.Total(abi.CounterLiveArrays)
+	l, before := &link{TB: t}, telemetry.Total(abi.CounterLiveArrays)
 	a, err := arena.Create(arena.Config{Capacity: 4 << 20, MemoSize: memoSize}, host)
 	l.must(err)
 	l.open(a)

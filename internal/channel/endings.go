@@ -89,12 +89,15 @@ func (wr *Writer) endStream(s *stream.Stream, open *openStream, marked bool, tag
 	return nil
 }
 
+var errLaneFailed = abi.Errorf(abi.StatusWrongState, "a stream of this writer failed, which in a work queue fails its lane; close it and open another")
+
 // sendFailure tells the reader of the failure that it is owed.
 func (wr *Writer) sendFailure(w wait.Wait) error {
-	why, room := wr.streams.failure, longestReason
-	if capacity := wr.arena.Info().Capacity; capacity > 0 {
-		room = int(min(capacity, longestReason))
+	if wr.workQueue {
+		// A unit would reach one reader, and the others would see a clean end.
+		return cmp.Or(wr.lane.Fail(wr.streams.failure), error(errLaneFailed))
 	}
+	why, room := wr.streams.failure, int(min(cmp.Or(wr.capacity, longestReason), longestReason))
 	why = strings.ToValidUTF8(why[max(0, len(why)-room):], "")
 	if err := wr.takeSpace(int64(len(why)), w); err != nil {
 		return err
@@ -125,6 +128,9 @@ func (wr *Writer) Finish() error {
 	return wr.promptly(func() error {
 		if wr.lane.IsOpen() || !wr.streams.abandon() {
 			return wr.lane.Finish()
+		}
+		if wr.workQueue {
+			return wr.lane.Fail(wr.streams.failure)
 		}
 		switch abi.StatusOf(wr.sendFailure(wait.Wait{})) {
 		case abi.StatusOK:

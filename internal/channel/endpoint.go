@@ -11,13 +11,16 @@ import (
 // endpoint lets any thread call a writer or a reader.
 type endpoint struct {
 	wait.Canceller
+	shape
 	arena   *Arena
 	gate    wait.Gate
 	waits   wait.Scope
 	yielder wait.Yielder
 }
 
-func (e *endpoint) init(a *Arena) { e.arena, e.waits.Canceller = a, &e.Canceller }
+func (e *endpoint) init(a *Arena) {
+	e.arena, e.shape, e.waits.Canceller = a, shapeOf(a.Info()), &e.Canceller
+}
 
 // inTurn runs a call once no other thread's is in progress.
 func (e *endpoint) inTurn(w wait.Wait, call func() error) error {

@@ -17,6 +17,8 @@ type home struct {
 	// data is where the unit's offsets count from.
 	data   uintptr
 	region *device.Region
+	// tenant, if set, holds the unit, and is what the reference is to.
+	tenant *tenant
 	copied *array.Array
 }
 
@@ -31,23 +33,33 @@ func (h *home) place() device.Place {
 
 // retain returns another reference.
 func (h *home) retain() home {
-	if h.unit != nil {
+	switch {
+	case h.tenant != nil:
+		h.tenant.refs.Add(1)
+	case h.unit != nil:
 		h.unit.Retain()
-	} else if h.copied != nil {
+	case h.copied != nil:
 		h.copied.Retain()
 	}
 	return *h
 }
 
 func (h *home) release() {
-	if h.unit != nil {
-		h.unit.Release()
-	} else if h.copied != nil {
-		h.copied.Release()
-	} else {
-		return
+	if h.isSet() {
+		h.owner().Release(false)
+		*h = home{}
 	}
-	*h = home{}
+}
+
+// owner returns what releases the reference.
+func (h *home) owner() array.Owner {
+	switch {
+	case h.tenant != nil:
+		return h.tenant
+	case h.unit != nil:
+		return (*unitOwner)(h.unit)
+	}
+	return copyOwner{h.copied}
 }
 
 type unitOwner arena.Unit
@@ -62,7 +74,7 @@ func (h *home) bytes(span layout.Span) *array.Array {
 		a = h.copied.Derive(data)
 	} else {
 		h.retain()
-		a = array.New(data, device.Host(), nil, array.Memory{Owner: (*unitOwner)(h.unit), Region: h.region})
+		a = array.New(data, device.Host(), nil, array.Memory{Owner: h.owner(), Region: h.region})
 	}
 	a.Slab = span
 	return a

@@ -86,7 +86,7 @@ func emptyOf(s *stream.Stream, w wait.Wait) (*array.Array, error) {
 // have to be split is downloaded first, in one transfer, and its rows keep that for the next attempt.
 func (wr *Writer) sendOrKeep(a *array.Array, out outgoing, w wait.Wait) (rest *array.Array, err error) {
 	source := a
-	if capacity := wr.arena.Info().Capacity; !a.Place.OnHost() && capacity > 0 && (a.Slab.Size == 0 || a.Slab.Size > capacity/2) {
+	if capacity := wr.capacity; !a.Place.OnHost() && capacity > 0 && (a.Slab.Size == 0 || a.Slab.Size > capacity/2) {
 		if source, err = transfer.Download(a, array.Stream{}, w); err != nil {
 			return a.Retain(), err
 		}
@@ -110,11 +110,15 @@ func (wr *Writer) sendOrKeep(a *array.Array, out outgoing, w wait.Wait) (rest *a
 	return rest, err
 }
 
-// sendRows sends an array whole if it takes at most half the lane, so that
-// the reader can hold one unit while the next is written. Otherwise it sends
+// sendRows sends an array whole if it takes at most half of a lane's capacity, so
+// that the reader can hold one unit while the next is written. Otherwise it sends
 // pieces of at most a quarter. It returns how many rows it sent.
 func (wr *Writer) sendRows(a *array.Array, out outgoing, w wait.Wait) (sent int64, err error) {
-	rows, capacity := a.Nodes[0].Length, wr.arena.Info().Capacity
+	rows, capacity := a.Nodes[0].Length, wr.capacity
+	if capacity == 0 {
+		info := wr.arena.Info()
+		capacity = info.Limit / int64(info.Lanes) / 2
+	}
 	for piece, limit := rows, capacity/2; ; {
 		piece = min(piece, rows-sent)
 		slice, _ := a.Slice(sent, piece)

@@ -11,6 +11,7 @@ import (
 	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/stream"
+	"arrowdev/internal/telemetry"
 	"arrowdev/internal/wire"
 )
 
@@ -33,30 +34,67 @@ type Reader struct {
 	epochs atomic.Uint64
 	// droppedEnds counts the streams' ends among the units that were dropped unread.
 	droppedEnds int
+	// sawEnd says that the reader has seen the end of every lane in this epoch.
+	sawEnd bool
+	// streamsEnded has a word of each lane that a work queue's readers share.
+	streamsEnded []*atomic.Uint64
 }
 
 // OpenReader makes the arena's reader, with one reference.
 func (a *Arena) OpenReader(rotate bool, attachDeadline time.Duration) (*Reader, error) {
 	info := a.Info()
-	r := &Reader{nLanes: info.Lanes, copiesOut: info.Kind == arena.Ring, decoder: wire.NewDecoder(wire.Format(info.FormatVersion), info.Lanes, false)}
+	r := &Reader{nLanes: info.Lanes, copiesOut: info.Kind == arena.Ring}
 	r.init(a)
+	r.decoder = wire.NewDecoder(r.format, info.Lanes, r.severalReaders())
+	if r.workQueue {
+		r.streamsEnded = make([]*atomic.Uint64, info.Lanes)
+	}
 	r.refs.Store(1)
 	var err error
-	r.lanes, err = a.Arena.OpenReader(arena.ReaderConfig{Rotate: rotate, AttachDeadline: attachDeadline, Dropped: r.absorb})
+	r.lanes, err = a.Arena.OpenReader(arena.ReaderConfig{Rotate: rotate, AttachDeadline: attachDeadline, Dropped: r.absorb, Unclaimed: noticeUnclaimed})
 	return r, err
 }
 
 // decode makes a view of a unit, and takes over a reference to it.
 func (r *Reader) decode(unit *arena.Unit) (*View, error) {
 	v := newView(Origin{Lane: unit.Lane, Tag: unit.Note.Tag, Sequence: unit.Sequence, Epoch: unit.Epoch, Span: unit.Span, writer: unit.Incarnation})
-	v.whole = home{unit: unit, data: r.arena.data, region: r.arena.regionOf(unit)}
 	var err error
-	if v.Head, err = r.decoder.Decode(unit, v.whole.data, v); err != nil {
+	v.whole, err = r.homeOf(unit)
+	if v.whole.unit == nil {
+		// It has been copied.
+		defer unit.Release()
+	}
+	if err == nil {
+		v.Head, err = r.decoder.Decode(unit, v.whole.data, v)
+	}
+	if err != nil {
 		err = abi.AsError(err).InLane(unit.Lane)
 		v.Release()
 		return nil, err
 	}
+	if r.workQueue {
+		r.shareEnd(unit, v)
+	}
 	return v, nil
+}
+
+func noticeUnclaimed(lane int) {
+	telemetry.Notify(abi.NoticeUnclaimedLane, 0, -1, abi.Errorf(abi.StatusWriterMissing,
+		"no writer has ever claimed lane %d, and the receiver is still waiting for it; check that its worker started, and that the channel's number of writers is right", lane).InLane(lane))
+}
+
+// noticeUnread tells of the units that writers sent after the end that this reader saw.
+func (r *Reader) noticeUnread() {
+	var unread int64
+	for lane := 0; r.sawEnd && !r.severalReaders() && lane < r.nLanes; lane++ {
+		// A damaged lane has been reported as such.
+		stats, _ := r.arena.LaneStats(lane)
+		unread += stats.UnreadUnits
+	}
+	if unread > 0 {
+		telemetry.Notify(abi.NoticeUnreadUnits, 0, -1, abi.Errorf(abi.StatusEnd,
+			"%d items were never received: they were sent after all %d of the channel's writers had finished, as when a pool replaces its workers", unread, r.nLanes))
+	}
 }
 
 // absorb keeps the definitions of a unit that nobody will read.
@@ -94,6 +132,7 @@ func (r *Reader) Release() error {
 	r.end()
 	r.dropAside(-1)
 	r.decoder.Close()
+	r.noticeUnread()
 	return r.lanes.Close()
 }
 
@@ -182,9 +221,10 @@ func (r *Reader) fetch(lane int, w wait.Wait) (*View, error) {
 		return err
 	})
 	if err != nil {
+		r.sawEnd = r.sawEnd || abi.StatusOf(err) == abi.StatusEnd && (lane == -1 || r.nLanes == 1)
 		return nil, err
 	}
-	if r.quick && unit.Span > quickSize && r.decoder.Defines(unit) {
+	if r.quick && unit.Span > quickSize && r.decoder.Defines(unit, r.arena.data) {
 		r.undecoded = unit
 		return nil, errNotQuick
 	}
@@ -250,6 +290,7 @@ func (r *Reader) restart(call func() error) error {
 	return r.promptly(func() error {
 		r.end()
 		r.dropAside(-1)
+		r.sawEnd = false
 		return call()
 	})
 }

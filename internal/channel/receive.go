@@ -127,13 +127,15 @@ func (r *Reader) ReceiveMessage(how Receiving, w wait.Wait) (v *View, err error)
 				return err
 			}
 		}
-		if message != r.current {
+		moved := message != r.current
+		if moved {
 			message.Retain()
 			r.end()
 			r.current = message
 		}
 		v = r.handOver()
-		v.settle()
+		// An upload that is still reading the unit is no tenant of it.
+		v.settle(r.capacity == 0 && !moved)
 		return nil
 	})
 	return v, err

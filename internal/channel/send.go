@@ -8,6 +8,7 @@ import (
 	"arrowdev/arena"
 	"arrowdev/internal/array"
 	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/columnar/pack"
 	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry"
@@ -21,6 +22,8 @@ type outgoing struct {
 	tag   uint64
 	// limit, if not 0, refuses parts that are bigger together.
 	limit int64
+	// inPlace says that the caller opened the unit, and apart that its large parts get extents of their own.
+	inPlace, apart bool
 }
 
 var errOverLimit = abi.Errorf(abi.StatusTooLarge, "the rows are to be split")
@@ -66,6 +69,13 @@ func (wr *Writer) send(out outgoing, w wait.Wait) error {
 			}
 		}
 		defer wr.downloads.Reset()
+		out.inPlace = wr.lane.IsOpen()
+		if out.apart = wr.capacity == 0 && !out.inPlace && areWorthSeparating(out); out.apart {
+			if err := wr.begin(-1, w); err != nil {
+				return err
+			}
+			defer wr.rollBack()
+		}
 		size, err := wr.describe(out, w)
 		if err != nil {
 			return err
@@ -106,12 +116,12 @@ func (wr *Writer) describe(out outgoing, w wait.Wait) (int64, error) {
 		wr.reader = reader
 	}
 	var inPlace func(uintptr, int64) bool
-	if wr.lane.IsOpen() {
+	if out.inPlace {
 		inPlace = wr.inOpenUnit
 	}
 	e.Begin(out.head, inPlace)
 	for k := range out.parts {
-		if err := wr.add(&out.parts[k], w); err != nil {
+		if err := wr.add(&out.parts[k], &out, w); err != nil {
 			return 0, err
 		}
 	}
@@ -121,12 +131,16 @@ func (wr *Writer) describe(out outgoing, w wait.Wait) (int64, error) {
 	return e.End(), nil
 }
 
-func (wr *Writer) add(part *Part, w wait.Wait) (err error) {
+func (wr *Writer) add(part *Part, out *outgoing, w wait.Wait) (err error) {
 	e, a := &wr.encoder, part.Array
 	if a == nil {
 		var planned uintptr
 		if part.Resident != nil {
 			planned, err = wr.downloads.AddBytes(&e.Plan, part.Resident, part.Span, w)
+		} else if out.apart && part.Size >= arena.SeparateSize {
+			wr.apart.Reset(pack.DefaultAlignment)
+			wr.apart.AddBytes(part.Address, part.Size, false)
+			planned, err = wr.fillApart(w)
 		} else if !part.isInline() {
 			planned = e.Plan.AddBytes(part.Address, part.Size, false)
 		}
@@ -134,13 +148,24 @@ func (wr *Writer) add(part *Part, w wait.Wait) (err error) {
 		return err
 	}
 	var constant func(node int) wire.Values
-	if len(a.Layout.Dictionaries) > 0 && a.Place.OnHost() && !wr.lane.IsOpen() {
+	if len(a.Layout.Dictionaries) > 0 && a.Place.OnHost() && !out.inPlace {
 		if err := a.Wait(w); err != nil {
 			return err
 		}
 		constant = func(node int) wire.Values { return constantAt(a, node) }
 	}
-	plan := func(skip []int) (layout.Data, error) { return wr.downloads.Add(&e.Plan, a, skip, w) }
+	plan := func(skip []int) (layout.Data, error) {
+		if out.apart && a.Place.OnHost() {
+			wr.apart.Reset(pack.DefaultAlignment)
+			packed, err := wr.downloads.Add(&wr.apart, a, skip, w)
+			if err == nil && wr.apart.Size() >= arena.SeparateSize {
+				base, err := wr.fillApart(w)
+				packed.Relocate(0, len(packed.Nodes), func(planned uintptr) uintptr { return pack.Bind(planned, base) })
+				return packed, err
+			}
+		}
+		return wr.downloads.Add(&e.Plan, a, skip, w)
+	}
 	return e.AddArray(&part.Part, &a.Data, plan, constant)
 }
 
@@ -162,18 +187,11 @@ func (wr *Writer) deliver(size int64, tag uint64, w wait.Wait) error {
 		}
 		defer wr.rollBack()
 	}
-	var slab int64
-	err := w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
-		slab, err = wr.lane.Annex(size, timeout)
-		return err
-	})
+	plan := &wr.encoder.Plan
+	slab, err := wr.fill(plan, size, w)
 	if err != nil {
 		return err
 	}
-	plan := &wr.encoder.Plan
-	written := plan.Written()
-	wr.chooser.Run(written, func(job memcopy.Job) { plan.FillBy(job, wr.arena.data+uintptr(slab)) })
-	telemetry.HostCopy(written)
 	if err := wr.downloads.Run(plan, wr.arena.data+uintptr(slab), wr.arena.regionAt(slab), w); err != nil {
 		// The device may still write it, so not even a unit that the caller opened can be committed.
 		wr.rollBack()
@@ -183,4 +201,24 @@ func (wr *Writer) deliver(size int64, tag uint64, w wait.Wait) error {
 		wr.encoder.Committed()
 	}
 	return err
+}
+
+// fill adds size bytes to the open unit, runs a plan's steps on the host there, and returns their offset.
+func (wr *Writer) fill(plan *pack.Plan, size int64, w wait.Wait) (offset int64, err error) {
+	err = w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
+		offset, err = wr.lane.Annex(size, timeout)
+		return err
+	})
+	if err == nil {
+		written := plan.Written()
+		wr.chooser.Run(written, func(job memcopy.Job) { plan.FillBy(job, wr.arena.data+uintptr(offset)) })
+		telemetry.HostCopy(written)
+	}
+	return offset, err
+}
+
+// fillApart gives the part that has been planned apart an extent, and returns its address.
+func (wr *Writer) fillApart(w wait.Wait) (uintptr, error) {
+	offset, err := wr.fill(&wr.apart, wr.apart.Size(), w)
+	return wr.arena.data + uintptr(offset), err
 }

@@ -2,6 +2,7 @@ package channel
 
 import (
 	"arrowdev/abi"
+	"arrowdev/arena"
 	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/columnar/pack"
 	"arrowdev/internal/host/wait"
@@ -10,8 +11,30 @@ import (
 
 // People keep a batch's labels and drop its images, so a message's parts get memory that returns part by part.
 
-// largeSize is that of a part which is worth an allocation of its own.
-const largeSize = 64 << 10
+const (
+	// largeSize is that of a part which is worth an extent or an allocation of its own.
+	largeSize = arena.SeparateSize
+	page      = 4 << 10
+)
+
+// areWorthSeparating reports whether a message has a large part, and another that the reader will not copy out.
+func areWorthSeparating(out outgoing) bool {
+	if len(out.parts) < 2 || out.head.Plain || out.head.Mark != abi.MarkNone {
+		return false
+	}
+	var large, kept int
+	for k := range out.parts {
+		p := &out.parts[k]
+		// An array's size is not known before it is planned.
+		if p.Array != nil || p.Size >= largeSize {
+			large++
+		}
+		if p.Array != nil || p.Size > page {
+			kept++
+		}
+	}
+	return large > 0 && kept > 1
+}
 
 func (p *Part) size() (size int64) {
 	for buffer := range p.buffers {
@@ -22,7 +45,6 @@ func (p *Part) size() (size int64) {
 
 // isSmall reports whether copying a part costs little, and saves keeping much more than it.
 func (v *View) isSmall(p *Part) bool {
-	const page = 4 << 10
 	size := p.size()
 	return size <= page && 3*size < v.Span || size < largeSize && 256*size <= v.Span
 }
@@ -57,8 +79,11 @@ func (v *View) spread(chosen func(*Part) bool, to transfer.Target, w wait.Wait) 
 }
 
 // settle gives each part that is still in the unit a reference of its own, in place of the view's.
-func (v *View) settle() {
+// With separately, the unit's extents then return one by one.
+func (v *View) settle(separately bool) {
 	var last *Part
+	var inUnit []*Part
+	separately = separately && v.whole.unit != nil && len(v.whole.unit.Extents()) > 1
 	for k := range v.Parts {
 		switch p := &v.Parts[k]; {
 		case p.isInline():
@@ -68,11 +93,17 @@ func (v *View) settle() {
 				last.home = v.whole.retain()
 			}
 			last = p
+			if separately {
+				inUnit = append(inUnit, p)
+			}
 		}
 	}
 	if last == nil {
 		v.whole.release()
 	} else {
 		last.home, v.whole = v.whole, home{}
+	}
+	if len(inUnit) > 0 {
+		let(inUnit)
 	}
 }

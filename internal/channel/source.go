@@ -107,6 +107,8 @@ type sentStream struct {
 	source
 	number        int64
 	writer, epoch uint64
+	// sequence is that of its latest batch.
+	sequence uint64
 	// first is the batch that began it, until that is delivered.
 	first *array.Array
 	// ending is how it ended.
@@ -122,7 +124,7 @@ func (r *Reader) ReceiveStream(lane int, byCopy bool, w wait.Wait) (s *stream.St
 		}
 		v := r.current
 		if v.Mark == abi.MarkBatch {
-			sent = &sentStream{number: v.Stream, writer: v.writer, epoch: r.epochs.Load()}
+			sent = &sentStream{number: v.Stream, writer: v.writer, sequence: v.Sequence, epoch: r.epochs.Load()}
 			sent.lane, sent.layout = v.Lane, v.Parts[0].Array.Layout
 			sent.first, err = r.handOverArray(byCopy)
 			return err
@@ -179,7 +181,11 @@ func (s *sentStream) take(w wait.Wait) error {
 	brokenOff := func(how string) error {
 		return abi.Errorf(abi.StatusWriterFailed, "writer %d %s", s.lane, how).InLane(s.lane)
 	}
-	if err := r.peek(s.lane, w); abi.StatusOf(err) == abi.StatusEnd {
+	if r.workQueue {
+		if err := r.peekShared(s.lane, s.sequence, w); err != nil {
+			return err
+		}
+	} else if err := r.peek(s.lane, w); abi.StatusOf(err) == abi.StatusEnd {
 		return brokenOff("ended in the middle of a stream")
 	} else if err != nil {
 		return err
@@ -191,9 +197,13 @@ func (s *sentStream) take(w wait.Wait) error {
 	case v.Mark == abi.MarkFailure:
 		return r.endFailure()
 	case v.Mark == abi.MarkBatch && ours:
+		s.sequence = v.Sequence
 		return s.suits()
 	case v.Mark == wire.MarkEnd && ours:
 		r.end()
+		return stream.End
+	case r.workQueue:
+		// Another reader took the end.
 		return stream.End
 	}
 	return brokenOff("broke off its stream, and sent something else")

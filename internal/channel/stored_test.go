@@ -25,7 +25,7 @@ var storedDictionary, storedBytes = pattern(300, 3), pattern(100, 5)
 // storeArena leaves an array that needs the memo, one that defines its own
 // schema, one part, two parts, and a unit written step by step.
 func storeArena(t *testing.T) {
-	l, path := &link{T: t}, filepath.Join(t.TempDir(), "arena")
+	l, path := &link{TB: t}, filepath.Join(t.TempDir(), "arena")
 	a, err := arena.Create(arena.Config{Capacity: 64 << 10, Name: path}, arena.Host{})
 	l.must(err)
 	l.open(a)
@@ -63,7 +63,7 @@ func TestAnArenaStoredInAnyReleasedFormatOpensWhole(t *testing.T) {
 		t.Fatal("there is no stored arena")
 	}
 	for _, file := range files {
-		l, path := &link{T: t}, filepath.Join(t.TempDir(), "arena")
+		l, path := &link{TB: t}, filepath.Join(t.TempDir(), "arena")
 		packed, err := os.ReadFile(file)
 		l.must(err)
 		unzipper, err := gzip.NewReader(bytes.NewReader(packed))

@@ -49,7 +49,15 @@ func (r *Reader) binary(offset, size int64) (layout.Span, error) {
 	if err := r.takeOldest(); err != nil {
 		return layout.Span{}, err
 	}
-	bytes, err := r.current.whole.unit.Bytes(offset, size)
+	whole := &r.current.whole
+	if whole.unit == nil {
+		span, within := layout.Span{Address: whole.data + uintptr(offset), Size: size}, whole.copied.Slab
+		if skipped := span.Address - within.Address; size < 0 || size > 0 && (skipped > uintptr(within.Size) || size > within.Size-int64(skipped)) {
+			return span, abi.Errorf(abi.StatusInvalidArgument, "%d bytes at offset %d are not within the current unit", size, offset).InLane(r.current.Lane)
+		}
+		return span, nil
+	}
+	bytes, err := whole.unit.Bytes(offset, size)
 	return layout.Span{Address: address.Of(bytes), Size: size}, err
 }
 

@@ -141,7 +141,7 @@ func (v *View) Add() *wire.Part {
 // SetArray is part of wire.Sink.
 func (v *View) SetArray(data layout.Data, shared []wire.Shared, slab layout.Span, alone bool) {
 	v.whole.retain()
-	a := array.New(data, device.Host(), nil, array.Memory{Owner: (*unitOwner)(v.whole.unit), Exclusive: alone, Recycled: true, Region: v.whole.region})
+	a := array.New(data, device.Host(), nil, array.Memory{Owner: v.whole.owner(), Exclusive: alone, Recycled: true, Region: v.whole.region})
 	a.Slab = slab
 	for _, s := range shared {
 		a.Dictionaries = append(a.Dictionaries, array.Dictionary{Node: s.Node, Values: (*array.Array)(s.Values.(*dictionary)).Retain()})

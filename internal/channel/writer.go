@@ -5,6 +5,7 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/arena"
+	"arrowdev/internal/columnar/pack"
 	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
@@ -19,11 +20,12 @@ type Writer struct {
 	lane *arena.Writer
 	// reader is the incarnation that has been given the definitions.
 	reader    uint64
-	format    wire.Format
 	encoder   wire.Encoder
 	chooser   memcopy.Chooser
 	streams   openStreams
 	downloads transfer.Downloads
+	// apart plans one part that gets an extent of its own.
+	apart pack.Plan
 }
 
 // OpenWriter claims a lane, or any with -1.
@@ -32,9 +34,10 @@ func (a *Arena) OpenWriter(lane int) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	wr := &Writer{lane: opened, reader: opened.ReaderIncarnation(), format: wire.Format(a.Info().FormatVersion)}
-	wr.encoder.Init(wr.format, a.data)
+	wr := &Writer{lane: opened, reader: opened.ReaderIncarnation()}
 	wr.init(a)
+	wr.encoder.Init(wr.format, a.data)
+	wr.encoder.Alone = wr.severalReaders()
 	return wr, nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"arrowdev/abi"
 	"arrowdev/arena"
 	"arrowdev/internal/columnar/layout"
-	"arrowdev/internal/host/address"
 )
 
 // Sink takes a unit's parts, in order. What it is given has been checked to lie in the unit.
@@ -49,13 +48,11 @@ func (d *Decoder) Known(lane int) (schemas, dictionaries int) {
 }
 
 // Defines reports whether a unit seems to hold definitions, which Decode would copy.
-func (d *Decoder) Defines(unit *arena.Unit) bool {
+func (d *Decoder) Defines(unit *arena.Unit, data uintptr) bool {
 	k, offset := d.format.parse(unit.Note.Index)
-	if k != plainDescribed && k != messageDescribed {
-		return false
-	}
-	head, err := unit.Bytes(offset, 8*headerWords)
-	return err == nil && address.Recast[int64](head)[wordDefinitions] != 0
+	in := bounds{extents: unit.Extents(), data: data}
+	head := in.words(offset, headerWords)
+	return (k == plainDescribed || k == messageDescribed) && head != nil && head[wordDefinitions] != 0
 }
 
 // Decode gives the sink a unit's parts, and updates what is kept for its lane.
@@ -74,7 +71,7 @@ func (d *Decoder) Decode(unit *arena.Unit, data uintptr, sink Sink) (head Head, 
 	case streamFailure:
 		return Head{Mark: abi.MarkFailure}, onlyPart(unit, data, value, sink.Add())
 	case plainDescribed, messageDescribed:
-		if err = d.copyDescription(unit, value); err == nil {
+		if err = d.copyDescription(bounds{extents: unit.Extents(), data: data}, value); err == nil {
 			return d.described(unit, data, value, k == plainDescribed, sink)
 		}
 		// In format 1 a note that was left zero looks like a description at offset 0.
@@ -102,31 +99,27 @@ func onlyPart(unit *arena.Unit, data uintptr, size int64, part *Part) error {
 }
 
 // copyDescription takes the description out of shared memory before it trusts any of it.
-func (d *Decoder) copyDescription(unit *arena.Unit, offset int64) error {
-	head, err := unit.Bytes(offset, 8*headerWords)
-	if err != nil {
+func (d *Decoder) copyDescription(in bounds, offset int64) error {
+	head := in.words(offset, headerWords)
+	if head == nil {
 		return damaged("it is outside the unit")
 	}
-	count := address.Recast[int64](head)[wordCount]
-	if count < headerWords || count > unit.Span/8 {
+	count := head[wordCount]
+	whole := in.words(offset, count)
+	if whole == nil {
 		return damaged("it claims %d words", count)
 	}
-	whole, err := unit.Bytes(offset, 8*count)
-	if err != nil {
-		return damaged("it claims %d words", count)
-	}
-	d.words = append(d.words[:0], address.Recast[int64](whole)...)
+	d.words = append(d.words[:0], whole...)
 	if d.words[wordChecksum] != checksum(d.words) {
 		return damaged("its checksum is wrong")
 	}
 	return nil
 }
 
-// incoming is a unit being decoded or, with no unit, a copy of a memo.
+// incoming is a unit, or a copy of a memo, that is being decoded.
 type incoming struct {
 	cursor
-	unit *arena.Unit
-	memo []byte
+	within bounds
 	// end is where the description ends in the unit.
 	end   uintptr
 	known *known
@@ -151,7 +144,7 @@ func (d *Decoder) described(unit *arena.Unit, data uintptr, offset int64, plain 
 	}
 	in := incoming{
 		cursor: cursor{words: all[wordDefinitions:], slab: all[wordSlab], data: data},
-		unit:   unit, end: data + uintptr(offset) + 8*uintptr(len(all)), known: k, sink: sink,
+		within: bounds{extents: unit.Extents(), data: data}, end: data + uintptr(offset) + 8*uintptr(len(all)), known: k, sink: sink,
 	}
 	head, err := in.read(plain)
 	if all[wordDefinitions] > 0 {
@@ -223,19 +216,10 @@ func (in *incoming) part(p *Part, plain, alone bool) error {
 	default:
 		return damaged("a part has the unknown type %d", p.Type)
 	}
-	if in.failed || !in.holds(p.Span) {
+	if in.failed || !in.within.holds(p.Span) {
 		return damaged("a part is outside the unit")
 	}
 	return nil
-}
-
-func (in *incoming) holds(span layout.Span) bool {
-	if offset, size := span.Address-in.data, int64(len(in.memo)); in.unit == nil {
-		return offset <= uintptr(size) && span.Size >= 0 && span.Size <= size-int64(offset)
-	}
-	bytes, err := in.unit.Bytes(int64(span.Address-in.data), span.Size)
-	// A binary that a ring split is given as a joined copy, elsewhere.
-	return err == nil && (span.Size == 0 || address.Of(bytes) == span.Address)
 }
 
 func errUndefined() error {
@@ -316,7 +300,7 @@ func (in *incoming) array(l *layout.Layout, shared []Shared) (data layout.Data, 
 	from, to := ^uintptr(0), uintptr(0)
 	for i := range own {
 		for buffer := range data.Buffers(i) {
-			if buffer != (layout.Span{}) && !in.holds(buffer) {
+			if buffer != (layout.Span{}) && !in.within.holds(buffer) {
 				return data, slab, damaged("a buffer of field %s is outside the unit", l.Path(i))
 			}
 			if buffer.Size > 0 {
@@ -324,7 +308,7 @@ func (in *incoming) array(l *layout.Layout, shared []Shared) (data layout.Data, 
 			}
 		}
 	}
-	if hull := (layout.Span{Address: from, Size: int64(to - from)}); to != 0 && in.holds(hull) {
+	if hull := (layout.Span{Address: from, Size: int64(to - from)}); to != 0 && in.within.holds(hull) {
 		slab = hull
 	}
 	return data, slab, nil

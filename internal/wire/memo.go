@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"arrowdev/arena"
 	"arrowdev/internal/columnar/contents"
 	"arrowdev/internal/columnar/pack"
 	"arrowdev/internal/host/address"
@@ -89,20 +90,22 @@ func (k *known) recall(memo []byte, sink Sink) {
 	copy(address.Bytes(private, size), memo)
 
 	in := incoming{known: k, sink: sink}
+	var newest []byte
 	for n := range int64(2) {
 		half := halfOf(address.Bytes(private, size), n)
 		words := address.Recast[int64](half)
 		count := words[wordCount]
 		if count >= memoHeaderWords && count <= int64(len(words)) && words[wordChecksum] == checksum(words[:count]) && words[wordMemos] > k.memos {
-			k.memos, in.memo, in.words = words[wordMemos], half, words[:count]
+			k.memos, newest, in.words = words[wordMemos], half, words[:count]
 		}
 	}
-	if in.memo == nil {
+	if newest == nil {
 		return
 	}
 	header := in.words
+	in.within = bounds{extents: []arena.Extent{{Size: int64(len(newest))}}, data: address.Of(newest)}
 	k.incarnation = uint64(header[wordIncarnation])
-	in.cursor = cursor{words: header[memoHeaderWords:], slab: header[wordSlab], data: address.Of(in.memo)}
+	in.cursor = cursor{words: header[memoHeaderWords:], slab: header[wordSlab], data: address.Of(newest)}
 	// What is damaged is left out, and the units that need it will say so.
 	for range header[wordDefinitions] {
 		if in.definition() != nil {

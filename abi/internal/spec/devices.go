@@ -144,7 +144,11 @@ var counters = Section{
 		},
 	}, {
 		GoType: "Notice", Prefix: "NOTICE_", Doc: "What a notice reports.",
-		Values: []Value{{"FALLBACK", 1, ""}, {"TIMEOUT", 2, ""}, {"DEVICE_LOST", 3, ""}, {"RELEASE_ERROR", 4, ""}},
+		Values: []Value{
+			{"FALLBACK", 1, ""}, {"TIMEOUT", 2, ""}, {"DEVICE_LOST", 3, ""}, {"RELEASE_ERROR", 4, ""},
+			{"UNCLAIMED_LANE", 5, "A reader has waited 30 s for a lane that no writer has ever claimed."},
+			{"UNREAD_UNITS", 6, "A reader that had seen the end closed with units unread, which writers sent after they had finished."},
+		},
 	}},
 	Handles: []Handle{{"subscription", "A callback that hears of notices."}},
 	Callbacks: []Callback{{

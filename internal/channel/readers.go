@@ -1,0 +1,102 @@
+package channel
+
+import (
+	"sync/atomic"
+	"time"
+
+	"arrowdev/abi"
+	"arrowdev/arena"
+	"arrowdev/internal/array"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/device"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/wait"
+	"arrowdev/internal/stream"
+	"arrowdev/internal/telemetry"
+	"arrowdev/internal/wire"
+)
+
+// This file has what differs for an arena with several readers.
+
+// shape is what the channel needs to know of its arena at each unit.
+type shape struct {
+	format wire.Format
+	// capacity is 0 in an arena that grows.
+	capacity             int64
+	broadcast, workQueue bool
+}
+
+func shapeOf(info arena.Info) shape {
+	several := info.Readers > 1
+	return shape{wire.Format(info.FormatVersion), info.Capacity, several && info.Broadcast, several && !info.Broadcast}
+}
+
+func (s shape) severalReaders() bool { return s.broadcast || s.workQueue }
+
+// copiedSpan is the size up to which a broadcast's unit is copied. That is quicker
+// than finding out afterwards whether its copy-on-write pages were written.
+const copiedSpan = 32 << 10
+
+// homeOf takes over a reference to a unit, and returns where this reader may modify its bytes.
+func (r *Reader) homeOf(unit *arena.Unit) (home, error) {
+	h := home{unit: unit, data: r.arena.data, region: r.arena.regionOf(unit)}
+	if !r.broadcast {
+		return h, nil
+	}
+	if unit.Span > copiedSpan || len(unit.Extents()) != 1 {
+		private, err := unit.Private()
+		h.data = address.Of(private)
+		return h, err
+	}
+	extent := unit.Extents()[0]
+	block, err := device.Host().Allocate(max(extent.Size, 64), wait.Wait{})
+	if err != nil {
+		return h, err
+	}
+	copy(address.Bytes(block.Address, extent.Size), r.arena.Data()[extent.Offset:])
+	telemetry.HostCopy(extent.Size)
+	span := layout.Span{Address: block.Address, Size: extent.Size}
+	copied := array.New(bytesData(span), device.Host(), nil, array.Memory{Owner: block})
+	copied.Slab = span
+	return home{copied: copied, data: block.Address - uintptr(extent.Offset)}, nil
+}
+
+// In a work queue only one reader takes the unit that ends a stream. It leaves one more than that
+// unit's sequence in the first word of the lane's memo, for the others.
+func streamsEnded(unit *arena.Unit) *atomic.Uint64 {
+	return address.At[atomic.Uint64](address.Of(unit.Memo()))
+}
+
+func (r *Reader) shareEnd(unit *arena.Unit, v *View) {
+	ended := streamsEnded(unit)
+	r.streamsEnded[unit.Lane] = ended
+	if v.Mark != wire.MarkEnd && !(v.Plain && v.Tag == tagEnd && len(v.Parts) == 0) {
+		return
+	}
+	for seen := ended.Load(); seen <= unit.Sequence && !ended.CompareAndSwap(seen, unit.Sequence+1); {
+		seen = ended.Load()
+	}
+}
+
+// peekShared is peek for a stream of a work queue, whose last batch here had a sequence.
+func (r *Reader) peekShared(lane int, sequence uint64, w wait.Wait) error {
+	const pause = 20 * time.Millisecond
+	for {
+		over := r.streamsEnded[lane].Load() > sequence
+		slice := w.Left(pause)
+		if over {
+			slice = 0
+		}
+		err := r.peek(lane, wait.For(slice))
+		switch status := abi.StatusOf(err); {
+		case status == abi.StatusEnd || status == abi.StatusTimeout && over:
+			// A writer that gives a stream up fails its lane, which every reader hears of.
+			return stream.End
+		case status != abi.StatusTimeout || slice == 0:
+			return err
+		}
+		if err := w.Cancelled(); err != nil {
+			return err
+		}
+	}
+}
