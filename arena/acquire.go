@@ -37,7 +37,13 @@ func (w *Writer) acquire(want request, timeout time.Duration) error {
 		return err
 	}
 	w.uncollected += max(want.size, format.Alignment)
-	if w.uncollected > w.collectable && !w.refilling || !w.take(want) {
+	if w.uncollected > w.collectable && !w.refilling {
+		w.uncollected = 0
+		if err := w.space.collect(); err != nil {
+			return err
+		}
+	}
+	if !w.take(want) {
 		if err := w.await(want); err != nil {
 			return err
 		}

@@ -171,6 +171,9 @@ func checkRoom(f file, g format.Geometry) error {
 		return abi.Errorf(abi.StatusInvalidArgument, "a limit of %s leaves no room for units; give at least %s, or fewer writers",
 			Bytes(g.Limit), Bytes(least))
 	}
+	if g.Growing() && size <= trifle {
+		return nil
+	}
 	for _, limit := range MemoryLimits(f.directory()) {
 		if limit.Free < size {
 			need, have := contrast(size, limit.Free)

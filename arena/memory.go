@@ -15,6 +15,9 @@ const (
 	// The system's free memory is read again after so long, or so many bytes.
 	readingLife  = 50 * time.Millisecond
 	readingBytes = 8 << 20
+	// An arena this small asks nobody, since asking costs more than making it. A
+	// full file system refuses safely, and a cgroup so full is lost anyway.
+	trifle = 1 << 20
 	// Memory is taken in pieces of this size, since other processes are taking it too.
 	backingPiece = 32 << 20
 )
@@ -86,6 +89,9 @@ func (m *laneMemory) fill(ranges []format.Range, left int64) error {
 // afford refuses what would bring the OOM killer, which is all that a full cgroup
 // has to say to shared memory.
 func (m *laneMemory) afford(size int64) error {
+	if m.arena.backed() <= trifle {
+		return nil
+	}
 	trusted := min(readingBytes, m.headroom/int64(2*len(m.arena.lanes)))
 	if m.readAt == 0 || now()-m.readAt > readingLife || m.spent+size > trusted && (m.spent != 0 || size <= m.headroom) {
 		m.read()

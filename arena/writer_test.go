@@ -2,6 +2,9 @@ package arena
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -194,11 +197,49 @@ func BenchmarkHandOver(b *testing.B) {
 }
 
 func BenchmarkUnitCycle(b *testing.B) {
-	_, w, r := pair(b, Config{Capacity: 4 << 20})
+	for _, size := range []int64{64, 4 << 10, 1 << 20} {
+		for _, kind := range []string{"fixed", "growing"} {
+			b.Run(fmt.Sprint(kind, "/", size), func(b *testing.B) {
+				_, w, r := pair(b, Config{Capacity: map[string]int64{"fixed": 4 << 20}[kind]})
+				for b.Loop() {
+					_ = w.Begin(size, -1)
+					must(w.Reserve(size, -1))
+					must(w.Commit(Note{}))
+					must(r.Next(0, -1)).Release()
+				}
+			})
+		}
+	}
+}
+
+// BenchmarkBroadcastCycle has two readers look at every page of a unit in place.
+func BenchmarkBroadcastCycle(b *testing.B) {
+	for _, size := range []int64{4 << 10, 1 << 20} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			a, w, first := pair(b, Config{Readers: 2, Broadcast: true})
+			readers := []*Reader{first, readerOf(b, a, ReaderConfig{})}
+			for b.Loop() {
+				_ = w.Begin(size, -1)
+				offset := must(w.Reserve(size, -1))
+				must(w.Commit(Note{}))
+				for _, r := range readers {
+					u := must(r.Next(0, -1))
+					for page := range slices.Chunk(must(u.Bytes(offset, size)), 4096) {
+						pageSum += page[0]
+					}
+					u.Release()
+				}
+			}
+		})
+	}
+}
+
+var pageSum byte
+
+func BenchmarkNewGrowingArena(b *testing.B) {
 	for b.Loop() {
-		_ = w.Begin(64, -1)
-		must(w.Reserve(64, -1))
-		must(w.Commit(Note{}))
-		must(r.Next(0, -1)).Release()
+		a := must(Create(Config{}, Host{}))
+		w, r := must(a.OpenWriter(0)), must(a.OpenReader(ReaderConfig{}))
+		ok(b, errors.Join(send(w, 64, 0, 0), w.Close(), r.Close(), a.Close()))
 	}
 }

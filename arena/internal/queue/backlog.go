@@ -7,7 +7,8 @@ const FewUnits = 4
 
 // backlog counts the unread bytes of a growing lane.
 type backlog struct {
-	window int64
+	window    int64
+	mostUnits uint64
 	// taken is the oldest unread sequence as last read. Reading it costs a cache
 	// miss on each side, so that is put off until the lane seems full.
 	taken uint64
@@ -26,19 +27,20 @@ func (b *backlog) add(sequence uint64, size int64) {
 
 // admits reports whether a growing lane may have another unit unread.
 func (p *Producer) admits(size int64) bool {
-	if !p.seemsToAdmit(size) {
-		p.backlog.taken = min(p.lane.Oldest(), p.next)
-		if p.wantsTakes = !p.seemsToAdmit(size); p.wantsTakes {
+	if b := &p.backlog; !b.admits(p.next, size) {
+		b.taken = min(p.lane.Oldest(), p.next)
+		if p.wantsTakes = !b.admits(p.next, size); p.wantsTakes {
 			return false
 		}
 	}
 	// Readers look at the entry after the last.
-	return p.findTables(format.ByEntry, int64(min(p.next+2, uint64(len(p.lane.Queue)))))
+	entries := int64(min(p.next+2, uint64(len(p.lane.Queue))))
+	return entries <= p.ready[format.ByEntry] || p.findTables(format.ByEntry, entries)
 }
 
-func (p *Producer) seemsToAdmit(size int64) bool {
-	units, bytes := p.Backlog()
-	return units < p.lane.MaxUnits && (units < FewUnits || bytes+size <= p.backlog.window)
+func (b *backlog) admits(next uint64, size int64) bool {
+	units := next - b.taken
+	return units < b.mostUnits && (units < FewUnits || b.total-*b.at(b.taken)+size <= b.window)
 }
 
 // Backlog is what was unread in a growing lane when Begin last looked.

@@ -65,8 +65,14 @@ func (c *Consumer) overtaken() bool {
 
 // Peek copies the oldest unread entry, and reports whether there is one.
 func (c *Consumer) Peek(head *Head) (bool, error) {
-	for c.Pending() {
+	for {
 		e := entryAt(c.lane, c.taken)
+		if !isStamped(e.Stamp.Load(), c.taken) {
+			if c.overtaken() {
+				continue
+			}
+			return false, nil
+		}
 		slot, origin, epoch := e.Slot.Load(), e.Origin.Load(), e.Epoch.Load()
 		offset, used, tag, index := e.Offset.Load(), e.Used.Load(), e.Tag.Load(), e.Index.Load()
 		head.Incarnation, head.Restarts, head.Epoch = origin>>32, uint64(uint32(origin)), epoch
@@ -83,7 +89,6 @@ func (c *Consumer) Peek(head *Head) (bool, error) {
 		}
 		return true, nil
 	}
-	return false, nil
 }
 
 // Shape is where a unit's bytes are.
@@ -117,10 +122,9 @@ func (s *Separate) Return(lane *format.Lane, group *format.Group) {
 }
 
 // Claim competes for the unit that Peek saw, and reports whether this reader won it.
-func (c *Consumer) Claim(head *Head) bool {
-	if !c.shared {
-		return true
-	}
+func (c *Consumer) Claim(head *Head) bool { return !c.shared || c.compete(head) }
+
+func (c *Consumer) compete(head *Head) bool {
 	unclaimed := c.taken << 32
 	won := c.group.Claims[head.Ticket.Slot()].CompareAndSwap(unclaimed, unclaimed|uint64(c.holder))
 	// The losers move the count on too, since the winner may die first.

@@ -22,7 +22,7 @@ type piece struct {
 
 // Begin opens a unit with size bytes of Room, and reports whether it could.
 func (p *Producer) Begin(size int64) bool {
-	if p.lane.Growing && !p.admits(size) || !p.findSlot() {
+	if p.lane.Growing && !p.admits(size) || len(p.freeSlots) == 0 && !p.findSlot() {
 		return false
 	}
 	size = format.Align(size, p.lane.Grain)
@@ -82,6 +82,7 @@ func (p *Producer) Contains(offset, n int64) bool {
 // Extend makes size bytes of Room, in place if it can.
 func (p *Producer) Extend(size int64) bool {
 	if n := len(p.pieces); n > 0 && !p.pieces[n-1].full && (!p.lane.Growing || size < SeparateSize) {
+		p.mergeRecent()
 		by, run := format.Align(size-p.Room(), p.lane.Grain), p.ownerOf(n-1).run
 		if run.block != 0 && p.used+by <= p.bound && p.allocatorOf(run).Grow(run.block, by) {
 			p.used += by
@@ -141,6 +142,7 @@ func (p *Producer) Scatter(n int64) []Extent {
 	if p.used+size > p.bound {
 		return nil
 	}
+	p.mergeRecent()
 	var placed []Extent
 	before := len(p.pieces)
 	for left := n; left > 0; {

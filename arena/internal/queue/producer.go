@@ -3,6 +3,7 @@ package queue
 import (
 	"math"
 	"math/bits"
+	"time"
 
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
@@ -35,6 +36,10 @@ type Producer struct {
 	// used counts the bytes of every live run, which bound limits.
 	used, bound int64
 	highWater   int64
+	// recent has free runs of the size that was last asked for, which the allocators
+	// have yet to get back. Units of one size then never split or merge a run.
+	recent     []run
+	recentSize int64
 
 	// slots has every slot that has ever been used.
 	slots, extents       []owned
@@ -70,7 +75,7 @@ func NewProducer(lane *format.Lane, memory Memory, window int64) (*Producer, err
 		bound:     lane.Capacity,
 		highWater: int64(lane.HighWater.Load()),
 		slots:     make([]owned, slotsUsed(lane)),
-		backlog:   backlog{window: window, taken: lane.Oldest()},
+		backlog:   backlog{window: window, mostUnits: lane.MaxUnits, taken: lane.Oldest()},
 		pieces:    make([]piece, 0, 8),
 	}
 	p.next, p.seen = committedFrom(lane, p.backlog.taken), make([]uint64, (len(p.slots)+63)/64)
@@ -168,6 +173,13 @@ func (p *Producer) allocate(size int64) run {
 	if size > p.bound-p.used {
 		return run{}
 	}
+	if last := len(p.recent) - 1; last >= 0 && size == p.recentSize {
+		reused := p.recent[last]
+		p.recent, p.used = p.recent[:last], p.used+size
+		return reused
+	}
+	p.mergeRecent()
+	p.recentSize = size
 	if !p.lane.Growing {
 		if block := p.own.Take(size); block != 0 {
 			p.used += size
@@ -210,14 +222,36 @@ func (p *Producer) release(r *run) {
 	if r.block == 0 {
 		return
 	}
-	from := p.allocatorOf(*r)
-	size := from.Size(r.block)
-	if r.spare {
-		p.touch(from.Offset(r.block), size)
+	size := p.allocatorOf(*r).Size(r.block)
+	// A fixed lane leaves its steps as soon as it can.
+	if size == p.recentSize && r.spare == p.lane.Growing {
+		p.recent = append(p.recent, *r)
+	} else {
+		p.merge(*r)
 	}
-	from.Free(r.block)
 	p.used -= size
 	*r = run{}
+}
+
+func (p *Producer) merge(r run) {
+	from := p.allocatorOf(r)
+	if r.spare {
+		p.touch(from.Offset(r.block), from.Size(r.block))
+	}
+	from.Free(r.block)
+}
+
+func (p *Producer) mergeRecent() {
+	for _, r := range p.recent {
+		p.merge(r)
+	}
+	p.recent = p.recent[:0]
+}
+
+// Trim gives back the memory that has been free for some time, and reports whether there was any.
+func (p *Producer) Trim(idle time.Duration) bool {
+	p.mergeRecent()
+	return p.trim(idle)
 }
 
 // Collect frees the space of the units that have been returned.

@@ -146,7 +146,7 @@ func (s *steps) lengthen(kind int, length int64) error {
 func (s *steps) grow(size, used int64) error {
 	need, free := format.Align(size, format.Granule), s.spare.FreeBytes()
 	if free > used+2*need+tolerableWaste {
-		s.Trim(0)
+		s.trim(0)
 	}
 	generous := need
 	switch usual := min(max(s.stepped/4, leastStep), mostStep); {
@@ -161,7 +161,7 @@ func (s *steps) grow(size, used int64) error {
 	if err != nil && generous > need {
 		err = s.add(need)
 	}
-	if err != nil && s.Trim(0) {
+	if err != nil && s.trim(0) {
 		err = s.add(need)
 	}
 	return err
@@ -194,8 +194,7 @@ func (s *steps) add(size int64) error {
 	return nil
 }
 
-// Trim gives back the granules that have been free for some time, and reports whether there were any.
-func (s *steps) Trim(idle time.Duration) bool {
+func (s *steps) trim(idle time.Duration) bool {
 	before := s.stepped
 	s.free = s.spare.AppendFree(s.free[:0], format.Granule)
 	for _, block := range s.free {
