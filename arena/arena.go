@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -33,6 +34,10 @@ type Arena struct {
 
 	refs   atomic.Int64
 	closed atomic.Bool
+	// detached is set, under fileMu, once the descriptors have been closed early. From
+	// then on forked is whether a child may be using the units.
+	detached, forked atomic.Bool
+	fileMu           sync.RWMutex
 
 	mu      sync.Mutex
 	onUnmap []func()
@@ -68,6 +73,8 @@ type Info struct {
 	Reserved  int64
 	Readers   int
 	Broadcast bool
+	// Age is the time since the arena was created, or zero in format 1.
+	Age time.Duration
 }
 
 // Info describes the arena.
@@ -80,8 +87,13 @@ func (a *Arena) Info() Info {
 	}
 	if a.tryRetain() {
 		defer a.Release()
-		info.Descriptor, info.Epoch, info.ShutDown = a.file.fd, a.header.Epoch.Load(), a.isShutDown()
-		info.Memory = a.backed()
+		info.Epoch, info.ShutDown, info.Memory = a.header.Epoch.Load(), a.isShutDown(), a.backed()
+		if !a.detached.Load() {
+			info.Descriptor = a.file.fd
+		}
+		if created := int64(a.header.Created.Load()); created != 0 {
+			info.Age = max(time.Since(time.Unix(0, created)), 0)
+		}
 	}
 	return info
 }
@@ -137,6 +149,10 @@ func (a *Arena) Release() {
 	a.mu.Unlock()
 	for _, callback := range slices.Backward(callbacks) {
 		callback()
+	}
+	if a.detached.Load() {
+		a.unmap()
+		return
 	}
 	a.leave()
 	a.unmap()

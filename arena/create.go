@@ -119,6 +119,7 @@ func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
 	}
 	if err = a.reserve(); err == nil {
 		a.header.Geometry = g
+		a.header.Created.Store(uint64(time.Now().UnixNano()))
 		a.header.ReaderHome.Store(1)
 		// Joining turns the exclusive lock into a shared one, which lets others in.
 		err = a.join()

@@ -13,9 +13,9 @@ import (
 	"arrowdev/arena/internal/platform"
 )
 
-// A fork copies up to this much of what a growing arena's reader holds. Beyond it the units
+// A fork copies up to this much of what the readers of growing arenas hold. Beyond it the units
 // stay held for the child, which costs no time but would starve a fixed arena.
-const forkCopyLimit = 64 << 20
+const forkCopyLimit = 16 << 20
 
 // Fork keeps the units that this process holds unchanged for a child that it is about to fork.
 type Fork struct {
@@ -23,6 +23,8 @@ type Fork struct {
 	Moves []Move
 	// mappings are for the child alone.
 	mappings [][]byte
+	// copied counts the bytes from growing arenas.
+	copied int64
 }
 
 // Move is a private copy of some pages, and where it belongs.
@@ -111,7 +113,8 @@ func (f *Fork) copy(r *Reader, units []*Unit) bool {
 		return true
 	}
 	scarce := func(limit MemoryLimit) bool { return limit.Free < 2*size }
-	if len(runs) > mostRuns || size > forkCopyLimit && r.arena.geometry.Growing() || size > 1<<20 && slices.ContainsFunc(MemoryLimits(""), scarce) {
+	growing := r.arena.geometry.Growing()
+	if len(runs) > mostRuns || growing && f.copied+size > forkCopyLimit || size > 1<<20 && slices.ContainsFunc(MemoryLimits(""), scarce) {
 		return false
 	}
 	copies, err := unix.Mmap(-1, 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
@@ -119,6 +122,9 @@ func (f *Fork) copy(r *Reader, units []*Unit) bool {
 		return false
 	}
 	f.mappings = append(f.mappings, copies)
+	if growing {
+		f.copied += size
+	}
 	for _, run := range runs {
 		pages := r.Private()[run.Offset:][:run.Size]
 		f.Moves = append(f.Moves, Move{uintptr(unsafe.Pointer(&copies[0])), uintptr(unsafe.Pointer(&pages[0])), uintptr(run.Size)})
@@ -131,6 +137,12 @@ func (f *Fork) copy(r *Reader, units []*Unit) bool {
 // lock lasts as long as any mapping of its open file description, and they inherit one.
 func (f *Fork) hold(r *Reader, units []*Unit) bool {
 	a := r.arena
+	a.fileMu.RLock()
+	defer a.fileMu.RUnlock()
+	if a.detached.Load() {
+		a.forked.Store(true)
+		return false
+	}
 	// The host's own way to open would close the descriptor in the child, and may be locked.
 	fd, err := Host{}.reopen(a.file.fd)
 	if err != nil {

@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/platform"
 )
 
 const kib, mib = 1 << 10, 1 << 20
@@ -287,6 +289,53 @@ func TestClosedArenaThatOnlyUnitsKeepGivesUpItsAddresses(t *testing.T) {
 	fails(t, errOf(a.OpenWriter(0)), abi.StatusWrongState)
 	intact(t, u)
 	u.Release()
+}
+
+func TestClosedArenaThatOnlyUnitsKeepGivesUpItsDescriptors(t *testing.T) {
+	if !platform.Native {
+		t.Skip("an anonymous arena is a file here")
+	}
+	a, w, r := pair(t, Config{})
+	passed := must(unix.Dup(a.file.fd))
+	defer unix.Close(passed)
+	witness, other := &Arena{file: file{fd: passed}}, must(AttachDescriptor(passed, Host{}))
+	var units []*Unit
+	for i := range int64(3) {
+		ok(t, send(w, mib, i+1, 0))
+		units = append(units, hold(t, r, i+1))
+	}
+	units[0].Release()
+	ok(t, errors.Join(w.Close(), r.Close(), a.Close()))
+	a.tend(now())
+	equal(t, "being detached while another is attached", a.detached.Load(), false)
+	ok(t, other.Close())
+	a.tend(now())
+	for _, fd := range []int{a.file.fd, a.file.private, r.lock} {
+		equal(t, "a descriptor's being open", sameFile(fd, passed), false)
+	}
+	fails(t, errOf(a.LaneStats(0)), abi.StatusWrongState)
+	units[1].Release()
+	atMost(t, "the memory", memoryOf(t, witness), mib+256*kib)
+	equal(t, "the holder's being gone", witness.holderIsGone(r.holder), false)
+	intact(t, units[2])
+	units[2].Release()
+	equal(t, "the holder's being gone at last", witness.holderIsGone(r.holder), true)
+}
+
+func TestTalliesAndReturnsAreReported(t *testing.T) {
+	a := create(t, Config{Readers: 2})
+	var returned []int64
+	w, _ := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{})
+	r := readerOf(t, a, ReaderConfig{Returned: func(u *Unit) { returned = append(returned, u.Note.Index) }})
+	for i := range int64(2) {
+		ok(t, send(w, 8, i, 0))
+		receive(t, r, i)
+		w.Tally(10, 1)
+		r.Tally(20, 2)
+	}
+	lane, reader := must(a.LaneStats(0)), must(a.ReaderStats())[1]
+	equal(t, "the figures", fmt.Sprint(returned, lane.SentBytes, lane.CopiedBytes, reader.CopiedBytes, reader.UploadedBytes), "[0 1] 20 2 40 4")
+	equal(t, "having an age", a.Info().Age > 0, true)
 }
 
 // The manual's rule: room for all that is held, and two more.

@@ -55,6 +55,11 @@ func (h Host) reopen(fd int) (int, error) {
 // back, or has yet to run its fork handler, shares the description.
 func (h Host) closePrivate(fd int) {
 	platform.UnlockAll(fd)
+	h.closeKeepingLocks(fd)
+}
+
+// closeKeepingLocks leaves the locks to any mapping of fd.
+func (h Host) closeKeepingLocks(fd int) {
 	if h.ClosePrivate != nil {
 		h.ClosePrivate(fd)
 		return

@@ -29,6 +29,8 @@ type ReaderConfig struct {
 	// OpenReader also shows it the unit that a dead reader took last, and may not
 	// have dealt with. It must not call the reader.
 	Dropped func(*Unit)
+	// Returned sees each unit in its last Release, on whichever goroutine calls that.
+	Returned func(*Unit)
 	// Unclaimed hears, once for each lane, that the reader has waited UnclaimedAfter
 	// (by default 30 s) for a lane that no writer has ever claimed. It must not call
 	// the reader, and with a Descriptor may run on another goroutine.
@@ -42,7 +44,9 @@ type Reader struct {
 	arena  *Arena
 	config ReaderConfig
 	lock   int
-	place  *place
+	// lockMapping keeps the locks of a detached arena's reader, in place of the descriptor.
+	lockMapping []byte
+	place       *place
 	// holder marks this reader's units, and names its lock.
 	holder uint32
 	data   []byte
@@ -346,5 +350,9 @@ func (r *Reader) laneDrained() {
 	a.readers = slices.DeleteFunc(a.readers, func(other *Reader) bool { return other == r })
 	a.mu.Unlock()
 	r.private.close()
-	a.closeEndpoint(r.lock)
+	if r.lockMapping == nil {
+		a.host.closePrivate(r.lock)
+	}
+	platform.Unmap(r.lockMapping)
+	a.Release()
 }

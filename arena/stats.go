@@ -35,6 +35,8 @@ type LaneStats struct {
 	CommittedUnits int64
 	// ReaderBlocked includes the waits for any lane, and adds several readers up.
 	WriterBlocked, ReaderBlocked time.Duration
+	// SentBytes and CopiedBytes add up the calls of Writer.Tally.
+	SentBytes, CopiedBytes int64
 }
 
 // LaneStats reads a lane's figures. Any attached process may.
@@ -42,10 +44,10 @@ func (a *Arena) LaneStats(lane int) (LaneStats, error) {
 	if err := a.checkLane(lane, 0); err != nil {
 		return LaneStats{}, err
 	}
-	if !a.tryRetain() {
+	if !a.useFile() {
 		return LaneStats{}, errClosed("arena")
 	}
-	defer a.Release()
+	defer a.doneWithFile()
 	l := &a.lanes[lane]
 	usage := queue.Measure(l)
 	stats := LaneStats{
@@ -57,6 +59,8 @@ func (a *Arena) LaneStats(lane int) (LaneStats, error) {
 		HeldBytes:      usage.Held.Bytes,
 		CommittedUnits: int64(usage.Committed),
 		WriterBlocked:  time.Duration(l.WriterBlockedNs.Load()),
+		SentBytes:      int64(l.SentBytes.Load()),
+		CopiedBytes:    int64(l.CopiedBytes.Load()),
 	}
 	for i, cursor := range l.Cursors {
 		stats.ReaderBlocked += time.Duration(cursor.ReaderBlockedNs.Load() + a.places[i].blocked.Load())
@@ -102,14 +106,33 @@ type ReaderStats struct {
 	// broadcast sent past it while it was empty.
 	LostUnits int64
 	Blocked   time.Duration
+	// CopiedBytes and UploadedBytes add up the calls of Reader.Tally.
+	CopiedBytes, UploadedBytes int64
+}
+
+// Tally adds to figures that the arena keeps for its user. The writer must be open.
+func (w *Writer) Tally(sent, copied int64) {
+	w.lane.SentBytes.Put(w.lane.SentBytes.Load() + uint64(sent))
+	w.lane.CopiedBytes.Put(w.lane.CopiedBytes.Load() + uint64(copied))
+}
+
+// Tally adds to figures that the arena keeps for its user. Any goroutine may call it,
+// while the reader is open or one of its units is held.
+func (r *Reader) Tally(copied, uploaded int64) {
+	if copied != 0 {
+		r.lanes[0].cursor.CopiedBytes.Add(uint64(copied))
+	}
+	if uploaded != 0 {
+		r.lanes[0].cursor.UploadedBytes.Add(uint64(uploaded))
+	}
 }
 
 // ReaderStats reads the figures of every place. Any attached process may.
 func (a *Arena) ReaderStats() ([]ReaderStats, error) {
-	if !a.tryRetain() {
+	if !a.useFile() {
 		return nil, errClosed("arena")
 	}
-	defer a.Release()
+	defer a.doneWithFile()
 	stats, _ := a.measureReaders(a.lanes, true)
 	return stats, a.checkHeader()
 }
@@ -119,7 +142,11 @@ func (a *Arena) ReaderStats() ([]ReaderStats, error) {
 func (a *Arena) measureReaders(lanes []format.Lane, countHeld bool) (all []ReaderStats, slowest int) {
 	census, gone := a.takeCensus(), a.holderVerdicts()
 	for i, place := range a.places {
-		all = append(all, ReaderStats{State: census.states[i], Process: int(place.process.Load()), Blocked: time.Duration(place.blocked.Load())})
+		tallies := a.lanes[0].Cursors[i]
+		all = append(all, ReaderStats{
+			State: census.states[i], Process: int(place.process.Load()), Blocked: time.Duration(place.blocked.Load()),
+			CopiedBytes: int64(tallies.CopiedBytes.Load()), UploadedBytes: int64(tallies.UploadedBytes.Load()),
+		})
 	}
 	for i := range lanes {
 		lane, held := &lanes[i], map[uint32]queue.Amount{}

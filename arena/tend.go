@@ -130,7 +130,7 @@ func (a *Arena) tend(clock time.Duration) {
 	}()
 	a.tending.mu.Lock()
 	defer a.tending.mu.Unlock()
-	if a.tending.stopped || a.checkHeader() != nil {
+	if a.tending.stopped || a.detached.Load() || a.checkHeader() != nil {
 		return
 	}
 	for i := range a.lanes {
@@ -141,6 +141,7 @@ func (a *Arena) tend(clock time.Duration) {
 			a.tendVacantLane(&a.lanes[i], tended, clock)
 		}
 	}
+	a.detachIfAlone()
 	a.reportEndedSteps()
 }
 
@@ -188,7 +189,7 @@ func (a *Arena) trimLane(lane *format.Lane) {
 	}
 }
 
-// trimAllLanes is for the last process to leave a named arena.
+// trimAllLanes is for the last process to leave an arena that outlasts its descriptors.
 func (a *Arena) trimAllLanes() {
 	for i := range a.lanes {
 		if lane := &a.lanes[i]; int64(lane.Backed.Load()) > lane.TableBytes() && a.borrowSpace(lane) {

@@ -132,13 +132,22 @@ func (u *Unit) GiveBack(offset, n int64) {
 	home := u.home
 	for i := range u.shape.Separate {
 		if part := &u.shape.Separate[i]; part.Offset >= offset && part.Offset-offset <= n-part.Size && !part.Returned() {
-			if u.exposed.Load() {
-				home.reader.private.reset(part.Extent)
-			}
+			u.scrub(part.Extent, u.exposed.Load())
 			part.Return(home.Lane, home.group)
 		}
 	}
 	wakeWriter(home.Lane, home.group)
+}
+
+// scrub does what an extent needs before it returns, which is seldom anything.
+func (u *Unit) scrub(extent Extent, exposed bool) {
+	r := u.home.reader
+	if exposed {
+		r.private.reset(extent)
+	}
+	if r.arena.detached.Load() {
+		r.arena.discard(extent)
+	}
 }
 
 // heldExtents yields the extents that have not been given back.
@@ -170,10 +179,13 @@ func (u *Unit) Release() {
 			_ = unix.Munmap(whole)
 		}
 	}
-	if u.exposed.Load() {
+	if returned := home.reader.config.Returned; returned != nil {
+		returned(u)
+	}
+	if exposed := u.exposed.Load(); exposed || home.reader.arena.detached.Load() {
 		u.exposed.Store(false)
 		for extent := range u.heldExtents {
-			home.reader.private.reset(extent)
+			u.scrub(extent, exposed)
 		}
 	}
 	for i := range u.shape.Separate {

@@ -98,7 +98,7 @@ func TestHeldViewSurvivesResetAndStallsNothing(t *testing.T) {
 	fails(t, send(w, 1, 0, time.Millisecond), abi.StatusTimeout, "the reader holds 1024 bytes in 1 units")
 	stats := must(a.LaneStats(0))
 	stats.WriterBlocked, stats.ReaderBlocked = min(stats.WriterBlocked, time.Millisecond), 0
-	equal(t, "the figures", stats, LaneStats{Open, 4096, 4096, 1, 1, 1024, 1002, time.Millisecond, 0})
+	equal(t, "the figures", stats, LaneStats{Open, 4096, 4096, 1, 1, 1024, 1002, time.Millisecond, 0, 0, 0})
 	ok(t, r.Close())
 	ok(t, w.Close())
 	ok(t, a.Close())

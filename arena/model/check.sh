@@ -11,11 +11,12 @@ cd "$scratch"
 
 verify() {
   spin -a "$@" "$models/$model.pml" >/dev/null
-  "${CC:-cc}" -w -DSAFETY -DNOREDUCE -DNOFAIR -o pan pan.c
+  "${CC:-cc}" -w "$optimize" -DSAFETY -DNOREDUCE -DNOFAIR -o pan pan.c
   ./pan -n -m100000 -w22 >report
 }
 
 prove() {
+  optimize=-O1
   verify "$@"
   if ! grep -q 'errors: 0$' report || grep -qi 'search not completed\|depth too small' report; then
     cat report
@@ -28,6 +29,7 @@ for model in ${*:-lane steps readers}; do
   prove
   [ "$model" != readers ] || prove -DBROADCAST
   for mutant in $(grep -o 'MUTANT_[A-Z][A-Z_]*' "$models/$model.pml" | sort -u); do
+    optimize=-O0
     verify "-D$mutant"
     found=$(sed -n 's/^pan:1: \(assertion violated\|invalid end state\).*/\1/p' report)
     [ -n "$found" ] || { echo "$mutant was not caught"; exit 1; }

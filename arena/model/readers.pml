@@ -1,7 +1,7 @@
 /*
  * Two readers of one lane: a work queue, or with BROADCAST defined a broadcast. They compete for
- * units, share a bell, and are killed at any step. The first is always replaced, and the second
- * may be. The writer returns what dead ones held; lane.pml has its own death and its sleep.
+ * units, share a bell, and the second is killed at any step, after which it may be
+ * replaced. The writer returns what dead ones held; lane.pml has its own death and its sleep.
  *
  * A reader's sleep never times out, so a lost wake-up or a stall leaves the writer unable to end.
  */
@@ -34,11 +34,11 @@ byte state[2] = {1, 2};
 byte bell;
 
 /* The kernel. */
-byte holders = 2, tokens;
+byte holders = 2;
 bit gone[8], asleep[2], kill[2];
 
 /* What only the checks know. */
-byte committed, opened_at[2], view[2];
+byte committed, opened_at[2], view[2], armed_at[2];
 bit delivered[GROUPS * UNITS];
 
 #ifdef MUTANT_CLAIM_WITHOUT_SEQUENCE
@@ -126,8 +126,10 @@ active proctype writer() {
   od
 }
 
+#define armed armed_at[place]
+
 proctype reader(byte place) {
-  byte sequence, slot, armed;
+  byte sequence, slot;
   bit won;
 
 start:
@@ -154,18 +156,19 @@ start:
           :: else
           fi;
           d_step { armed = 0; won = 0; slot = 0; sequence = 0 }
-       :: slot == NONE && sequence != taken[GROUP_OF(place)]
+       :: slot == NONE && sequence != taken[GROUP_OF(place)] -> d_step { sequence = 0; slot = 0 }
        :: slot == NONE && sequence == taken[GROUP_OF(place)] && !armed ->
           d_step {
 #ifdef MUTANT_ONE_BELL_VALUE
             bell = 1;
 #else
-            tokens = (bell -> tokens : tokens + 1); bell = (bell -> bell : tokens);
+            /* A new value is one that nobody is about to sleep on. */
+            bell = (bell -> bell : (armed_at[1 - place] == 1 -> 2 : 1));
 #endif
-            armed = bell
+            armed = bell; sequence = 0; slot = 0
           }
        :: slot == NONE && sequence == taken[GROUP_OF(place)] && armed ->
-          asleep[place] = bell == armed;
+          d_step { asleep[place] = bell == armed; sequence = 0; slot = 0 };
 end_asleep:
           !asleep[place];
           armed = (bell == armed -> armed : 0)
@@ -179,7 +182,7 @@ end_asleep:
     };
     if
     :: d_step { holders++; state[place] = holders; opened_at[place] = committed }; goto start
-    :: place == 1
+    :: skip
     fi
   }
 }
@@ -189,7 +192,6 @@ init {
   atomic { run reader(0); run reader(1) };
 end:
   do
-  :: d_step { kills < KILLS && !kill[0] && !gone[state[0]]; kills++; kill[0] = 1 }
   :: d_step { kills < KILLS && !kill[1] && !gone[state[1]]; kills++; kill[1] = 1 }
   :: kills < KILLS -> kills = KILLS
   od

@@ -97,5 +97,5 @@ static void fork_under_a_view(const arrowdev_arena_options* options, int64_t siz
 TEST(a_view_never_changes_under_a_forked_child) {
   fork_under_a_view(ARENA_OPTIONS(.capacity = MIB), MIB, 0);
   fork_under_a_view(ARENA_OPTIONS(), MIB, 0);
-  fork_under_a_view(ARENA_OPTIONS(), 65 * MIB, 1);
+  fork_under_a_view(ARENA_OPTIONS(), 17 * MIB, 1);
 }

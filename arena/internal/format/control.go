@@ -58,7 +58,9 @@ type Header struct {
 	// Pressure rises when a writer is refused memory, to ask the other lanes for
 	// what they are not using.
 	Pressure Word
-	_        [72]byte
+	// Created is in nanoseconds since 1970.
+	Created Word
+	_       [64]byte
 
 	// A bell is not zero while someone sleeps on it, or is about to.
 	ReaderBell atomic.Uint32
@@ -130,7 +132,9 @@ type Control struct {
 	// Starved keeps changing while the writer waits for space, and is zero
 	// once it has some.
 	Starved Word
-	_       [80]byte
+	// These are whatever the lane's writers have tallied.
+	SentBytes, CopiedBytes Word
+	_                      [64]byte
 
 	// Cursor is that of the first place.
 	Cursor
@@ -166,7 +170,9 @@ type Cursor struct {
 	Units Word
 	// Orphans counts the units that were returned for the place's dead readers.
 	Orphans Word
-	_       [80]byte
+	// The first lane has whatever the place's readers have tallied.
+	CopiedBytes, UploadedBytes Word
+	_                          [64]byte
 }
 
 // Message is what a failed writer had to say. A later writer may replace it

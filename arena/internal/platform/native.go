@@ -115,3 +115,16 @@ func Forget(fd int, offset int64, memory []byte) {
 		remapPrivate(fd, offset, memory)
 	}
 }
+
+// HoldLocks returns a mapping that keeps the locks of fd's open file description after fd
+// is closed. A forked child does not inherit it.
+func HoldLocks(fd int) ([]byte, error) {
+	memory, err := mapWithHoles(fd, 0, int64(os.Getpagesize()), 0, unix.MAP_SHARED, unix.PROT_NONE)
+	if err == nil {
+		_ = unix.Madvise(memory, unix.MADV_DONTFORK)
+	}
+	return memory, err
+}
+
+// Discard is Punch for whole pages of a shared mapping, and needs no descriptor.
+func Discard(memory []byte) { _ = unix.Madvise(memory, unix.MADV_REMOVE) }

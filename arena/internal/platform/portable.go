@@ -58,3 +58,9 @@ func (PageMap) Written([]byte) bool { return true }
 
 // Forget drops what was written to pages of a private mapping, which lie at an offset in fd.
 func Forget(fd int, offset int64, memory []byte) { remapPrivate(fd, offset, memory) }
+
+// HoldLocks has no portable form.
+func HoldLocks(int) ([]byte, error) { return nil, errors.ErrUnsupported }
+
+// Discard has no portable form.
+func Discard([]byte) {}
