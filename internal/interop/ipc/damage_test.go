@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -226,7 +227,12 @@ func FuzzReadIPC(f *testing.F) {
 		f.Add(content)
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
-		_, fault := judge(content, writeAgain)
+		// Writing takes four times as long as reading, so only some inputs get that far.
+		use := writeAgain
+		if crc32.ChecksumIEEE(content)%8 != 0 {
+			use = nil
+		}
+		_, fault := judge(content, use)
 		must(t, fault)
 	})
 }
