@@ -20,7 +20,11 @@ build/bench-host: bench/host.c $(LIBRARY)
 build/bench-arrowgo: bench/arrowgo/main.go go.mod
 	$(GO) build -o $@ ./bench/arrowgo
 
-bench: $(BENCH_PROGRAMS) build/bench-gpu $(VENV_READY) python-module
+build/cargo/release/bench-iceoryx2: bench/iceoryx2/Cargo.toml bench/iceoryx2/src/main.rs
+	cargo build --quiet --release --manifest-path $< --target-dir build/cargo
+
+bench: $(BENCH_PROGRAMS) build/bench-gpu $(VENV_READY) python-module \
+		$(if $(shell command -v cargo),build/cargo/release/bench-iceoryx2)
 	PYTHONPATH=$(CURDIR)/python ARROWDEV_LIBRARY=$(abspath $(LIBRARY)) \
 	  $(VENV_PYTHON) bench/run.py $(BENCH_FLAGS)
 

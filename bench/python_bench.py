@@ -30,10 +30,12 @@ KIB, MIB = 1 << 10, 1 << 20
 SLOTS = {4 * KIB: 32, 64 * KIB: 16, MIB: 6, 32 * MIB: 6}
 WORKS = {
     "Channel, dict with NumPy array": ("our channel", "SPDL pool"),
+    "Channel with no capacity": ("our growing channel", "our channel"),
     "Inside SPDL, pool": ("our pool", "SPDL pool"),
     "Inside SPDL, ring": ("our ring", "SPDL ring"),
     "Python, raw buffers": ("our buffers", "iceoryx2", "DataLoader", "multiprocessing.Queue"),
 }
+SHOWN = {"our channel": "with a capacity"}
 Figures = dict[str, Any]
 
 
@@ -139,9 +141,9 @@ def main() -> None:
                 print(f"Python, {size} bytes, round {number} of {options.rounds}", file=sys.stderr)
             for name in names if number % 2 else reversed(names):
                 rounds = hosts[name].submit(measure_afresh, name, size, options.seconds).result()
-                shown = "arrowdev" if name.startswith("our ") else name
                 for work, figures in itertools.product(works, rounds):
                     if name in WORKS[work]:
+                        shown = "arrowdev" if name == WORKS[work][0] else SHOWN.get(name, name)
                         labels = {"work": work, "size": size, "transport": shown}
                         print(json.dumps(labels | figures), flush=True)
 

@@ -1,6 +1,7 @@
 """Each transport of the Python benchmark: one worker that sends one payload again and again.
 
-All get room for the same number of items, and all copy the payload afresh for each item.
+All get room for the same number of items, except the channel that grows, and all copy the payload
+afresh for each item.
 """
 
 import ctypes
@@ -50,7 +51,7 @@ def buffers(payload: Any) -> Iterator[memoryview]:
 
 @contextmanager
 def channel(
-    items: Callable[[Any], Iterator[Any]], payload: Any, slots: int
+    items: Callable[[Any], Iterator[Any]], payload: Any, slots: int, grows: bool = False
 ) -> Iterator[Iterator[Any]]:
     import arrowdev
 
@@ -59,7 +60,7 @@ def channel(
             for item in items(payload):
                 ch.send(item)
 
-    ch = arrowdev.Channel(slots * (payload.nbytes + SPARE))
+    ch = arrowdev.Channel(None if grows else slots * (payload.nbytes + SPARE))
     with worker(send), ch:
         yield iter(ch)
 
@@ -108,24 +109,28 @@ def data_loader(payload: Any, slots: int) -> Iterator[Iterator[Any]]:
     )
 
 
+def iceoryx_service(name: str, slots: int, subscribers: int) -> Any:
+    import iceoryx2 as iox
+
+    iox.set_log_level(iox.LogLevel.Error)
+    node = iox.NodeBuilder.new().create(iox.ServiceType.Ipc)
+    builder = node.service_builder(iox.ServiceName.new(name))
+    builder = builder.publish_subscribe(iox.Slice[ctypes.c_uint8])
+    builder = builder.payload_alignment(iox.Alignment.new(64))
+    builder = builder.max_publishers(1).max_subscribers(subscribers).history_size(0)
+    builder = builder.subscriber_max_buffer_size(slots - 3).subscriber_max_borrowed_samples(2)
+    return builder.enable_safe_overflow(False).open_or_create()
+
+
 @contextmanager
 def iceoryx(payload: Any, slots: int) -> Iterator[Iterator[Any]]:
     """Lossless publish-subscribe of a byte slice. The subscriber polls, which is its quickest."""
     import iceoryx2 as iox
 
-    iox.set_log_level(iox.LogLevel.Error)
     name, size, address = f"arrowdev-bench-{os.getpid()}", payload.nbytes, payload.ctypes.data
     subscribed, done = FORK.Event(), FORK.Event()
 
-    def service() -> Any:
-        node = iox.NodeBuilder.new().create(iox.ServiceType.Ipc)
-        builder = node.service_builder(iox.ServiceName.new(name))
-        builder = builder.publish_subscribe(iox.Slice[ctypes.c_uint8]).payload_alignment(
-            iox.Alignment.new(64)
-        )
-        builder = builder.max_publishers(1).max_subscribers(1).history_size(0)
-        builder = builder.subscriber_max_buffer_size(slots - 3).subscriber_max_borrowed_samples(2)
-        return builder.enable_safe_overflow(False).open_or_create()
+    service = partial(iceoryx_service, name, slots, 1)
 
     def send() -> None:
         subscribed.wait()
@@ -157,6 +162,7 @@ def itself(item: Any) -> Any:
 
 TRANSPORTS = {
     "our channel": Transport(partial(channel, dicts), in_dict),
+    "our growing channel": Transport(partial(channel, dicts, grows=True), in_dict),
     "our pool": Transport(partial(spdl, True, False), in_dict, "spdl.pipeline"),
     "SPDL pool": Transport(partial(spdl, False, False), in_dict, "spdl.pipeline"),
     "our ring": Transport(partial(spdl, True, True), in_dict, "spdl.pipeline"),

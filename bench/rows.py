@@ -47,9 +47,7 @@ class Case:
 
     @property
     def counts_bytes(self) -> bool:
-        return (
-            self.size > 0 and not self.work.startswith("Growth") and not self.work.count("columns")
-        )
+        return self.size > 0 and not any(map(self.work.count, ("Growth", "columns", "workers")))
 
     @property
     def label(self) -> str:

@@ -18,7 +18,7 @@ BENCH = Path(__file__).parent
 BUILD = BENCH.parent / "build"
 KIB, MIB = 1 << 10, 1 << 20
 BOTH = ("takes", "reads")
-PEER_PACKAGES = ("spdl-core", "iceoryx2", "torch", "pyarrow", "nanoarrow", "numpy")
+PEER_PACKAGES = ("spdl-core", "iceoryx2", "torch", "pyarrow", "nanoarrow", "numpy", "pyzmq")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ def pyarrow(way: str) -> list[str]:
     return [sys.executable, str(BENCH / "pyarrow_ipc.py"), way, "{size}", "{receiver}", "{seconds}"]
 
 
+def group(name: str) -> list[str]:
+    return [sys.executable, str(BENCH / "python_groups.py"), name, "{size}", "{seconds}"]
+
+
 def ipc_growth(what: str, work: str, size: int, *peers: str) -> Work:
     script = [sys.executable, str(BENCH / "ipc_growth.py")]
     commands = {name: [*script, name, work, "{size}", "{seconds}"] for name in (OURS, *peers)}
@@ -50,7 +54,15 @@ def ipc_growth(what: str, work: str, size: int, *peers: str) -> Work:
 
 
 ARROW_GO = [str(BUILD / "bench-arrowgo"), "{size}", "{seconds}"]
+# It is built only where Rust is installed.
+ICEORYX = BUILD / "cargo" / "release" / "bench-iceoryx2"
 WORKS = (
+    Work(
+        "C, one way",
+        (64,),
+        {OURS: native("arena_one_way")}
+        | ({"iceoryx2 from Rust": [str(ICEORYX), "{seconds}"]} if ICEORYX.exists() else {}),
+    ),
     Work(
         "C, write_binary",
         (MIB, 32 * MIB),
@@ -107,6 +119,33 @@ WORKS = (
     Work("Host, 100 ms of an idle wait", (0,), {OURS: host("idle")}),
 )
 
+GROUP_WORKS = (
+    Work(
+        "Python, a request and a reply with each of several workers",
+        (1, 4, 8),
+        {OURS: group("our_requests"), "multiprocessing.Pipe": group("pipe_requests")},
+    ),
+    Work(
+        "Python, broadcast to 2 readers",
+        (4 * KIB, MIB),
+        {
+            OURS: group("our_broadcast"),
+            "iceoryx2": group("iceoryx_broadcast"),
+            "ZeroMQ": group("zeromq_broadcast"),
+        },
+    ),
+    Work(
+        "Python, work queue of arrays to 2 readers",
+        (64 * KIB,),
+        {OURS: group("our_queue"), "multiprocessing.Queue": group("standard_queue")},
+    ),
+    Work(
+        "Python, the writer's CPU time in a broadcast to 4 readers",
+        (16 * MIB,),
+        {OURS: group("cpu_for_four"), "one reader": group("cpu_for_one")},
+    ),
+)
+
 
 def output_of(command: list[str]) -> str:
     return subprocess.run(
@@ -145,7 +184,9 @@ def main() -> None:
     parser.add_argument(
         "--parts", nargs="+", choices=("c", "python", "gpu"), default=("c", "python", "gpu")
     )
-    parser.add_argument("--only", default="", help="a pattern that picks among the C works")
+    parser.add_argument(
+        "--only", default="", help="a pattern that picks among the C and Python works"
+    )
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--seconds", type=float, default=0.15, help="of each measurement")
     parser.add_argument(
@@ -155,20 +196,14 @@ def main() -> None:
 
     samples: list[Sample] = []
     rounds = ["--rounds", str(options.rounds)]
-    if "c" in options.parts:
-        for work in WORKS:
+    seconds = ["--seconds", str(options.seconds)]
+    for part, works in (("c", WORKS), ("python", GROUP_WORKS)):
+        for work in works if part in options.parts else ():
             if re.search(options.only, work.name):
                 samples += measure(work, options.rounds, options.seconds)
     if "python" in options.parts:
-        samples += samples_from(
-            [
-                sys.executable,
-                str(BENCH / "python_bench.py"),
-                *rounds,
-                "--seconds",
-                str(options.seconds),
-            ]
-        )
+        script = [sys.executable, str(BENCH / "python_bench.py"), "--only", options.only]
+        samples += samples_from([*script, *rounds, *seconds])
     if "gpu" in options.parts:
         samples += samples_from([str(BUILD / "bench-gpu"), *rounds])
         samples += samples_from([sys.executable, str(BENCH / "gpu/gpu.py"), *rounds])

@@ -34,12 +34,13 @@ void measure(const work* w, void (*step)(const work*));
 // The same for a step that times itself. It prints the median and the 99th percentile, plus extra.
 void measure_latency(const work* w, double (*step)(const work*), double extra_seconds);
 
-// Creates an arena and its reader, and returns its token.
+// Creates an arena and, unless reader is NULL, its reader, and returns its token.
 const char* open_arena(int64_t capacity, int lanes, int max_units, arrowdev_reader* reader);
 arrowdev_writer open_writer(const char* token);
 
 void arena_write(const work* w);
 void memcpy_write(const work* w);
+void arena_one_way(const work* w);
 void arena_handover(const work* w);
 void word_handover(const work* w);
 void arena_batch(const work* w);

@@ -12,7 +12,7 @@ static const struct {
     {"arena_batch", arena_batch},       {"import_export", import_export},
     {"layout_check", layout_check},     {"nanoarrow_check", nanoarrow_check},
     {"held_units", held_units},         {"many_writers", many_writers},
-    {"memcpy_columns", memcpy_columns},
+    {"memcpy_columns", memcpy_columns}, {"arena_one_way", arena_one_way},
 };
 
 int main(int argc, char** argv) {

@@ -17,7 +17,7 @@ const char* open_arena(int64_t capacity, int lanes, int max_units, arrowdev_read
   options.max_units = max_units;
   arrowdev_arena arena;
   MUST(arrowdev_arena_create(&options, &arena, &error));
-  MUST(arrowdev_reader_open(arena, NULL, opened, &error));
+  if (opened != NULL) MUST(arrowdev_reader_open(arena, NULL, opened, &error));
   ARROWDEV_INIT(&info);
   MUST(arrowdev_arena_describe(arena, &info, &error));
   return info.token;
@@ -103,6 +103,40 @@ void memcpy_write(const work* w) {
   measure(w, w->reads ? read_slot : copy_once);
 }
 
+// ---- One way ----
+// Two processes pass one unit to and fro, so that each step is half of a round trip.
+
+static arrowdev_writer own_writer;
+static char reply_token[sizeof((arrowdev_arena_info*)0)->token];
+
+static void send_unit(const work* w) {
+  MUST(arrowdev_writer_send(own_writer, &(arrowdev_part){source, w->size, {0}}, 1, 0, -1, &error));
+}
+
+static void echo_units(const work* w, const char* token) {
+  arrowdev_arena arena;
+  MUST(arrowdev_arena_attach(token, 0, &arena, &error));
+  MUST(arrowdev_reader_open(arena, NULL, &reader, &error));
+  for (own_writer = open_writer(reply_token);; send_unit(w)) take_unit(w);
+}
+
+static void send_or_take(const work* w) {
+  static bool sent;
+  ((sent = !sent) ? send_unit : take_unit)(w);
+}
+
+void arena_one_way(const work* w) {
+  source = random_bytes(w->size);
+  strcpy(reply_token, open_arena(SLOTS * w->size, 1, 0, &reader));
+  const char* token = open_arena(SLOTS * w->size, 1, 0, NULL);
+  own_writer = open_writer(token);
+  start_peer(echo_units, w, token);
+  // The peer has started once it has replied.
+  send_unit(w);
+  take_unit(w);
+  measure(w, send_or_take);
+}
+
 // ---- Handing over ----
 // The writer sends one unit at a time, and its clock starts before begin_unit. The time travels as
 // the unit's tag, as it does in the shared word's own cache line.
@@ -172,8 +206,6 @@ void word_handover(const work* w) {
 // ---- Growth ----
 
 enum { SMALL_UNIT = 4096 };
-
-static arrowdev_writer own_writer;
 
 // Holds size units, and returns every other one first, which splits the free space the most.
 static void hold_and_return(const work* w) {

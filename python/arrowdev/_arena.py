@@ -188,6 +188,9 @@ class Arena:
     def lanes(self) -> list[dict[str, Any]]:
         return self._figures(c.arena_describe_lane, _abi.LaneInfo, self.info.lanes)
 
+    def readers(self) -> list[dict[str, Any]]:
+        return self._figures(c.arena_describe_reader, _abi.ReaderInfo, self.info.readers)
+
     def _figures(self, describe: Any, kind: Any, count: int) -> list[dict[str, Any]]:
         found = []
         for index in range(count):

@@ -82,16 +82,22 @@ class Channel:
         ordered: bool = False,
         name: "str | os.PathLike[str] | None" = None,
         *,
+        limit: float | str | None = None,
+        readers: int = 1,
+        broadcast: bool = False,
         keep_types: bool = False,
         allow_pickle: bool | None = None,
         attach_timeout: float | None = None,
     ) -> None:
-        if writers <= 0:
-            raise ValueError(f"writers must be positive: {writers}")
+        if writers <= 0 or readers <= 0:
+            raise ValueError(f"writers and readers must be positive: {writers}, {readers}")
         arena = Arena.create(
             name,
-            capacity=64 << 20 if capacity is None else byte_count(capacity, "capacity"),
+            capacity=0 if capacity is None else byte_count(capacity, "capacity"),
+            limit=0 if limit is None else byte_count(limit, "limit"),
             lanes=int32(writers, "writers"),
+            readers=int32(readers, "readers"),
+            broadcast=bool(broadcast),
         )
         pickles = name is None if allow_pickle is None else bool(allow_pickle)
         named = None if name is None else os.fspath(name)
@@ -142,6 +148,16 @@ class Channel:
     @property
     def writers(self) -> int:
         return int(self._arena.info.lanes)
+
+    @property
+    def readers(self) -> int:
+        return int(self._arena.info.readers)
+
+    @property
+    def memory(self) -> int:
+        """The bytes of shared memory that the channel takes now."""
+        self._require_open()
+        return int(self._arena.describe().memory_bytes)
 
     @property
     def name(self) -> str | None:
@@ -208,11 +224,12 @@ class Channel:
                 chosen = sized(_abi.ReaderOptions, flags=self._settings.ordered * _abi.ROTATE)
                 if (patience := self._settings.attach_timeout) is not None:
                     chosen.attach_timeout_ns = max(0, nanoseconds(patience) or 1)
+                _native.warn_of_notices()
                 _exit.finish_abandoned_lanes()
                 self._reader = create(
                     "reader", c.reader_open, self._arena.handle, ctypes.byref(chosen)
                 )
-                self._arena.sole_reader_here = True
+                self._arena.sole_reader_here = self.readers == 1
                 self._note_use()
             return self._reader
 
@@ -375,7 +392,16 @@ class Channel:
         With several readers, "slowest_reader" is the one that most holds the writers back, if any.
         """
         self._require_open()
-        return self._arena.lanes()
+        if self.readers == 1:
+            return self._arena.lanes()
+        slowest = (place for place, reader in enumerate(self.reader_stats()) if reader["slowest"])
+        named = {"slowest_reader": next(slowest, None)}
+        return [lane | named for lane in self._arena.lanes()]
+
+    def reader_stats(self) -> list[dict[str, Any]]:
+        """Gives each reader's state, process, and units taken, unread, held and lost."""
+        self._require_open()
+        return self._arena.readers()
 
     def close(self) -> None:
         """Detaches this process, and in the creator ends the channel. Items stay valid.

@@ -222,7 +222,31 @@ FUNCTION(receive) {
   return item;
 }
 
+static void warn(void* Py_UNUSED(context), int32_t notice, int32_t Py_UNUSED(reason),
+                 int32_t Py_UNUSED(device_type), int64_t Py_UNUSED(device_id),
+                 const char* message) {
+  bool wanted = notice == ARROWDEV_NOTICE_UNCLAIMED_LANE || notice == ARROWDEV_NOTICE_UNREAD_UNITS;
+  if (!wanted || !Py_IsInitialized()) return;
+  PyGILState_STATE state = PyGILState_Ensure();
+  // The call that this interrupts may have taken an item, so it cannot be made to fail.
+  if (PyErr_WarnEx(PyExc_RuntimeWarning, message, 1) < 0) PyErr_WriteUnraisable(NULL);
+  PyGILState_Release(state);
+}
+
+FUNCTION(warn_of_notices) {
+  static unsigned subscribed_in = -1;
+  (void)arguments;
+  if (!count_is(count, 0)) return NULL;
+  if (__atomic_exchange_n(&subscribed_in, generation, __ATOMIC_RELAXED) == generation) return NONE;
+  arrowdev_subscription subscription;
+  arrowdev_error error;
+  if (library.subscription_open(warn, NULL, NULL, &subscription, &error)) {
+    return raise_error(&error, NULL);
+  }
+  return NONE;
+}
+
 bool add_receive(PyObject* module) {
-  static PyMethodDef functions[] = {ENTRY(receive), {0}};
+  static PyMethodDef functions[] = {ENTRY(receive), ENTRY(warn_of_notices), {0}};
   return PyModule_AddFunctions(module, functions) == 0;
 }

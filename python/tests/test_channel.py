@@ -61,6 +61,12 @@ def test_a_size_may_be_a_float_or_text(size, expected):
         assert channel.capacity == expected
 
 
+@pytest.mark.parametrize("size", ["", "many", "1 parsec", "-1", float("nan"), float("inf"), 0.1])
+def test_what_is_no_size_is_named(size):
+    with pytest.raises(ValueError, match="limit"):
+        arrowdev.Channel(limit=size)
+
+
 def test_the_end_comes_after_every_writer_has_finished():
     with arrowdev.Channel(MIB, writers=2) as channel:
         with channel.writer(1) as writer:

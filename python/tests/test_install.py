@@ -95,7 +95,7 @@ def test_an_example_runs(name):
     assert result.stdout
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python-api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python-api.md", "docs/python-objects.md"])
 def test_the_manuals_snippets_run(page, tmp_path):
     snippets = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
     assert snippets

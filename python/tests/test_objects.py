@@ -248,7 +248,7 @@ def test_any_structure_arrives_as_pickle_gives_it(device, keep_types):
 
 def test_a_large_image_arrives_as_an_image():
     image = need("PIL.Image").new("RGB", (4000, 3000), (1, 2, 3))
-    got = passed(image, 128 * MIB)
+    got = passed(image, None)
     assert (type(got), got.size, got.getpixel((3999, 2999))) == (type(image), image.size, (1, 2, 3))
 
 

@@ -2,9 +2,11 @@
 
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -206,6 +208,33 @@ def test_a_worker_that_raises_before_its_first_send_is_reported(method):
         with pytest.raises(arrowdev.WriterError):
             channel.recv(timeout=0)
         assert bystander.stats()[0]["state"] == "unclaimed"
+
+
+def test_items_that_come_after_the_end_are_counted_in_a_warning():
+    channel = arrowdev.Channel()
+    with worker(count, channel, 0, 1):
+        assert drained(channel) == [0]
+    with worker(count, channel, 1, 11):
+        pass
+    with pytest.warns(RuntimeWarning, match=r"\b10\b"):
+        channel.close()
+
+
+def test_leaving_early_is_no_cause_for_a_warning():
+    with warnings.catch_warnings(record=True) as caught, arrowdev.Channel() as channel:
+        warnings.simplefilter("always")
+        count(channel, 0, 3)
+        channel.recv()
+    assert caught == []
+
+
+@pytest.mark.slow
+def test_a_lane_that_nobody_claims_is_named_in_one_warning():
+    with arrowdev.Channel(writers=2) as channel, pytest.warns(RuntimeWarning) as caught:
+        channel.writer(0).close()
+        with pytest.raises(TimeoutError):
+            channel.recv(timeout=33)
+    assert [bool(re.search(r"(lane|writer) 1\b", str(w.message))) for w in caught] == [True]
 
 
 def pong(channel):
