@@ -336,7 +336,18 @@ class Channel:
         return whole.__arrow_c_stream__(requested_schema)
 
     def __iter__(self) -> Iterator[Any]:
-        return self.to("cpu")
+        self._read()
+        return self._items()
+
+    def _items(self) -> Iterator[Any]:
+        """The same as to("cpu"), with one call less for each item."""
+        with suppress(Ended):
+            while True:
+                reader = self._reader or self._read()
+                try:
+                    yield _native.receive(reader, 0, 0, 0, None, self._assemble)
+                except (Deadlock, ShutDown, ValueError) as error:
+                    yield self._recover(error, self._attempt(reader, 0), None, 0.0)
 
     def to(
         self,

@@ -34,11 +34,14 @@ class Handle:
     def disown(self) -> None: ...
 
 @final
+class Lock: ...
+
+@final
 class Turn:
     """Holds a writer's lock, and aborts the unit that begin opened unless it was sent."""
 
     def __init__(
-        self, writer: Handle, lock: Any, timeout: float | None, begin: Callable[[], Any] | None, /
+        self, writer: Handle, lock: Lock, timeout: float | None, begin: Callable[[], Any] | None, /
     ) -> None: ...
     def __enter__(self) -> Any: ...
     def __exit__(self, *_: object) -> None: ...
@@ -69,7 +72,7 @@ def is_part(obj: object, /) -> bool:
 
 def unless_plain(persistent_id: Callable[[Any], Any], /) -> Callable[[Any], Any]: ...
 def send(
-    writer: Handle, lock: Any, obj: Any, timeout: float | None, take_apart: Callable[..., Any], /
+    writer: Handle, lock: Lock, obj: Any, timeout: float | None, take_apart: Callable[..., Any], /
 ) -> None: ...
 def receive(
     reader: Handle,

@@ -27,7 +27,7 @@ DTYPES = {
 
 
 class Tensor:
-    """An n-dimensional array on a device. Hand it to torch, cupy or jax with from"""
+    """An n-dimensional array on a device. Hand it to torch, cupy or jax with from_dlpack."""
 
     def __init__(
         self,

@@ -3,7 +3,6 @@
 import ctypes
 import math
 import sys
-import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any
@@ -37,7 +36,7 @@ class Writer:
         self.closed = False
         self._take_apart = rules.take_apart
         # Keeps other threads out of a stream, or of a unit that is built in place.
-        self._turn = threading.RLock()
+        self._turn = _native.Lock()
         # A cancellation has ended the epoch already, so a finish straight after it has no work.
         self._cancelled = False
         # An exception that is being handled, and that close() need not report.
@@ -126,7 +125,7 @@ class Writer:
 
     def finish(self) -> None:
         """Ends this writer's epoch. Later sends belong to the next."""
-        with self._turn:
+        with _native.Turn(self._handle, self._turn, None, None):
             cancelled = self._cancelled
             self._require_open()
             if not cancelled:

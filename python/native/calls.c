@@ -79,19 +79,10 @@ bool start_deadline(PyObject* timeout, Deadline* deadline) {
   return true;
 }
 
-static int64_t left_ns(const Deadline* deadline) {
-  if (deadline->timeout_ns <= 0) return deadline->timeout_ns;
-  int64_t left = deadline->end_ns - now_ns();
-  return left < 0 ? 0 : left;
-}
-
-double seconds_left(const Deadline* deadline) {
-  return deadline->timeout_ns < 0 ? -1 : left_ns(deadline) / 1e9;
-}
-
 static int64_t next_slice_ns(const Deadline* deadline) {
-  int64_t left = left_ns(deadline);
-  return left < 0 || left > SLICE_NS ? SLICE_NS : left;
+  if (deadline->timeout_ns <= 0) return deadline->timeout_ns == 0 ? 0 : SLICE_NS;
+  int64_t left_ns = deadline->end_ns - now_ns();
+  return left_ns < 0 ? 0 : left_ns < SLICE_NS ? left_ns : SLICE_NS;
 }
 
 bool call_waiting(Attempt attempt, void* context, const Deadline* deadline) {

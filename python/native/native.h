@@ -50,9 +50,6 @@ typedef struct {
 // Takes None or seconds.
 bool start_deadline(PyObject* timeout, Deadline* deadline);
 
-// Gives -1 for a wait with no end.
-double seconds_left(const Deadline* deadline);
-
 // Raises the exception for a call that failed, and returns NULL. deadline may be NULL.
 PyObject* raise_error(const arrowdev_error* error, const Deadline* deadline);
 
@@ -100,6 +97,11 @@ PyObject* new_memory(PyObject* owner, int64_t part, const void* address, int64_t
 PyObject* new_memoryview(PyObject* owner, int64_t part, const void* address, int64_t size);
 bool get_contiguous(PyObject* data, Py_buffer* buffer);
 
+// ---- turns.c ----
+
+bool take_turn(PyObject* lock, const Deadline* deadline);
+void end_turn(PyObject* lock);
+
 // ---- Messages ----
 
 // A part's hint: the kind of object in its low byte, and flags. Named channels store these.
@@ -137,6 +139,7 @@ bool add_files(PyObject* module);
 bool add_owners(PyObject* module);
 bool add_receive(PyObject* module);
 bool add_send(PyObject* module);
+bool add_turns(PyObject* module);
 bool add_units(PyObject* module);
 
 #endif

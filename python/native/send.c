@@ -1,8 +1,8 @@
-// Sending: the objects that are parts as they stand, and a thread's turn at a writer.
+// Sending: the objects that are parts as they stand.
 
 #include "native.h"
 
-static PyObject *name_acquire, *name_release, *name_dtype, *name_metadata;
+static PyObject *name_dtype, *name_metadata;
 
 // What keeps a part's pointers valid.
 typedef struct {
@@ -217,26 +217,6 @@ static bool add_prepared(Outgoing* out, PyObject* prepared) {
   return true;
 }
 
-static bool take_turn(PyObject* lock, const Deadline* deadline) {
-  PyObject* taken = PyObject_CallMethodObjArgs(lock, name_acquire, Py_False, NULL);
-  if (taken == Py_False) {
-    Py_DECREF(taken);
-    taken = PyObject_CallMethod(lock, "acquire", "Od", Py_True, seconds_left(deadline));
-  }
-  if (taken == Py_False) {
-    PyErr_SetString(PyExc_TimeoutError, "another thread kept the writer busy until the timeout");
-  }
-  Py_XDECREF(taken);
-  return taken == Py_True;
-}
-
-static void end_turn(PyObject* lock) {
-  PyObject *type, *value, *traceback;
-  PyErr_Fetch(&type, &value, &traceback);
-  Py_XDECREF(PyObject_CallMethodObjArgs(lock, name_release, NULL));
-  PyErr_Restore(type, value, traceback);
-}
-
 static int32_t attempt_send(void* context, int64_t timeout_ns, arrowdev_error* error) {
   Outgoing* out = context;
   return library.writer_send_message((arrowdev_writer){out->writer}, &out->message, timeout_ns,
@@ -303,93 +283,9 @@ FUNCTION(unless_plain) {
   return count_is(count, 1) ? PyCFunction_NewEx(&definition, arguments[0], NULL) : NULL;
 }
 
-// A with block that has a writer to itself. It is C, so that Ctrl-C cannot come between taking the
-// lock and entering the block, or between leaving it and releasing the lock.
-typedef struct {
-  PyObject_HEAD
-  // The writer's handle, its lock, the timeout, and what opens a unit and gives its draft, or None.
-  PyObject* arguments;
-  PyObject* draft;
-  bool held;
-} Turn;
-
-enum { TURN_WRITER, TURN_LOCK, TURN_TIMEOUT, TURN_BEGIN, TURN_ARGUMENTS };
-
-static PyObject* turn_new(PyTypeObject* type, PyObject* arguments, PyObject* Py_UNUSED(keywords)) {
-  uint64_t writer;
-  if (!count_is(PyTuple_Size(arguments), TURN_ARGUMENTS) ||
-      !to_id(PyTuple_GetItem(arguments, TURN_WRITER), &writer)) {
-    return NULL;
-  }
-  Turn* turn = (Turn*)PyType_GenericAlloc(type, 0);
-  if (turn != NULL) turn->arguments = Py_NewRef(arguments);
-  return (PyObject*)turn;
-}
-
-static void leave(Turn* turn) {
-  if (!turn->held) return;
-  turn->held = false;
-  PyObject *type, *value, *traceback;
-  PyErr_Fetch(&type, &value, &traceback);
-  if (turn->draft != NULL) PyObject_SetAttrString(turn->draft, "_open", Py_False);
-  Py_CLEAR(turn->draft);
-  Handle* writer = (Handle*)PyTuple_GetItem(turn->arguments, TURN_WRITER);
-  if (PyTuple_GetItem(turn->arguments, TURN_BEGIN) != Py_None) {
-    // This fails, and does no harm, if the draft was sent.
-    library.writer_abort_unit((arrowdev_writer){writer->id}, NULL);
-  }
-  end_turn(PyTuple_GetItem(turn->arguments, TURN_LOCK));
-  PyErr_Restore(type, value, traceback);
-}
-
-static PyObject* turn_enter(PyObject* self, PyObject* Py_UNUSED(unused)) {
-  Turn* turn = (Turn*)self;
-  if (turn->held) return PyErr_Format(PyExc_ValueError, "this block is open already");
-  Deadline deadline;
-  if (!start_deadline(PyTuple_GetItem(turn->arguments, TURN_TIMEOUT), &deadline) ||
-      !take_turn(PyTuple_GetItem(turn->arguments, TURN_LOCK), &deadline)) {
-    return NULL;
-  }
-  turn->held = true;
-  PyObject* begin = PyTuple_GetItem(turn->arguments, TURN_BEGIN);
-  if (begin == Py_None) return NONE;
-  turn->draft = PyObject_CallNoArgs(begin);
-  if (turn->draft == NULL) leave(turn);
-  return Py_XNewRef(turn->draft);
-}
-
-static PyObject* turn_exit(PyObject* self, PyObject* Py_UNUSED(arguments)) {
-  leave((Turn*)self);
-  return NONE;
-}
-
-static void turn_dealloc(PyObject* self) {
-  leave((Turn*)self);
-  Py_DECREF(((Turn*)self)->arguments);
-  free_object(self);
-}
-
-static PyType_Spec turn_spec = {
-    "arrowdev._native.Turn",
-    sizeof(Turn),
-    0,
-    Py_TPFLAGS_DEFAULT,
-    (PyType_Slot[]){
-        {Py_tp_new, turn_new},
-        {Py_tp_dealloc, turn_dealloc},
-        {Py_tp_methods, (PyMethodDef[]){{"__enter__", turn_enter, METH_NOARGS, NULL},
-                                        {"__exit__", turn_exit, METH_VARARGS, NULL},
-                                        {0}}},
-        {0},
-    },
-};
-
 bool add_send(PyObject* module) {
   static PyMethodDef functions[] = {ENTRY(send), ENTRY(is_part), ENTRY(unless_plain), {0}};
-  static PyTypeObject* turn_type;
-  return (name_acquire = PyUnicode_InternFromString("acquire")) &&
-         (name_release = PyUnicode_InternFromString("release")) &&
-         (name_dtype = PyUnicode_InternFromString("dtype")) &&
+  return (name_dtype = PyUnicode_InternFromString("dtype")) &&
          (name_metadata = PyUnicode_InternFromString("metadata")) &&
-         add_type(module, &turn_spec, &turn_type) && PyModule_AddFunctions(module, functions) == 0;
+         PyModule_AddFunctions(module, functions) == 0;
 }
