@@ -95,7 +95,7 @@ def iceoryx_readers(stack: ExitStack, size: int) -> Step:
         subscriber = service().subscriber_builder().create()
         subscribed.release()
         while not done.value:
-            # Three processes share the cores, so a subscriber that only spun would hold up the rest.
+            # Three processes share the cores, so one that only spun would hold up the rest.
             if subscriber.receive() is None:
                 os.sched_yield()
 

@@ -89,7 +89,7 @@ def test_an_idle_channel_gives_its_memory_back():
 
 def test_reaching_the_limit_is_an_error_that_loses_nothing():
     with arrowdev.Channel(limit="16MiB") as channel:
-        with pytest.raises(BufferError, match="20 MiB.*raise the limit"):
+        with pytest.raises(BufferError, match=r"20 MiB.*raise the limit"):
             channel.send(bytes(20 * MIB))
         kept = []
         with pytest.raises(MemoryError, match=r"16.*h[eo]ld|h[eo]ld.*16"):
