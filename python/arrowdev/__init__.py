@@ -1,5 +1,7 @@
 """Moves Arrow batches and tensors between processes, runtimes and devices with few copies."""
 
+from typing import TYPE_CHECKING
+
 from ._abi import VERSION
 from ._array import Buffer, DeviceArray, Lease, Node, allocate, from_arrow, from_dlpack, wrap
 from ._channel import Channel
@@ -23,6 +25,9 @@ from ._streams import Stream, Table, stream
 from ._tensor import Tensor
 from ._writer import Draft, Writer
 
+if TYPE_CHECKING:
+    from ._executor import ProcessPoolExecutor
+
 __version__ = VERSION
 
 __all__ = [
@@ -45,6 +50,7 @@ __all__ = [
     "Node",
     "PeerDied",
     "PickleRefused",
+    "ProcessPoolExecutor",
     "RingBuffer",
     "SegmentPool",
     "Stream",
@@ -69,5 +75,15 @@ __all__ = [
 ]
 
 # Tracebacks and pickles then show the public names.
-for _name in __all__:
+for _name in globals().keys() & __all__:
     globals()[_name].__module__ = __name__
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """Imports the process pool on first use, since it brings in multiprocessing."""
+        if name != "ProcessPoolExecutor":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from ._executor import ProcessPoolExecutor
+
+        return ProcessPoolExecutor
