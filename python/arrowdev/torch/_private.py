@@ -1,0 +1,102 @@
+"""Every use of a name that PyTorch does not publish."""
+
+import inspect
+import time
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import torch
+from torch._utils import ExceptionWrapper
+from torch.utils.data import dataloader
+
+from .. import Channel
+from ._queues import receive
+
+_Sample_co = TypeVar("_Sample_co", covariant=True)
+_CHECK_SECONDS = 0.25
+
+
+class Loader(dataloader.DataLoader[_Sample_co], Generic[_Sample_co]):  # type: ignore[misc]
+    """PyTorch's loader with the two iterators below."""
+
+    device: object
+
+    @property
+    def _uploads(self) -> bool:
+        return self.device is not None and str(self.device).partition(":")[0] != "cpu"
+
+    def _get_iterator(self) -> Any:
+        if not self.num_workers:
+            return _UploadingIterator(self) if self._uploads else super()._get_iterator()
+        self.check_worker_number_rationality()
+        return _WorkersIterator(self)
+
+
+class _WorkersIterator(dataloader._MultiProcessingDataLoaderIter):  # type: ignore[misc]
+    def _try_get_data(self, timeout: float = _CHECK_SECONDS) -> Any:
+        """Waits in slices, since PyTorch looks for dead workers only when a wait ends."""
+        end = time.monotonic() + timeout
+        while True:
+            arrived, data = super()._try_get_data(min(timeout, _CHECK_SECONDS))
+            if arrived or (timeout := end - time.monotonic()) <= 0:
+                return arrived, data
+
+
+class _UploadingIterator(dataloader._SingleProcessDataLoaderIter):  # type: ignore[misc]
+    """With no workers a batch still goes up through a channel, and so arrives in the same form."""
+
+    def __init__(self, loader: Loader[Any]) -> None:
+        super().__init__(loader)
+        self._channel, self._device = Channel(keep_types=True), loader.device
+
+    def _next_data(self) -> Any:
+        self._channel.send(super()._next_data())
+        return receive(self._channel, self._device, None)
+
+
+class WorkerCall:
+    """The call that PyTorch asks a worker process to make, with its arguments by name."""
+
+    def __init__(self, loop: Callable[..., None], args: tuple[Any, ...]) -> None:
+        self._loop = loop
+        self._arguments = arguments = inspect.signature(loop).bind(*args).arguments
+        self.worker, self.workers = arguments["worker_id"], arguments["num_workers"]
+        self.collate_fn = arguments.pop("collate_fn")
+
+    def take_queues(self) -> tuple[Any, ...]:
+        """Removes and gives the queue of indices, the queue of batches and the event that stops."""
+        return tuple(map(self._arguments.pop, ("index_queue", "data_queue", "done_event")))
+
+    def run(self, indices: object, batches: object, done: object, collate_fn: object) -> None:
+        self._loop(
+            index_queue=indices,
+            data_queue=batches,
+            done_event=done,
+            collate_fn=collate_fn,
+            **self._arguments,
+        )
+
+
+def failure_to_send(batch: object, worker: int) -> object:
+    """Gives what makes the loader raise the exception being handled, in place of that batch."""
+    if isinstance(batch, ExceptionWrapper):
+        # Only the class of the worker's own exception can have failed to pickle.
+        batch.exc_type = RuntimeError
+        return batch
+    return ExceptionWrapper(where=f"while DataLoader worker process {worker} sent a batch")
+
+
+def provide_shared_storage(allocate: Callable[[int], Any]) -> None:
+    """Makes `allocate` the source of the CPU storage that collation asks for in this process."""
+
+    def new_shared(size: int, *, device: Any = "cpu") -> Any:
+        if torch.device(device).type == "cpu":
+            return allocate(size)
+        return torch.UntypedStorage(size, device=device)
+
+    torch.UntypedStorage._new_shared = staticmethod(new_shared)
+
+
+def move_to_private_memory(storage: Any) -> None:
+    """Gives a storage, and so every tensor over it, a copy of its own."""
+    storage._swap_data_ptr_(storage.clone())
