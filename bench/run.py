@@ -18,7 +18,8 @@ BENCH = Path(__file__).parent
 BUILD = BENCH.parent / "build"
 KIB, MIB = 1 << 10, 1 << 20
 BOTH = ("takes", "reads")
-PEER_PACKAGES = ("spdl-core", "iceoryx2", "torch", "pyarrow", "nanoarrow", "numpy", "pyzmq")
+PEER_PACKAGES: tuple[str, ...] = ("spdl-core", "iceoryx2", "torch", "pyarrow", "nanoarrow")
+PEER_PACKAGES += ("numpy", "pyzmq", "torchdata", "torchvision", "pandas", "polars")
 
 
 @dataclass(frozen=True)
@@ -181,9 +182,8 @@ def machine() -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--parts", nargs="+", choices=("c", "python", "gpu"), default=("c", "python", "gpu")
-    )
+    parts = "c", "python", "loaders", "gpu"
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument(
         "--only", default="", help="a pattern that picks among the C and Python works"
     )
@@ -201,9 +201,10 @@ def main() -> None:
         for work in works if part in options.parts else ():
             if re.search(options.only, work.name):
                 samples += measure(work, options.rounds, options.seconds)
-    if "python" in options.parts:
-        script = [sys.executable, str(BENCH / "python_bench.py"), "--only", options.only]
-        samples += samples_from([*script, *rounds, *seconds])
+    for part, name in (("python", "python_bench.py"), ("loaders", "loaders.py")):
+        if part in options.parts:
+            script = [sys.executable, str(BENCH / name), "--only", options.only]
+            samples += samples_from([*script, *rounds, *seconds])
     if "gpu" in options.parts:
         samples += samples_from([str(BUILD / "bench-gpu"), *rounds])
         samples += samples_from([sys.executable, str(BENCH / "gpu/gpu.py"), *rounds])
