@@ -212,6 +212,9 @@ func ringWriter(lane *format.Lane) {
 
 // checkHeader notices random bytes over the header of a mapped arena.
 func (a *Arena) checkHeader() error {
+	if fault := a.tending.fault.Load(); fault != nil {
+		return fault
+	}
 	if a.header.Geometry != a.geometry || a.header.Epoch.Load() > format.MaxEpoch || a.header.ShutDown.Load() > 1 {
 		return abi.Errorf(abi.StatusDamaged, "the arena is damaged: its header was overwritten; create the arena again")
 	}

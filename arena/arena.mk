@@ -12,10 +12,14 @@ test-arena-portable:
 
 SOAK_UNITS ?= 10000000
 SOAK_KILLS ?= 1000
+# These are for each of a growing arena's three runs: one reader, a work queue and a broadcast.
+SOAK_GROWTH_UNITS ?= 100000
+SOAK_GROWTH_KILLS ?= 300
 
 soak:
 	$(MAKE) conformance VARIANTS=shared
 	build/suite/conformance-shared --worker soak $(SOAK_UNITS) $(SOAK_KILLS)
+	build/suite/conformance-shared --worker soak_growth $(SOAK_GROWTH_UNITS) $(SOAK_GROWTH_KILLS)
 
 # The suite's arena and host cases against a library built with Go's full pointer checks.
 .PHONY: test-cgocheck

@@ -1,16 +1,26 @@
 package arena
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
+	"os"
 	"testing"
+	"time"
 
 	"arrowdev/abi"
 )
 
+var damagedKinds = []Config{
+	{Kind: Ring, Lanes: 2, Capacity: 8192, MaxUnits: 8, MemoSize: 1},
+	{Lanes: 2, Capacity: 8192, MaxUnits: 8, Readers: 2},
+	{Limit: 256 << 10, MaxUnits: 8},
+	{Limit: 256 << 10, MaxUnits: 8, Readers: 2, Broadcast: true},
+}
+
 // scribbleAndUse overwrites part of a busy arena's control area, and then calls
 // everything. Any error will do; a panic, a fault or an endless loop will not.
-func scribbleAndUse(t *testing.T, choose func(live []int) (at int, garbage []byte)) {
-	a := must(Create(Config{Kind: Ring, Lanes: 2, Capacity: 8192, MaxUnits: 8}, Host{}))
+func scribbleAndUse(t *testing.T, kind uint8, choose func(live []int) (at int, garbage []byte)) {
+	a := must(Create(damagedKinds[int(kind)%len(damagedKinds)], Host{}))
 	w, r := must(a.OpenWriter(0)), must(a.OpenReader(ReaderConfig{}))
 	for range 3 {
 		ok(t, send(w, 1000, 0, 0))
@@ -25,9 +35,11 @@ func scribbleAndUse(t *testing.T, choose func(live []int) (at int, garbage []byt
 
 	control := a.memory[:a.geometry.DataOffset()]
 	var live []int
-	for at, value := range control {
-		if value != 0 {
-			live = append(live, at)
+	for word := 0; word < len(control); word += 8 {
+		for at := word; at < word+8 && binary.NativeEndian.Uint64(control[word:]) != 0; at++ {
+			if control[at] != 0 {
+				live = append(live, at)
+			}
 		}
 	}
 	at, garbage := choose(live)
@@ -37,6 +49,7 @@ func scribbleAndUse(t *testing.T, choose func(live []int) (at int, garbage []byt
 	held.Release()
 	ok(t, w.Close())
 	ok(t, r.Close())
+	passTime(a)
 	w, _ = a.OpenWriter(0)
 	r, _ = a.OpenReader(ReaderConfig{})
 	exercise(t, a, w, r)
@@ -52,6 +65,8 @@ func scribbleAndUse(t *testing.T, choose func(live []int) (at int, garbage []byt
 func exercise(t *testing.T, a *Arena, w *Writer, r *Reader) {
 	for i := range 4 {
 		_, _ = a.LaneStats(i % 2)
+		_, _ = a.ReaderStats()
+		a.tend(now() + time.Duration(i)*idleLife)
 		if w != nil && send(w, 700, 0, 0) != nil {
 			_ = w.Reset()
 		}
@@ -60,6 +75,7 @@ func exercise(t *testing.T, a *Arena, w *Writer, r *Reader) {
 		}
 		if u, err := r.Next(anyLane, 0); err == nil {
 			for _, extent := range u.Extents() {
+				a.StepOf(extent.Offset)
 				equal(t, "the bytes of an extent", int64(len(must(u.Bytes(extent.Offset, extent.Size)))), extent.Size)
 			}
 			u.Release()
@@ -73,17 +89,17 @@ func exercise(t *testing.T, a *Arena, w *Writer, r *Reader) {
 }
 
 func FuzzDamagedControlArea(f *testing.F) {
-	f.Add(uint16(0), int8(0), []byte{0xff})
-	f.Add(uint16(60), int8(-3), filled(64, 0xff))
-	f.Fuzz(func(t *testing.T, near uint16, shift int8, garbage []byte) {
-		scribbleAndUse(t, func(live []int) (int, []byte) { return max(live[int(near)%len(live)]+int(shift), 0), garbage })
+	f.Add(uint8(0), uint16(0), int8(0), []byte{0xff})
+	f.Add(uint8(2), uint16(60), int8(-3), filled(64, 0xff))
+	f.Fuzz(func(t *testing.T, kind uint8, near uint16, shift int8, garbage []byte) {
+		scribbleAndUse(t, kind, func(live []int) (int, []byte) { return max(live[int(near)%len(live)]+int(shift), 0), garbage })
 	})
 }
 
 func TestRandomBytesOverTheControlAreaCrashNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 1000 {
-		scribbleAndUse(t, func(live []int) (int, []byte) {
+	for i := range 1200 {
+		scribbleAndUse(t, uint8(i), func(live []int) (int, []byte) {
 			garbage := make([]byte, 1<<random.IntN(12))
 			for i := range garbage {
 				garbage[i] = byte(random.Uint32() >> random.IntN(2) * 0x55)
@@ -111,4 +127,14 @@ func TestDamageEndsAWaitThatHasNoTimeout(t *testing.T) {
 			fails(t, errOf(r.Next(anyLane, patience)), abi.StatusDamaged)
 		})
 	}
+}
+
+func TestAFileThatIsCutShortDoesNotCrashTheBackground(t *testing.T) {
+	name := t.TempDir() + "/a"
+	a := create(t, Config{Name: name, Limit: 1 << 20})
+	whole := must(os.ReadFile(name))
+	ok(t, os.Truncate(name, 0))
+	a.tendSafely()
+	ok(t, os.WriteFile(name, whole, 0))
+	fails(t, errOf(a.OpenWriter(0)), abi.StatusDamaged, "tending it failed")
 }

@@ -255,6 +255,19 @@ func TestALaneGivesUpWhatItIsNotUsingToOneAtTheLimit(t *testing.T) {
 	receive(t, r, 2)
 }
 
+func TestAUnitBeyondTheFreeMemoryIsRefusedBeforeAnyIsTaken(t *testing.T) {
+	t.Parallel()
+	a, w, r := pair(t, Config{})
+	size := platform.InstalledMemory()
+	if len(MemoryLimits("")) == 0 || w.lane.Spare < size {
+		t.Skip("the system shows no limit on memory, or has too few addresses")
+	}
+	ok(t, send(w, 8, 1, 0))
+	defer hold(t, r, 1).Release()
+	fails(t, w.Begin(size, patience), abi.StatusNoMemory, "has only", "holds 64 bytes in 1 units")
+	atMost(t, "the memory", memoryOf(t, a), size/4096+mib)
+}
+
 func TestAFullFileSystemIsAnErrorAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	directory := t.TempDir()

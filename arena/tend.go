@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
 	"arrowdev/arena/internal/queue"
@@ -28,6 +29,7 @@ var process struct {
 // tending is an attachment's part in that.
 type tending struct {
 	needed atomic.Bool
+	fault  atomic.Pointer[abi.Error]
 	// mu is held during a round, which therefore needs no reference to the arena.
 	mu      sync.Mutex
 	stopped bool
@@ -98,7 +100,7 @@ func tendArenas() {
 		time.Sleep(tendPeriod)
 		for _, a := range enrolled() {
 			if a.tending.needed.Load() {
-				a.tend(now())
+				a.tendSafely()
 			}
 		}
 	}
@@ -116,18 +118,22 @@ func anyNeedsTending() bool {
 	return false
 }
 
+// tendSafely outlives a fault, as when somebody has cut a named arena's file short.
+// There is no caller to tell, so the endpoints' next checks report it.
+func (a *Arena) tendSafely() {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			a.tending.needed.Store(false)
+			a.tending.fault.Store(abi.Errorf(abi.StatusDamaged, "the arena is damaged: tending it failed with %v; create the arena again", cause))
+		}
+	}()
+	a.tend(now())
+}
+
 // tend leaves damage for the endpoints to report.
 func (a *Arena) tend(clock time.Duration) {
 	a.releaseInherited()
-	// Somebody may have cut a named arena's file short.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if fault := recover(); fault != nil {
-			if _, ofMemory := fault.(interface{ Addr() uintptr }); !ofMemory {
-				panic(fault)
-			}
-		}
-	}()
 	a.tending.mu.Lock()
 	defer a.tending.mu.Unlock()
 	if a.tending.stopped || a.detached.Load() || a.checkHeader() != nil {
