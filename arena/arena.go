@@ -1,6 +1,6 @@
 // Package arena passes units of bytes from writer processes to readers
 // through shared memory. It shares no lock between processes, so any of them
-// may be killed at any point; docs/arena.md gives the rules and the format.
+// may be killed at any point; docs/arena.md gives the rules.
 //
 // Errors are *abi.Error. A timeout of zero polls and a negative one waits for ever.
 package arena

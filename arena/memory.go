@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -43,7 +44,7 @@ func (a *Arena) backed() int64 {
 }
 
 // errAtLimit is made once, because a blocked writer meets it at each try.
-var errAtLimit = abi.Errorf(abi.StatusNoMemory, "it has reached its limit")
+var errAtLimit = errors.New("the arena is at its limit")
 
 // Back backs all of the ranges or none. It counts them before it looks at the
 // total, so of two lanes that grow together at least one sees the other.
@@ -53,7 +54,7 @@ func (m *laneMemory) Back(ranges ...format.Range) error {
 		return errAtLimit
 	}
 	m.lane.Backed.Add(uint64(size))
-	var err error = errAtLimit
+	err := errAtLimit
 	if limit == 0 || m.arena.backed() <= limit {
 		err = m.fill(ranges, size)
 	}

@@ -65,10 +65,15 @@ func (w *Writer) othersProgress() (taken uint64, moving bool) {
 }
 
 func (w *Writer) describeRefusal() string {
-	if errors.Is(w.shortage.refusal, queue.ErrNoAddresses) {
-		return fmt.Sprintf("the lane's %s of addresses are used up, which a higher limit or `ulimit -v` may cure", Bytes(w.lane.Spare))
+	taken := "the arena takes " + w.arena.describeMemory()
+	switch refusal := w.shortage.refusal; {
+	case errors.Is(refusal, errAtLimit):
+		return taken
+	case errors.Is(refusal, queue.ErrNoAddresses):
+		return fmt.Sprintf("%s, and the lane's %s of addresses are used up, which a higher limit or `ulimit -v` may cure", taken, Bytes(w.lane.Spare))
+	default:
+		return fmt.Sprintf("%s, and %v", taken, refusal)
 	}
-	return w.shortage.refusal.Error()
 }
 
 func (w *Writer) outOfMemory(size int64) error {
@@ -95,8 +100,8 @@ func (w *Writer) outOfMemory(size int64) error {
 	if abi.StatusOf(w.shortage.refusal) == abi.StatusLimit {
 		status = abi.StatusLimit
 	}
-	return w.errorf(status, "no memory for %s in lane %d: the arena takes %s, and %s; %s; keep fewer units, or allow more memory",
-		Bytes(size), w.lane.Index, a.describeMemory(), w.describeRefusal(), strings.Join(shares, ", "))
+	return w.errorf(status, "no memory for %s in lane %d: %s; %s; keep fewer units, or allow more memory",
+		Bytes(size), w.lane.Index, w.describeRefusal(), strings.Join(shares, ", "))
 }
 
 func (a *Arena) nameOf(place int, reader *ReaderStats) string {
@@ -117,7 +122,7 @@ func (w *Writer) timedOut(size int64) error {
 	case !w.lane.Growing:
 		state, advice = w.describeCapacity()
 	case w.shortage.refusal != nil:
-		state = fmt.Sprintf("the arena takes %s, and %s; %d units are unread", w.arena.describeMemory(), w.describeRefusal(), queue.Unread(w.lane))
+		state = fmt.Sprintf("%s; %d units are unread", w.describeRefusal(), queue.Unread(w.lane))
 		advice = "keep fewer units, or allow more memory"
 	default:
 		state = fmt.Sprintf("%s in %d units are unread", Bytes(bytes), units)
