@@ -186,7 +186,7 @@ func (l *readerLane) take() (*Unit, error) {
 	}
 	u.Incarnation, u.Epoch, u.Span = head.Incarnation, head.Epoch+head.Restarts, u.shape.Span
 	u.Note = Note{Tag: head.Tag, Index: head.Index}
-	u.state.Store(oneReference | uint64(head.Ticket&parityBit))
+	u.state.Store(oneReference | uint64(min(len(u.shape.Separate), 1))*separateBit | uint64(head.Ticket&parityBit))
 	l.refs.Add(1)
 	recallWriter(l.Lane, l.group)
 	if r.arena.severalReaders() {

@@ -14,11 +14,12 @@ import (
 // Extent is a run of a unit's bytes within the data region.
 type Extent = queue.Extent
 
-// A unit's references and its ticket's parity share a word, so that
-// the last Release need not touch the unit again once it may be reused.
+// A unit's references, its ticket's parity and whether it has separate extents share
+// a word, so that the last Release seldom needs anything else of the unit.
 const (
 	parityBit    = 1
-	oneReference = 2
+	separateBit  = 2
+	oneReference = 4
 )
 
 // Unit is a committed unit that the reader has taken. It is reused once its
@@ -173,27 +174,37 @@ func (u *Unit) Release() {
 	if state >= oneReference {
 		return
 	}
+	r := home.reader
+	if state&separateBit != 0 || u.joined.Load() != nil || u.exposed.Load() || r.config.Returned != nil || r.arena.detached.Load() {
+		u.finish()
+	}
+	queue.Return(home.Lane, home.group, slot|queue.Ticket(state&parityBit))
+	wakeWriter(home.Lane, home.group)
+	if home.refs.Add(-1) == 0 {
+		r.laneDrained()
+	}
+}
+
+// finish is the rest of the last Release.
+func (u *Unit) finish() {
+	home := u.home
+	if returned := home.reader.config.Returned; returned != nil {
+		returned(u)
+	}
 	if joined := u.joined.Load(); joined != nil {
 		u.joined.Store(nil)
 		for _, whole := range joined.copies {
 			_ = unix.Munmap(whole)
 		}
 	}
-	if returned := home.reader.config.Returned; returned != nil {
-		returned(u)
-	}
-	if exposed := u.exposed.Load(); exposed || home.reader.arena.detached.Load() {
-		u.exposed.Store(false)
-		for extent := range u.heldExtents {
-			u.scrub(extent, exposed)
-		}
+	exposed := u.exposed.Load() && u.exposed.Swap(false)
+	for extent := range u.heldExtents {
+		u.scrub(extent, exposed)
 	}
 	for i := range u.shape.Separate {
 		u.shape.Separate[i].Return(home.Lane, home.group)
 	}
-	queue.Return(home.Lane, home.group, slot|queue.Ticket(state&parityBit))
-	wakeWriter(home.Lane, home.group)
-	if home.refs.Add(-1) == 0 {
-		home.reader.laneDrained()
-	}
+	// The slot's return orders all this before the unit's reuse, but through shared
+	// memory, where Go's race detector does not look.
+	u.state.Store(0)
 }
