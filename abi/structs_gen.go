@@ -394,6 +394,15 @@ type ReceiveOptions struct {
 
 var _ [32]byte = [unsafe.Sizeof(ReceiveOptions{})]byte{}
 
+// Report is arrowdev_report. A verdict on an arena, for a person to read.
+type Report struct {
+	_          structs.HostLayout
+	StructSize uint32
+	Text       [2044]byte
+}
+
+var _ [2048]byte = [unsafe.Sizeof(Report{})]byte{}
+
 // Finding is arrowdev_finding. One departure from a rule.
 type Finding struct {
 	_       structs.HostLayout

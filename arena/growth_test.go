@@ -342,9 +342,10 @@ func TestTalliesAndReturnsAreReported(t *testing.T) {
 	r := readerOf(t, a, ReaderConfig{Returned: func(u *Unit) { returned = append(returned, u.Note.Index) }})
 	for i := range int64(2) {
 		ok(t, send(w, 8, i, 0))
-		receive(t, r, i)
+		u := must(r.Next(0, 0))
 		w.Tally(10, 1)
-		r.Tally(20, 2)
+		u.Tally(20, 2)
+		u.Release()
 	}
 	lane, reader := must(a.LaneStats(0)), must(a.ReaderStats())[1]
 	equal(t, "the figures", fmt.Sprint(returned, lane.SentBytes, lane.CopiedBytes, reader.CopiedBytes, reader.UploadedBytes), "[0 1] 20 2 40 4")

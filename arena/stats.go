@@ -106,7 +106,7 @@ type ReaderStats struct {
 	// broadcast sent past it while it was empty.
 	LostUnits int64
 	Blocked   time.Duration
-	// CopiedBytes and UploadedBytes add up the calls of Reader.Tally.
+	// CopiedBytes and UploadedBytes add up the calls of Unit.Tally.
 	CopiedBytes, UploadedBytes int64
 }
 
@@ -116,9 +116,9 @@ func (w *Writer) Tally(sent, copied int64) {
 	w.lane.CopiedBytes.Put(w.lane.CopiedBytes.Load() + uint64(copied))
 }
 
-// Tally adds to figures that the arena keeps for its user. Any goroutine may call it,
-// while the reader is open or one of its units is held.
-func (r *Reader) Tally(copied, uploaded int64) {
+// Tally adds to figures that the arena keeps for its user. Any goroutine that holds a reference may call it.
+func (u *Unit) Tally(copied, uploaded int64) {
+	r := u.home.reader
 	if copied != 0 {
 		r.lanes[0].cursor.CopiedBytes.Add(uint64(copied))
 	}

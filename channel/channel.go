@@ -8,7 +8,10 @@ package channel
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"arrowdev/abi"
@@ -18,6 +21,7 @@ import (
 	"arrowdev/internal/host/foreign"
 	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
+	"arrowdev/internal/telemetry/trace"
 )
 
 // Config is the shape of a new channel.
@@ -43,7 +47,13 @@ type Channel struct {
 
 var host = arena.Host{NewCopy: memcopy.NewCopy}
 
-func over(a *arena.Arena) *Channel { return &Channel{arena: core.Over(a), token: a.Info().Token} }
+// open counts the channels, since a Go program cannot write its trace as it exits.
+var open atomic.Int64
+
+func over(a *arena.Arena) *Channel {
+	open.Add(1)
+	return &Channel{arena: core.Over(a), token: a.Info().Token}
+}
 
 // Create makes a channel.
 func Create(config Config) (*Channel, error) {
@@ -73,7 +83,25 @@ func Attach(ctx context.Context, tokenOrName string) (c *Channel, err error) {
 // Token is what another process passes to Attach, for as long as this Channel is open.
 func (c *Channel) Token() string { return c.token }
 
+// Report says in a few lines which side waits for which, how many copies each byte took, and what to change.
+func (c *Channel) Report() (report string, err error) {
+	err = c.use(func(a *core.Arena) error {
+		lines, err := core.Report(a.Arena)
+		report = strings.Join(lines, "\n")
+		return err
+	})
+	return report, err
+}
+
+// Mark notes in a trace that work on the last message received starts now.
+func Mark(name string) {
+	if trace.On() {
+		trace.Mark(name)
+	}
+}
+
 // Close detaches. Its writers, readers and messages stay valid until they are closed or released.
+// With ARROWDEV_TRACE set, closing the last channel writes the trace.
 func (c *Channel) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -82,6 +110,9 @@ func (c *Channel) Close() error {
 	}
 	a := c.arena
 	c.arena = nil
+	if open.Add(-1) == 0 {
+		return errors.Join(a.Close(), trace.Flush())
+	}
 	return a.Close()
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"time"
 
 	"arrowdev/abi"
@@ -81,6 +82,14 @@ func arenaDescribeReader(id abi.Handle, place int32, out *abi.ReaderInfo) error 
 		out.TakenUnits, out.UnreadUnits, out.LostUnits = stats.TakenUnits, stats.UnreadUnits, stats.LostUnits
 		out.HeldUnits, out.HeldBytes, out.BlockedNS = stats.HeldUnits, stats.HeldBytes, int64(stats.Blocked)
 		return nil
+	})
+}
+
+func arenaReport(id abi.Handle, out *abi.Report) error {
+	return withRetained(arenas, id, func(a *channel.Arena) error {
+		lines, err := channel.Report(a.Arena)
+		address.SetString(out.Text[:], strings.Join(lines, "\n"))
+		return err
 	})
 }
 

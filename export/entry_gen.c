@@ -229,6 +229,9 @@ ASSERT_OFFSET(arrowdev_receive_options, flags, 4);
 ASSERT_OFFSET(arrowdev_receive_options, prefetch, 8);
 ASSERT_OFFSET(arrowdev_receive_options, close, 16);
 ASSERT_OFFSET(arrowdev_receive_options, n_close, 24);
+ASSERT_SIZE(arrowdev_report, 2048);
+ASSERT_OFFSET(arrowdev_report, struct_size, 0);
+ASSERT_OFFSET(arrowdev_report, text, 4);
 ASSERT_SIZE(arrowdev_finding, 784);
 ASSERT_OFFSET(arrowdev_finding, rule, 0);
 ASSERT_OFFSET(arrowdev_finding, level, 4);
@@ -2037,6 +2040,57 @@ static int32_t enter_notice_subscribe(arrowdev_notice_fn callback, void* context
 int32_t arrowdev_notice_subscribe(arrowdev_notice_fn callback, void* context,
     arrowdev_error* error) {
   return enter_notice_subscribe(callback, context, error);
+}
+
+static int32_t enter_trace_start(const char* path, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_trace_start, path, error);
+  int32_t status = ARROWDEV_OK;
+  REQUIRE(path);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_trace_start((uintptr_t)path, error));
+  return status;
+}
+int32_t arrowdev_trace_start(const char* path, arrowdev_error* error) {
+  return enter_trace_start(path, error);
+}
+
+static int32_t enter_trace_stop(arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_trace_stop, error);
+  int32_t status = ARROWDEV_OK;
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_trace_stop(error));
+  return status;
+}
+int32_t arrowdev_trace_stop(arrowdev_error* error) {
+  return enter_trace_stop(error);
+}
+
+static int32_t enter_trace_mark(const char* name, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_trace_mark, name, error);
+  int32_t status = ARROWDEV_OK;
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_trace_mark((uintptr_t)name, error));
+  return status;
+}
+int32_t arrowdev_trace_mark(const char* name, arrowdev_error* error) {
+  return enter_trace_mark(name, error);
+}
+
+static int32_t enter_arena_report(arrowdev_arena arena, arrowdev_report* verdict,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_arena_report, arena, verdict, error);
+  arrowdev_report whole_verdict = {0};
+  int32_t status = ARROWDEV_OK;
+  CLEAR_SIZED(verdict, false);
+  REQUIRE(verdict);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_arena_report(arena.id, &whole_verdict, error));
+  if (status == ARROWDEV_OK) store_sized(verdict, &whole_verdict, sizeof whole_verdict);
+  return status;
+}
+int32_t arrowdev_arena_report(arrowdev_arena arena, arrowdev_report* verdict,
+    arrowdev_error* error) {
+  return enter_arena_report(arena, verdict, error);
 }
 
 static int32_t enter_producer_check_array(struct ArrowSchema* schema,

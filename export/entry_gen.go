@@ -982,6 +982,42 @@ func arrowdev_go_notice_subscribe(callbackArg uintptr, contextArg uintptr, repor
 	return
 }
 
+//export arrowdev_go_trace_start
+func arrowdev_go_trace_start(pathArg uintptr, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = traceStart(pathArg)
+	return
+}
+
+//export arrowdev_go_trace_stop
+func arrowdev_go_trace_stop(report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = traceStop()
+	return
+}
+
+//export arrowdev_go_trace_mark
+func arrowdev_go_trace_mark(nameArg uintptr, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = traceMark(nameArg)
+	return
+}
+
+//export arrowdev_go_arena_report
+func arrowdev_go_arena_report(arenaArg uint64, verdictArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = arenaReport(abi.Handle(arenaArg), (*abi.Report)(verdictArg))
+	return
+}
+
 //export arrowdev_go_producer_check_array
 func arrowdev_go_producer_check_array(schemaArg unsafe.Pointer, sourceArg unsafe.Pointer, timeout_nsArg int64, findingsArg uintptr, max_findingsArg int64, n_findingsArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
 	var err error

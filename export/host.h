@@ -28,6 +28,9 @@ bool arrowdev_has_room_for_copy(int64_t file_size, char* problem, size_t capacit
 // Has exit end the writers that are open then.
 void arrowdev_watch_exit(void);
 
+// Has exit write the trace.
+void arrowdev_watch_trace(void);
+
 // Has fork keep the units that are held then unchanged for the child. Linux only.
 void arrowdev_watch_forks(void);
 

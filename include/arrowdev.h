@@ -1610,6 +1610,42 @@ int32_t arrowdev_notice_subscribe(arrowdev_notice_fn callback, void* context,
 // Does not wait. Any thread.
 const char* arrowdev_counter_name(int32_t counter);
 
+// ==== Traces and reports ====
+
+// A trace is a file for Perfetto that shows every process of a job on one time line. With
+// ARROWDEV_TRACE=path in the environment, each process records from its first arena or transfer,
+// and the file is written when the first of them, and again when the last, exits.
+
+// A verdict on an arena, for a person to read.
+typedef struct arrowdev_report {
+  uint32_t struct_size;  // sizeof this struct, set by the caller.
+  char text[2044];  // A few lines.
+} arrowdev_report;
+
+// Starts recording for a trace. Processes that start with ARROWDEV_TRACE_JOIN=path in their
+// environment join it.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_trace_start(const char* path, arrowdev_error* error);
+
+// Writes the trace, and ends it for every process.
+//
+// Waits while it writes the file. Any thread.
+int32_t arrowdev_trace_stop(arrowdev_error* error);
+
+// Marks the start of the caller's own work on the message that this process received last, such as
+// its first kernel. The mark shows the time since that message's send. With no trace it does
+// nothing.
+//
+// May be NULL: name. Does not wait. Any thread.
+int32_t arrowdev_trace_mark(const char* name, arrowdev_error* error);
+
+// Says which side waits for which, how many copies each byte took, and what to change.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_arena_report(arrowdev_arena arena, arrowdev_report* verdict,
+    arrowdev_error* error);
+
 // ==== Checking a producer ====
 
 // These calls hold anyone's array or stream to each rule of Arrow's C interfaces that can be

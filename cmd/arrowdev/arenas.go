@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"arrowdev/arena"
+	"arrowdev/internal/channel"
 )
 
 type arenaReport struct {
@@ -23,6 +25,7 @@ type arenaReport struct {
 	Limit         arena.Bytes    `json:"limit"`
 	Broadcast     bool           `json:"broadcast"`
 	Readers       []readerReport `json:"readers"`
+	Verdict       []string       `json:"verdict"`
 }
 
 type readerReport struct {
@@ -91,7 +94,8 @@ func inspect(name string) (report, error) {
 			LostUnits: stats.LostUnits, Blocked: stats.Blocked,
 		})
 	}
-	return result, nil
+	result.Verdict, err = channel.Report(a)
+	return result, err
 }
 
 func (r arenaReport) print(w io.Writer) {
@@ -114,6 +118,7 @@ func (r arenaReport) print(w io.Writer) {
 	if len(r.Readers) > 1 {
 		r.printReaders(w)
 	}
+	fmt.Fprintf(w, "\n%s\n", strings.Join(r.Verdict, "\n"))
 }
 
 func (r arenaReport) printReaders(w io.Writer) {

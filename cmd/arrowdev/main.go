@@ -13,10 +13,12 @@ import (
 	"text/tabwriter"
 
 	"arrowdev/abi"
+	"arrowdev/internal/telemetry/trace"
 )
 
 const usage = `usage: arrowdev inspect [--json] NAME         a live arena's lanes; NAME may be a path or a token
        arrowdev clean [--json] [DIRECTORY]    remove the named arenas that no process is attached to
+       arrowdev trace [--json] FILE           write the trace of a job whose processes were all killed
        arrowdev doctor [--json]               versions, backends, devices and memory limits
        arrowdev --version
 `
@@ -69,11 +71,19 @@ func dispatch(args []string) (report, error) {
 		return inspect(operands[0])
 	case command == "clean" && len(operands) <= 1:
 		return clean(operands)
+	case command == "trace" && len(operands) == 1:
+		return traceReport{operands[0]}, trace.Write(operands[0])
 	case command == "doctor" && len(operands) == 0:
 		return doctor(), nil
 	}
 	return nil, errUsage
 }
+
+type traceReport struct {
+	Path string `json:"path"`
+}
+
+func (r traceReport) print(w io.Writer) { fmt.Fprintln(w, "wrote", r.Path) }
 
 func write(w io.Writer, result report, asJSON bool) error {
 	if asJSON {

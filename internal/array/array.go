@@ -10,6 +10,7 @@ import (
 	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/wait"
+	"arrowdev/internal/telemetry/trace"
 )
 
 // Owner frees buffers. maybeInUse says that a consumer let go of them without
@@ -180,6 +181,9 @@ func (a *Array) Usable() error {
 func (a *Array) Wait(w wait.Wait) error {
 	if d := a.Place.Device; d != nil && d.Lost() != nil {
 		return d.Lost()
+	}
+	if trace.On() && w.Timeout() != 0 && a.Ready.InFlight() {
+		defer a.traceWait(trace.Now())
 	}
 	if err := a.Ready.Wait(w); err != nil || a.Place.Device == nil {
 		return err

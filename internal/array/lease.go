@@ -71,7 +71,7 @@ func (h *Holder) secure(a *Array, stream Stream, w wait.Wait, duplicate func(*Ar
 		own.Release()
 		return err
 	}
-	a.Place.FellBack(why)
+	a.FellBack(why)
 	if h.exposed.Load() {
 		a.MarkInUse()
 	}

@@ -81,7 +81,7 @@ func (wr *Writer) endStream(s *stream.Stream, open *openStream, marked bool, tag
 		if err := wr.begin(0, w); err != nil {
 			return err
 		}
-		if _, err := wr.lane.Commit(arena.Note{Tag: tag, Index: wr.format.EndIndex(open.number)}); err != nil {
+		if _, err := wr.commit(arena.Note{Tag: tag, Index: wr.format.EndIndex(open.number)}); err != nil {
 			return err
 		}
 	}
@@ -107,7 +107,7 @@ func (wr *Writer) sendFailure(w wait.Wait) error {
 		return err
 	}
 	wr.streams.failure = ""
-	_, err := wr.lane.Commit(arena.Note{Index: wr.format.FailureIndex(int64(len(why)))})
+	_, err := wr.commit(arena.Note{Index: wr.format.FailureIndex(int64(len(why)))})
 	return err
 }
 

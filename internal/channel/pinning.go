@@ -4,6 +4,7 @@ import (
 	"arrowdev/arena"
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/address"
+	"arrowdev/internal/telemetry/trace"
 )
 
 // Arena is an arena that devices can pin.
@@ -17,6 +18,8 @@ type Arena struct {
 
 // Over prepares an arena for messages.
 func Over(a *arena.Arena) *Arena {
+	// A job's first process joins before it starts workers. A failure is told to whoever opens an end.
+	_ = trace.FromEnvironment()
 	over := &Arena{Arena: a, data: address.Of(a.Data()), broadcast: a.Info().Broadcast}
 	over.region = device.Region{
 		Address: over.data, Size: int64(len(a.Data())),

@@ -95,7 +95,7 @@ func (wr *Writer) sendOrKeep(a *array.Array, out outgoing, w wait.Wait) (rest *a
 	sent, err := wr.sendRows(source, out, w)
 	if err == nil {
 		if source != a {
-			a.Place.FellBack(abi.Errorf(abi.StatusOK, "an array on %v was downloaded to be sent", a.Place).Because(abi.ReasonCrossingProcess))
+			a.FellBack(abi.Errorf(abi.StatusOK, "an array on %v was downloaded to be sent", a.Place).Because(abi.ReasonCrossingProcess))
 		}
 		return nil, nil
 	}

@@ -12,6 +12,7 @@ import (
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/stream"
 	"arrowdev/internal/telemetry"
+	"arrowdev/internal/telemetry/trace"
 	"arrowdev/internal/wire"
 )
 
@@ -42,6 +43,9 @@ type Reader struct {
 
 // OpenReader makes the arena's reader, with one reference.
 func (a *Arena) OpenReader(rotate bool, attachDeadline time.Duration) (*Reader, error) {
+	if err := trace.FromEnvironment(); err != nil {
+		return nil, err
+	}
 	info := a.Info()
 	r := &Reader{nLanes: info.Lanes, copiesOut: info.Kind == arena.Ring}
 	r.init(a)
@@ -51,7 +55,9 @@ func (a *Arena) OpenReader(rotate bool, attachDeadline time.Duration) (*Reader, 
 	}
 	r.refs.Store(1)
 	var err error
-	r.lanes, err = a.Arena.OpenReader(arena.ReaderConfig{Rotate: rotate, AttachDeadline: attachDeadline, Dropped: r.absorb, Unclaimed: noticeUnclaimed})
+	r.lanes, err = a.Arena.OpenReader(arena.ReaderConfig{
+		Rotate: rotate, AttachDeadline: attachDeadline, Dropped: r.absorb, Unclaimed: noticeUnclaimed, Returned: traceReturn,
+	})
 	return r, err
 }
 
@@ -204,6 +210,7 @@ func (r *Reader) peek(lane int, w wait.Wait) (err error) {
 // fetch takes a unit from the arena.
 func (r *Reader) fetch(lane int, w wait.Wait) (*View, error) {
 	var unit *arena.Unit
+	start := trace.Now()
 	err := w.Interruptibly(r.lanes, func(timeout time.Duration) (err error) {
 		unit, err = r.lanes.Next(lane, timeout)
 		if err == nil || abi.StatusOf(err) != abi.StatusDeadlock {
@@ -222,7 +229,14 @@ func (r *Reader) fetch(lane int, w wait.Wait) (*View, error) {
 	})
 	if err != nil {
 		r.sawEnd = r.sawEnd || abi.StatusOf(err) == abi.StatusEnd && (lane == -1 || r.nLanes == 1)
+		if w.Timeout() != 0 {
+			trace.Record(trace.Event{Kind: trace.ReaderWait, Start: start, Unit: trace.Unit{Arena: r.identity}})
+		}
 		return nil, err
+	}
+	if start != 0 {
+		traced := trace.Unit{Arena: r.identity, Lane: int32(unit.Lane), Sequence: unit.Sequence}
+		defer trace.Record(trace.Event{Kind: trace.Receive, Start: start, Middle: trace.Now(), Bytes: unit.Span, Unit: traced, Object: objectOf(unit)})
 	}
 	if r.quick && unit.Span > quickSize && r.decoder.Defines(unit, r.arena.data) {
 		r.undecoded = unit

@@ -23,12 +23,13 @@ type shape struct {
 	format wire.Format
 	// capacity is 0 in an arena that grows.
 	capacity             int64
+	identity             uint32
 	broadcast, workQueue bool
 }
 
 func shapeOf(info arena.Info) shape {
 	several := info.Readers > 1
-	return shape{wire.Format(info.FormatVersion), info.Capacity, several && info.Broadcast, several && !info.Broadcast}
+	return shape{wire.Format(info.FormatVersion), info.Capacity, identityOf(info), several && info.Broadcast, several && !info.Broadcast}
 }
 
 func (s shape) severalReaders() bool { return s.broadcast || s.workQueue }
@@ -39,13 +40,10 @@ const copiedSpan = 32 << 10
 
 // homeOf takes over a reference to a unit, and returns where this reader may modify its bytes.
 func (r *Reader) homeOf(unit *arena.Unit) (home, error) {
-	h := home{unit: unit, data: r.arena.data, region: r.arena.regionOf(unit)}
-	if !r.broadcast {
-		return h, nil
-	}
-	if unit.Span > copiedSpan || len(unit.Extents()) != 1 {
+	h := home{unit: unit}
+	if !r.broadcast || unit.Span > copiedSpan || len(unit.Extents()) != 1 {
 		private, err := unit.Private()
-		h.data = address.Of(private)
+		h.data, h.region = address.Of(private), r.arena.regionOf(unit)
 		return h, err
 	}
 	extent := unit.Extents()[0]
@@ -55,6 +53,7 @@ func (r *Reader) homeOf(unit *arena.Unit) (home, error) {
 	}
 	copy(address.Bytes(block.Address, extent.Size), r.arena.Data()[extent.Offset:])
 	telemetry.HostCopy(extent.Size)
+	unit.Tally(extent.Size, 0)
 	span := layout.Span{Address: block.Address, Size: extent.Size}
 	copied := array.New(bytesData(span), device.Host(), nil, array.Memory{Owner: block})
 	copied.Slab = span

@@ -8,6 +8,7 @@ import (
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry"
+	"arrowdev/internal/telemetry/trace"
 	"arrowdev/internal/transfer"
 )
 
@@ -42,6 +43,9 @@ func toHost() transfer.Target { return transfer.Target{Place: device.Host()} }
 func (r *Reader) handOver() (v *View) {
 	v, r.current = r.current, nil
 	v.dropAhead()
+	if trace.On() {
+		trace.Delivered(trace.Unit{Arena: r.identity, Lane: int32(v.Lane), Sequence: v.Sequence})
+	}
 	for k := range v.Parts {
 		if p := &v.Parts[k]; p.Array != nil && v.homeOf(p).unit != nil {
 			telemetry.Host.Add(abi.CounterZeroCopyImports, 1)

@@ -91,7 +91,7 @@ func (wr *Writer) sendBytes(part *wire.Part, note arena.Note, w wait.Wait) error
 	defer wr.rollBack()
 	_, err := wr.write(part.Address, part.Size, wait.Wait{})
 	if err == nil {
-		_, err = wr.lane.Commit(note)
+		_, err = wr.commit(note)
 	}
 	return err
 }
@@ -197,7 +197,7 @@ func (wr *Writer) deliver(size int64, tag uint64, w wait.Wait) error {
 		wr.rollBack()
 		return err
 	}
-	if _, err = wr.lane.Commit(arena.Note{Tag: tag, Index: wr.encoder.Store(slab)}); err == nil {
+	if _, err = wr.commit(arena.Note{Tag: tag, Index: wr.encoder.Store(slab)}); err == nil {
 		wr.encoder.Committed()
 	}
 	return err
@@ -213,6 +213,9 @@ func (wr *Writer) fill(plan *pack.Plan, size int64, w wait.Wait) (offset int64, 
 		written := plan.Written()
 		wr.chooser.Run(written, func(job memcopy.Job) { plan.FillBy(job, wr.arena.data+uintptr(offset)) })
 		telemetry.HostCopy(written)
+		for i := range plan.Steps {
+			wr.account.copied += plan.Steps[i].Size
+		}
 	}
 	return offset, err
 }

@@ -90,6 +90,9 @@ func (r *Reader) CopyBinary(offset, size int64, to uintptr) error {
 			// The caller is about to use the bytes, so they stay in the cache.
 			memcopy.Job{}.Copy(to, span.Address, size)
 			telemetry.HostCopy(size)
+			if unit := r.current.whole.unit; unit != nil {
+				unit.Tally(size, 0)
+			}
 		}
 		return err
 	})

@@ -10,6 +10,7 @@ import (
 	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry"
+	"arrowdev/internal/telemetry/trace"
 	"arrowdev/internal/transfer"
 	"arrowdev/internal/wire"
 )
@@ -25,17 +26,26 @@ type Writer struct {
 	streams   openStreams
 	downloads transfer.Downloads
 	// apart plans one part that gets an extent of its own.
-	apart pack.Plan
+	apart   pack.Plan
+	account account
+	// next is the unit that is committed next.
+	next trace.Unit
 }
 
 // OpenWriter claims a lane, or any with -1.
 func (a *Arena) OpenWriter(lane int) (*Writer, error) {
+	if err := trace.FromEnvironment(); err != nil {
+		return nil, err
+	}
 	opened, err := a.Arena.OpenWriter(lane)
 	if err != nil {
 		return nil, err
 	}
 	wr := &Writer{lane: opened, reader: opened.ReaderIncarnation()}
 	wr.init(a)
+	// A damaged lane is reported by the first send.
+	stats, _ := a.LaneStats(opened.Lane())
+	wr.next = trace.Unit{Arena: wr.identity, Lane: int32(opened.Lane()), Sequence: uint64(stats.CommittedUnits)}
 	wr.encoder.Init(wr.format, a.data)
 	wr.encoder.Alone = wr.severalReaders()
 	return wr, nil
@@ -65,7 +75,8 @@ func (wr *Writer) takeSpace(size int64, w wait.Wait) error {
 	if err := wr.downloads.Settle(w); err != nil {
 		return err
 	}
-	return w.Interruptibly(wr.lane, func(timeout time.Duration) error {
+	start := trace.Now()
+	err := w.Interruptibly(wr.lane, func(timeout time.Duration) error {
 		err := wr.lane.Begin(size, timeout)
 		if err != nil && abi.StatusOf(err) == abi.StatusCancelled {
 			// The reader has left the epoch, and wants no more of its streams.
@@ -73,6 +84,12 @@ func (wr *Writer) takeSpace(size int64, w wait.Wait) error {
 		}
 		return err
 	})
+	if err == nil {
+		wr.account = account{start: start, gotSpace: trace.Now()}
+	} else if w.Timeout() != 0 {
+		trace.Record(trace.Event{Kind: trace.WriterWait, Start: start, Unit: wr.next})
+	}
+	return err
 }
 
 // Write copies bytes into the open unit, and returns their offset.
@@ -91,6 +108,7 @@ func (wr *Writer) write(from uintptr, size int64, w wait.Wait) (offset int64, er
 	})
 	if err == nil {
 		telemetry.HostCopy(size)
+		wr.account.copied += size
 	}
 	return offset, err
 }
@@ -99,7 +117,9 @@ func (wr *Writer) write(from uintptr, size int64, w wait.Wait) (offset int64, er
 func (wr *Writer) Reserve(size int64, w wait.Wait) (at uintptr, offset int64, err error) {
 	err = wr.inTurn(w, func() error {
 		return w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
-			offset, err = wr.lane.Reserve(size, timeout)
+			if offset, err = wr.lane.Reserve(size, timeout); err == nil {
+				wr.account.inPlace += size
+			}
 			return err
 		})
 	})
@@ -109,7 +129,7 @@ func (wr *Writer) Reserve(size int64, w wait.Wait) (at uintptr, offset int64, er
 // Commit makes the open unit readable as it is, and returns its span.
 func (wr *Writer) Commit(tag uint64) (span int64, err error) {
 	err = wr.promptly(func() (err error) {
-		span, err = wr.lane.Commit(arena.Note{Tag: tag, Index: wr.format.RawIndex()})
+		span, err = wr.commit(arena.Note{Tag: tag, Index: wr.format.RawIndex()})
 		return err
 	})
 	return span, err

@@ -3,6 +3,7 @@ package device
 import (
 	"arrowdev/abi"
 	"arrowdev/internal/telemetry"
+	"arrowdev/internal/telemetry/trace"
 )
 
 // Counters returns the counters of the place's device, or nil for the total alone.
@@ -14,7 +15,10 @@ func (p Place) Counters() *telemetry.Set {
 }
 
 // FellBack records that data at a place was copied or left on the CPU.
-func (p Place) FellBack(cause *abi.Error) {
+func (p Place) FellBack(cause *abi.Error, bytes int64) {
+	if trace.On() {
+		trace.Instant(trace.Event{Kind: trace.Fallback, Bytes: bytes, Label: trace.Label(cause.Message)})
+	}
 	p.Counters().Add(telemetry.OfReason(cause.Reason), 1)
 	telemetry.Notify(abi.NoticeFallback, p.Type, p.ID, cause)
 }

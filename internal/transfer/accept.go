@@ -55,7 +55,7 @@ func (c *Consumer) Accept(a *array.Array, w wait.Wait) (*array.Array, error) {
 	}
 	if accepted.Reason = abi.ReasonNone; why != nil {
 		accepted.Reason = why.Reason
-		a.Place.FellBack(why)
+		a.FellBack(why)
 	}
 	return accepted, nil
 }

@@ -108,7 +108,7 @@ func (d *Downloads) Run(plan *pack.Plan, base uintptr, region *device.Region, w 
 	}
 	for _, source := range d.sources {
 		place := source.array.Place
-		place.FellBack(abi.Errorf(abi.StatusOK, "an array on %v was downloaded to be sent", place).Because(abi.ReasonCrossingProcess))
+		source.array.FellBack(abi.Errorf(abi.StatusOK, "an array on %v was downloaded to be sent", place).Because(abi.ReasonCrossingProcess))
 	}
 	return nil
 }

@@ -99,7 +99,7 @@ func ForCPUExport(a *array.Array, allowCopy bool, w wait.Wait) (*array.Array, ab
 		if onCPU, err = Copy(a, Target{Place: device.Host()}, w); err != nil {
 			return nil, reason, err
 		}
-		a.Place.FellBack(why)
+		a.FellBack(why)
 		reason = why.Reason
 	}
 	defer onCPU.Release()

@@ -12,6 +12,7 @@ import (
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry"
+	"arrowdev/internal/telemetry/trace"
 )
 
 // job is one hop of a copy.
@@ -41,6 +42,17 @@ type hop struct {
 
 // start enqueues the hop or, between two kinds of host memory, does it.
 func (j *job) start() (*array.Array, error) {
+	// A failure is told to whoever opens a writer or a reader.
+	_ = trace.FromEnvironment()
+	began := trace.Now()
+	copied, err := j.planAndStart()
+	if err == nil {
+		j.source.Audit(copied, began)
+	}
+	return copied, err
+}
+
+func (j *job) planAndStart() (*array.Array, error) {
 	h := hop{job: j, plan: plans.Get().(*pack.Plan), readback: NewReadback(j.source, j.w)}
 	h.plan.Reset(alignmentOf(j.to.Place))
 	defer func() {

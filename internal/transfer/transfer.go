@@ -67,7 +67,7 @@ func (r *Request) Try(attempt func(Target) error) (abi.Reason, error) {
 	if why.Reason == abi.ReasonNone {
 		why = why.Because(abi.ReasonDeviceLost)
 	}
-	r.Place.FellBack(why)
+	r.Place.FellBack(why, 0)
 	return why.Reason, nil
 }
 

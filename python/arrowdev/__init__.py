@@ -23,6 +23,7 @@ from ._layout import Layout, layout
 from ._spdl import ArenaReader, ArenaWriter, RingBuffer, SegmentPool
 from ._streams import Stream, Table, stream
 from ._tensor import Tensor
+from ._trace import Notice, mark, notices, trace
 from ._writer import Draft, Writer
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ __all__ = [
     "Layout",
     "Lease",
     "Node",
+    "Notice",
     "PeerDied",
     "PickleRefused",
     "ProcessPoolExecutor",
@@ -67,9 +69,12 @@ __all__ = [
     "from_arrow",
     "from_dlpack",
     "layout",
+    "mark",
+    "notices",
     "read_ipc",
     "stats",
     "stream",
+    "trace",
     "wrap",
     "write_ipc",
 ]

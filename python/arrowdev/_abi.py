@@ -578,6 +578,15 @@ class ReceiveOptions(ctypes.Structure):
     )
 
 
+class Report(ctypes.Structure):
+    """arrowdev_report."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("text", ctypes.c_char * 2044),
+    )
+
+
 class Finding(ctypes.Structure):
     """arrowdev_finding."""
 
@@ -974,6 +983,18 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     ),
     "arrowdev_counter_name": (
         ctypes.c_char_p, ctypes.c_int32,
+    ),
+    "arrowdev_trace_start": (
+        ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p,
+    ),
+    "arrowdev_trace_stop": (
+        ctypes.c_int32, ctypes.c_void_p,
+    ),
+    "arrowdev_trace_mark": (
+        ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p,
+    ),
+    "arrowdev_arena_report": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p,
     ),
     "arrowdev_producer_check_array": (
         ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p,

@@ -414,6 +414,13 @@ class Channel:
         self._require_open()
         return self._arena.readers()
 
+    def report(self) -> str:
+        """Says which side waits for which, how many copies each byte took, and what to change."""
+        self._require_open()
+        verdict = sized(_abi.Report)
+        call(c.arena_report, self._arena.handle, ctypes.byref(verdict))
+        return str(verdict.text.decode())
+
     def close(self) -> None:
         """Detaches this process, and in the creator ends the channel. Items stay valid.
 

@@ -47,3 +47,10 @@ func Release(at uintptr) { C.arrowdev_unallocate(C.uintptr_t(at)) }
 
 // Closure returns what makes a Call later.
 func Closure(function, argument uintptr) func() { return func() { Call(function, argument) } }
+
+// Getenv reads the host's environment as it is now. Go's own copy is of the one that the process started with.
+func Getenv(variable string) string {
+	name := C.CString(variable)
+	defer C.free(unsafe.Pointer(name))
+	return C.GoString(C.getenv(name))
+}

@@ -84,7 +84,7 @@ func (r *Request) values(a *array.Array, w wait.Wait) (values *array.Array, copi
 	}
 	own, err := transfer.Duplicate(values, r.Stream, !r.Stream.Set && !r.NoWait, w)
 	if err == nil && !r.Copy {
-		values.Place.FellBack(why)
+		values.FellBack(why)
 	}
 	return own, true, err
 }
