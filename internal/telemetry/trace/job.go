@@ -45,6 +45,9 @@ func failure(path string, err error) error {
 
 // FromEnvironment starts recording if the environment asks for it. Only its first call does anything.
 var FromEnvironment = sync.OnceValue(func() error {
+	if On() {
+		return nil
+	}
 	if path := foreign.Getenv(JoinVariable); path != "" {
 		// With no folder the trace is over.
 		if _, err := os.Stat(path + folderSuffix); err == nil {
