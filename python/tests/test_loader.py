@@ -22,6 +22,7 @@ from loading import Calls, Samples, Shards, assert_same, data, plain, torch
 from support import PATIENCE, counted, script, skip, until
 
 DataLoader = pytest.importorskip("arrowdev.torch").DataLoader
+Pace = arrowdev.torch._pace.Pace
 pytestmark = [
     pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning"),
     pytest.mark.filterwarnings("error::RuntimeWarning"),
@@ -230,6 +231,24 @@ def test_a_failed_collation_leaves_the_worker_usable():
     with pytest.raises(RuntimeError, match="worker process 0"):
         next(batches)
     assert plain(list(batches)) == plain([[torch.ones(2, 4), torch.ones(2, 2)]])
+
+
+def test_the_report_is_of_the_latest_epoch():
+    loader = forking(range(4), persistent_workers=True)
+    assert "No batch" in loader.report()
+    list(loader)
+    assert loader.report().startswith("4 batches")
+    list(itertools.islice(loader, 2))
+    assert loader.report().startswith("2 batches")
+
+
+@pytest.mark.parametrize(
+    ("first", "rest", "advice"),
+    [(0.1, 4, ["Add workers"]), (3, 0.1, ["keep up", "persistent_workers=True"])],
+)
+def test_the_reports_advice_follows_the_waits(first, rest, advice):
+    lines = Pace(0, 100, first, 10, rest).report(persistent=False).splitlines()
+    assert all(words in line for words, line in zip(advice, lines[1:], strict=True))
 
 
 def test_a_timeout_can_be_waited_out():

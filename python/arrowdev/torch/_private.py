@@ -10,6 +10,7 @@ from torch._utils import ExceptionWrapper
 from torch.utils.data import dataloader
 
 from .. import Channel
+from ._pace import Pace
 from ._queues import receive
 
 _Sample_co = TypeVar("_Sample_co", covariant=True)
@@ -20,6 +21,7 @@ class Loader(dataloader.DataLoader[_Sample_co], Generic[_Sample_co]):  # type: i
     """PyTorch's loader with the two iterators below."""
 
     device: object
+    _pace: Pace | None = None
 
     @property
     def _uploads(self) -> bool:
@@ -33,6 +35,21 @@ class Loader(dataloader.DataLoader[_Sample_co], Generic[_Sample_co]):  # type: i
 
 
 class _WorkersIterator(dataloader._MultiProcessingDataLoaderIter):  # type: ignore[misc]
+    def __init__(self, loader: Loader[Any]) -> None:
+        self._pace = loader._pace = Pace()
+        super().__init__(loader)
+
+    def _reset(self, loader: Loader[Any], first_iter: bool = False) -> None:
+        if not first_iter:
+            self._pace = loader._pace = Pace()
+        super()._reset(loader, first_iter)
+
+    def _next_data(self) -> Any:
+        asked_at = time.monotonic()
+        batch = super()._next_data()
+        self._pace.delivered(asked_at)
+        return batch
+
     def _try_get_data(self, timeout: float = _CHECK_SECONDS) -> Any:
         """Waits in slices, since PyTorch looks for dead workers only when a wait ends."""
         end = time.monotonic() + timeout
