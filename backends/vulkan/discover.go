@@ -13,6 +13,7 @@ import (
 	"arrowdev/abi"
 	"arrowdev/backends"
 	"arrowdev/backends/internal/driverlib"
+	"arrowdev/internal/host/foreign"
 )
 
 const maxListed = 64
@@ -94,7 +95,7 @@ func (d *device) describe(ordinal int) {
 	// A discrete card may let the host map its memory, but reading it is slow.
 	_, mappable := d.memoryType(math.MaxUint32, deviceLocal|hostVisible)
 	d.staged = !mappable || properties.deviceType == C.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ||
-		driverlib.Setting("ARROWDEV_VULKAN_STAGING") == "1"
+		foreign.Getenv("ARROWDEV_VULKAN_STAGING") == "1"
 	d.info.StagesCopies = d.staged
 }
 

@@ -16,6 +16,7 @@ import (
 	"unsafe"
 
 	"arrowdev/abi"
+	"arrowdev/internal/host/foreign"
 )
 
 // Library is a loaded driver. It is never unloaded, since drivers leave
@@ -34,7 +35,7 @@ func Load(backend, usual, advice string) (*Library, error) {
 				"use the spawn start method, or fork before listing devices", backend)
 	}
 	path, variable := usual, "ARROWDEV_"+strings.ToUpper(backend)+"_DRIVER"
-	if chosen := Setting(variable); chosen != "" {
+	if chosen := foreign.Getenv(variable); chosen != "" {
 		path, advice = chosen, "correct "+variable
 	}
 	name := C.CString(path)
@@ -46,14 +47,6 @@ func Load(backend, usual, advice string) (*Library, error) {
 	}
 	MarkStarted(backend)
 	return &Library{path: path, handle: handle}, nil
-}
-
-// Setting reads an environment variable. Unlike os.Getenv, it sees what the
-// host has set since the library was loaded.
-func Setting(variable string) string {
-	name := C.CString(variable)
-	defer C.free(unsafe.Pointer(name))
-	return C.GoString(C.getenv(name))
 }
 
 // Symbol returns the address of a function that the backend cannot do without.

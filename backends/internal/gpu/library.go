@@ -26,11 +26,12 @@ import (
 	"unsafe"
 
 	"arrowdev/abi"
+	"arrowdev/internal/host/foreign"
 )
 
 // openLibrary finds the driver, which is then never closed.
 func (d *Driver) openLibrary() (unsafe.Pointer, error) {
-	if path := getenv(d.Variable); path != "" {
+	if path := foreign.Getenv(d.Variable); path != "" {
 		library, why := dlopen(path, 0)
 		if library == nil {
 			return nil, abi.Errorf(abi.StatusNoDevice, "the %s driver named by %s did not load: %s", d.Title, d.Variable, why)
@@ -63,12 +64,4 @@ func dlopen(name string, flags C.int) (library unsafe.Pointer, why string) {
 	var message [512]C.char
 	library = C.open_library(cName, flags, &message[0], C.size_t(len(message)))
 	return library, C.GoString(&message[0])
-}
-
-// getenv sees what the host has set since Go copied the environment, and
-// lets nobody choose the code that a set-user-ID program loads.
-func getenv(name string) string {
-	cName := C.CString(name)
-	defer C.free(unsafe.Pointer(cName))
-	return C.GoString(C.secure_getenv(cName))
 }

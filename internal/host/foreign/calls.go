@@ -1,7 +1,18 @@
 package foreign
 
-// #include <stdlib.h>
-// #include "foreign.h"
+/*
+#cgo linux CFLAGS: -D_GNU_SOURCE
+#include <stdlib.h>
+#include "foreign.h"
+
+static char *setting(const char *name) {
+#ifdef __linux__
+  return secure_getenv(name);
+#else
+  return getenv(name);
+#endif
+}
+*/
 import "C"
 
 import (
@@ -49,8 +60,9 @@ func Release(at uintptr) { C.arrowdev_unallocate(C.uintptr_t(at)) }
 func Closure(function, argument uintptr) func() { return func() { Call(function, argument) } }
 
 // Getenv reads the host's environment as it is now. Go's own copy is of the one that the process started with.
+// A set-user-ID program on Linux has no variables, since some name code to load or a file to write.
 func Getenv(variable string) string {
 	name := C.CString(variable)
 	defer C.free(unsafe.Pointer(name))
-	return C.GoString(C.getenv(name))
+	return C.GoString(C.setting(name))
 }
