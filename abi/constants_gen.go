@@ -142,6 +142,8 @@ const (
 	FlagQuick Flag = 32768
 	// The options are the arguments of Python's __dlpack__, and follow its rules.
 	FlagArrayApi Flag = 1048576
+	// The stream outlives the tensor, so its deleter may record an event there.
+	FlagLastingStream Flag = 2097152
 )
 
 // Capability: What a device can do.

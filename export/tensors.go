@@ -11,14 +11,15 @@ import (
 
 func tensorRequest(options *abi.TensorOptions) (request dlpack.Request, err error) {
 	flags := options.Flags
-	const allowed = abi.FlagHasStream | abi.FlagNoWait | abi.FlagAllowCopy | abi.FlagAlwaysCopy | abi.FlagUnversioned | abi.FlagExclusive | abi.FlagArrayApi
+	const allowed = abi.FlagHasStream | abi.FlagNoWait | abi.FlagAllowCopy | abi.FlagAlwaysCopy | abi.FlagUnversioned | abi.FlagExclusive |
+		abi.FlagArrayApi | abi.FlagLastingStream
 	if err := checkFlags(flags, allowed); err != nil {
 		return request, err
 	}
 	request = dlpack.Request{
 		Stream: streamOf(flags, options.Stream), NoWait: flags&abi.FlagNoWait != 0, Copy: flags&abi.FlagAlwaysCopy != 0,
 		Unversioned: flags&abi.FlagUnversioned != 0, Writable: flags&abi.FlagExclusive != 0,
-		AllowCopy: flags&abi.FlagAllowCopy != 0, ArrayAPI: flags&abi.FlagArrayApi != 0,
+		AllowCopy: flags&abi.FlagAllowCopy != 0, ArrayAPI: flags&abi.FlagArrayApi != 0, LastingStream: flags&abi.FlagLastingStream != 0,
 		Device: dlpack.Device{Type: options.DeviceType, ID: options.DeviceID},
 	}
 	if options.TypeBits != 0 {

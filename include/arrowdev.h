@@ -254,6 +254,8 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_QUICK 0x8000u
 // The options are the arguments of Python's __dlpack__, and follow its rules.
 #define ARROWDEV_ARRAY_API 0x100000u
+// The stream outlives the tensor, so its deleter may record an event there.
+#define ARROWDEV_LASTING_STREAM 0x200000u
 
 // What went wrong. It needs no setting up.
 typedef struct arrowdev_error {
@@ -741,13 +743,11 @@ int32_t arrowdev_lease_end(arrowdev_array array, const arrowdev_options* options
 // How to export a tensor.
 typedef struct arrowdev_tensor_options {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
-  // ARROWDEV_HAS_STREAM, ARROWDEV_NO_WAIT, ARROWDEV_ALLOW_COPY, ARROWDEV_ALWAYS_COPY,
-  // ARROWDEV_UNVERSIONED, ARROWDEV_ARRAY_API, and ARROWDEV_EXCLUSIVE to leave out the read-only
-  // mark.
+  // ARROWDEV_HAS_STREAM, ARROWDEV_LASTING_STREAM, ARROWDEV_NO_WAIT, ARROWDEV_ALLOW_COPY,
+  // ARROWDEV_ALWAYS_COPY, ARROWDEV_UNVERSIONED, ARROWDEV_ARRAY_API, and ARROWDEV_EXCLUSIVE to leave
+  // out the read-only mark.
   uint32_t flags;
-  // The consumer's stream, which is made to wait, and must outlive the tensor: the memory is kept
-  // until its work at the deleter's call is done. With none, the host waits.
-  uint64_t stream;
+  uint64_t stream;  // The consumer's stream, which is made to wait. With none, the host waits.
   int32_t type_bits;  // If not 0, the bytes of a uint8 array are read as the tensor described here.
   int32_t type_code;  // A DLDataTypeCode.
   int64_t ndim;

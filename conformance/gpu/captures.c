@@ -7,7 +7,7 @@ enum { ROWS = 8192, BYTES = ROWS * 8 };
 static const struct field* const numbers = FIELD("l", "numbers", .flags = 0);
 
 static struct managed* tensor_on(arrowdev_array array, uintptr_t stream) {
-  arrowdev_tensor_options options = {sizeof options, ARROWDEV_HAS_STREAM, .stream = stream};
+  arrowdev_tensor_options options = {sizeof options, ARROWDEV_LASTING_STREAM, .stream = stream};
   void* tensor;
   CHECK_OK(arrowdev_tensor_export(array, &options, PATIENCE, &tensor, ERR));
   return tensor;
@@ -99,6 +99,17 @@ FAKE_TEST(a_tensor_can_be_taken_and_deleted_while_its_own_stream_captures) {
   poll_releases();
   CHECK_GT(test_counter(ARROWDEV_COUNTER_LIVE_BYTES), 0);
   CHECK(fake()->stream_capture_end(stream));
+}
+
+FAKE_TEST(a_stream_that_is_not_said_to_last_may_be_destroyed_before_its_tensor) {
+  struct batch batch = device_batch(numbers, ROWS, 1);
+  arrowdev_tensor_options options = {sizeof options, .stream = fake()->stream_create(0)};
+  struct managed* tensor;
+  CHECK_OK(arrowdev_tensor_export(batch.array, &options, PATIENCE, (void**)&tensor, ERR));
+  batch_close(batch);
+  fake()->stream_destroy(options.stream);
+  tensor->deleter(tensor);
+  check_driver_holds_nothing();
 }
 
 FAKE_TEST(a_transfer_is_not_put_into_a_graph) {

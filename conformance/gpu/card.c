@@ -56,7 +56,7 @@ CARD_TEST(a_capture_survives_uploads_and_releases_beside_it) {
   for (int round = 0; round < 20; round++) {
     arrowdev_array column = upload_column(test_device(), round % 2 ? consumer : 0);
     struct ArrowDeviceArray exported = export_array(column, 0);
-    arrowdev_tensor_options options = {sizeof options, .stream = consumer};
+    arrowdev_tensor_options options = {sizeof options, ARROWDEV_LASTING_STREAM, .stream = consumer};
     struct managed* tensor;
     CHECK_OK(arrowdev_tensor_export(column, &options, PATIENCE, (void**)&tensor, ERR));
     check_multiples(column, 1);
@@ -80,14 +80,9 @@ CARD_TEST(a_capture_survives_polls_of_its_streams_earlier_work) {
 
 TEST_ON(a_second_context_is_adopted_and_then_destroyed, "cuda fake-cuda ?") {
   arrowdev_adopt_options adopt = {.struct_size = sizeof adopt, .device_type = ARROW_DEVICE_CUDA};
-  int device, context = 0;
-  if (fake() == NULL) {
-    DRIVE("cuDeviceGet", NULL, &device, test_device()->device_id, 0);
-    DRIVE("cuCtxCreate_v2", NULL, &adopt.context, 0, device);
-  } else {
-    fake()->context_select(context = fake()->context_create(0));
-    adopt.context = fake()->context_handle(context);
-  }
+  int device;
+  DRIVE("cuDeviceGet", NULL, &device, test_device()->device_id, 0);
+  DRIVE("cuCtxCreate_v2", NULL, &adopt.context, 0, device);
   arrowdev_device_info engine = {.struct_size = sizeof engine};
   CHECK_OK(arrowdev_device_adopt(&adopt, &engine, ERR));
   arrowdev_array theirs = upload_column(&engine, stream_here()), ours = to_device(theirs);
@@ -95,11 +90,7 @@ TEST_ON(a_second_context_is_adopted_and_then_destroyed, "cuda fake-cuda ?") {
   check_multiples(ours, 1);
   array_close(theirs);
   CHECK_OK(arrowdev_device_disown(ARROW_DEVICE_CUDA, engine.device_id, PATIENCE, ERR));
-  if (fake() == NULL) {
-    DRIVE("cuCtxDestroy_v2", NULL, adopt.context, 0, 0);
-  } else {
-    fake()->context_destroy(context);
-  }
+  DRIVE("cuCtxDestroy_v2", NULL, adopt.context, 0, 0);
   check_multiples(ours, 1);
   array_close(ours);
 }

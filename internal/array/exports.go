@@ -15,10 +15,13 @@ import (
 // Exports holds a reference for each C array and tensor that a consumer has yet to release.
 var Exports = handle.NewTable("export", func(a *Array) { a.Retain() })
 
-// ReadOn is Alias for an export whose consumer works on a stream, which must outlive the export.
-func (a *Array) ReadOn(stream Stream) *Array {
+// ReadOn is Alias for an export whose consumer works on a stream. One that may be
+// destroyed before the export ends is not remembered, since a driver would crash on it.
+func (a *Array) ReadOn(stream Stream, lasting bool) *Array {
 	alias := a.Alias()
-	alias.reader = stream
+	if lasting || stream.Handle <= legacyStream {
+		alias.reader = stream
+	}
 	return alias
 }
 

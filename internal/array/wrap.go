@@ -87,7 +87,8 @@ func (a *Array) locate(span layout.Span) (abi.Buffer, error) {
 		}
 		at.Base = slab.Address
 	}
-	if buffer.Allocation, buffer.Offset = uint64(at.Base), int64(span.Address-at.Base); at.Handle != 0 {
+	buffer.Allocation, buffer.Offset = uint64(at.Base), int64(span.Address-at.Base)
+	if at.Handle != 0 {
 		buffer.Allocation = uint64(at.Handle)
 	}
 	return buffer, err

@@ -123,7 +123,8 @@ func (t *task) due() bool {
 		t.event.Release()
 		t.event = nil
 	}
-	if t.failures++; t.failures == maxFailures {
+	t.failures++
+	if t.failures == maxFailures {
 		t.device.released(err)
 	}
 	return t.failures == maxFailures || t.device.Lost() != nil

@@ -181,7 +181,8 @@ func (p *pool) evict(size int64) (evicted []*Block) {
 		for len(idle) > 0 && p.size > size {
 			evicted, idle, p.size = append(evicted, idle[0]), idle[1:], p.size-c.size
 		}
-		if p.idle[c] = idle; len(idle) == 0 {
+		p.idle[c] = idle
+		if len(idle) == 0 {
 			delete(p.idle, c)
 		}
 	}

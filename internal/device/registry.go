@@ -201,7 +201,8 @@ func Find(name string) (Place, error) {
 	var names []string
 	for _, b := range known {
 		for i, t := range b.types {
-			if names = append(names, b.Name+suffixes[i]); kind == b.Name+suffixes[i] && err == nil {
+			names = append(names, b.Name+suffixes[i])
+			if kind == b.Name+suffixes[i] && err == nil {
 				return Resolve(t, id)
 			}
 		}

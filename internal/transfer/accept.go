@@ -49,11 +49,13 @@ func (c *Consumer) Accept(a *array.Array, w wait.Wait) (*array.Array, error) {
 		if err := pending.Wait(w); err != nil {
 			return nil, err
 		}
-		if accepted = pending.After(nil); why == nil {
+		accepted = pending.After(nil)
+		if why == nil {
 			why = abi.Errorf(abi.StatusOK, "the consumer cannot wait on the event, so the host waited").Because(abi.ReasonEventNotUsable)
 		}
 	}
-	if accepted.Reason = abi.ReasonNone; why != nil {
+	accepted.Reason = abi.ReasonNone
+	if why != nil {
 		accepted.Reason = why.Reason
 		a.FellBack(why)
 	}

@@ -7,6 +7,7 @@ from ._array import Buffer, DeviceArray, Lease, Node, allocate, from_arrow, from
 from ._channel import Channel
 from ._check import Finding, check
 from ._devices import Device, DriverHandles, device, devices, drain, stats
+from ._engines import adopt, join
 from ._errors import (
     Cancelled,
     Deadlock,
@@ -61,6 +62,7 @@ __all__ = [
     "Writer",
     "WriterError",
     "WriterMissing",
+    "adopt",
     "allocate",
     "check",
     "device",
@@ -68,6 +70,7 @@ __all__ = [
     "drain",
     "from_arrow",
     "from_dlpack",
+    "join",
     "layout",
     "mark",
     "notices",

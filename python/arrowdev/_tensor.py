@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import sys
 from typing import Any
 
 from . import _abi, _native
@@ -97,6 +98,12 @@ def stream_number(device_type: int, stream: Any) -> int | None:
     return _DEFAULT_STREAM.get(device_type, handle) if handle in (0, 1) else handle
 
 
+def _lasts(stream: int) -> bool:
+    """PyTorch and JAX keep their streams for good. CuPy destroys one with its Python object."""
+    cupy = sys.modules.get("cupy")
+    return cupy is None or stream != cupy.cuda.get_current_stream().ptr
+
+
 def export_tensor(
     array: _native.Handle,
     options: _abi.TensorOptions,
@@ -116,7 +123,7 @@ def export_tensor(
             raise TypeError(f"stream is an int or None, not {type(stream).__name__}")
         if not -1 <= stream < 2**64:
             raise ValueError(f"DLPack does not allow stream={stream}")
-        options.flags |= _abi.HAS_STREAM
+        options.flags |= _abi.HAS_STREAM | (_abi.LASTING_STREAM if _lasts(stream) else 0)
         options.stream = stream
     name = "dltensor_versioned"
     if max_version is None or max_version[0] < 1:

@@ -1,7 +1,9 @@
 """The DLPack rules of PyTorch, NumPy and XLA, against the fake CUDA driver."""
 
 import ctypes
+import sys
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +14,8 @@ from support import counted, until
 
 VALUES = np.arange(24, dtype="f4")
 CPU, CUDA, MANAGED = 1, 2, 13
+# The fake driver's count of context-wide waits.
+FENCES = 10
 
 
 def described(capsule):
@@ -83,3 +87,57 @@ def test_a_slice_that_xla_would_refuse_is_copied_or_refused(fake):
     with pytest.raises(BufferError, match="multiple of 16") as refusal:
         there[1:].__dlpack__(stream=stream, copy=False)
     assert refusal.value.reason == "misaligned"
+
+
+@pytest.mark.exchange
+def test_a_result_joins_its_batch_with_no_copy(device):
+    batch = arrowdev.from_arrow(pa.record_batch({"x": VALUES, "y": VALUES}, metadata={"k": "v"}))
+    there, result = batch.to(device), arrowdev.from_dlpack(VALUES * 2).to(device)
+    with counted() as rise:
+        joined, alone = (
+            arrowdev.join({"x": result, "z": result}, there),
+            arrowdev.join({"r": result}),
+        )
+    assert not any(value for name, value in rise.items() if name.startswith("bytes"))
+    want = pa.record_batch({"x": VALUES * 2, "y": VALUES, "z": VALUES * 2}, metadata={"k": "v"})
+    assert pa.record_batch(joined.to("cpu")).equals(want, check_metadata=True)
+    assert pa.record_batch(alone.to("cpu")) == pa.record_batch({"r": VALUES * 2})
+    with pytest.raises(ValueError, match="23 rows"):
+        arrowdev.join({"short": result[1:]}, there)
+
+
+def test_an_adopted_context_is_a_device_for_the_length_of_a_block(fake):
+    context = fake.context_handle(fake.context_create(0))
+    with arrowdev.adopt("cuda", context) as engine:
+        assert engine.handles().context == context
+        with column("cuda").accept(context=context, allow_copy=True) as moved:
+            assert (moved.device, moved.fallback_reason) == (engine, "context_mismatch")
+            assert (np.asarray(moved.to("cpu")) == VALUES).all()
+    assert engine not in arrowdev.devices()
+
+
+def test_a_tensor_on_a_gpu_is_sent_with_one_download(fake):
+    with arrowdev.Channel() as channel:
+        channel.send(np.arange(200_000, dtype="f4"))
+        there = next(channel.to("cuda"))
+        with counted() as rise:
+            channel.send(there)
+        assert (rise["transfers_device_to_host"], rise["bytes_host_to_host"]) == (1, 0)
+        assert (np.asarray(channel.recv()) == np.arange(200_000)).all()
+
+
+@pytest.mark.parametrize("cupys", [False, True])
+def test_a_deleted_tensor_waits_for_its_stream_unless_it_is_cupys(fake, monkeypatch, cupys):
+    stream = fake.stream_create(0)
+    current = SimpleNamespace(ptr=stream if cupys else 0)
+    cupy = SimpleNamespace(cuda=SimpleNamespace(get_current_stream=lambda: current))
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    arrowdev.device("cuda").trim_pool()
+    fences = fake.count(FENCES)
+    capsule = column("cuda").__dlpack__(stream=stream)
+    if cupys:
+        fake.stream_destroy(stream)
+    del capsule
+    arrowdev.drain()
+    arrowdev.device("cuda").trim_pool()
+    assert fake.count(FENCES) - fences == cupys

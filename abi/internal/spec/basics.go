@@ -83,6 +83,7 @@ In a forked child every call works, but the parent's handles fail with ARROWDEV_
 			{"TAGS_AS_MARKS", 1 << 14, "Read tags 3 to 7 of a plain unit as marks, as the Python package of release 0.1.0 wrote them."},
 			{"QUICK", 1 << 15, "Give ARROWDEV_TIMEOUT at once, and lose nothing, rather than copy more than 128 KiB. For a caller that holds a lock; it then calls again without this flag."},
 			{"ARRAY_API", 1 << 20, "The options are the arguments of Python's __dlpack__, and follow its rules."},
+			{"LASTING_STREAM", 1 << 21, "The stream outlives the tensor, so its deleter may record an event there."},
 		},
 	}},
 	Structs: []Struct{{

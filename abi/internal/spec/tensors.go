@@ -15,8 +15,8 @@ var tensors = Section{
 		Name: "tensor_options", Doc: "How to export a tensor.",
 		Fields: []Field{
 			structSize,
-			{"uint32_t flags", "ARROWDEV_HAS_STREAM, ARROWDEV_NO_WAIT, ARROWDEV_ALLOW_COPY, ARROWDEV_ALWAYS_COPY, ARROWDEV_UNVERSIONED, ARROWDEV_ARRAY_API, and ARROWDEV_EXCLUSIVE to leave out the read-only mark."},
-			{"uint64_t stream", "The consumer's stream, which is made to wait, and must outlive the tensor: the memory is kept until its work at the deleter's call is done. With none, the host waits."},
+			{"uint32_t flags", "ARROWDEV_HAS_STREAM, ARROWDEV_LASTING_STREAM, ARROWDEV_NO_WAIT, ARROWDEV_ALLOW_COPY, ARROWDEV_ALWAYS_COPY, ARROWDEV_UNVERSIONED, ARROWDEV_ARRAY_API, and ARROWDEV_EXCLUSIVE to leave out the read-only mark."},
+			{"uint64_t stream", "The consumer's stream, which is made to wait. With none, the host waits."},
 			{"int32_t type_bits", "If not 0, the bytes of a uint8 array are read as the tensor described here."},
 			{"int32_t type_code", "A DLDataTypeCode."},
 			{"int64_t ndim", ""},

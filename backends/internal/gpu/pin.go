@@ -55,7 +55,8 @@ func (d *device) Unpin(address uintptr) error {
 	if pinned == nil {
 		return abi.Errorf(abi.StatusInvalidArgument, "%s has no memory pinned at %#x", d.name, address)
 	}
-	if pinned.users--; pinned.users > 0 {
+	pinned.users--
+	if pinned.users > 0 {
 		return nil
 	}
 	delete(d.pins.ranges, address)

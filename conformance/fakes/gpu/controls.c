@@ -155,6 +155,11 @@ uintptr_t fakegpu_stream_create(int context) {
   return handle;
 }
 
+void fakegpu_stream_destroy(uintptr_t stream) {
+  LOCKED;
+  stream_destroy(stream);
+}
+
 uintptr_t fakegpu_stream_default(int context) {
   LOCKED;
   return stream_default(&machine.contexts[context])->handle;

@@ -112,6 +112,22 @@ EXPORT CUresult cuCtxPushCurrent_v2(CUcontext context) {
   DRIVER_CALL(NEEDS_START, push(context_find(context)));
 }
 
+// The header of CUDA 13 declares only a later form, but every driver still has this one.
+EXPORT CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
+
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device) {
+  (void)flags;
+  *context = (CUcontext)fakegpu_context_handle(fakegpu_context_create(device));
+  return cuCtxPushCurrent_v2(*context);
+}
+
+EXPORT CUresult cuCtxDestroy_v2(CUcontext handle) {
+  struct context *context = (struct context *)handle;
+  if (current_context() == context) this_thread.depth--;
+  fakegpu_context_destroy((int)(context - machine.contexts));
+  return (CUresult)OK;
+}
+
 static int pop(CUcontext *context) {
   if (this_thread.depth == 0) return misuse(INVALID_CONTEXT, "a pop with no current context");
   *context = (CUcontext)this_thread.stack[--this_thread.depth];

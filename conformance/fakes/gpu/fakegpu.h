@@ -96,6 +96,7 @@ enum fakegpu_counter {
   F(void, peek, (void *to, const void *address, size_t size))                                     \
   F(void, poke, (void *address, const void *from, size_t size))                                   \
   F(uintptr_t, stream_create, (int context))                                                      \
+  F(void, stream_destroy, (uintptr_t stream))                                                     \
   F(uintptr_t, stream_default, (int context))                                                     \
   F(void, stream_wait, (uintptr_t stream, uintptr_t event))                                       \
   /* Kernels, which run in their stream's order. The host's buffer must last until then. */       \

@@ -48,7 +48,8 @@ func (f *flattener) add(s *abi.ArrowSchema) error {
 	if size < 0 {
 		return f.errorf("has a negative length in its metadata")
 	}
-	if f.textBytes += size; f.textBytes > MaxText {
+	f.textBytes += size
+	if f.textBytes > MaxText {
 		return abi.Errorf(abi.StatusLimit, "the schema's names and metadata pass the limit of %d MiB", MaxText>>20)
 	}
 	spec.Metadata = string(address.Bytes(s.Metadata, size))

@@ -163,7 +163,8 @@ func structOf(root Spec, node Node, columns []Named) (Data, error) {
 	specs, joined := []Spec{root}, Data{Nodes: []Node{node}}
 	for _, column := range columns {
 		at := len(specs)
-		if specs = append(specs, column.Data.Layout.Specs(0)...); len(specs) > MaxFields {
+		specs = append(specs, column.Data.Layout.Specs(0)...)
+		if len(specs) > MaxFields {
 			return Data{}, errTooManyFields()
 		}
 		specs[at].Name = column.Name

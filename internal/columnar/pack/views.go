@@ -47,10 +47,12 @@ func (v *viewNode) rewrite(move func(*layout.ViewHeader)) []byte {
 	out, first := make([]layout.ViewHeader, v.wanted.count()), v.wanted.hull().from
 	k := -1
 	for row := range v.wanted.each {
-		if k++; !v.valid.At(row) {
+		k++
+		if !v.valid.At(row) {
 			continue
 		}
-		if out[k] = v.views[row-first]; uint32(out[k].Length) > layout.InlineSize {
+		out[k] = v.views[row-first]
+		if uint32(out[k].Length) > layout.InlineSize {
 			move(&out[k])
 		}
 	}

@@ -19,6 +19,8 @@ const flagReadOnly, flagCopied = 1, 2
 type Request struct {
 	Stream                                         array.Stream
 	NoWait, Copy, AllowCopy, Unversioned, Writable bool
+	// LastingStream says that Stream outlives the tensor.
+	LastingStream bool
 	// ArrayAPI says that the request is a call of Python's __dlpack__.
 	ArrayAPI bool
 	// Device, if its type is not 0, is where the consumer wants the tensor.
@@ -59,7 +61,7 @@ func Export(a *array.Array, r Request, w wait.Wait) (uintptr, error) {
 	if err != nil {
 		return 0, err
 	}
-	exported := values.ReadOn(r.Stream)
+	exported := values.ReadOn(r.Stream, r.LastingStream)
 	defer exported.Release()
 	return manage(exported, form, r)
 }

@@ -104,7 +104,8 @@ func shapeOf(l *layout.Layout, i int) (tensorMetadata, error) {
 	f := &l.Fields[i]
 	m := tensorMetadata{Shape: []int64{f.Width}}
 	if f.Lookup(extensionName) == fixedShapeTensor {
-		if m.Shape = nil; json.Unmarshal([]byte(f.Lookup(extensionMetadata)), &m) != nil || product(m.Shape...) != f.Width {
+		m.Shape = nil
+		if json.Unmarshal([]byte(f.Lookup(extensionMetadata)), &m) != nil || product(m.Shape...) != f.Width {
 			return m, l.Errorf(i, "its tensor metadata gives no shape of %d values", f.Width)
 		}
 	}
@@ -135,7 +136,8 @@ func (f *Form) checkWithin(size int64) error {
 	reach := int64(1)
 	for k, n := range f.Shape {
 		step := product(n-1, f.Strides[k])
-		if reach += step; step < 0 {
+		reach += step
+		if step < 0 {
 			reach = -1
 			break
 		}
