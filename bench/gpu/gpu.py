@@ -1,4 +1,4 @@
-"""Worker to first kernel: a Channel beside PyTorch's DataLoader.
+"""Worker to first kernel: our DataLoader and a bare Channel, beside PyTorch's DataLoader.
 
 Forked workers offer ready batches, and the consumer launches a kernel on each. A round measures
 seconds_per_item with the workers running freely, then kernel_start_seconds with one batch at a
@@ -33,6 +33,7 @@ import torch
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 import arrowdev
+import arrowdev.torch
 
 WORK = "GPU: worker to first kernel"
 SIZES = (1 << 20, 32 << 20)
@@ -49,10 +50,10 @@ Item = dict[str, Any]
 
 
 class Workload(IterableDataset[Item]):  # type: ignore[misc]
-    """The workers' side, the same for both transports.
+    """The workers' side, the same for every transport.
 
     A worker offers a batch only when it is given a permit. So a turn begins and ends with nothing
-    in flight, and one transport's workers are idle while the other's run.
+    in flight, and one transport's workers are idle while another's run.
     """
 
     def __init__(self, payloads: list[Any]) -> None:
@@ -91,36 +92,48 @@ def send_items(channel: Any, workload: Workload, worker: int) -> None:
             writer.send(item)
 
 
-def through_channel(workload: Workload, size: int, device: Any) -> Iterator[Item]:
-    # Room for as many batches as the DataLoader prefetches, and for those being uploaded.
-    with arrowdev.Channel(2 * PREFETCH * (size + 4096), writers=WORKERS) as channel:
+def our_name(device: Any) -> str:
+    """PyTorch calls an AMD card "cuda" too."""
+    return str(device).replace("cuda", "rocm") if torch.version.hip else str(device)
+
+
+def through_channel(workload: Workload, device: Any) -> Iterator[Item]:
+    with arrowdev.Channel(writers=WORKERS) as channel:
         workers = [
             FORK.Process(target=send_items, args=(channel, workload, worker), daemon=True)
             for worker in range(WORKERS)
         ]
         for process in workers:
             process.start()
-        for item in channel.to(str(device), prefetch=PREFETCH, timeout=TIMEOUT_SECONDS):
+        for item in channel.to(our_name(device), prefetch=PREFETCH, timeout=TIMEOUT_SECONDS):
             yield {**item, "x": torch.from_dlpack(item["x"])}
         for process in workers:
             process.join(TIMEOUT_SECONDS)
 
 
-def through_loader(workload: Workload, size: int, device: Any) -> Iterator[Item]:
-    loader = DataLoader(
-        workload,
-        batch_size=None,
-        num_workers=WORKERS,
-        prefetch_factor=PREFETCH,
-        pin_memory=device.type == "cuda",
-        multiprocessing_context=FORK,
-        timeout=TIMEOUT_SECONDS,
-    )
-    for item in loader:
+LOADER_OPTIONS: dict[str, Any] = {
+    "batch_size": None,
+    "num_workers": WORKERS,
+    "prefetch_factor": PREFETCH,
+    "multiprocessing_context": FORK,
+    "timeout": TIMEOUT_SECONDS,
+}
+
+
+def through_our_loader(workload: Workload, device: Any) -> Iterator[Item]:
+    yield from arrowdev.torch.DataLoader(workload, device=our_name(device), **LOADER_OPTIONS)
+
+
+def through_loader(workload: Workload, device: Any) -> Iterator[Item]:
+    for item in DataLoader(workload, pin_memory=device.type == "cuda", **LOADER_OPTIONS):
         yield {**item, "x": item["x"].to(device, non_blocking=True)}
 
 
-TRANSPORTS = {"arrowdev": through_channel, "DataLoader": through_loader}
+TRANSPORTS = {
+    "arrowdev": through_our_loader,
+    "arrowdev.Channel": through_channel,
+    "DataLoader": through_loader,
+}
 
 
 def cpu_seconds(pid: int) -> float:
@@ -140,7 +153,7 @@ class Pipeline:
         self.name = name
         self._device = device
         self._workload = Workload(payloads)
-        self._items = TRANSPORTS[name](self._workload, payloads[0].nbytes, device)
+        self._items = TRANSPORTS[name](self._workload, device)
         self._expected = {
             "takes": [int(payload[-1]) for payload in payloads],
             "reads": [int(payload.sum(dtype=numpy.int32)) for payload in payloads],
@@ -211,7 +224,7 @@ def runnable_transports(size: int) -> list[str]:
     if shutil.disk_usage("/dev/shm").free >= needed:
         return list(TRANSPORTS)
     progress(f"skipped DataLoader at {size >> 20} MiB: it needs {needed >> 20} MiB in /dev/shm")
-    return ["arrowdev"]
+    return [name for name in TRANSPORTS if name != "DataLoader"]
 
 
 def measure_size(size: int, device: Any, rounds: int) -> Iterator[dict[str, Any]]:
@@ -241,19 +254,19 @@ def measure_size(size: int, device: Any, rounds: int) -> Iterator[dict[str, Any]
             pipelines.reverse()
 
 
-def why_no_cuda(name: str) -> str | None:
-    if name.partition(":")[0] != "cuda":
-        return f"this runs on cuda or cpu, not on {name}"
-    if not torch.cuda.is_available() or torch.version.cuda is None:
-        return f"PyTorch {torch.__version__} sees no CUDA device; --device cpu runs without one"
-    if "fake" in arrowdev.device(name).info()["model"].lower():
+def why_no_gpu(kind: str, index: int) -> str | None:
+    if kind not in ("cuda", "rocm"):
+        return f"this runs on cuda, rocm or cpu, not on {kind}"
+    if not torch.cuda.is_available() or bool(torch.version.hip) != (kind == "rocm"):
+        return f"PyTorch {torch.__version__} sees no {kind} device; --device cpu runs without one"
+    if "fake" in arrowdev.device(f"{kind}:{index}").info()["model"].lower():
         return "arrowdev has loaded the fake driver, whose timings mean nothing"
     return None
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--device", default="cuda", help="cuda (the default), cuda:N or cpu")
+    parser.add_argument("--device", default=our_name("cuda"), help="cuda[:N], rocm[:N] or cpu")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     name = arguments.device
@@ -266,7 +279,7 @@ def main() -> None:
     if kind == "cpu":
         device, model = torch.device("cpu"), platform.machine()
         progress("on the CPU nothing is pinned or uploaded, so these are not GPU figures")
-    elif reason := why_no_cuda(name):
+    elif reason := why_no_gpu(kind, int(index or 0)):
         progress(f"skipped: {reason}")
         return
     else:
@@ -274,7 +287,7 @@ def main() -> None:
         torch.cuda.set_device(device)
         model = torch.cuda.get_device_name(device)
 
-    where = {"device": str(device), "model": model, "hardware": kind == "cuda"}
+    where = {"device": our_name(device), "model": model, "hardware": kind != "cpu"}
     for size in SIZES:
         for line in measure_size(size, device, arguments.rounds):
             print(json.dumps(line | where), flush=True)

@@ -78,6 +78,17 @@ TEST_ON(an_arena_grows_shrinks_and_grows_again_under_transfers, "cuda rocm fake-
   check_driver_holds_nothing();
 }
 
+// The same item each time gives a step of the same place and size, with new pages.
+TEST_ON(a_step_that_comes_back_is_pinned_afresh, "cuda rocm fake-cuda ?") {
+  struct channel channel = channel_open(0);
+  if (fake() != NULL) fake()->watch_pinned_pages();
+  for (int value = 1; value <= 2; value++) {
+    check_filled(upload(pass_filled(channel, 8 * MIB, value), 0, 0), value);
+    CHECK_EVENTUALLY(arena_memory(channel) < MIB);
+  }
+  channel_close(channel);
+}
+
 FAKE_CUDA_TEST(a_warm_arena_pins_nothing_more) {
   struct channel channel = channel_open(0);
   int64_t pins = 0;

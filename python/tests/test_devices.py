@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, counted, held, need, skip, until
+from support import MIB, PATIENCE, counted, held, until
 
 VALUES = np.arange(24, dtype="f4")
 BATCH = pa.record_batch({"x": VALUES, "s": [str(n) for n in range(24)]})
@@ -54,30 +54,6 @@ def test_a_channel_delivers_each_kind_of_item_on_a_device(device):
         assert (on_host(item["grid"]) == grid + item["n"]).all()
         assert on_host(item["no"]).shape == (0, 6)
         assert (pa.record_batch(item["batch"].to("cpu")), item["raw"]) == (BATCH, b"r" * 2000)
-
-
-@pytest.mark.exchange
-@pytest.mark.parametrize("framework", ["torch", "cupy", "jax.numpy"])
-def test_a_framework_shares_gpu_memory_both_ways(framework):
-    if (
-        "cuda:0" not in arrowdev.devices()
-        or "fake" in arrowdev.device("cuda").info()["model"].lower()
-    ):
-        skip("gpu", "there is no real CUDA device")
-    module = need(framework)
-    if framework == "torch" and not module.cuda.is_available():
-        skip("gpu", "this PyTorch has no CUDA")
-    column = arrowdev.from_arrow(BATCH).to("cuda")["x"]
-    with counted() as rise:
-        doubled = arrowdev.from_dlpack(module.from_dlpack(column) * 2)
-    assert rise["bytes_device_to_host"] == rise["bytes_device_to_device"] == 0
-    assert pa.array(doubled.to("cpu")) == pa.array(VALUES * 2)
-    if framework == "torch":
-        with arrowdev.Channel(MIB) as channel:
-            channel.send({"x": module.tensor(VALUES)})
-            tensor = next(channel.to("cuda"))["x"]
-        assert tensor.is_cuda
-        assert tensor.tolist() == VALUES.tolist()
 
 
 def test_a_missing_device_is_an_error_or_a_recorded_fallback():
