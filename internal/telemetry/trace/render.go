@@ -12,6 +12,9 @@ import (
 // shortestWait is that of the waits which are worth a slice, in nanoseconds.
 const shortestWait = 20_000
 
+// firstTrack is above any process's own id, which would make a track that process's main thread.
+const firstTrack = 5_000_000
+
 // entry is an event of the Trace Event Format, whose times are microseconds.
 type entry struct {
 	Name     string  `json:"name"`
@@ -22,8 +25,14 @@ type entry struct {
 	Process  int64   `json:"pid"`
 	Track    int     `json:"tid"`
 	ID       int     `json:"id,omitempty"`
+	Local    *local  `json:"id2,omitempty"`
 	Binding  string  `json:"bp,omitempty"`
 	Args     any     `json:"args,omitempty"`
+}
+
+// local is an id within one process.
+type local struct {
+	ID int `json:"local"`
 }
 
 type details struct {
@@ -60,12 +69,12 @@ type trackKey struct {
 }
 
 type renderer struct {
-	out      *bufio.Writer
-	encoder  *json.Encoder
-	err      error
-	origin   int64
-	lastID   int
-	journeys map[Unit]*journey
+	out               *bufio.Writer
+	encoder           *json.Encoder
+	err               error
+	origin            int64
+	lastID, lastTrack int
+	journeys          map[Unit]*journey
 	// tracks has, for each name, its rows: an event that overlaps another gets the next.
 	tracks map[trackKey][]row
 	arenas map[uint32]int
@@ -146,8 +155,8 @@ func (r *renderer) slice(p *process, track, name string, from, to int64, args de
 	key := trackKey{p.pid, track}
 	k := slices.IndexFunc(r.tracks[key], func(row row) bool { return row.busy <= from })
 	if k < 0 {
-		// Far above any process's own id, which would make it that process's main thread.
-		k, r.tracks[key] = len(r.tracks[key]), append(r.tracks[key], row{id: 1<<30 + r.lastID})
+		r.lastTrack++
+		k, r.tracks[key] = len(r.tracks[key]), append(r.tracks[key], row{id: firstTrack + r.lastTrack})
 		r.put(entry{Name: "thread_name", Phase: "M", Process: p.pid, Track: r.tracks[key][k].id, Args: map[string]string{"name": track}})
 	}
 	row := &r.tracks[key][k]
@@ -213,14 +222,14 @@ func (r *renderer) event(e *Event, p *process, held map[uintptr]hold) {
 			j.holders++
 			r.arrow(j.sent, j.received[p.pid])
 			held[e.Object] = hold{e, r.lastID}
-			r.put(entry{Name: "hold", Category: "hold", Phase: "b", Time: r.micro(e.End), Process: p.pid, ID: r.lastID, Args: r.about(e.Unit, e.Bytes, e.End)})
+			r.put(entry{Name: "hold", Category: "hold", Phase: "b", Time: r.micro(e.End), Process: p.pid, Local: &local{r.lastID}, Args: r.about(e.Unit, e.Bytes, e.End)})
 		}
 	case Return:
 		if h, ok := held[e.Object]; ok {
 			delete(held, e.Object)
 			j := r.journeyOf(h.receive.Unit)
 			j.returned, j.holders = e.End, j.holders-1
-			r.put(entry{Name: "hold", Category: "hold", Phase: "e", Time: r.micro(max(e.End, h.receive.End)), Process: p.pid, ID: h.id})
+			r.put(entry{Name: "hold", Category: "hold", Phase: "e", Time: r.micro(max(e.End, h.receive.End)), Process: p.pid, Local: &local{h.id}})
 		}
 	case Transfer:
 		if h, ok := held[e.Object]; ok {
