@@ -117,7 +117,7 @@ func (a *Arena) nameOf(place int, reader *ReaderStats) string {
 // timedOut says who is in the way. A growing lane may have millions of held units, and
 // a caller may poll, so there it leaves those uncounted.
 func (w *Writer) timedOut(size int64) error {
-	state, advice := "", "the reader is behind; raise the timeout"
+	var state, advice string
 	switch units, bytes := w.producer.Backlog(); {
 	case !w.lane.Growing:
 		state, advice = w.describeCapacity()
@@ -126,6 +126,7 @@ func (w *Writer) timedOut(size int64) error {
 		advice = "keep fewer units, or allow more memory"
 	default:
 		state = fmt.Sprintf("%s in %d units are unread", Bytes(bytes), units)
+		advice = "the reader is behind; raise the timeout"
 	}
 	if w.arena.severalReaders() {
 		advice = w.describeSlowest()

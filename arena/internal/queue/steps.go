@@ -64,14 +64,15 @@ func (s *steps) HasSteps() bool { return s.stepped > 0 }
 // runsOf yields the longest runs of indices that have one value other than zero.
 func runsOf(length int, value func(int) uint32) func(yield func(from, to int) bool) {
 	return func(yield func(from, to int) bool) {
-		for from, to := 0, 0; from < length; from = to {
-			first := value(from)
-			for to = from + 1; to < length && value(to) == first; {
+		for from := 0; from < length; {
+			first, to := value(from), from+1
+			for to < length && value(to) == first {
 				to++
 			}
 			if first != 0 && !yield(from, to) {
 				return
 			}
+			from = to
 		}
 	}
 }
