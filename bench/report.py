@@ -1,12 +1,11 @@
-"""Prints a benchmark run's results and plots them: report.py RESULTS.json [DOCS]."""
+"""Prints a benchmark run's results and draws its chart: report.py RESULTS.json [DOCS]."""
 
 import json
 import re
 import sys
 from pathlib import Path
 
-from matplotlib.figure import Figure
-
+import headlines
 from rows import Case, Row, tabulate
 
 Table = dict[Case, list[Row]]
@@ -64,46 +63,17 @@ def markdown(table: Table, machine: dict[str, str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def plot(table: Table, receiver: str, path: Path) -> None:
-    """Draws how many times faster than each peer we are."""
-    bars = [
-        (f"{case.work}, {case.label}: {peer.transport}", peer.over(rows[0]))
-        for work in works_of(table)
-        for case, rows in table.items()
-        if case.work == work and case.receiver == receiver
-        for peer in rows[1:]
-    ]
-    figure = Figure(figsize=(10, 1 + 0.21 * len(bars)), layout="constrained")
-    axes = figure.subplots()
-    ratios = [ratio for _, ratio in bars]
-    colours = ["#2a7fb8" if ratio >= 1 else "#c8553d" for ratio in ratios]
-    drawn = axes.barh(
-        [name for name, _ in bars], [ratio - 1 for ratio in ratios], left=1, color=colours
-    )
-    axes.bar_label(drawn, [f"{ratio:.2f}" for ratio in ratios], padding=3, fontsize=8)
-    axes.set(
-        xscale="log",
-        xlabel=f"times faster than the peer, when the receiver {receiver}",
-        ylim=(len(bars), -1),
-    )
-    axes.set_xlim(min(ratios, default=1) / 2, max(ratios, default=1) * 2)
-    axes.tick_params(labelsize=8)
-    axes.axvline(1, color="black", linewidth=0.8)
-    figure.savefig(path, dpi=90)
-
-
 def write(results: Path, docs: Path | None) -> None:
-    """Prints the tables and draws the plots, into the manual too if it is given."""
+    """Prints the tables and draws the chart, into the manual too if it is given."""
     run = json.loads(results.read_text())
     table = tabulate(run["samples"])
-    text = markdown(table, run["machine"])
-    print(text)
-    for receiver in ("takes", "reads"):
-        plot(table, receiver, (docs or results.parent) / f"performance-{receiver}.png")
+    sections = {"headlines": headlines.markdown(table), "figures": markdown(table, run["machine"])}
+    print(*sections.values(), sep="\n")
+    headlines.plot(table, (docs or results.parent) / "performance.png")
     if docs:
         page = docs / "performance.md"
-        figures = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end -->)", re.DOTALL)
-        page.write_text(figures.sub(lambda _: text, page.read_text()))
+        marked = re.compile(r"(<!-- (headlines|figures) -->\n).*?(?=<!-- end -->)", re.DOTALL)
+        page.write_text(marked.sub(lambda found: found[1] + sections[found[2]], page.read_text()))
 
 
 if __name__ == "__main__":
