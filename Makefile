@@ -1,6 +1,6 @@
 # make            the shared library, the archive and the command, in build/
 # make demo       a worker's batches reach a device; takes FILE=path and DEVICE=name
-# make test       the Go, C and Python tests; `make test-c ONLY=regex` runs some of the C suite
+# make test       the tests in every language; `make test-c ONLY=regex` runs some of the C suite
 # make lint       formatting, static analysis and stale generated files
 # make install    takes PREFIX and DESTDIR
 #
@@ -108,7 +108,7 @@ build/tools/golangci-lint:
 # ---- Tests and lint ----
 
 .PHONY: test test-go test-race test-c conformance stage lint lint-go check-generated
-test: test-go test-c test-python
+test: test-go test-c test-python test-languages
 
 test-go:
 	cmake/go-test.sh -tags '$(TAGS)' ./...
@@ -140,8 +140,9 @@ lint: lint-go check-generated check-readme lint-python
 
 # The Python tests run the README's Python.
 .PHONY: check-readme
-check-readme:
-	sed -n '/^```c$$/,/^```$$/{/^```/!p}' README.md | $(CC) -std=c99 -pedantic $(CLIENT_CFLAGS) -fsyntax-only -x c -
+check-readme: $(LIBRARY)
+	sed -n '/^```c$$/,/^```$$/{/^```/!p}' README.md | $(CC) -std=c99 -pedantic $(CLIENT_CFLAGS) -o build/readme -x c - $(CLIENT_LIBS)
+	test "$$(timeout 120 build/readme)" = 'x ends with 6'
 
 # golangci-lint fails on cached work that names another checkout's files. Its own cache is therefore
 # kept here, and -trimpath, with which Go's cache is shared among checkouts, must stay out of GOFLAGS.

@@ -14,7 +14,8 @@ test-packaging: all $(CMAKE_READY)
 
 # Only for a release: from then on, all that it records is a promise.
 record-abi:
-	$(PYTHON) -B conformance/checks/baseline.py record include/arrowdev.h abi/baseline
+	mkdir -p abi/baseline/$(VERSION)
+	$(PYTHON) -B conformance/checks/baseline.py record include/arrowdev.h abi/baseline/$(VERSION)
 
 # nanoarrow's headers come only with its sources, which pip compiles just to read their metadata.
 NANOARROW_VERSION := $(shell sed -n 's/^nanoarrow==//p' requirements-dev.txt)
