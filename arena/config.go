@@ -80,6 +80,10 @@ func (c Config) geometry() (format.Geometry, error) {
 	}
 	g.MaxUnits = uint32(cmp.Or(int64(c.MaxUnits), units))
 	g.MemoSize = format.Align(cmp.Or(c.MemoSize, memo), format.MemoAlignment)
+	if size, most := g.FileSize(), platform.LargestFile(); size > most {
+		need, have := contrast(size, most)
+		return g, abi.Errorf(abi.StatusLimit, "the arena needs a file of %s but `ulimit -f` allows %s", need, have)
+	}
 	return g.Sealed(), nil
 }
 

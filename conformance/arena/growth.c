@@ -61,6 +61,9 @@ TEST(growing_arenas_fit_within_the_limits_on_addresses_and_file_sizes) {
   }
   CHECK_STATUS(ARROWDEV_TOO_LARGE, arrowdev_writer_begin_unit(all[0].writer, GIB, 0, ERR));
   CHECK_MESSAGE("ulimit");
+  arrowdev_arena arena;
+  CHECK_STATUS(ARROWDEV_LIMIT, arrowdev_arena_create(ARENA_OPTIONS(.capacity = 256 * MIB), &arena, ERR));
+  CHECK_MESSAGE("ulimit -f");
   for (int i = 0; i < COUNT_OF(all); i++) {
     expect_tagged(all[i].reader, i);
     ends_close(&all[i]);

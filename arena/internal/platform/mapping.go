@@ -69,7 +69,7 @@ func remapPrivate(fd int, offset int64, memory []byte) {
 // what it needs anyway. It is no more than one of so many shares of what is left.
 func Addresses(want, anyway, shares int64) int64 {
 	// Tables, and further mappings of the same file, come on top.
-	want = min(want, (resourceLimit(unix.RLIMIT_FSIZE)-anyway)/2)
+	want = min(want, (LargestFile()-anyway)/2)
 	if limit := resourceLimit(unix.RLIMIT_AS); limit < math.MaxInt64 {
 		// Trying would take the addresses from other threads for a moment.
 		return max(min(want, (limit-addressesInUse()-anyway)/min(shares, 8)), 0)
@@ -83,6 +83,9 @@ func Addresses(want, anyway, shares int64) int64 {
 	}
 	return max(want, 0)
 }
+
+// LargestFile is the size beyond which growing a file would kill the process.
+func LargestFile() int64 { return resourceLimit(unix.RLIMIT_FSIZE) }
 
 func resourceLimit(resource int) int64 {
 	var limit unix.Rlimit

@@ -48,7 +48,7 @@ type steps struct {
 const tick = 100 * time.Millisecond
 
 // SetClock tells the time since the producer was made, by which Trim judges what is idle.
-func (s *steps) SetClock(age time.Duration) { s.clock = uint32(age/tick) + 1 }
+func (s *steps) SetClock(age time.Duration) { s.clock = max(s.clock, uint32(age/tick)+1) }
 
 // Steps lists the lane's steps.
 func (s *steps) Steps() (list []Extent) {
