@@ -18,7 +18,7 @@ from multiprocessing.util import Finalize
 from typing import Any, ParamSpec, TypeVar
 
 from . import Channel
-from ._children import PEER_GONE, abandon, exit_with_parent
+from ._children import PEER_GONE, abandon, exit_with_parent, packed, unpacked
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -51,7 +51,7 @@ def _serve(
             return
     with suppress(*PEER_GONE):
         while True:
-            _answer(answers, *tasks.recv())
+            _answer(answers, *unpacked(tasks.recv()))
 
 
 def _answer(answers: Channel, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
@@ -60,7 +60,7 @@ def _answer(answers: Channel, function: Callable[..., Any], args: Any, kwargs: A
     except BaseException as error:
         answer = _failure(error)
     try:
-        answers.send(answer)
+        answers.send(packed(answer))
     except Exception as error:
         answers.send(_failure(error))
 
@@ -100,12 +100,12 @@ class _Worker:
                 if not self.process.is_alive():
                     raise ChildProcessError("the worker ended as it was starting") from None
         try:
-            self._writer.send(task)
+            self._writer.send(packed(task))
         except PEER_GONE:
             raise
         except Exception as error:
             return None, error
-        answer: tuple[Any, BaseException | None] = self._answers.recv()
+        answer: tuple[Any, BaseException | None] = unpacked(self._answers.recv())
         self._served += 1
         if self._served == self._settings.max_tasks:
             self.dismiss()

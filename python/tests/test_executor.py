@@ -63,7 +63,9 @@ def test_random_work_has_the_standard_outcomes(seed):
         errors = [KeyError("k"), EOFError(), BrokenPipeError(), SystemExit(3), StopIteration()]
         with kind(pick([1, 2, 3]), FORK, **options) as pool:
             calls = [
-                lambda: pool.submit(echo, pick([None, b"x" * 5000, {1: [2.5]}]), fn=pick("ab")),
+                lambda: pool.submit(
+                    echo, pick([None, b"x" * 5000, "y" * 70_000, {1: [2.5]}]), fn=pick("ab")
+                ),
                 lambda: pool.submit(ramp, pick([0, 9, 200_000])),
                 lambda: pool.submit(np.flip, ramp(pick([1, 100_000]))),
                 lambda: pool.submit(throw, pick(errors)),

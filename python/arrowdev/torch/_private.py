@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch._utils import ExceptionWrapper
 from torch.utils.data import dataloader
+from torch.utils.data._utils import collate
 
 from .. import Channel
 from ._pace import Pace
@@ -111,7 +112,18 @@ def provide_shared_storage(allocate: Callable[[int], Any]) -> None:
             return allocate(size)
         return torch.UntypedStorage(size, device=device)
 
+    def stack(batch: Any, *, collate_fn_map: Any = None) -> Any:
+        """Does what PyTorch's does for plain tensors, without a visit to each to add up sizes."""
+        first = batch[0]
+        plain = type(first) is torch.Tensor and first.is_cpu and first.layout is torch.strided
+        if not plain or first.is_nested or first.is_quantized:
+            return collate.collate_tensor_fn(batch, collate_fn_map=collate_fn_map)
+        out = first.new(allocate(len(batch) * first.nbytes)).resize_(len(batch), *first.shape)
+        return torch.stack(batch, out=out)
+
     torch.UntypedStorage._new_shared = staticmethod(new_shared)
+    if collate.default_collate_fn_map[torch.Tensor] is collate.collate_tensor_fn:
+        collate.default_collate_fn_map[torch.Tensor] = stack
 
 
 def move_to_private_memory(storage: Any) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from .. import Cancelled, Channel, PeerDied, WriterError
-from .._children import PEER_GONE, abandon
+from .._children import PEER_GONE, abandon, packed
 from .._errors import Ended
 
 
@@ -46,7 +46,7 @@ class Indices:
             self._backlog.put(item)
         else:
             try:
-                self._writer.send(item, timeout=0)
+                self._writer.send(packed(item), timeout=0)
             except TimeoutError:
                 self._backlog = queue.SimpleQueue()
                 self._backlog.put(item)

@@ -10,7 +10,7 @@ import torch
 from torch.utils.data import default_collate
 
 from .. import Channel, Draft, Writer
-from .._children import PEER_GONE, abandon, exit_with_parent
+from .._children import PEER_GONE, abandon, exit_with_parent, unpacked
 from ._private import WorkerCall, failure_to_send, move_to_private_memory, provide_shared_storage
 
 
@@ -42,7 +42,7 @@ class _Link:
         """Gives None when it is time to exit. The timeout is only for noticing a dead parent."""
         self.collate.settle()
         try:
-            return None if self.done.is_set() else self._indices.recv()
+            return None if self.done.is_set() else unpacked(self._indices.recv())
         except PEER_GONE:
             self.done.set()
             return None
