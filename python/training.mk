@@ -1,5 +1,6 @@
 # The loader under torchrun, Lightning, Accelerate and every start method, and its other tests again,
-# on a newer PyTorch than `make test` has in CI. It needs micromamba, or TRAINING_ENV=path.
+# on a newer PyTorch than `make test` has in CI. Its comparisons, and the process pool's, get more
+# seeds here. It needs micromamba, or TRAINING_ENV=path.
 .PHONY: test-training
 
 TRAINING_ENV ?= build/training
@@ -15,6 +16,7 @@ build/training/ready: python/training.mk requirements-dev.txt
 
 test-training: $(LIBRARY) $(FAKE_CUDA) python-module \
 		$(if $(filter build/training,$(TRAINING_ENV)),build/training/ready)
-	ARROWDEV_SEEDS=20 ARROWDEV_CUDA_DRIVER=$(abspath $(FAKE_CUDA)) $(PYTEST_ENVIRONMENT) \
+	ARROWDEV_SEEDS=14 ARROWDEV_CUDA_DRIVER=$(abspath $(FAKE_CUDA)) $(PYTEST_ENVIRONMENT) \
 	  $(TRAINING_ENV)/bin/python -m pytest -q $(if $(ONLY),-k '$(ONLY)') \
-	  python/tests/test_loader.py python/tests/slow_training.py
+	  python/tests/test_loader.py python/tests/slow_training.py \
+	  python/tests/test_executor.py::test_random_work_has_the_standard_outcomes

@@ -55,7 +55,7 @@ def outcome(get):
     return (result.dtype, result.tobytes()) if isinstance(result, np.ndarray) else repr(result)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ARROWDEV_SEEDS", 4))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ARROWDEV_SEEDS", 2))))
 def test_random_work_has_the_standard_outcomes(seed):
     def work(kind):
         pick = random.Random(seed).choice

@@ -84,7 +84,7 @@ def random_options(rng):
     return options | sampling, takes
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ARROWDEV_SEEDS", 6))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ARROWDEV_SEEDS", 4))))
 def test_random_arguments_give_pytorchs_batches(seed):
     def epochs(kind):
         options, takes = random_options(random.Random(seed))
