@@ -13,7 +13,7 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
-    # Imports point down the layers of docs/architecture.md. Each rule lists what a layer may use of the module.
+    # Imports point down the layers of docs/internals/architecture.md. Each rule lists what a layer may use of the module.
     depguard:
       rules:
         host:

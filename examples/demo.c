@@ -257,12 +257,10 @@ static int run_parent(const char* program, const char* device_name, const char* 
   open_source(&source, path);
   printf("source      %s\n",
          path ? path : "made-up events, with strings, nulls and nested columns");
-  printf("device      %s (%s)\n", device.name, device.model);
-  if (device.reason != ARROWDEV_REASON_NONE) {
-    printf("            staying on the CPU (%s):\n", arrowdev_reason_name(device.reason));
-    for (char* line = strtok(device.note, ";"); line; line = strtok(NULL, ";")) {
-      printf("              %s\n", line + strspn(line, " "));
-    }
+  if (device.reason == ARROWDEV_REASON_NONE) {
+    printf("device      %s (%s)\n", device.name, device.model);
+  } else {
+    puts("device      the CPU, since no GPU was found; \"arrowdev doctor\" says why");
   }
   fflush(stdout);
 

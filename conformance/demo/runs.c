@@ -48,6 +48,14 @@ TEST_ON(every_gold_file_arrives_intact, "cpu fake-cuda") {
   globfree(&files);
 }
 
+TEST(having_no_gpu_takes_one_line) {
+  arrowdev_device_info best = {.struct_size = sizeof best};
+  CHECK_STATUS(ARROWDEV_OK, arrowdev_device_find("best", &best, ERR));
+  if (best.device_type != ARROW_DEVICE_CPU) SKIP("this machine has a GPU");
+  CHECK_EQ(run_demo("best", test_shared_path("arrow-gold/generated_primitive.stream")), 0);
+  CHECK_CONTAINS(output, "no GPU was found; \"arrowdev doctor\" says why\nchecked");
+}
+
 TEST(a_missing_file_or_device_is_explained) {
   CHECK_EQ(run_demo("best", test_temp_path("absent.arrow")), 1);
   CHECK_CONTAINS(output, "absent.arrow");

@@ -1,5 +1,5 @@
 // Package wire turns a message's parts into the bytes of a unit, and back. It
-// takes no lock and knows no device; docs/message-format.md describes what it writes.
+// takes no lock and knows no device; docs/internals/message-format.md describes what it writes.
 package wire
 
 import (

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import socket
 from pathlib import Path
 
@@ -10,7 +9,8 @@ import pytest
 
 import loading
 from loading import Samples, assert_same
-from support import ROOT, run
+from manual import PROGRAMS
+from support import run
 
 
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
@@ -31,18 +31,21 @@ def test_other_start_methods_give_the_batches_of_pytorchs_forks(method):
     assert_same(epochs)
 
 
+ON_LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "HF_HUB_OFFLINE": "1"}
+
+
+def torchrun():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    master = "--master-addr=127.0.0.1", f"--master-port={port}"
+    return "-m", "torch.distributed.run", "--nproc-per-node=2", *master
+
+
 @pytest.fixture(scope="module")
 def ranks(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ranks")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    result = run(
-        *("-m", "torch.distributed.run", "--nproc-per-node=2"),
-        *("--master-addr=127.0.0.1", f"--master-port={port}"),
-        *(Path(__file__).with_name("ranks.py"), folder),
-        cwd=folder,
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "HF_HUB_OFFLINE": "1"},
-    )
+    program = Path(__file__).with_name("ranks.py")
+    result = run(*torchrun(), program, folder, cwd=folder, env=ON_LOOPBACK)
     assert result.returncode == 0, result.stderr
     return [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
 
@@ -58,10 +61,15 @@ def test_two_ranks_train_as_with_pytorchs_loader(ranks, way):
     assert sorted(rows) == sorted(2 * list(range(24)))
 
 
-def test_the_guides_program_runs(tmp_path):
-    page = (ROOT / "docs/guides/training.md").read_text()
-    (tmp_path / "guide.py").write_text(re.search("```python\n(.*?)```", page, re.S)[1])
-    result = run(tmp_path / "guide.py")
-    assert (result.returncode, result.stderr) == (0, "")
-    losses = [float(line.split()[-1]) for line in result.stdout.splitlines()]
+def test_the_readmes_program_runs(tmp_path):
+    PROGRAMS["README-1"].check(tmp_path)
+
+
+def test_the_training_guides_program_learns(tmp_path):
+    printed = PROGRAMS["training-1"].check(tmp_path)
+    losses = [float(line.split()[-1]) for line in printed.splitlines()]
     assert losses[-1] < losses[0] / 10
+
+
+def test_the_program_for_several_machines_runs_on_two_ranks(tmp_path):
+    PROGRAMS["several-machines-1"].check(tmp_path, *torchrun(), env=ON_LOOPBACK)

@@ -5,7 +5,6 @@ import gc
 import multiprocessing
 import os
 import random
-import re
 import signal
 import threading
 from concurrent import futures
@@ -15,7 +14,7 @@ import numpy as np
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, ROOT, START_METHODS, counted, need, run, script, until
+from support import MIB, PATIENCE, START_METHODS, counted, need, script, until
 
 FORK = multiprocessing.get_context("fork")
 KINDS = futures.ProcessPoolExecutor, arrowdev.ProcessPoolExecutor
@@ -236,12 +235,3 @@ def test_a_busy_worker_does_not_outlive_a_killed_parent():
         time.sleep({PATIENCE})
     """)
     assert (result.returncode, result.stderr) == (-signal.SIGKILL, "")
-
-
-def test_the_guides_program_runs(tmp_path):
-    need("pandas")
-    page = (ROOT / "docs/guides/process-pool.md").read_text()
-    (tmp_path / "guide.py").write_text(re.search("```python\n(.*?)```", page, re.S)[1])
-    result = run(tmp_path / "guide.py")
-    assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout

@@ -1,4 +1,4 @@
-"""Loading, packaging, and the programs that the manual shows."""
+"""Loading and packaging."""
 
 import json
 import os
@@ -10,9 +10,7 @@ import sys
 import pytest
 
 import arrowdev
-from support import ROOT, need, run, script
-
-EXAMPLES = sorted(path.name for path in (ROOT / "examples").glob("*.py"))
+from support import ROOT, run, script
 
 
 def test_importing_needs_no_other_package():
@@ -83,25 +81,3 @@ def test_the_doctor_lists_every_backend():
     assert (result.returncode, result.stderr) == (0, "")
     for name in ("cpu", "cuda", "rocm", "metal", "opencl", "vulkan"):
         assert f"\n  {name} " in result.stdout
-
-
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_an_example_runs(name):
-    path = ROOT / "examples" / name
-    if "import torch" in path.read_text():
-        need("torch")
-    result = run(path)
-    assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/python-api.md", "docs/python-objects.md"])
-def test_the_manuals_snippets_run(page, tmp_path):
-    snippets = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
-    assert snippets
-    for snippet in sorted(snippets, key=lambda source: "torch" in source):
-        if "torch" in snippet:
-            need("torch")
-        (tmp_path / "snippet.py").write_text(snippet)
-        result = run("snippet.py", cwd=tmp_path)
-        assert (result.returncode, result.stderr) == (0, ""), snippet

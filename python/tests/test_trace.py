@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import threading
 import time
@@ -12,7 +11,8 @@ import numpy as np
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, ROOT, START_METHODS, run, until, worker
+from manual import PROGRAMS
+from support import MIB, PATIENCE, START_METHODS, run, until, worker
 
 
 def events_of(path):
@@ -124,8 +124,5 @@ def test_the_report_says_that_the_reader_waits_for_a_slow_writer():
 
 
 def test_the_guide_s_program_runs(tmp_path):
-    guide = (ROOT / "docs/guides/tracing.md").read_text()
-    (tmp_path / "job.py").write_text(re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1])
-    result = run("job.py", cwd=tmp_path)
-    assert "Each byte took" in result.stdout, result.stderr
+    assert "Each byte took" in PROGRAMS["tracing-1"].check(tmp_path)
     assert len(slices(events_of(tmp_path / "run.json"), "step")) == 40

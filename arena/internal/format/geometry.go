@@ -1,5 +1,5 @@
 // Package format lays an arena out in a slice of bytes. It is the one
-// description of the shared format, which docs/arena-format.md puts in words.
+// description of the shared format, which docs/internals/arena-format.md puts in words.
 package format
 
 import (
