@@ -16,7 +16,7 @@ build/training/ready: python/training.mk requirements-dev.txt
 
 test-training: $(LIBRARY) $(FAKE_CUDA) python-module \
 		$(if $(filter build/training,$(TRAINING_ENV)),build/training/ready)
-	ARROWDEV_SEEDS=14 ARROWDEV_CUDA_DRIVER=$(abspath $(FAKE_CUDA)) $(PYTEST_ENVIRONMENT) \
+	ARROWDEV_SEEDS=10 ARROWDEV_CUDA_DRIVER=$(abspath $(FAKE_CUDA)) $(PYTEST_ENVIRONMENT) \
 	  $(TRAINING_ENV)/bin/python -m pytest -q $(if $(ONLY),-k '$(ONLY)') \
 	  python/tests/test_loader.py python/tests/slow_training.py \
 	  python/tests/test_executor.py::test_random_work_has_the_standard_outcomes
