@@ -42,14 +42,17 @@ build/tags: FORCE
 	@echo '$(TAGS)' | cmp -s - $@ || echo '$(TAGS)' > $@
 
 $(LIBRARY): $(GO_SOURCES)
-	cmake/go-build.sh shared build '$(TAGS)'
+	@echo building $@
+	@cmake/go-build.sh shared build '$(TAGS)'
 
 # These two follow the shared library so that they reuse its compiled packages.
 $(ARCHIVE): $(GO_SOURCES) | $(LIBRARY)
-	cmake/go-build.sh static build '$(TAGS)'
+	@echo building $@
+	@cmake/go-build.sh static build '$(TAGS)'
 
 $(COMMAND): $(GO_SOURCES) | $(LIBRARY)
-	cmake/go-build.sh command build '$(TAGS)'
+	@echo building $@
+	@cmake/go-build.sh command build '$(TAGS)'
 
 generate:
 	$(GO) run ./abi/internal/generate .
