@@ -201,7 +201,8 @@ type Kind int32
 
 // The values of Kind.
 const (
-	// The reader gets views of the shared memory. A unit of unknown size takes a whole segment.
+	// The reader gets views of the shared memory. With a capacity, a unit of unknown size takes a whole
+	// segment.
 	KindPool Kind = 0
 	// The reader gets copies. A unit of unknown size takes space write by write.
 	KindRing Kind = 1

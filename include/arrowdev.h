@@ -968,7 +968,8 @@ int32_t arrowdev_ipc_write_callback(arrowdev_stream stream, arrowdev_write_fn wr
 // reader or several. Any attached process may be either.
 
 // The kinds of arena.
-// The reader gets views of the shared memory. A unit of unknown size takes a whole segment.
+// The reader gets views of the shared memory. With a capacity, a unit of unknown size takes a whole
+// segment.
 #define ARROWDEV_KIND_POOL 0
 // The reader gets copies. A unit of unknown size takes space write by write.
 #define ARROWDEV_KIND_RING 1
@@ -1000,7 +1001,8 @@ typedef struct arrowdev_arena_options {
   // A name or path for unrelated processes to attach by. NULL makes an anonymous arena.
   const char* name;
   // For each lane. Only a reader that replaces another needs it: unread arrays reach that reader if
-  // their schemas and dictionaries fit in half of this. 0 means 128 KiB.
+  // their schemas and dictionaries fit in half of this. 0 means 128 KiB, or less with several
+  // readers or a small limit.
   int64_t memo_size;
   // Bytes for the whole of an arena that has no capacity. 0 leaves that to what the system has
   // free.
@@ -1116,8 +1118,9 @@ int32_t arrowdev_arena_unlink(const char* name, arrowdev_error* error);
 
 // ==== Writers ====
 
-// Send a whole unit in one call, or step by step: begin_unit, any writes, then exactly one of
-// commit_unit and abort_unit.
+// Most programs send with arrowdev_writer_send_message. The calls here send plain units, of unnamed
+// bytes and arrays: a whole one in one call, or step by step with begin_unit, any writes, and then
+// exactly one of commit_unit and abort_unit.
 
 // The writing end of one lane.
 typedef struct arrowdev_writer {
@@ -1172,16 +1175,16 @@ int32_t arrowdev_writer_begin_unit(arrowdev_writer writer, int64_t size, int64_t
 // Copies nbytes into the open unit, at a 64-byte aligned offset in the data region. After a failure
 // the unit is still open.
 //
-// May be NULL: data, offset. Waits in a ring, until there is space. Any thread; concurrent calls
-// take turns.
+// May be NULL: data, offset. Waits in a ring or a growing arena, until there is space. Any thread;
+// concurrent calls take turns.
 int32_t arrowdev_writer_write_binary(arrowdev_writer writer, const void* data, int64_t nbytes,
     int64_t timeout_ns, int64_t* offset, arrowdev_error* error);
 
 // Like arrowdev_writer_write_binary, but gives the bytes to fill in place, until the unit is
 // committed or aborted.
 //
-// May be NULL: offset. Waits in a ring, until there is space. Any thread; concurrent calls take
-// turns.
+// May be NULL: offset. Waits in a ring or a growing arena, until there is space. Any thread;
+// concurrent calls take turns.
 int32_t arrowdev_writer_reserve(arrowdev_writer writer, int64_t nbytes, int64_t timeout_ns,
     void** data, int64_t* offset, arrowdev_error* error);
 
@@ -1230,9 +1233,10 @@ int32_t arrowdev_writer_close(arrowdev_writer writer, arrowdev_error* error);
 
 // ==== Readers ====
 
-// Receive a whole unit in one call, or step by step: next_unit, any reads, end_unit. A lane of -1
-// means any. A wait gives ARROWDEV_END once every lane has ended and is drained. A writer's failure
-// or death is reported once, after its units.
+// Most programs receive with arrowdev_reader_receive_message. The calls here receive plain units: a
+// whole one in one call, or step by step with next_unit, any reads and end_unit. A lane of -1 means
+// any. A wait gives ARROWDEV_END once every lane has ended and is drained. A writer's failure or
+// death is reported once, after its units.
 
 // The reading end of an arena.
 typedef struct arrowdev_reader {
@@ -1266,7 +1270,7 @@ typedef struct arrowdev_unit_info {
   uint64_t epoch;
 } arrowdev_unit_info;
 
-// Becomes the arena's one reader. It can take over from one that closed or died.
+// Becomes the arena's reader, or one of its several. It can take over from one that closed or died.
 //
 // Does not wait. Any thread.
 int32_t arrowdev_reader_open(arrowdev_arena arena, const arrowdev_reader_options* options,

@@ -12,7 +12,7 @@ var arenas = Section{
 	Enums: []Enum{{
 		GoType: "Kind", Prefix: "KIND_", Doc: "The kinds of arena.",
 		Values: []Value{
-			{"POOL", 0, "The reader gets views of the shared memory. A unit of unknown size takes a whole segment."},
+			{"POOL", 0, "The reader gets views of the shared memory. With a capacity, a unit of unknown size takes a whole segment."},
 			{"RING", 1, "The reader gets copies. A unit of unknown size takes space write by write."},
 		},
 	}, {
@@ -30,7 +30,7 @@ var arenas = Section{
 			{"int32_t max_units", "For each lane. 0 chooses by the capacity. With no capacity it bounds only the unread units."},
 			{"const char* name", "A name or path for unrelated processes to attach by. NULL makes an anonymous arena."},
 			{"int64_t memo_size", "For each lane. Only a reader that replaces another needs it: unread arrays reach that reader " +
-				"if their schemas and dictionaries fit in half of this. 0 means 128 KiB."},
+				"if their schemas and dictionaries fit in half of this. 0 means 128 KiB, or less with several readers or a small limit."},
 			{"int64_t limit", "Bytes for the whole of an arena that has no capacity. 0 leaves that to what the system has free."},
 			{"int32_t readers", "How many may be open at once, up to 64. Each unit goes to one of them. 0 means 1."},
 			{"int32_t broadcast", "1 gives each unit to every reader instead."},

@@ -8,7 +8,8 @@ const (
 
 var readers = Section{
 	Title: "Readers",
-	Doc: `Receive a whole unit in one call, or step by step: next_unit, any reads, end_unit. A lane of -1 means any.
+	Doc: `Most programs receive with arrowdev_reader_receive_message. The calls here receive plain units: a whole one in one call,
+or step by step with next_unit, any reads and end_unit. A lane of -1 means any.
 A wait gives ARROWDEV_END once every lane has ended and is drained. A writer's failure or death is reported once, after its units.`,
 	Handles: []Handle{
 		{"reader", "The reading end of an arena."},
@@ -35,7 +36,7 @@ A wait gives ARROWDEV_END once every lane has ended and is drained. A writer's f
 		},
 	}},
 	Functions: []Function{{
-		Name: "reader_open", Doc: "Becomes the arena's one reader. It can take over from one that closed or died.",
+		Name: "reader_open", Doc: "Becomes the arena's reader, or one of its several. It can take over from one that closed or died.",
 		Params: params(arena, "const arrowdev_reader_options* options", "out arrowdev_reader* reader"),
 	}, {
 		Name: "reader_receive",

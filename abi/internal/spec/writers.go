@@ -6,8 +6,9 @@ const (
 )
 
 var writers = Section{
-	Title:   "Writers",
-	Doc:     "Send a whole unit in one call, or step by step: begin_unit, any writes, then exactly one of commit_unit and abort_unit.",
+	Title: "Writers",
+	Doc: `Most programs send with arrowdev_writer_send_message. The calls here send plain units, of unnamed bytes and arrays: a whole
+one in one call, or step by step with begin_unit, any writes, and then exactly one of commit_unit and abort_unit.`,
 	Handles: []Handle{{"writer", "The writing end of one lane."}},
 	Structs: []Struct{{
 		Name: "part", Doc: "One part of a unit: bytes or an array.",
@@ -40,10 +41,10 @@ the reader gets ARROWDEV_WRITER_FAILED. With tag 5 the stream's end is not sent:
 		Params: params(writer, "int64_t size", timeout), Blocks: forSpace, Threads: inTurn,
 	}, {
 		Name: "writer_write_binary", Doc: "Copies nbytes into the open unit, at a 64-byte aligned offset in the data region. After a failure the unit is still open.",
-		Params: params(writer, "opt const void* data", "int64_t nbytes", timeout, "opt out int64_t* offset"), Blocks: "in a ring, " + forSpace, Threads: inTurn,
+		Params: params(writer, "opt const void* data", "int64_t nbytes", timeout, "opt out int64_t* offset"), Blocks: "in a ring or a growing arena, " + forSpace, Threads: inTurn,
 	}, {
 		Name: "writer_reserve", Doc: "Like arrowdev_writer_write_binary, but gives the bytes to fill in place, until the unit is committed or aborted.",
-		Params: params(writer, "int64_t nbytes", timeout, "out void** data", "opt out int64_t* offset"), Blocks: "in a ring, " + forSpace, Threads: inTurn,
+		Params: params(writer, "int64_t nbytes", timeout, "out void** data", "opt out int64_t* offset"), Blocks: "in a ring or a growing arena, " + forSpace, Threads: inTurn,
 	}, {
 		Name: "writer_commit_unit", Doc: "Makes the open unit readable, and gives its span, padding included.",
 		Params: params(writer, "uint64_t tag", "opt out int64_t* span"), Threads: inTurn,
