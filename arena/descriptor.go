@@ -42,7 +42,7 @@ func (r *Reader) hasNews(lane int) bool {
 		r.patrol(lane, clock)
 	}
 	found := r.look(lane)
-	return found.verdict != idle || found.err != nil || r.watch.alarm != nil || r.arena.isShutDown()
+	return found.verdict != idle || found.err != nil || r.watch.alarm != nil || r.arena.isShutDown() || r.waiter.interrupted.Load()
 }
 
 // pollFor follows a Next that timed out.
@@ -50,6 +50,7 @@ func (r *Reader) pollFor(lane int) {
 	if r.poller == nil {
 		return
 	}
+	r.waiter.interrupted.Store(false)
 	if lane != r.poller.lane {
 		r.poller.lane = lane
 		ring(r.poller.bell.Uint32)

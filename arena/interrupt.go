@@ -5,5 +5,11 @@ package arena
 // waiting, since one that comes too late costs only a repeated call.
 func (w *Writer) Interrupt() { w.waiter.raise(&w.waiter.interrupted, w.arena) }
 
-// Interrupt is as the writer's.
-func (r *Reader) Interrupt() { r.waiter.raise(&r.waiter.interrupted, r.arena) }
+// Interrupt is as the writer's. It also makes the Descriptor readable.
+func (r *Reader) Interrupt() {
+	r.waiter.raise(&r.waiter.interrupted, r.arena)
+	if r.arena.tryRetain() {
+		defer r.arena.Release()
+		ring(&r.arena.header.PollBell)
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"arrowdev/abi"
-	"arrowdev/arena"
 	"arrowdev/internal/channel"
 	"arrowdev/internal/host/wait"
 )
@@ -139,13 +138,11 @@ func readerNextEpoch(id abi.Handle) error { return with(readers, id, (*readerHan
 
 func readerDescriptor(id abi.Handle, descriptor *int32) error {
 	return with(readers, id, func(r *readerHandle) error {
-		return r.Do(func(lanes *arena.Reader) error {
-			fd, err := lanes.Descriptor()
-			if err == nil {
-				*descriptor = int32(fd)
-			}
-			return err
-		})
+		fd, err := r.Descriptor()
+		if err == nil {
+			*descriptor = int32(fd)
+		}
+		return err
 	})
 }
 

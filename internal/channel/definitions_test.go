@@ -50,8 +50,12 @@ func (l *link) close() {
 func newLink(t *testing.T) *link { return linkWith(t, 0, arena.Host{}) }
 
 func linkWith(t *testing.T, memoSize int64, host arena.Host) *link {
+	return linkOver(t, arena.Config{Capacity: 4 << 20, MemoSize: memoSize}, host)
+}
+
+func linkOver(t testing.TB, config arena.Config, host arena.Host) *link {
 	l, before := &link{TB: t}, telemetry.Total(abi.CounterLiveArrays)
-	a, err := arena.Create(arena.Config{Capacity: 4 << 20, MemoSize: memoSize}, host)
+	a, err := arena.Create(config, host)
 	l.must(err)
 	l.open(a)
 	t.Cleanup(func() {
@@ -183,7 +187,8 @@ func TestDefinitionsSurviveADiscardAndAreBounded(t *testing.T) {
 	for i := range 3 * wire.MaxSchemas {
 		name := fmt.Sprint(i % (wire.MaxSchemas + 10))
 		l.send(name, dictionary)
-		l.must(l.reader.Do(func(r *arena.Reader) error { _, err := r.Discard(-1); return err }))
+		_, err := l.reader.Discard(-1)
+		l.must(err)
 		l.send(name, dictionary)
 		if span := l.expect(name, dictionary); span > 256 {
 			t.Fatalf("a unit of %d bytes defined something again", span)

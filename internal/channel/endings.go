@@ -35,6 +35,8 @@ type openStreams struct {
 	last int64
 	// failure is what the reader is still to be told, ahead of the next unit.
 	failure string
+	// cancelled is the end of the epoch, if FailStreams met it and the program is still to hear of it.
+	cancelled error
 	// byTag is set once a stream has been sent whose end is a tag, not a mark.
 	byTag bool
 }
@@ -62,6 +64,16 @@ func (o *openStreams) fail(s *stream.Stream, why string) {
 }
 
 func (o *openStreams) forget() { o.open, o.failure = nil, "" }
+
+// takeCancellation returns the end of an epoch, once, if the program has not heard of it.
+func (o *openStreams) takeCancellation() error {
+	err := o.cancelled
+	if err != nil {
+		o.cancelled = nil
+		o.forget()
+	}
+	return err
+}
 
 // abandon gives up every open stream, and reports whether the reader is owed a failure.
 func (o *openStreams) abandon() bool {
@@ -116,8 +128,12 @@ func (wr *Writer) FailStreams(why string) error {
 	return wr.promptly(func() error {
 		wr.streams.failure = ""
 		wr.streams.fail(nil, strings.Clone(why))
-		if !wr.lane.IsOpen() {
-			_ = wr.sendFailure(wait.Wait{})
+		if wr.lane.IsOpen() || wr.streams.cancelled != nil {
+			return nil
+		}
+		// The lane is in the next epoch once it has said so, but the program is not.
+		if err := wr.sendFailure(wait.Wait{}); abi.StatusOf(err) == abi.StatusCancelled {
+			wr.streams.cancelled = err
 		}
 		return nil
 	})
@@ -126,6 +142,9 @@ func (wr *Writer) FailStreams(why string) error {
 // Finish ends the writer's epoch, after the failure of any stream that has not ended.
 func (wr *Writer) Finish() error {
 	return wr.promptly(func() error {
+		if ended := wr.streams.takeCancellation() != nil; ended {
+			return nil
+		}
 		if wr.lane.IsOpen() || !wr.streams.abandon() {
 			return wr.lane.Finish()
 		}
@@ -148,6 +167,7 @@ func (wr *Writer) Finish() error {
 func (wr *Writer) Reset() error {
 	return wr.promptly(func() error {
 		wr.streams.forget()
+		wr.streams.cancelled = nil
 		return wr.lane.Reset()
 	})
 }
@@ -167,7 +187,7 @@ func (wr *Writer) Close() error {
 }
 
 func (wr *Writer) failOpenStreams() {
-	if wr.streams.abandon() {
+	if wr.streams.takeCancellation() == nil && wr.streams.abandon() {
 		// A writer that has failed already keeps its own message.
 		_ = wr.lane.Fail(wr.streams.failure)
 	}

@@ -16,6 +16,8 @@ type endpoint struct {
 	gate    wait.Gate
 	waits   wait.Scope
 	yielder wait.Yielder
+	// leaving, if set, is the last thing that each call does in its turn.
+	leaving func()
 }
 
 func (e *endpoint) init(a *Arena) {
@@ -49,6 +51,9 @@ func (e *endpoint) entered(call func() error) error {
 }
 
 func (e *endpoint) leave() {
+	if e.leaving != nil && !e.waits.Closed() {
+		e.leaving()
+	}
 	due := e.yielder.Due()
 	e.gate.Leave()
 	if due {

@@ -89,6 +89,9 @@ func (h *home) pieces() []layout.Span {
 	if h.copied != nil {
 		return []layout.Span{h.copied.Slab}
 	}
+	if h.tenant != nil {
+		return h.tenant.tenancy.extents
+	}
 	var pieces []layout.Span
 	for _, extent := range h.unit.Extents() {
 		pieces = append(pieces, layout.Span{Address: h.data + uintptr(extent.Offset), Size: extent.Size})

@@ -61,7 +61,7 @@ func (v *View) copyAll(to transfer.Target, w wait.Wait) error {
 		}
 	}
 	for _, group := range groups {
-		if err := v.copyParts(group, layout.MaxBytes, to, w); err != nil {
+		if err := v.copyParts(group, v.homeOf(group[0]).pieces(), layout.MaxBytes, to, w); err != nil {
 			return err
 		}
 	}
@@ -69,11 +69,11 @@ func (v *View) copyAll(to transfer.Target, w wait.Wait) error {
 	return nil
 }
 
-// copyParts moves parts that have one home to one allocation. Bytes that lie
-// between them go too, up to a gap, where that saves a transfer.
-func (v *View) copyParts(parts []*Part, gap int64, to transfer.Target, w wait.Wait) error {
+// copyParts moves parts that have one home, whose pieces are given, to one allocation.
+// Bytes that lie between them go too, up to a gap, where that saves a transfer.
+func (v *View) copyParts(parts []*Part, pieces []layout.Span, gap int64, to transfer.Target, w wait.Wait) error {
 	from := v.homeOf(parts[0])
-	spans := cover(parts, from.pieces(), gap)
+	spans := cover(parts, pieces, gap)
 	// The copy holds this while it reads. A lone array can be leased, so it has to know of that reader.
 	var source *array.Array
 	if len(v.Parts) == 1 && parts[0].Array != nil {
@@ -149,7 +149,9 @@ func relocated(a, copied *array.Array, move func(uintptr) uintptr, to transfer.T
 	data.Relocate(0, len(data.Nodes), move)
 	moved := array.New(data, copied.Place, copied.Ready.Retain(), array.Memory{Owner: copyOwner{copied.Retain()}, Exclusive: a.Memory().Exclusive})
 	if a.Slab.Size > 0 {
-		moved.Slab = layout.Span{Address: move(a.Slab.Address), Size: a.Slab.Size}
+		// The copy keeps the buffers' order, but may leave out the gaps between them.
+		first, last := move(a.Slab.Address), move(a.Slab.Address+uintptr(a.Slab.Size-1))
+		moved.Slab = layout.Span{Address: first, Size: int64(last-first) + 1}
 	}
 	for _, dictionary := range a.Dictionaries {
 		values, err := transfer.Dictionary(dictionary.Values, to, w)

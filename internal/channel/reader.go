@@ -31,6 +31,8 @@ type Reader struct {
 	// quick is set during a receive that may copy only a little. undecoded is a unit that it had to leave.
 	quick     bool
 	undecoded *arena.Unit
+	// followed is the lane that the descriptor follows: that of the last wait to time out.
+	followed int
 	// epochs counts the calls of NextEpoch.
 	epochs atomic.Uint64
 	// droppedEnds counts the streams' ends among the units that were dropped unread.
@@ -47,7 +49,7 @@ func (a *Arena) OpenReader(rotate bool, attachDeadline time.Duration) (*Reader, 
 		return nil, err
 	}
 	info := a.Info()
-	r := &Reader{nLanes: info.Lanes, copiesOut: info.Kind == arena.Ring}
+	r := &Reader{nLanes: info.Lanes, copiesOut: info.Kind == arena.Ring, followed: -1}
 	r.init(a)
 	r.decoder = wire.NewDecoder(r.format, info.Lanes, r.severalReaders())
 	if r.workQueue {
@@ -229,6 +231,9 @@ func (r *Reader) fetch(lane int, w wait.Wait) (*View, error) {
 	})
 	if err != nil {
 		r.sawEnd = r.sawEnd || abi.StatusOf(err) == abi.StatusEnd && (lane == -1 || r.nLanes == 1)
+		if r.leaving != nil && abi.StatusOf(err) == abi.StatusTimeout {
+			r.followed = lane
+		}
 		if w.Timeout() != 0 {
 			trace.Record(trace.Event{Kind: trace.ReaderWait, Start: start, Unit: trace.Unit{Arena: r.identity}})
 		}
@@ -272,14 +277,29 @@ func (r *Reader) endFailure() error {
 	return abi.Errorf(abi.StatusWriterFailed, "writer %d broke off its stream: %s", lane, address.Bytes(why.Address, min(why.Size, longestReason))).InLane(lane)
 }
 
-// Do makes, in its turn, a call on the arena's reader that takes no unit.
-func (r *Reader) Do(call func(*arena.Reader) error) error {
-	return r.promptly(func() error { return call(r.lanes) })
+// Descriptor is the arena reader's, and is also readable while a unit that was taken is still to be received.
+func (r *Reader) Descriptor() (descriptor int, err error) {
+	err = r.promptly(func() (err error) {
+		if descriptor, err = r.lanes.Descriptor(); err == nil {
+			r.leaving = r.announceTaken
+		}
+		return err
+	})
+	return descriptor, err
+}
+
+func (r *Reader) announceTaken() {
+	followed := func(taken stream.Taken[*View]) bool { return isIn(taken, r.followed) }
+	if r.undecoded != nil || r.current != nil && followed(stream.Taken[*View]{Item: r.current}) || slices.ContainsFunc(r.aside, followed) {
+		r.lanes.Interrupt()
+	}
 }
 
 // Discard drops the unread units of a lane, or of all with -1.
 func (r *Reader) Discard(lane int) (dropped int, err error) {
 	err = r.promptly(func() (err error) {
+		// Its definitions come before those of the units that are dropped.
+		r.decodeLeftover()
 		r.droppedEnds = 0
 		dropped, err = r.lanes.Discard(lane)
 		dropped += r.dropAside(lane)

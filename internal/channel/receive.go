@@ -131,15 +131,13 @@ func (r *Reader) ReceiveMessage(how Receiving, w wait.Wait) (v *View, err error)
 				return err
 			}
 		}
-		moved := message != r.current
-		if moved {
+		if message != r.current {
 			message.Retain()
 			r.end()
 			r.current = message
 		}
 		v = r.handOver()
-		// An upload that is still reading the unit is no tenant of it.
-		v.settle(r.capacity == 0 && !moved)
+		v.settle(r.capacity == 0)
 		return nil
 	})
 	return v, err

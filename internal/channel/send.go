@@ -75,6 +75,7 @@ func (wr *Writer) send(out outgoing, w wait.Wait) error {
 				return err
 			}
 			defer wr.rollBack()
+			defer wr.forgetApart()
 		}
 		size, err := wr.describe(out, w)
 		if err != nil {
@@ -138,9 +139,8 @@ func (wr *Writer) add(part *Part, out *outgoing, w wait.Wait) (err error) {
 		if part.Resident != nil {
 			planned, err = wr.downloads.AddBytes(&e.Plan, part.Resident, part.Span, w)
 		} else if out.apart && part.Size >= arena.SeparateSize {
-			wr.apart.Reset(pack.DefaultAlignment)
-			wr.apart.AddBytes(part.Address, part.Size, false)
-			planned, err = wr.fillApart(w)
+			wr.planApart().AddBytes(part.Address, part.Size, false)
+			planned, err = wr.placeApart(w)
 		} else if !part.isInline() {
 			planned = e.Plan.AddBytes(part.Address, part.Size, false)
 		}
@@ -156,13 +156,14 @@ func (wr *Writer) add(part *Part, out *outgoing, w wait.Wait) (err error) {
 	}
 	plan := func(skip []int) (layout.Data, error) {
 		if out.apart && a.Place.OnHost() {
-			wr.apart.Reset(pack.DefaultAlignment)
-			packed, err := wr.downloads.Add(&wr.apart, a, skip, w)
-			if err == nil && wr.apart.Size() >= arena.SeparateSize {
-				base, err := wr.fillApart(w)
+			own := wr.planApart()
+			packed, err := wr.downloads.Add(own, a, skip, w)
+			if err == nil && own.Size() >= arena.SeparateSize {
+				base, err := wr.placeApart(w)
 				packed.Relocate(0, len(packed.Nodes), func(planned uintptr) uintptr { return pack.Bind(planned, base) })
 				return packed, err
 			}
+			wr.apart = wr.apart[:len(wr.apart)-1]
 		}
 		return wr.downloads.Add(&e.Plan, a, skip, w)
 	}
@@ -188,10 +189,15 @@ func (wr *Writer) deliver(size int64, tag uint64, w wait.Wait) error {
 		defer wr.rollBack()
 	}
 	plan := &wr.encoder.Plan
-	slab, err := wr.fill(plan, size, w)
+	slab, err := wr.annex(size, w)
 	if err != nil {
 		return err
 	}
+	// Nothing is copied until all has its space, so a send that times out costs little to repeat.
+	for k := range wr.apart {
+		wr.fill(&wr.apart[k].plan, wr.apart[k].at)
+	}
+	wr.fill(plan, wr.arena.data+uintptr(slab))
 	if err := wr.downloads.Run(plan, wr.arena.data+uintptr(slab), wr.arena.regionAt(slab), w); err != nil {
 		// The device may still write it, so not even a unit that the caller opened can be committed.
 		wr.rollBack()
@@ -203,25 +209,21 @@ func (wr *Writer) deliver(size int64, tag uint64, w wait.Wait) error {
 	return err
 }
 
-// fill adds size bytes to the open unit, runs a plan's steps on the host there, and returns their offset.
-func (wr *Writer) fill(plan *pack.Plan, size int64, w wait.Wait) (offset int64, err error) {
+// annex adds size bytes to the open unit, and returns their offset.
+func (wr *Writer) annex(size int64, w wait.Wait) (offset int64, err error) {
 	err = w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
 		offset, err = wr.lane.Annex(size, timeout)
 		return err
 	})
-	if err == nil {
-		written := plan.Written()
-		wr.chooser.Run(written, func(job memcopy.Job) { plan.FillBy(job, wr.arena.data+uintptr(offset)) })
-		telemetry.HostCopy(written)
-		for i := range plan.Steps {
-			wr.account.copied += plan.Steps[i].Size
-		}
-	}
 	return offset, err
 }
 
-// fillApart gives the part that has been planned apart an extent, and returns its address.
-func (wr *Writer) fillApart(w wait.Wait) (uintptr, error) {
-	offset, err := wr.fill(&wr.apart, wr.apart.Size(), w)
-	return wr.arena.data + uintptr(offset), err
+// fill runs a plan's steps on the host.
+func (wr *Writer) fill(plan *pack.Plan, at uintptr) {
+	written := plan.Written()
+	wr.chooser.Run(written, func(job memcopy.Job) { plan.FillBy(job, at) })
+	telemetry.HostCopy(written)
+	for i := range plan.Steps {
+		wr.account.copied += plan.Steps[i].Size
+	}
 }

@@ -1,6 +1,8 @@
 package channel
 
 import (
+	"slices"
+
 	"arrowdev/abi"
 	"arrowdev/arena"
 	"arrowdev/internal/columnar/layout"
@@ -36,6 +38,35 @@ func areWorthSeparating(out outgoing) bool {
 	return large > 0 && kept > 1
 }
 
+// separatePart is a part to send in an extent of its own.
+type separatePart struct {
+	plan pack.Plan
+	at   uintptr
+}
+
+// planApart adds a separate part, and returns its empty plan.
+func (wr *Writer) planApart() *pack.Plan {
+	n := len(wr.apart)
+	wr.apart = slices.Grow(wr.apart, 1)[:n+1]
+	wr.apart[n].plan.Reset(pack.DefaultAlignment)
+	return &wr.apart[n].plan
+}
+
+// placeApart gives the part that was planned last an extent, and returns its address.
+func (wr *Writer) placeApart(w wait.Wait) (uintptr, error) {
+	part := &wr.apart[len(wr.apart)-1]
+	offset, err := wr.annex(part.plan.Size(), w)
+	part.at = wr.arena.data + uintptr(offset)
+	return part.at, err
+}
+
+// forgetApart keeps the memory of a usual number of plans.
+func (wr *Writer) forgetApart() {
+	if wr.apart = wr.apart[:0]; cap(wr.apart) > 64 {
+		wr.apart = nil
+	}
+}
+
 func (p *Part) size() (size int64) {
 	for buffer := range p.buffers {
 		size += buffer.Size
@@ -61,13 +92,20 @@ func (v *View) smallSize() (size int64) {
 // spread moves the chosen parts that are still in the unit to copies: one for each large part, and one for the rest.
 func (v *View) spread(chosen func(*Part) bool, to transfer.Target, w wait.Wait) error {
 	var rest []*Part
+	var pieces []layout.Span
+	copyParts := func(parts ...*Part) error {
+		if pieces == nil {
+			pieces = v.whole.pieces()
+		}
+		return v.copyParts(parts, pieces, pack.DefaultAlignment, to, w)
+	}
 	for k := range v.Parts {
 		switch p := &v.Parts[k]; {
 		case p.isInline() || p.home.isSet() || !chosen(p):
 		case p.size() < largeSize || v.Mark == abi.MarkTable:
 			rest = append(rest, p)
 		default:
-			if err := v.copyParts([]*Part{p}, pack.DefaultAlignment, to, w); err != nil {
+			if err := copyParts(p); err != nil {
 				return err
 			}
 		}
@@ -75,7 +113,7 @@ func (v *View) spread(chosen func(*Part) bool, to transfer.Target, w wait.Wait) 
 	if len(rest) == 0 {
 		return nil
 	}
-	return v.copyParts(rest, pack.DefaultAlignment, to, w)
+	return copyParts(rest...)
 }
 
 // settle gives each part that is still in the unit a reference of its own, in place of the view's.
@@ -83,7 +121,7 @@ func (v *View) spread(chosen func(*Part) bool, to transfer.Target, w wait.Wait) 
 func (v *View) settle(separately bool) {
 	var last *Part
 	var inUnit []*Part
-	separately = separately && v.whole.unit != nil && len(v.whole.unit.Extents()) > 1
+	separately = separately && !v.shared && v.whole.unit != nil && len(v.whole.unit.Extents()) > 1
 	for k := range v.Parts {
 		switch p := &v.Parts[k]; {
 		case p.isInline():

@@ -76,7 +76,16 @@ func (s *source) Layout(w wait.Wait) (*layout.Layout, error) {
 	if s.layout != nil {
 		return s.layout, nil
 	}
-	err := s.reader.inTurn(w, func() error { return s.take(w) })
+	err := s.reader.inTurn(w, func() error {
+		if err := s.reader.take(s.lane, true, w); err != nil {
+			return err
+		}
+		// A table stays whole, for whichever call receives it.
+		if v := s.reader.current; v.Mark != abi.MarkTable && v.isOneArray() != nil {
+			return v.isOneArray()
+		}
+		return s.suits()
+	})
 	if abi.StatusOf(err) == abi.StatusEnd {
 		err = abi.Errorf(abi.StatusEnd, "the writers finished without sending an array, so the stream has no schema")
 	}

@@ -70,6 +70,7 @@ func (r *Reader) ReadBinary(offset, size int64) (v *View, err error) {
 		}
 		read := newView(r.current.Origin)
 		read.whole, read.Add().Span = r.current.whole.retain(), span
+		r.current.shared = true
 		if r.copiesOut {
 			if err = read.copyAll(transfer.Target{Place: device.Host()}, wait.Wait{}); err != nil {
 				read.Release()

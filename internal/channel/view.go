@@ -91,6 +91,8 @@ type View struct {
 	mu sync.Mutex
 	// whole holds the parts that have no home of their own.
 	whole home
+	// shared says that another view, or an upload, may use bytes of the unit which none of these parts has.
+	shared bool
 	// ahead is the message on its way to a device, for a receive with the same Target.
 	ahead   *View
 	aheadTo *Target
@@ -120,6 +122,7 @@ func (v *View) Release() {
 	v.whole.release()
 	clear(v.Parts)
 	v.Parts, v.Head, v.Reason, v.Listing = v.Parts[:0], wire.Head{}, abi.ReasonNone, layout.Span{}
+	v.shared = false
 	if cap(v.Parts) <= 64 {
 		views.Put(v)
 	}
@@ -258,7 +261,7 @@ func (v *View) TakeHandle(k int) (handle abi.Handle) {
 // alias makes another view of some of the same parts.
 func (v *View) alias(parts []Part) *View {
 	other := newView(v.Origin)
-	other.Head, other.whole = v.Head, v.whole.retain()
+	other.Head, other.whole, other.shared = v.Head, v.whole.retain(), true
 	for _, part := range parts {
 		if part.Array != nil {
 			part.Array = part.Array.Alias()

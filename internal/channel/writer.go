@@ -5,7 +5,6 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/arena"
-	"arrowdev/internal/columnar/pack"
 	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
@@ -25,8 +24,8 @@ type Writer struct {
 	chooser   memcopy.Chooser
 	streams   openStreams
 	downloads transfer.Downloads
-	// apart plans one part that gets an extent of its own.
-	apart   pack.Plan
+	// apart has the parts of the open unit that get extents of their own.
+	apart   []separatePart
 	account account
 	// next is the unit that is committed next.
 	next trace.Unit
@@ -63,6 +62,9 @@ func (wr *Writer) Begin(size int64, w wait.Wait) error {
 }
 
 func (wr *Writer) begin(size int64, w wait.Wait) error {
+	if err := wr.streams.takeCancellation(); err != nil {
+		return err
+	}
 	if wr.streams.failure != "" && !wr.lane.IsOpen() {
 		if err := wr.sendFailure(w); err != nil {
 			return err

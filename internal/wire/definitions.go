@@ -53,8 +53,9 @@ type definitions struct {
 	lastID                       int64
 	attempt                      uint64
 	schemaBytes, dictionaryBytes int64
-	// forgotten lists the ids that the next unit tells the reader to drop.
-	forgotten []int64
+	// forgotten lists the ids that the next unit tells the reader to drop. passing lists
+	// those that only this attempt defines, of which the reader hears nothing if it fails.
+	forgotten, passing []int64
 
 	scratch struct {
 		plan   pack.Plan
@@ -155,8 +156,10 @@ func (d *definitions) drop(old *dictionary) {
 }
 
 func (d *definitions) forget(def *definition) {
-	if def.known || def.written == d.attempt {
+	if def.known {
 		d.forgotten = append(d.forgotten, def.id)
+	} else if def.written == d.attempt {
+		d.passing = append(d.passing, def.id)
 	}
 }
 

@@ -42,6 +42,7 @@ func (e *Encoder) Clear() { e.definitions.clear() }
 // Begin starts a unit. inPlace, if set, says which bytes are in the unit already.
 func (e *Encoder) Begin(head Head, inPlace func(at uintptr, size int64) bool) {
 	e.definitions.attempt++
+	e.definitions.passing = trimmed(e.definitions.passing)
 	e.Plan.Reset(pack.DefaultAlignment)
 	e.Plan.InPlace, e.head, e.nParts, e.definedBytes = inPlace, head, 0, 0
 	e.whole.all, e.parts.all, e.defined = append(trimmed(e.whole.all), make([]int64, headerWords)...), trimmed(e.parts.all), e.defined[:0]
@@ -142,9 +143,10 @@ func (e *Encoder) End() int64 {
 	defs.evict()
 	e.whole.put(e.parts.all...)
 	e.whole.put(defs.forgotten...)
+	e.whole.put(defs.passing...)
 	all := e.whole.all
 	all[wordCount], all[wordDefinitions] = int64(len(all)), int64(len(e.defined))
-	all[wordParts], all[wordForgotten] = e.nParts, int64(len(defs.forgotten))
+	all[wordParts], all[wordForgotten] = e.nParts, int64(len(defs.forgotten)+len(defs.passing))
 	return e.Plan.Size() + 8*int64(len(all))
 }
 
