@@ -125,11 +125,17 @@ func isAlone() bool {
 	return unix.FcntlFlock(job.lock.Fd(), unix.F_GETLK, &probe) == nil && probe.Type == unix.F_UNLCK
 }
 
+// isOver reports whether another process has stopped the trace. A folder at its path is then a later trace's.
+func isOver() bool {
+	var lock unix.Stat_t
+	return unix.Fstat(int(job.lock.Fd()), &lock) == nil && lock.Nlink == 0
+}
+
 // Flush writes the trace so far, if this process began it or is the last that records.
 func Flush() error {
 	job.Lock()
 	defer job.Unlock()
-	if !On() || !job.first && !isAlone() {
+	if !On() || isOver() || !job.first && !isAlone() {
 		return nil
 	}
 	return Write(job.path)
@@ -153,6 +159,9 @@ func end(forAll bool) error {
 	}
 	defer r.retire()
 	defer job.lock.Close()
+	if isOver() {
+		return nil
+	}
 	// Of two that leave at once, at least one must find itself alone.
 	_ = lock(job.lock, unix.F_UNLCK, unix.F_SETLK)
 	last := forAll || isAlone()
