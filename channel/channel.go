@@ -9,6 +9,8 @@ package channel
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -132,13 +134,22 @@ func within(ctx context.Context, other wait.Wait, call func(wait.Wait) error) er
 		return call(other)
 	}
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		return causeOf(ctx)
 	}
 	scope := wait.Scope{Canceller: new(wait.Canceller)}
 	defer context.AfterFunc(ctx, scope.Canceller.Cancel)()
 	err := call(scope.Wait(wait.Forever).CancelledWith(other))
 	if abi.StatusOf(err) == abi.StatusCancelled && ctx.Err() != nil {
-		return context.Cause(ctx)
+		return causeOf(ctx)
 	}
 	return err
+}
+
+// causeOf keeps a context's cause from passing for the end, as when a group's other goroutine returned io.EOF.
+func causeOf(ctx context.Context) error {
+	cause := context.Cause(ctx)
+	if errors.Is(cause, io.EOF) {
+		return fmt.Errorf("%w: %s", ctx.Err(), cause.Error())
+	}
+	return cause
 }

@@ -204,3 +204,53 @@ func TestAMessageGoesToADeviceAndBack(t *testing.T) {
 		t.Errorf("got %v, %v", back.Parts, err)
 	}
 }
+
+func TestAStreamThatANewEpochCancelledIsNoFailureOfThatEpoch(t *testing.T) {
+	batch := sample(t)
+	_, w, r := open(t)
+	batches, err := array.NewRecordReader(batch.Schema(), []arrow.RecordBatch{batch})
+	must(t, err)
+	defer batches.Release()
+	must(t, r.NextEpoch())
+	if err := w.SendStream(t.Context(), batches); abi.StatusOf(err) != abi.StatusCancelled {
+		t.Fatalf("got %v", err)
+	}
+	must(t, errors.Join(w.SendBatch(t.Context(), batch), w.Finish()))
+	for _, err := range r.All(t.Context()) {
+		must(t, err)
+	}
+}
+
+func TestAWriterThatANewEpochCancelledNeitherEndsNorFailsThatEpoch(t *testing.T) {
+	for _, finishes := range []bool{false, true} {
+		c, w, r := open(t)
+		must(t, r.NextEpoch())
+		if err := w.Send(t.Context()); abi.StatusOf(err) != abi.StatusCancelled {
+			t.Fatalf("got %v", err)
+		}
+		if finishes {
+			must(t, w.Finish())
+		} else {
+			must(t, w.Close())
+			next, err := c.Writer(0)
+			must(t, err)
+			w = next
+		}
+		must(t, errors.Join(w.Send(t.Context()), w.Finish(), w.Close()))
+		m, err := r.Receive(t.Context())
+		must(t, err)
+		m.Release()
+	}
+}
+
+func TestAContextWhoseCauseIsEOFDoesNotPassForTheEnd(t *testing.T) {
+	_, _, r := open(t)
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cancel(io.EOF)
+	for _, err := range r.All(ctx) {
+		if errors.Is(err, context.Canceled) {
+			return
+		}
+	}
+	t.Error("the loop ended cleanly")
+}

@@ -23,9 +23,9 @@ import (
 type Writer struct {
 	lane    *core.Writer
 	schemas schemas
-	// finished is whether Finish was the last thing said.
-	finished atomic.Bool
-	close    func() error
+	// finished is whether the epoch is over with nothing sent since, and cancelled whether the reader ended it.
+	finished, cancelled atomic.Bool
+	close               func() error
 }
 
 // Writer claims a lane, which is a writer's share of the channel: the given one, or any free one with -1.
@@ -58,9 +58,20 @@ func (w *Writer) Send(ctx context.Context, parts ...Part) error {
 	}
 	// What was converted holds only their addresses.
 	defer runtime.KeepAlive(parts)
+	return w.sending(ctx, func(limit wait.Wait) error { return w.lane.SendMessage(abi.MarkNone, converted, 0, limit) })
+}
+
+func (w *Writer) sending(ctx context.Context, send func(wait.Wait) error) error {
 	w.finished.Store(false)
+	w.cancelled.Store(false)
 	return within(ctx, w.lane.Wait(wait.Forever), func(limit wait.Wait) error {
-		return w.lane.SendMessage(abi.MarkNone, converted, 0, limit)
+		err := send(limit)
+		// Of the cancellations, only the end of an epoch names the lane.
+		if abi.StatusOf(err) == abi.StatusCancelled && abi.AsError(err).Lane >= 0 {
+			w.finished.Store(true)
+			w.cancelled.Store(true)
+		}
+		return err
 	})
 }
 
@@ -75,9 +86,8 @@ func (w *Writer) SendStream(ctx context.Context, batches array.RecordReader) err
 	source := &recordSource{batches: batches, schemas: &w.schemas}
 	s := stream.New(source)
 	defer s.Release()
-	w.finished.Store(false)
-	err := within(ctx, w.lane.Wait(wait.Forever), func(limit wait.Wait) error { return w.lane.SendStream(s, 0, limit) })
-	if err != nil {
+	err := w.sending(ctx, func(limit wait.Wait) error { return w.lane.SendStream(s, 0, limit) })
+	if err != nil && !w.cancelled.Load() {
 		// If this fails too, Finish or Close says it.
 		_ = w.lane.FailStreams(err.Error())
 	}
@@ -85,7 +95,11 @@ func (w *Writer) SendStream(ctx context.Context, batches array.RecordReader) err
 }
 
 // Finish tells the reader that this writer has sent everything. Later messages belong to the next epoch.
+// A send that the reader's NextEpoch cancelled has finished its epoch, so a Finish straight after it does nothing.
 func (w *Writer) Finish() error {
+	if w.cancelled.Swap(false) {
+		return nil
+	}
 	err := w.lane.Finish()
 	w.finished.Store(err == nil)
 	return err

@@ -265,11 +265,15 @@ class Writer : public Owner<arrowdev_writer, arrowdev_writer_close> {
   using Owner::Owner;
   Writer() noexcept = default;
   Writer(Writer&& other) noexcept
-      : Owner(std::move(other)), must_finish_(other.must_finish_), finished_(other.finished_) {}
+      : Owner(std::move(other)),
+        must_finish_(other.must_finish_),
+        finished_(other.finished_),
+        cancelled_(other.cancelled_) {}
   Writer& operator=(Writer&& other) noexcept {
     if (this != &other) fail_if_cut_short();
     must_finish_ = other.must_finish_;
     finished_ = other.finished_;
+    cancelled_ = other.cancelled_;
     Owner::operator=(std::move(other));
     return *this;
   }
@@ -292,23 +296,36 @@ class Writer : public Owner<arrowdev_writer, arrowdev_writer_close> {
     auto message = sized<arrowdev_message>();
     message.parts = parts;
     message.n_parts = static_cast<int64_t>(count);
-    finished_ = false;
-    call(arrowdev_writer_send_message, get(), &message, timeout_ns);
+    sending(arrowdev_writer_send_message, &message, timeout_ns);
   }
   // Sends the rest of a stream. After a timeout it can be called again.
   void send(const Stream& stream, int64_t timeout_ns = forever) {
-    finished_ = false;
-    call(arrowdev_writer_send_stream, get(), stream.get(), 0, timeout_ns);
+    sending(arrowdev_writer_send_stream, stream.get(), 0, timeout_ns);
   }
 
-  // Says that everything has been sent. Later sends belong to the next epoch.
+  // Says that everything has been sent. Later sends belong to the next epoch. A send that the
+  // reader's next epoch cancelled has said so already, and a finish straight after it does nothing.
   void finish() {
-    call(arrowdev_writer_finish, get());
+    if (!std::exchange(cancelled_, false)) call(arrowdev_writer_finish, get());
     finished_ = true;
   }
 #endif
 
  private:
+#ifdef __cpp_exceptions
+  template <typename Function, typename... Arguments>
+  void sending(Function function, Arguments... arguments) {
+    finished_ = cancelled_ = false;
+    try {
+      call(function, get(), arguments...);
+    } catch (const Error& error) {
+      // Of the cancellations, only the end of an epoch names the lane.
+      finished_ = cancelled_ = error.status == ARROWDEV_CANCELLED && error.lane >= 0;
+      throw;
+    }
+  }
+#endif
+
   void fail_if_cut_short() noexcept {
     if (!*this || finished_) return;
     if (std::uncaught_exceptions() > exceptions_) {
@@ -318,7 +335,7 @@ class Writer : public Owner<arrowdev_writer, arrowdev_writer_close> {
     }
   }
 
-  bool must_finish_ = false, finished_ = false;
+  bool must_finish_ = false, finished_ = false, cancelled_ = false;
   int exceptions_ = std::uncaught_exceptions();
 };
 

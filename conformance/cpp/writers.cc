@@ -33,7 +33,31 @@ static arrowdev::Writer opened_by_the_c_call(const arrowdev::Arena& arena) {
   return writer;
 }
 
+// The reader has left the first epoch. Whether the worker then unwinds or finishes, the second is whole.
+static void outlive_an_epoch(bool unwinds) {
+  const arrowdev::Arena arena = arrowdev::create(nullptr, 1, 1 << 20);
+  arrowdev::Writer writer(arena);
+  arrowdev::Reader reader(arena);
+  arrowdev::call(arrowdev_reader_next_epoch, reader.get());
+  try {
+    if (unwinds) after_two(std::move(writer));
+    writer.send({{"step", 0}});
+    EXPECT(false);
+  } catch (const arrowdev::Error& error) {
+    EXPECT(error.status == ARROWDEV_CANCELLED);
+  }
+  if (unwinds) {
+    writer = arrowdev::Writer(arena);
+  } else {
+    writer.finish();
+  }
+  writer.send({{"step", 1}});
+  EXPECT(reader.receive()["step"].integer == 1);
+}
+
 int main() {
+  outlive_an_epoch(false);
+  outlive_an_epoch(true);
   using arrowdev::Writer;
   EXPECT(outcome([](auto& arena) { after_two(Writer(arena)).finish(); }) == "01 end");
   EXPECT(outcome([](auto& arena) { after_two(Writer(arena)); }) == "01 failed");
