@@ -41,8 +41,12 @@ func (e *Error) Because(reason Reason) *Error {
 }
 
 // AsError returns the Error in err's chain under err's whole message. An
-// error from elsewhere becomes StatusInternal.
+// error from elsewhere becomes StatusInternal. The result must not be changed.
 func AsError(err error) *Error {
+	// A poll that finds nothing comes through here several times, so this takes no reflection and no memory.
+	if plain, ok := err.(*Error); ok { //nolint:errorlint // A wrapped one is found below.
+		return plain
+	}
 	var known *Error
 	if !errors.As(err, &known) {
 		return Errorf(StatusInternal, "%v", err)

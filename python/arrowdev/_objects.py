@@ -165,15 +165,15 @@ def _torch_parts(tensor: Any) -> list[Part] | None:
         tensor = torch.Tensor.as_subclass(tensor, torch.Tensor)
     if tensor.is_conj() or tensor.is_neg():
         tensor = tensor.resolve_conj().resolve_neg()
-    if not tensor.is_contiguous() and 0 in tensor.stride():
-        tensor = tensor.contiguous()
+    if not _is_dense(tensor):
+        # A clone keeps the order of the dimensions, which means nothing for one that is repeated.
+        tensor = tensor.contiguous() if 0 in tensor.stride() else tensor.clone()
     if (name := _torch_dtype_name(tensor.dtype)) not in DTYPES:
         data = tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy()
         return _described(
             "G" if tensor.requires_grad else "T", tensor.shape, name, memoryview(data)
         )
     if tensor.is_cuda:
-        tensor = tensor if _is_dense(tensor) else tensor.contiguous()
         torch.cuda.current_stream(tensor.device).synchronize()
     elif not tensor.is_cpu:
         tensor = tensor.cpu()

@@ -72,23 +72,15 @@ static Outcome find_dtype(const NumPy* numpy, PyObject* dtype, const Dtype** fou
   return YES;
 }
 
-// The library keeps the order of the dimensions in memory, and NumPy's users expect C's or
-// Fortran's.
-static Outcome set_strides(Hold* hold) {
+// NumPy's users expect C's order or Fortran's, and NumPy is quickest at closing gaps.
+static Outcome set_fortran_strides(Hold* hold) {
   Py_buffer* buffer = &hold->buffer;
+  if (!PyBuffer_IsContiguous(buffer, 'F')) return NO;
   int64_t* strides = PyMem_Malloc(buffer->ndim * sizeof *strides);
   if (strides == NULL) return PyErr_NoMemory(), FAILED;
+  for (int k = 0; k < buffer->ndim; k++) strides[k] = buffer->strides[k] / buffer->itemsize;
   hold->tensor.strides = strides;
-  bool descending = true;
-  int64_t last = INT64_MAX;
-  for (int k = 0; k < buffer->ndim; k++) {
-    if (buffer->strides[k] % buffer->itemsize != 0) return NO;
-    strides[k] = buffer->strides[k] / buffer->itemsize;
-    if (buffer->shape[k] == 1) continue;
-    descending &= llabs(strides[k]) < last;
-    last = llabs(strides[k]);
-  }
-  return descending || PyBuffer_IsContiguous(buffer, 'F');
+  return YES;
 }
 
 static Outcome as_tensor(const NumPy* numpy, PyObject* array, arrowdev_message_part* part,
@@ -109,7 +101,7 @@ static Outcome as_tensor(const NumPy* numpy, PyObject* array, arrowdev_message_p
                                       .shape = buffer->shape};
   part->type = ARROWDEV_PART_TENSOR;
   part->tensor = &hold->tensor;
-  return PyBuffer_IsContiguous(buffer, 'C') ? YES : set_strides(hold);
+  return PyBuffer_IsContiguous(buffer, 'C') ? YES : set_fortran_strides(hold);
 }
 
 // Types must match exactly: a subclass has state of its own, which only its pickle knows.

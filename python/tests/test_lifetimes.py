@@ -131,26 +131,38 @@ def test_ctrl_c_ends_an_endless_wait_and_the_channel_still_works(waiting):
     assert min(delays) < 0.2
 
 
-def test_ctrl_c_at_any_instant_of_a_receive_leaks_no_space():
+@pytest.fixture
+def ctrl_c_after():
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    batch, delays = pa.record_batch({"a": [1]}), random.Random(1)
+    @contextlib.contextmanager
+    def block(seconds):
+        try:
+            with pytest.raises(KeyboardInterrupt):
+                yield lambda: signal.setitimer(signal.ITIMER_REAL, seconds, 1)
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
     before = signal.signal(signal.SIGALRM, interrupt)
+    yield block
+    signal.signal(signal.SIGALRM, before)
+
+
+def test_ctrl_c_at_any_instant_of_a_receive_leaks_no_space(ctrl_c_after):
+    batch, delays = pa.record_batch({"a": [1]}), random.Random(1)
     with arrowdev.Channel(4 * MIB) as channel:
         channel.next_epoch()
         for _ in range(300):
             for _ in range(2):
                 channel.send([np.ones(3), batch, batch[:1]])
-            with pytest.raises(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, delays.uniform(1e-5, 1e-4), 5)
+            with ctrl_c_after(delays.uniform(1e-5, 1e-4)) as start:
+                start()
                 while True:
                     with contextlib.suppress(TimeoutError):
                         channel.recv(timeout=0)
-            signal.setitimer(signal.ITIMER_REAL, 0)
         gc.collect()
         assert held(channel) == 0
-    signal.signal(signal.SIGALRM, before)
 
 
 def send_in_place(channel):
@@ -166,22 +178,21 @@ SENDS = {
 
 
 @pytest.mark.parametrize("send", SENDS.values(), ids=SENDS)
-def test_ctrl_c_at_any_instant_of_a_send_leaves_nothing_held(send):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
+def test_ctrl_c_at_any_instant_of_a_send_leaves_nothing_held(send, ctrl_c_after):
     delays = random.Random(2)
-    before = signal.signal(signal.SIGALRM, interrupt)
     with arrowdev.Channel() as channel, ThreadPoolExecutor(1) as other_thread:
         send(channel)
         for _ in range(200):
-            with pytest.raises(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, delays.uniform(1e-5, 3e-4), 5)
-                while True:
+            with ctrl_c_after(delays.uniform(1e-5, 3e-4)) as start:
+                start()
+                for _ in range(100):
                     send(channel)
-            signal.setitimer(signal.ITIMER_REAL, 0)
+                time.sleep(PATIENCE)
             other_thread.submit(send_in_place, channel).result(PATIENCE)
-    signal.signal(signal.SIGALRM, before)
+            while channel.stats()[0]["unread_units"]:
+                # An interrupted stream is reported as broken.
+                with contextlib.suppress(arrowdev.WriterError):
+                    channel.recv(timeout=0)
 
 
 def test_objects_say_what_they_are():
