@@ -41,7 +41,7 @@ test-python-versions: test-python-3.10 test-python-3.14 test-python-3.14t
 
 test-python-3.%: build/python-3.%/bin/python $(LIBRARY) python-module
 	$(if $(filter %t,$*),CC='$(CC)' $< python/native/build.py python/arrowdev -Werror)
-	ARROWDEV_REQUIRE= $(PYTEST_ENVIRONMENT) $< -m pytest -q -m 'not slow' $(VERSION_TESTS) $(if $(ONLY),-k '$(ONLY)')
+	ARROWDEV_REQUIRE= $(PYTEST_ENVIRONMENT) $< -m pytest -q -o faulthandler_exit_on_timeout=true -m 'not slow' $(VERSION_TESTS) $(if $(ONLY),-k '$(ONLY)')
 
 lint-python: $(VENV_READY)
 	$(VENV_PYTHON) -m ruff check .

@@ -166,6 +166,8 @@ class Arena:
 
     @property
     def handle(self) -> Handle:
+        if (handle := self._handle) is not None:
+            return handle
         with self._turn:
             if self.closed:
                 raise ValueError("the arena is closed")

@@ -186,6 +186,9 @@ class Channel:
             return writer
 
     def _claim(self) -> Writer:
+        # From Python 3.14, Ctrl-C can come just as a with block takes its lock, and leave it held.
+        if (writer := self._writer) is not None:
+            return writer
         with self._turn:
             if self._writer is None:
                 self._writer = self.writer()
@@ -218,6 +221,8 @@ class Channel:
         self._claim().finish()
 
     def _read(self) -> _native.Handle:
+        if (reader := self._reader) is not None:
+            return reader
         with self._turn:
             self._require_open()
             if self._reader is None:

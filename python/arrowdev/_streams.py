@@ -108,7 +108,7 @@ class _Source:
 
     def __init__(self, schema: Layout, arrays: Iterator[DeviceArray]) -> None:
         self._layout, self._arrays = schema, arrays
-        self._turn = threading.Lock()
+        self._turn = threading.RLock()
         self._broken_by: str | None = None
         # What the compiled module last caught from one of the fill methods.
         self.failure: BaseException | None = None

@@ -148,6 +148,7 @@ def test_a_new_epoch_drops_cancels_and_rearms(channel, background, finishes):
     kept = channel.recv()
     channel.send(BIG)
     blocked = background(channel.send, BIG)
+    until(lambda: channel.stats()[0]["writer_blocked_ns"])
     channel.next_epoch()
     with pytest.raises(arrowdev.Cancelled):
         blocked.result(PATIENCE)

@@ -170,9 +170,10 @@ def send_in_place(channel):
         draft.send(draft.reserve(64))
 
 
+COLUMN = pa.array([1])
 SENDS = {
     "send": lambda channel: channel.send([np.ones(3)], timeout=1),
-    "send_stream": lambda channel: channel.send_stream(iter([pa.array([1])] * 2), timeout=1),
+    "send_stream": lambda channel: channel.send_stream(iter([COLUMN] * 2), timeout=1),
     "in_place": send_in_place,
 }
 
