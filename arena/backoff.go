@@ -25,9 +25,9 @@ func (w *Writer) backOff() bool {
 	if 2*half < leastBacklog || waiter.timeout == 0 || waiter.cancelled.Load() {
 		return false
 	}
-	if w.backoff <= waiter.spin {
-		for end := start + waiter.within(w.backoff); waiter.clock < end; waiter.clock = now() {
-			platform.Relax()
+	if w.backoff <= waiter.spin && !waiter.crowded() {
+		for end := start + waiter.within(w.backoff); waiter.clock < end && !waiter.crowded(); {
+			waiter.spinOnce()
 		}
 	} else {
 		w.sleepUntilTaken(taken+half, waiter.within(min(2*w.backoff, longestBackoff)))

@@ -130,7 +130,7 @@ func (a *Arena) takeOver(lock int, lane *format.Lane) (*Writer, error) {
 		label:       queue.Label{Incarnation: before.Incarnation() + 1, Restarts: lane.Restarts.Load()},
 		collectable: min(lazyBytes, space.most/256),
 	}
-	w.waiter.init(&lane.WriterBell, len(a.lanes)+len(a.places))
+	w.waiter.init(&lane.WriterBell)
 	lane.Starved.Store(0)
 	lane.WakeAt.Store(0)
 	lane.History[before.Incarnation()%format.HistorySize].Store(uint64(before))

@@ -97,7 +97,7 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 	}
 	platform.Prefault(a.memory[:a.geometry.Reserved()])
 	r.turn = int(a.header.Turn.Load() % uint64(len(a.lanes)))
-	r.waiter.init(&a.header.ReaderBell, len(a.lanes)+len(a.places))
+	r.waiter.init(&a.header.ReaderBell)
 	r.waiter.bell = r.bellAt(&a.header.ReaderBell)
 	r.undrained.Store(int64(len(r.lanes)))
 	for i := range r.lanes {

@@ -1,7 +1,6 @@
 package arena
 
 import (
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -18,15 +17,16 @@ const (
 	// patrolPeriod is how often a busy endpoint makes sure of its peers and the arena.
 	patrolPeriod = 90 * time.Millisecond
 
-	// A spin outlasts the copy of a unit of a few MiB, so that a writer of such
-	// units has nobody to wake. With more endpoints than cores it only has to
-	// outlast a peer that is running.
+	// A spin outlasts the copy of a unit of a few MiB, so that a writer of such units has nobody to wake.
 	longestSpin = 200 * time.Microsecond
-	crowdedSpin = 10 * time.Microsecond
-	// After some sleeps, a short one makes a waiter try spinning again. Each try
-	// that fails doubles their number, since it may have kept the peer off the core.
-	soonestRetry = 32
-	latestRetry  = 4096
+	// After this long, a spin offers its core to other threads at each reading of the clock.
+	firstOffer = 2 * time.Microsecond
+	// Readings that are further apart show that another thread has run on the core.
+	handoverGap = 3 * time.Microsecond
+	// Handing the core to a peer that shares it is cheaper than a sleep and a wake, but only a few times over.
+	mostHandovers = 2
+	// This many sleeps take long enough for one failed spin among them not to matter.
+	mostSkips = 255
 	// The clock is read once in this many spins.
 	spinsPerReading = 16
 )
@@ -87,16 +87,20 @@ type waiter struct {
 	bell        bell
 	cancelled   atomic.Bool
 	interrupted atomic.Bool
-	// spin shrinks when spinning fails, as it does when the peer is slow or
-	// needs this very core.
-	spin, spinLimit time.Duration
-	failures, retry int
+	// spin is how long a wait spins before it sleeps. A spin fails if the peer is slow, or if the
+	// core is wanted by another thread, of any process. The next waits then skip theirs, and each
+	// failure doubles their number, which is the penalty.
+	spin           time.Duration
+	skips, penalty int
 
 	timeout, start, counted time.Duration
 	// clock is the latest reading.
 	clock time.Duration
 	spins int
 	slept bool
+	// handovers counts the times in this wait that another thread had the core, and shared says that the last offer was taken.
+	handovers int
+	shared    bool
 	// armed is the bell's value, or zero.
 	armed uint32
 	// idleSince outlasts a timeout, so that waiting in slices counts as one wait.
@@ -104,14 +108,7 @@ type waiter struct {
 	expired   bool
 }
 
-func (w *waiter) init(word *atomic.Uint32, endpoints int) {
-	w.bell.Uint32, w.spinLimit = word, longestSpin
-	// A process that is pinned to one core may still have its peer on another.
-	if endpoints > max(runtime.NumCPU(), 2) {
-		w.spinLimit = crowdedSpin
-	}
-	w.spin, w.retry = w.spinLimit, soonestRetry
-}
+func (w *waiter) init(word *atomic.Uint32) { w.bell.Uint32, w.spin = word, longestSpin }
 
 func (w *waiter) begin(timeout time.Duration) {
 	w.clock = now()
@@ -119,7 +116,7 @@ func (w *waiter) begin(timeout time.Duration) {
 	if !w.expired {
 		w.idleSince = w.clock
 	}
-	w.spins, w.slept, w.expired = 0, false, false
+	w.spins, w.handovers, w.slept, w.expired = 0, 0, false, false
 }
 
 func (w *waiter) nextSleep() time.Duration { return sleepAfter(w.clock - w.idleSince) }
@@ -144,11 +141,8 @@ func (w *waiter) pause() pauseResult {
 	case w.timeout > 0 && waited >= w.timeout, w.interrupted.Load() && w.interrupted.Swap(false):
 		w.expired = true
 		return timedOut
-	case waited < w.spin:
-		platform.Relax()
-		if w.spins++; w.spins%spinsPerReading == 0 {
-			w.clock = now()
-		}
+	case waited < w.spin && !w.crowded():
+		w.spinOnce()
 	case w.armed == 0:
 		w.armed = w.bell.arm()
 	default:
@@ -160,6 +154,26 @@ func (w *waiter) pause() pauseResult {
 	}
 	return lookAgain
 }
+
+func (w *waiter) spinOnce() {
+	platform.Relax()
+	w.spins++
+	if w.spins%spinsPerReading != 0 && !w.shared {
+		return
+	}
+	last := w.clock
+	if w.shared || last-w.start >= firstOffer {
+		platform.OfferCore()
+	}
+	w.clock = now()
+	w.shared = w.clock-last > handoverGap
+	if w.shared {
+		w.handovers++
+	}
+}
+
+// crowded reports whether spinning costs other threads more than a sleep would.
+func (w *waiter) crowded() bool { return w.handovers > mostHandovers }
 
 // within cuts a length down to what is left of the wait.
 func (w *waiter) within(length time.Duration) time.Duration {
@@ -182,14 +196,19 @@ func (w *waiter) end() {
 		w.armed = 0
 	}
 	switch {
-	case w.slept:
-		w.spin /= 2
-		if w.failures++; w.failures >= w.retry && w.clock-w.start < time.Millisecond {
-			w.spin, w.failures, w.retry = w.spinLimit, 0, min(2*w.retry, latestRetry)
+	case w.clock == w.start && w.spins == 0:
+		// It did not have to wait.
+	case w.spin == 0:
+		w.skips--
+		if w.skips == 0 {
+			w.spin = longestSpin
 		}
-	// A wait that outlasted the spin was cut short by the scheduler, not won.
-	case w.spins > 0 && w.clock-w.start < w.spin:
-		w.spin, w.retry = w.spinLimit, soonestRetry
+	// An offer that a busy thread took for its whole time slice is a failure too.
+	case w.slept || w.crowded() || w.clock-w.start > 2*w.spin:
+		w.penalty = min(2*w.penalty+1, mostSkips)
+		w.spin, w.skips = 0, w.penalty
+	case w.spins > 0:
+		w.penalty /= 2
 	}
 }
 

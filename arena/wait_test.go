@@ -10,21 +10,22 @@ import (
 
 func TestSpinningStopsWhileItKeepsThePeerOffTheCore(t *testing.T) {
 	var w waiter
-	w.init(new(atomic.Uint32), 2)
-	// The peer shares the core, so it answers only once the waiter sleeps.
+	w.init(new(atomic.Uint32))
+	// Many threads share the core, so the peer answers only after the waiter has gone to sleep.
 	const waits, switchCost = 100000, 3 * time.Microsecond
 	var wasted time.Duration
 	for range waits {
-		wasted += w.spin
-		w.clock, w.slept = w.start+w.spin+switchCost, true
+		spun := min(w.spin, (mostHandovers+1)*handoverGap)
+		wasted += spun
+		w.clock, w.slept = w.start+spun+switchCost, true
 		w.end()
 	}
 	if wasted > waits*switchCost/20 {
 		t.Fatalf("%v of spinning is over 5%% of the %v that the switches cost", wasted, waits*switchCost)
 	}
 	// With a core each, the peer answers within a microsecond.
-	for range latestRetry + 1 {
-		w.clock, w.slept, w.spins = w.start+time.Microsecond, w.spin <= time.Microsecond, 1
+	for range mostSkips + 1 {
+		w.clock, w.slept, w.spins = w.start+time.Microsecond, w.spin == 0, 1
 		w.end()
 	}
 	equal(t, "the spin once it pays again", w.spin, longestSpin)

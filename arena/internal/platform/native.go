@@ -34,6 +34,9 @@ func Wake(bell *atomic.Uint32) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(bell)), futexWake, 1<<30, 0, 0, 0)
 }
 
+// OfferCore lets any thread that is waiting for this core run first.
+func OfferCore() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
 // Anonymous returns a file of a fixed size that has no name.
 func Anonymous(size int64) (int, error) {
 	const flags = unix.MFD_CLOEXEC | unix.MFD_ALLOW_SEALING

@@ -27,6 +27,9 @@ func Sleep(bell *atomic.Uint32, value uint32, limit, waited time.Duration) {
 // Wake has nothing to do, since a sleeper polls its bell.
 func Wake(*atomic.Uint32) {}
 
+// OfferCore does nothing, so a spinning thread keeps its core until it is preempted.
+func OfferCore() {}
+
 // Anonymous is not to be had: a file with no name cannot be opened afresh.
 func Anonymous(int64) (int, error) { return -1, errors.ErrUnsupported }
 

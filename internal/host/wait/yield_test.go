@@ -9,13 +9,15 @@ func TestOnlyABusyThreadYieldsAndThenWithinEveryTenMilliseconds(t *testing.T) {
 	for _, c := range []struct {
 		callEvery   time.Duration
 		least, most int
-	}{{time.Microsecond, 100, 112}, {20 * time.Microsecond, 100, 112}, {100 * time.Microsecond, 0, 0}} {
+	}{{time.Microsecond, 110, 125}, {200 * time.Microsecond, 110, 125}, {2 * time.Millisecond, 0, 0}} {
 		var endpoints [3]Yielder
 		yieldedAt.Store(0)
 		yields := 0
-		for now := yieldEvery; now < yieldEvery+time.Second; now += callsPerReading * c.callEvery {
+		for now := yieldEvery; now < yieldEvery+time.Second; now += c.callEvery {
 			for i := range endpoints {
-				if endpoints[i].dueAt(now) {
+				y := &endpoints[i]
+				y.calls++
+				if y.calls >= y.readAt && y.dueAt(now) {
 					yields++
 				}
 			}
