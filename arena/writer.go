@@ -138,6 +138,9 @@ func (w *Writer) Write(p []byte, timeout time.Duration) (offset int64, err error
 	return extents[0].Offset, nil
 }
 
+// CopyWith makes Write fill the arena with this function, in place of the Host's.
+func (w *Writer) CopyWith(fill func(dst, src []byte)) { w.copy = fill }
+
 func (w *Writer) copyIn(offset int64, p []byte) { w.copy(w.data[offset:offset+int64(len(p))], p) }
 
 // Reserve adds n bytes to the open unit, for the caller to fill in place.

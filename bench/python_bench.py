@@ -31,11 +31,13 @@ SLOTS = {4 * KIB: 32, 64 * KIB: 16, MIB: 6, 32 * MIB: 6}
 WORKS = {
     "Channel, dict with NumPy array": ("our channel", "SPDL pool"),
     "Channel with no capacity": ("our growing channel", "our channel"),
+    "Channel while tracing": ("our traced channel", "our channel"),
     "Inside SPDL, pool": ("our pool", "SPDL pool"),
     "Inside SPDL, ring": ("our ring", "SPDL ring"),
     "Python, raw buffers": ("our buffers", "iceoryx2", "DataLoader", "multiprocessing.Queue"),
 }
-SHOWN = {"our channel": "with a capacity"}
+ONLY_SIZE = {"Channel while tracing": 64 * KIB}
+SHOWN = {"our channel": "a plain Channel with a capacity"}
 Figures = dict[str, Any]
 
 
@@ -136,6 +138,7 @@ def main() -> None:
         hosts = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in present}
         for size, number in itertools.product(SLOTS, range(1, options.rounds + 1)):
             works = [work for work in WORKS if re.search(options.only, f"{work}, {size}")]
+            works = [work for work in works if ONLY_SIZE.get(work, size) == size]
             names = [name for name in present if any(name in WORKS[work] for work in works)]
             if names:
                 print(f"Python, {size} bytes, round {number} of {options.rounds}", file=sys.stderr)

@@ -8,6 +8,7 @@ import ctypes
 import itertools
 import multiprocessing
 import os
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
@@ -63,6 +64,18 @@ def channel(
     ch = arrowdev.Channel(None if grows else slots * (payload.nbytes + SPARE))
     with worker(send), ch:
         yield iter(ch)
+
+
+@contextmanager
+def traced_channel(payload: Any, slots: int) -> Iterator[Iterator[Any]]:
+    import arrowdev
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        arrowdev.trace(f"{folder}/trace.json"),
+        channel(dicts, payload, slots) as items,
+    ):
+        yield items
 
 
 @contextmanager
@@ -163,6 +176,7 @@ def itself(item: Any) -> Any:
 TRANSPORTS = {
     "our channel": Transport(partial(channel, dicts), in_dict),
     "our growing channel": Transport(partial(channel, dicts, grows=True), in_dict),
+    "our traced channel": Transport(traced_channel, in_dict),
     "our pool": Transport(partial(spdl, True, False), in_dict, "spdl.pipeline"),
     "SPDL pool": Transport(partial(spdl, False, False), in_dict, "spdl.pipeline"),
     "our ring": Transport(partial(spdl, True, True), in_dict, "spdl.pipeline"),

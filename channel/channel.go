@@ -21,7 +21,6 @@ import (
 	_ "arrowdev/internal/builtin" // The backends that the build tags chose.
 	core "arrowdev/internal/channel"
 	"arrowdev/internal/host/foreign"
-	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry/trace"
 )
@@ -47,8 +46,6 @@ type Channel struct {
 	token string
 }
 
-var host = arena.Host{NewCopy: memcopy.NewCopy}
-
 // open counts the channels, since a Go program cannot write its trace as it exits.
 var open atomic.Int64
 
@@ -61,7 +58,7 @@ func over(a *arena.Arena) *Channel {
 func Create(config Config) (*Channel, error) {
 	a, err := arena.Create(arena.Config{
 		Name: config.Name, Lanes: config.Writers, Readers: config.Readers, Broadcast: config.Broadcast, Limit: config.Limit, Capacity: config.Capacity,
-	}, host)
+	}, arena.Host{})
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +69,7 @@ func Create(config Config) (*Channel, error) {
 func Attach(ctx context.Context, tokenOrName string) (c *Channel, err error) {
 	err = within(ctx, wait.For(wait.Forever), func(w wait.Wait) error {
 		return w.InSlices(func(timeout time.Duration) error {
-			a, err := arena.Attach(tokenOrName, max(timeout, time.Millisecond), host)
+			a, err := arena.Attach(tokenOrName, max(timeout, time.Millisecond), arena.Host{})
 			if err == nil {
 				c = over(a)
 			}

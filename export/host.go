@@ -12,16 +12,10 @@ import (
 
 	"arrowdev/arena"
 	"arrowdev/internal/host/handle"
-	"arrowdev/internal/host/memcopy"
 )
 
-// arenaHost gives arenas, which have no C of their own, what only C can do, and the fastest copies.
+// arenaHost gives arenas, which have no C of their own, what only C can do.
 var arenaHost = arena.Host{
-	NewCopy: func() func(dst, src []byte) {
-		// This is called for each new writer.
-		C.arrowdev_watch_exit()
-		return memcopy.NewCopy()
-	},
 	OpenPrivate: func(path string, flags int) (int, error) {
 		name := C.CString(path)
 		defer C.free(unsafe.Pointer(name))
@@ -34,6 +28,9 @@ var arenaHost = arena.Host{
 	ClosePrivate: func(fd int) { C.arrowdev_close_private(C.int(fd)) },
 	WatchForks:   func() { C.arrowdev_watch_forks() },
 }
+
+// watchExit has the writers that are still open ended when the process exits.
+func watchExit() { C.arrowdev_watch_exit() }
 
 func init() { handle.SetInstance(uint64(C.arrowdev_instance_number())) }
 

@@ -71,7 +71,7 @@ func setPart(part *channel.Part, given *abi.MessagePart, ready array.Stream) (er
 	}
 	part.Hint = given.Hint
 	if given.Name != 0 {
-		part.Name = address.String(given.Name, layout.MaxBytes)
+		part.Name = address.Text(given.Name, address.Length(given.Name, layout.MaxBytes))
 	}
 	switch part.Type {
 	case abi.PartTypeBytes:

@@ -20,6 +20,7 @@ func writerOpen(id abi.Handle, lane int32, out *abi.Handle, claimed *int32) erro
 			_ = w.Close()
 			return err
 		}
+		watchExit()
 		set(claimed, int32(w.Lane()))
 		return nil
 	})

@@ -127,8 +127,8 @@ static void send_or_take(const work* w) {
 
 void arena_one_way(const work* w) {
   source = random_bytes(w->size);
-  strcpy(reply_token, open_arena(SLOTS * w->size, 1, 0, &reader));
-  const char* token = open_arena(SLOTS * w->size, 1, 0, NULL);
+  strcpy(reply_token, open_arena(1 << 20, 1, 0, &reader));
+  const char* token = open_arena(1 << 20, 1, 0, NULL);
   own_writer = open_writer(token);
   start_peer(echo_units, w, token);
   // The peer has started once it has replied.

@@ -15,7 +15,6 @@ import (
 	"arrowdev/internal/columnar/validate"
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/address"
-	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/transfer"
 	"arrowdev/internal/wire"
@@ -79,7 +78,7 @@ func FuzzDescription(f *testing.F) {
 				t.Fatal(err)
 			}
 		}
-		created, err := arena.Create(arena.Config{Kind: arena.Pool, Lanes: 1, Capacity: 1 << 14}, arena.Host{NewCopy: memcopy.NewCopy})
+		created, err := arena.Create(arena.Config{Kind: arena.Pool, Lanes: 1, Capacity: 1 << 14}, arena.Host{})
 		must(err)
 		channel := Over(created)
 		reader, err := channel.OpenReader(false, 0)

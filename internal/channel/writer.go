@@ -42,6 +42,7 @@ func (a *Arena) OpenWriter(lane int) (*Writer, error) {
 	}
 	wr := &Writer{lane: opened, reader: opened.ReaderIncarnation()}
 	wr.init(a)
+	opened.CopyWith(wr.chooser.Copy)
 	// A damaged lane is reported by the first send.
 	stats, _ := a.LaneStats(opened.Lane())
 	wr.next = trace.Unit{Arena: wr.identity, Lane: int32(opened.Lane()), Sequence: uint64(stats.CommittedUnits)}

@@ -15,7 +15,6 @@ import (
 	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/address"
-	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/interop/cdata"
 	"arrowdev/internal/transfer"
 )
@@ -58,7 +57,7 @@ func inC[T any](t *rapid.T) *T {
 }
 
 func openChannel(t testing.TB, kind arena.Kind) (*channel.Writer, *channel.Reader) {
-	created, err := arena.Create(arena.Config{Kind: kind, Lanes: 1, Capacity: 4 << 20}, arena.Host{NewCopy: memcopy.NewCopy})
+	created, err := arena.Create(arena.Config{Kind: kind, Lanes: 1, Capacity: 4 << 20}, arena.Host{})
 	must(t, err)
 	channel := channel.Over(created)
 	reader, err := channel.OpenReader(false, 0)

@@ -39,12 +39,14 @@ func Recast[To, From any](values []From) []To {
 }
 
 // String copies a C string, or its first limit bytes. NULL is empty.
-func String(at uintptr, limit int64) string {
-	n := int64(0)
+func String(at uintptr, limit int64) string { return string(Bytes(at, Length(at, limit))) }
+
+// Length counts the bytes of a C string, up to a limit.
+func Length(at uintptr, limit int64) (n int64) {
 	for at != 0 && n < limit && *At[byte](at + uintptr(n)) != 0 {
 		n++
 	}
-	return string(Bytes(at, n))
+	return n
 }
 
 // AlignUp rounds n up to a multiple of a power of two.

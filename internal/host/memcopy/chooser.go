@@ -62,9 +62,6 @@ func (c *Chooser) Copy(to, from []byte) {
 	c.Run(size, func(job Job) { job.Copy(address.Of(to), address.Of(from), size) })
 }
 
-// NewCopy returns the Copy of a new Chooser.
-func NewCopy() func(to, from []byte) { return new(Chooser).Copy }
-
 func (c *Chooser) streams() bool { return c.done < c.spell }
 
 func (c *Chooser) note(size int64, cost float64) {

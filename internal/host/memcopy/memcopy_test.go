@@ -14,7 +14,7 @@ import (
 const largest = parallelFrom + 1<<20
 
 var sizes = []int{
-	0, 1, streamingKernelFrom, cachedKernelFrom, chunkSize, chunkSize + 1, streamingFrom + 77,
+	0, 1, streamingKernelFrom, timedFrom, chunkSize, chunkSize + 1, streamingFrom + 77,
 	parallelFrom, parallelFrom + 1, parallelFrom + chunkSize + 63,
 }
 
@@ -60,7 +60,7 @@ func TestAHoleInTheSourceIsAPanicInTheCaller(t *testing.T) {
 					t.Errorf("a copy of %d bytes gave %v", size, fault)
 				}
 			}()
-			NewCopy()(target[:size], source)
+			new(Chooser).Copy(target[:size], source)
 		}()
 	}
 }
