@@ -142,7 +142,7 @@ func (w *Writer) fed() {
 	if w.lane.Starved.Load() != 0 {
 		w.lane.Starved.Store(0)
 		w.lane.WakeAt.Store(0)
-		w.shortage.refusal = nil
+		w.shortage = shortage{}
 	}
 }
 

@@ -15,15 +15,13 @@ import (
 const shortageGrace = 2 * tendPeriod
 
 // shortage is what a growing lane's writer remembers of being refused memory. It outlasts
-// a timeout and an abort, so that waiting in slices, or building a unit again, counts as one wait.
+// a timeout, so that waiting in slices counts as one wait.
 type shortage struct {
 	refusal error
 	// Nothing but a release could help from since until seenAt, while the lanes' counts
 	// of taken units added up to taken.
 	since, seenAt time.Duration
 	taken         uint64
-	// reserved is the most that the open unit had when it was refused more.
-	reserved int64
 	// pressedAt is when the other lanes were last asked for memory.
 	pressedAt time.Duration
 }
@@ -41,9 +39,8 @@ func (w *Writer) endure(refusal error, size int64) error {
 		s.pressedAt, w.space.pressure = clock, w.arena.header.Pressure.Add(1)
 	}
 	taken, moving := w.othersProgress()
-	reserved := w.producer.Reserved()
-	if moving || taken != s.taken || reserved > s.reserved || s.since == 0 || clock-s.seenAt > stallSilence {
-		s.since, s.taken, s.reserved = clock, taken, reserved
+	if moving || taken != s.taken || s.since == 0 || clock-s.seenAt > stallSilence {
+		s.since, s.taken = clock, taken
 	}
 	if s.seenAt = clock; clock-s.since <= shortageGrace {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -53,6 +54,7 @@ func (v value) isIn(a *array.Array) bool {
 func (l *link) sendValues(mark abi.Mark, w wait.Wait, values ...value) error {
 	parts := make([]Part, len(values))
 	defer ReleaseParts(parts)
+	defer runtime.KeepAlive(values)
 	for k, v := range values {
 		parts[k] = v.part()
 	}
@@ -86,11 +88,13 @@ func (t *traffic) send() {
 			values[k].dictionary = t.noise[t.IntN(3):][:256]
 		}
 	}
-	if err := t.sendValues(abi.MarkNone, wait.Wait{}, values...); abi.StatusOf(err) != abi.StatusTimeout {
-		t.must(err)
-		for k := range t.unread {
-			t.unread[k] = append(t.unread[k], values)
-		}
+	err := t.sendValues(abi.MarkNone, wait.Wait{}, values...)
+	if status := abi.StatusOf(err); status == abi.StatusTimeout || status == abi.StatusNoMemory {
+		return
+	}
+	t.must(err)
+	for k := range t.unread {
+		t.unread[k] = append(t.unread[k], values)
 	}
 }
 
@@ -179,7 +183,7 @@ func TestMessagesArriveWholeAndKeptPartsNeverChange(t *testing.T) {
 	noise := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for k, config := range []arena.Config{
-		{}, {Readers: 2}, {Readers: 2, Broadcast: true},
+		{}, {Limit: 2 << 20}, {Readers: 2}, {Readers: 2, Broadcast: true},
 		{Capacity: 4 << 20}, {Capacity: 4 << 20, Kind: arena.Ring}, {Capacity: 4 << 20, Readers: 2}, {Capacity: 4 << 20, Readers: 2, Broadcast: true},
 	} {
 		t.Run(fmt.Sprint(k), func(t *testing.T) {

@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -32,6 +33,9 @@ func TestASendThatIsRepeatedAtTheLimitRunsOutOfMemory(t *testing.T) {
 		switch abi.StatusOf(err) {
 		case abi.StatusTimeout:
 		case abi.StatusNoMemory:
+			if strings.Contains(err.Error(), "open unit") {
+				t.Errorf("the writer waited with memory that another could have used: %v", err)
+			}
 			return
 		default:
 			l.must(err)
@@ -39,6 +43,19 @@ func TestASendThatIsRepeatedAtTheLimitRunsOutOfMemory(t *testing.T) {
 		}
 	}
 	t.Error("the writer would wait for ever")
+}
+
+func TestPartsThatWaitedForMemoryStillReturnOneByOne(t *testing.T) {
+	l, part := linkOver(t, arena.Config{Limit: 8 << 20}, arena.Host{}), value{bytes: make([]byte, 3<<20)}
+	l.must(l.sendValues(abi.MarkNone, wait.Wait{}, part, part))
+	l.expectStatus(l.sendValues(abi.MarkNone, wait.Wait{}, part, part), abi.StatusTimeout)
+	l.receive().Release()
+	l.must(l.sendValues(abi.MarkNone, wait.Wait{}, part, part))
+	v := l.receive()
+	defer v.Release()
+	_, err := v.ReleasePart(0)
+	l.must(err)
+	l.must(l.sendValues(abi.MarkNone, wait.Wait{}, part))
 }
 
 func TestASendDoesNotGrowByTimingOut(t *testing.T) {

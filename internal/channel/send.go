@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -68,21 +69,23 @@ func (wr *Writer) send(out outgoing, w wait.Wait) error {
 				return wr.sendBytes(part, arena.Note{Tag: out.tag, Index: index}, w)
 			}
 		}
-		defer wr.downloads.Reset()
 		out.inPlace = wr.lane.IsOpen()
-		if out.apart = wr.capacity == 0 && !out.inPlace && areWorthSeparating(out); out.apart {
-			if err := wr.begin(-1, w); err != nil {
+		if wr.capacity == 0 && !out.inPlace && areWorthSeparating(out) {
+			if err := wr.sendApart(out, w); !errors.Is(err, errNoRoomNow) {
 				return err
 			}
-			defer wr.rollBack()
-			defer wr.forgetApart()
 		}
-		size, err := wr.describe(out, w)
-		if err != nil {
-			return err
-		}
-		return wr.deliver(size, out.tag, w)
+		return wr.sendDescribed(out, w)
 	})
+}
+
+func (wr *Writer) sendDescribed(out outgoing, w wait.Wait) error {
+	defer wr.downloads.Reset()
+	size, err := wr.describe(out, w)
+	if err != nil {
+		return err
+	}
+	return wr.deliver(size, &out, w)
 }
 
 func (wr *Writer) sendBytes(part *wire.Part, note arena.Note, w wait.Wait) error {
@@ -140,7 +143,7 @@ func (wr *Writer) add(part *Part, out *outgoing, w wait.Wait) (err error) {
 			planned, err = wr.downloads.AddBytes(&e.Plan, part.Resident, part.Span, w)
 		} else if out.apart && part.Size >= arena.SeparateSize {
 			wr.planApart().AddBytes(part.Address, part.Size, false)
-			planned, err = wr.placeApart(w)
+			planned, err = wr.placeApart()
 		} else if !part.isInline() {
 			planned = e.Plan.AddBytes(part.Address, part.Size, false)
 		}
@@ -159,7 +162,7 @@ func (wr *Writer) add(part *Part, out *outgoing, w wait.Wait) (err error) {
 			own := wr.planApart()
 			packed, err := wr.downloads.Add(own, a, skip, w)
 			if err == nil && own.Size() >= arena.SeparateSize {
-				base, err := wr.placeApart(w)
+				base, err := wr.placeApart()
 				packed.Relocate(0, len(packed.Nodes), func(planned uintptr) uintptr { return pack.Bind(planned, base) })
 				return packed, err
 			}
@@ -181,7 +184,7 @@ func constantAt(a *array.Array, node int) wire.Values {
 }
 
 // deliver takes space for the plan and the description, fills it and commits.
-func (wr *Writer) deliver(size int64, tag uint64, w wait.Wait) error {
+func (wr *Writer) deliver(size int64, out *outgoing, w wait.Wait) error {
 	if !wr.lane.IsOpen() {
 		if err := wr.begin(size, w); err != nil {
 			return err
@@ -189,11 +192,11 @@ func (wr *Writer) deliver(size int64, tag uint64, w wait.Wait) error {
 		defer wr.rollBack()
 	}
 	plan := &wr.encoder.Plan
-	slab, err := wr.annex(size, w)
+	slab, err := wr.annex(size, out.apart, w)
 	if err != nil {
 		return err
 	}
-	// Nothing is copied until all has its space, so a send that times out costs little to repeat.
+	// Nothing is copied until all has its space.
 	for k := range wr.apart {
 		wr.fill(&wr.apart[k].plan, wr.apart[k].at)
 	}
@@ -203,14 +206,20 @@ func (wr *Writer) deliver(size int64, tag uint64, w wait.Wait) error {
 		wr.rollBack()
 		return err
 	}
-	if _, err = wr.commit(arena.Note{Tag: tag, Index: wr.encoder.Store(slab)}); err == nil {
+	if _, err = wr.commit(arena.Note{Tag: out.tag, Index: wr.encoder.Store(slab)}); err == nil {
 		wr.encoder.Committed()
 	}
 	return err
 }
 
-// annex adds size bytes to the open unit, and returns their offset.
-func (wr *Writer) annex(size int64, w wait.Wait) (offset int64, err error) {
+// annex adds size bytes to the open unit, and returns their offset. A unit that is sent apart does not wait for them.
+func (wr *Writer) annex(size int64, apart bool, w wait.Wait) (offset int64, err error) {
+	if apart {
+		if offset, err = wr.lane.Annex(size, 0); abi.StatusOf(err) == abi.StatusTimeout {
+			err = errNoRoomNow
+		}
+		return offset, err
+	}
 	err = w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
 		offset, err = wr.lane.Annex(size, timeout)
 		return err

@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"errors"
 	"slices"
 
 	"arrowdev/abi"
@@ -38,6 +39,43 @@ func areWorthSeparating(out outgoing) bool {
 	return large > 0 && kept > 1
 }
 
+var errNoRoomNow = abi.Errorf(abi.StatusTimeout, "the message's parts cannot all have memory now")
+
+// sendApart sends a message with an extent for each large part, or gives errNoRoomNow if it is to go whole.
+//
+// It never waits with some of the extents in hand. Writers that did would keep each other from finishing
+// at a limit, and one that waits in slices would start its wait afresh each time, and never run out of memory.
+func (wr *Writer) sendApart(out outgoing, w wait.Wait) error {
+	if !wr.shortOfMemory {
+		err := wr.tryApart(out, w)
+		if wr.shortOfMemory = errors.Is(err, errNoRoomNow); !wr.shortOfMemory {
+			return err
+		}
+	}
+	size, err := wr.describe(out, w)
+	wr.downloads.Reset()
+	if err == nil {
+		err = wr.begin(size, w)
+	}
+	if err != nil {
+		return err
+	}
+	// The lane keeps the memory, which the parts now share out.
+	wr.rollBack()
+	wr.shortOfMemory = false
+	return wr.tryApart(out, w)
+}
+
+func (wr *Writer) tryApart(out outgoing, w wait.Wait) error {
+	if err := wr.begin(-1, w); err != nil {
+		return err
+	}
+	defer wr.rollBack()
+	defer wr.forgetApart()
+	out.apart = true
+	return wr.sendDescribed(out, w)
+}
+
 // separatePart is a part to send in an extent of its own.
 type separatePart struct {
 	plan pack.Plan
@@ -53,9 +91,9 @@ func (wr *Writer) planApart() *pack.Plan {
 }
 
 // placeApart gives the part that was planned last an extent, and returns its address.
-func (wr *Writer) placeApart(w wait.Wait) (uintptr, error) {
+func (wr *Writer) placeApart() (uintptr, error) {
 	part := &wr.apart[len(wr.apart)-1]
-	offset, err := wr.annex(part.plan.Size(), w)
+	offset, err := wr.annex(part.plan.Size(), true, wait.Wait{})
 	part.at = wr.arena.data + uintptr(offset)
 	return part.at, err
 }

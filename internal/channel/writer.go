@@ -25,8 +25,10 @@ type Writer struct {
 	streams   openStreams
 	downloads transfer.Downloads
 	// apart has the parts of the open unit that get extents of their own.
-	apart   []separatePart
-	account account
+	apart []separatePart
+	// shortOfMemory is set from when such parts were refused memory until a message has had room for all.
+	shortOfMemory bool
+	account       account
 	// next is the unit that is committed next.
 	next trace.Unit
 }
