@@ -23,10 +23,10 @@ const (
 	firstOffer = 2 * time.Microsecond
 	// Readings that are further apart show that another thread has run on the core.
 	handoverGap = 3 * time.Microsecond
-	// Handing the core to a peer that shares it is cheaper than a sleep and a wake, but only a few times over.
-	mostHandovers = 2
+	// Handing the core to a peer that shares it is cheaper than a sleep and a wake, but not without end.
+	mostHandovers = 12
 	// This many sleeps take long enough for one failed spin among them not to matter.
-	mostSkips = 255
+	mostSkips = 511
 	// The clock is read once in this many spins.
 	spinsPerReading = 16
 )
