@@ -253,7 +253,8 @@ def _as_class(tensor: Any, cls: type, hint: int) -> Any:
         return torch.nn.Parameter(data, bool(hint & _native.REQUIRES_GRAD))
     if type(tensor) is Tensor or cls is torch.Tensor:
         return tensor
-    return tensor.detach().as_subclass(cls).requires_grad_(tensor.requires_grad)
+    # This runs none of the class's code, which may need attributes that are yet to be set.
+    return torch.Tensor._make_subclass(cls, tensor.detach(), tensor.requires_grad)
 
 
 def tensor_dict(entries: Any, batch_size: Any, device: Any, names: Any, locked: bool) -> Any:

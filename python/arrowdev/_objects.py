@@ -153,6 +153,9 @@ def _numpy_parts(values: Any) -> list[Part] | None:
 
 def _torch_parts(tensor: Any) -> list[Part] | None:
     torch = sys.modules["torch"]
+    # Each question to a subclass would go through its __torch_function__.
+    if type(tensor) is not torch.Tensor and tensor.layout is torch.strided:
+        tensor = torch.Tensor.as_subclass(tensor, torch.Tensor)
     if (
         tensor.layout is not torch.strided
         or tensor.is_nested
@@ -161,8 +164,6 @@ def _torch_parts(tensor: Any) -> list[Part] | None:
     ):
         return None
     hint = _native.TORCH | (_native.REQUIRES_GRAD if tensor.requires_grad else 0)
-    if type(tensor) is not torch.Tensor:
-        tensor = torch.Tensor.as_subclass(tensor, torch.Tensor)
     if tensor.is_conj() or tensor.is_neg():
         tensor = tensor.resolve_conj().resolve_neg()
     if not _is_dense(tensor):

@@ -306,7 +306,16 @@ def test_keep_types_keeps_an_extension_type_that_is_not_registered():
 
 @pytest.fixture(scope="module")
 def image_class():
-    cls = globals()["Image"] = type("Image", (need("torch").Tensor,), {"__module__": __name__})
+    class Image(need("torch").Tensor):
+        """Like torchvision's, it needs its attributes for an operation in place."""
+
+        @classmethod
+        def __torch_function__(cls, function, types, args=(), kwargs=None):
+            assert not function.__name__.endswith("grad_") or args[0].canvas
+            return super().__torch_function__(function, types, args, kwargs)
+
+    Image.__qualname__ = "Image"
+    cls = globals()["Image"] = Image
     return cls
 
 
