@@ -1,5 +1,9 @@
 version: "2"
 
+run:
+  # Each checkout has a cache of its own.
+  allow-parallel-runners: true
+
 linters:
   default: standard
   enable:

@@ -101,7 +101,7 @@ func (r *Reader) noticeUnread() {
 	}
 	if unread > 0 {
 		telemetry.Notify(abi.NoticeUnreadUnits, 0, -1, abi.Errorf(abi.StatusEnd,
-			"%d items were never received: they were sent after all %d of the channel's writers had finished, as when a pool replaces its workers", unread, r.nLanes))
+			"%d items were never received: they were sent after every writer of the channel had finished, as when a pool replaces its workers", unread))
 	}
 }
 

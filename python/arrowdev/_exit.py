@@ -2,6 +2,7 @@
 
 import _thread
 import atexit
+import dis
 import os
 import sys
 import threading
@@ -19,6 +20,9 @@ from ._native import Handle
 _GRACE_SECONDS = 1.0
 # The functions of multiprocessing that keep a worker's exit status, in a variable of one name.
 _WORKER_FRAMES = ("multiprocessing.process", "_bootstrap"), ("multiprocessing.spawn", "spawn_main")
+
+# The instructions that end a handler, raise, or start another handler.
+_HANDLER_STEPS = {"POP_EXCEPT", "RERAISE", "RAISE_VARARGS", "PUSH_EXC_INFO", "SETUP_FINALLY"}
 
 _lanes: set[Handle] = set()
 _abandoned: set[Handle] = set()
@@ -107,6 +111,18 @@ def describe(error: BaseException | None) -> str | None:
     if error is None or (isinstance(error, SystemExit) and error.code in (None, 0)):
         return None
     return "".join(traceback.format_exception(error))
+
+
+def is_caught(error: BaseException | None) -> bool:
+    """Tells an except block that deals with an exception from a finally block that it passes.
+
+    Python shows the two alike, and only their code differs. In doubt the answer is no.
+    """
+    if error is None or error.__traceback__ is None:
+        return False
+    frame = error.__traceback__.tb_frame
+    steps = (s.opname for s in dis.get_instructions(frame.f_code) if s.offset > frame.f_lasti)
+    return next((step for step in steps if step in _HANDLER_STEPS), None) == "POP_EXCEPT"
 
 
 def _end_program() -> None:

@@ -15,8 +15,6 @@ from ._objects import Message, Rules
 from ._streams import Stream, stream
 
 _LONGEST_FAILURE = 3584
-# Exceptions that end a loop, and are no sign that it went wrong.
-_ORDINARY_ENDS = EOFError, StopIteration, StopAsyncIteration
 
 
 class Writer:
@@ -40,7 +38,7 @@ class Writer:
         # A cancellation has ended the epoch already, so a finish straight after it has no work.
         self._cancelled = False
         # An exception that is being handled, and that close() need not report.
-        self._excused = id(sys.exc_info()[1])
+        self._harmless = sys.exc_info()[1]
 
     def _require_open(self) -> None:
         if self.closed:
@@ -130,7 +128,7 @@ class Writer:
             self._require_open()
             if not cancelled:
                 call(c.writer_finish, self._handle)
-            self._excused = id(sys.exc_info()[1])
+            self._harmless = sys.exc_info()[1]
 
     def fail(self, message: str) -> None:
         """Gives up the lane. The receiver gets WriterError after the messages already sent."""
@@ -139,12 +137,12 @@ class Writer:
     def close(self) -> None:
         """Frees the lane for another writer, and finishes it.
 
-        While an exception is being handled, as in a finally block, the lane fails instead, unless
+        While an exception is on its way out, as in a finally block, the lane fails instead, unless
         finish() has been called since it was raised.
         """
         error = sys.exc_info()[1]
-        excused = id(error) == self._excused or isinstance(error, _ORDINARY_ENDS)
-        self.__exit__(None, None if excused else error, None)
+        harmless = error is self._harmless or _exit.is_caught(error)
+        self.__exit__(None, None if harmless else error, None)
 
     def _end(self, failure: str | None) -> None:
         self.closed = True

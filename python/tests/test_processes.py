@@ -164,6 +164,15 @@ ENDINGS = {
     "sys.exit(text)": ("ch = start(); sys.exit('disk error')", "status 1"),
     "sys.exit(main())": ("sys.exit((lambda: start() and 2)())", "status 2"),
     "finally": ("ch = start()\ntry: 1 / 0\nfinally: ch.close()", "ZeroDivisionError"),
+    "except": ("ch = start()\ntry: 1 / 0\nexcept ArithmeticError as e: ch.close()", None),
+    "except, and raise": (
+        "ch = start()\ntry:\n try: 1 / 0\n except Exception: ch.close(); raise\nexcept: pass",
+        "ZeroDivisionError",
+    ),
+    "finally, caught later": (
+        "ch = start()\ntry:\n try: 1 / 0\n finally: ch.close()\nexcept Exception: pass",
+        "ZeroDivisionError",
+    ),
     "exit in finally": ("ch = start()\ntry: sys.exit(4)\nfinally: ch.close()", "SystemExit: 4"),
     "sys.exit(0)": ("ch = start()\ntry: sys.exit(0)\nfinally: ch.close()", None),
     "return": ("start()", None),
