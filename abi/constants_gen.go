@@ -327,7 +327,7 @@ const (
 	// A reader has waited 30 s for a lane that no writer has ever claimed.
 	NoticeUnclaimedLane Notice = 5
 	// A reader that had seen the end closed with units unread, which writers sent after they had
-	// finished.
+	// finished. Or a work queue's reader closed with units that it had taken ahead.
 	NoticeUnreadUnits Notice = 6
 )
 

@@ -243,6 +243,15 @@ func TestAWriterThatANewEpochCancelledNeitherEndsNorFailsThatEpoch(t *testing.T)
 	}
 }
 
+func TestANameThatCWouldMisreadIsRefused(t *testing.T) {
+	_, w, _ := open(t)
+	for _, name := range []string{"a\x00b", "\xff"} {
+		if err := w.Send(t.Context(), channel.Part{Name: name}); abi.StatusOf(err) != abi.StatusInvalidArgument {
+			t.Errorf("%q gave %v", name, err)
+		}
+	}
+}
+
 func TestAContextWhoseCauseIsEOFDoesNotPassForTheEnd(t *testing.T) {
 	_, _, r := open(t)
 	ctx, cancel := context.WithCancelCause(t.Context())

@@ -3,7 +3,9 @@ package channel
 import (
 	"context"
 	"math"
+	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -86,6 +88,9 @@ func (m *Message) valueOf(k int) (any, error) {
 }
 
 func (w *Writer) convert(part Part, out *core.Part) (err error) {
+	if !utf8.ValidString(part.Name) || strings.ContainsRune(part.Name, 0) {
+		return abi.Errorf(abi.StatusInvalidArgument, "other languages cannot read the name %q; use UTF-8 with no NUL", part.Name)
+	}
 	out.Name = part.Name
 	switch value := part.Value.(type) {
 	case arrow.RecordBatch:

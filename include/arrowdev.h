@@ -1567,7 +1567,7 @@ int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_er
 // A reader has waited 30 s for a lane that no writer has ever claimed.
 #define ARROWDEV_NOTICE_UNCLAIMED_LANE 5
 // A reader that had seen the end closed with units unread, which writers sent after they had
-// finished.
+// finished. Or a work queue's reader closed with units that it had taken ahead.
 #define ARROWDEV_NOTICE_UNREAD_UNITS 6
 
 // A callback that hears of notices.

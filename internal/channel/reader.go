@@ -138,7 +138,12 @@ func (r *Reader) Release() error {
 	r.shut()
 	defer r.gate.Leave()
 	r.end()
-	r.dropAside(-1)
+	r.droppedEnds = 0
+	if taken := r.dropAside(-1) - r.droppedEnds; taken > 0 && r.workQueue {
+		telemetry.Notify(abi.NoticeUnreadUnits, 0, -1, abi.Errorf(abi.StatusEnd,
+			"items were never received: this reader closed with %d that it had taken ahead, which no other reader of the work queue will get; "+
+				"read to the end, or prefetch none", taken))
+	}
 	r.decoder.Close()
 	r.noticeUnread()
 	return r.lanes.Close()

@@ -72,8 +72,9 @@ class Assembler:
             for (name, hint), value in zip(labels, values, strict=True)
             if hint != _native.DESCRIPTION
         ]
-        if entries and all(name for name, _ in entries):
-            return dict(entries)
+        named = {name: value for name, value in entries if name}
+        if entries and len(named) == len(entries):
+            return named
         return entries[0][1] if len(entries) == 1 else [value for _, value in entries]
 
     def _table(self, hint: int, chunks: list[Any]) -> Any:

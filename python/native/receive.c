@@ -187,6 +187,11 @@ static PyObject* item_of(Incoming* in, PyObject* assemble) {
     item = Py_NewRef(PyList_GetItem(values, 0));
   } else if (!in->unfinished && named == count && !in->message.plain) {
     item = dict_of(in, values);
+    if (item != NULL && PyDict_Size(item) < count) {
+      // Some parts share a name.
+      Py_DECREF(item);
+      item = Py_NewRef(values);
+    }
   } else {
     item = assembled(in, values, assemble);
   }

@@ -156,6 +156,15 @@ def test_a_message_goes_up_in_one_transfer_and_holds_its_unit_until_then(fake):
         assert (np.asarray(item["b"].to("cpu")) == VALUES + 1).all()
 
 
+def test_a_work_queue_warns_of_what_a_reader_prefetched_and_left(fake):
+    with arrowdev.Channel(readers=2) as channel:
+        for n in range(4):
+            channel.send(VALUES + n)
+        next(channel.to("cuda", prefetch=2))
+        with pytest.warns(RuntimeWarning, match="closed with 2 "):
+            channel.close()
+
+
 def test_prefetch_is_bounded_and_loses_nothing(fake):
     with arrowdev.Channel(MIB) as channel:
         with channel.writer() as writer:

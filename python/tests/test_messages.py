@@ -227,3 +227,12 @@ def test_a_named_channel_takes_a_flat_dict_by_default(tmp_path):
 def test_a_named_channel_takes_a_dict_of_tensors(torch, tmp_path):
     sent = {str(n): torch.full((2, 3), n, dtype=torch.bfloat16) for n in range(50)}
     torch.testing.assert_close(passed(sent, name=tmp_path / "arena"), sent)
+
+
+@pytest.mark.parametrize("value", [2, np.float32(2)])
+def test_parts_that_share_a_name_all_arrive(value):
+    with arrowdev.Channel(MIB) as channel:
+        writer = channel.writer()
+        message = writer._take_apart({"a": 1, "b": value})
+        writer.send(message._replace(parts=[("a", *part[1:]) for part in message.parts]))
+        assert channel.recv() == [1, 2]
