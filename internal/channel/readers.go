@@ -69,7 +69,7 @@ func streamsEnded(unit *arena.Unit) *atomic.Uint64 {
 func (r *Reader) shareEnd(unit *arena.Unit, v *View) {
 	ended := streamsEnded(unit)
 	r.streamsEnded[unit.Lane] = ended
-	if v.Mark != wire.MarkEnd && !(v.Plain && v.Tag == tagEnd && len(v.Parts) == 0) {
+	if ends := v.Mark == wire.MarkEnd || v.Plain && v.Tag == tagEnd && len(v.Parts) == 0; !ends {
 		return
 	}
 	for seen := ended.Load(); seen <= unit.Sequence && !ended.CompareAndSwap(seen, unit.Sequence+1); {
