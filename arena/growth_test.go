@@ -345,6 +345,7 @@ func TestTalliesAndReturnsAreReported(t *testing.T) {
 		u := must(r.Next(0, 0))
 		w.Tally(10, 1)
 		u.Tally(20, 2)
+		u.Watched = true
 		u.Release()
 	}
 	lane, reader := must(a.LaneStats(0)), must(a.ReaderStats())[1]

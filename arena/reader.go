@@ -29,7 +29,7 @@ type ReaderConfig struct {
 	// OpenReader also shows it the unit that a dead reader took last, and may not
 	// have dealt with. It must not call the reader.
 	Dropped func(*Unit)
-	// Returned sees each unit in its last Release, on whichever goroutine calls that.
+	// Returned sees each Watched unit in its last Release, on whichever goroutine calls that.
 	Returned func(*Unit)
 	// Unclaimed hears, once for each lane, that the reader has waited UnclaimedAfter
 	// (by default 30 s) for a lane that no writer has ever claimed. It must not call

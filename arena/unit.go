@@ -33,6 +33,8 @@ type Unit struct {
 	// Span is the unit's bytes with their padding.
 	Span int64
 	Note Note
+	// Watched may be set before the unit is shared, for ReaderConfig.Returned.
+	Watched bool
 
 	state atomic.Uint64
 	home  *readerLane
@@ -175,7 +177,7 @@ func (u *Unit) Release() {
 		return
 	}
 	r := home.reader
-	if state&separateBit != 0 || u.joined.Load() != nil || u.exposed.Load() || r.config.Returned != nil || r.arena.detached.Load() {
+	if state&separateBit != 0 || u.joined.Load() != nil || u.exposed.Load() || u.Watched || r.arena.detached.Load() {
 		u.finish()
 	}
 	queue.Return(home.Lane, home.group, slot|queue.Ticket(state&parityBit))
@@ -188,9 +190,10 @@ func (u *Unit) Release() {
 // finish is the rest of the last Release.
 func (u *Unit) finish() {
 	home := u.home
-	if returned := home.reader.config.Returned; returned != nil {
+	if returned := home.reader.config.Returned; returned != nil && u.Watched {
 		returned(u)
 	}
+	u.Watched = false
 	if joined := u.joined.Load(); joined != nil {
 		u.joined.Store(nil)
 		for _, whole := range joined.copies {

@@ -11,16 +11,15 @@ import (
 type Arena struct {
 	*arena.Arena
 	// data is where the data region starts.
-	data      uintptr
-	region    device.Region
-	broadcast bool
+	data   uintptr
+	region device.Region
 }
 
 // Over prepares an arena for messages.
 func Over(a *arena.Arena) *Arena {
 	// A job's first process joins before it starts workers. A failure is told to whoever opens an end.
 	_ = trace.FromEnvironment()
-	over := &Arena{Arena: a, data: address.Of(a.Data()), broadcast: a.Info().Broadcast}
+	over := &Arena{Arena: a, data: address.Of(a.Data())}
 	over.region = device.Region{
 		Address: over.data, Size: int64(len(a.Data())),
 		StepOf: func(offset int64) device.Step { return stepOf(a.StepOf(offset)) },
@@ -34,17 +33,11 @@ func stepOf(step arena.Step) device.Step {
 	return device.Step{Offset: step.Offset, Size: step.Size, ID: uint64(step.ID), Lasting: step.ID == 0}
 }
 
-// regionOf returns the region that holds a unit. A broadcast's reader sees it
+// privateRegion returns the region that holds a broadcast's unit. Its reader sees it
 // through a mapping of its own, which has the arena's bytes until it is written.
-func (a *Arena) regionOf(unit *arena.Unit) *device.Region {
-	if !a.broadcast {
-		return &a.region
-	}
+func (a *Arena) privateRegion(unit *arena.Unit) *device.Region {
 	return a.region.CopyOnWrite(func() (uintptr, bool) {
 		private, err := unit.Private()
 		return address.Of(private), err == nil && !unit.Modified()
 	})
 }
-
-// regionAt returns the region that holds an offset of the open unit.
-func (a *Arena) regionAt(int64) *device.Region { return &a.region }

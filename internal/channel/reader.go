@@ -65,10 +65,13 @@ func (a *Arena) OpenReader(rotate bool, attachDeadline time.Duration) (*Reader, 
 
 // decode makes a view of a unit, and takes over a reference to it.
 func (r *Reader) decode(unit *arena.Unit) (*View, error) {
-	v := newView(Origin{Lane: unit.Lane, Tag: unit.Note.Tag, Sequence: unit.Sequence, Epoch: unit.Epoch, Span: unit.Span, writer: unit.Incarnation})
+	// The fields are set one by one, since copying a struct that was just filled stalls the processor.
+	v := newView()
+	v.Lane, v.Tag, v.Sequence, v.Epoch, v.Span, v.writer = unit.Lane, unit.Note.Tag, unit.Sequence, unit.Epoch, unit.Span, unit.Incarnation
 	var err error
-	v.whole, err = r.homeOf(unit)
-	if v.whole.unit == nil {
+	if !r.broadcast {
+		v.whole.unit, v.whole.data, v.whole.region = unit, r.arena.data, &r.arena.region
+	} else if v.whole, err = r.privateHome(unit); v.whole.unit == nil {
 		// It has been copied.
 		defer unit.Release()
 	}
@@ -245,6 +248,7 @@ func (r *Reader) fetch(lane int, w wait.Wait) (*View, error) {
 		return nil, err
 	}
 	if start != 0 {
+		unit.Watched = true
 		traced := trace.Unit{Arena: r.identity, Lane: int32(unit.Lane), Sequence: unit.Sequence}
 		defer trace.Record(trace.Event{Kind: trace.Receive, Start: start, Middle: trace.Now(), Bytes: unit.Span, Unit: traced, Object: objectOf(unit)})
 	}

@@ -38,12 +38,12 @@ func (s shape) severalReaders() bool { return s.broadcast || s.workQueue }
 // than finding out afterwards whether its copy-on-write pages were written.
 const copiedSpan = 32 << 10
 
-// homeOf takes over a reference to a unit, and returns where this reader may modify its bytes.
-func (r *Reader) homeOf(unit *arena.Unit) (home, error) {
+// privateHome takes over a reference to a broadcast's unit, and returns where this reader may modify its bytes.
+func (r *Reader) privateHome(unit *arena.Unit) (home, error) {
 	h := home{unit: unit}
-	if !r.broadcast || unit.Span > copiedSpan || len(unit.Extents()) != 1 {
+	if unit.Span > copiedSpan || len(unit.Extents()) != 1 {
 		private, err := unit.Private()
-		h.data, h.region = address.Of(private), r.arena.regionOf(unit)
+		h.data, h.region = address.Of(private), r.arena.privateRegion(unit)
 		return h, err
 	}
 	extent := unit.Extents()[0]

@@ -201,7 +201,7 @@ func (wr *Writer) deliver(size int64, out *outgoing, w wait.Wait) error {
 		wr.fill(&wr.apart[k].plan, wr.apart[k].at)
 	}
 	wr.fill(plan, wr.arena.data+uintptr(slab))
-	if err := wr.downloads.Run(plan, wr.arena.data+uintptr(slab), wr.arena.regionAt(slab), w); err != nil {
+	if err := wr.downloads.Run(plan, wr.arena.data+uintptr(slab), &wr.arena.region, w); err != nil {
 		// The device may still write it, so not even a unit that the caller opened can be committed.
 		wr.rollBack()
 		return err

@@ -68,7 +68,8 @@ func (r *Reader) ReadBinary(offset, size int64) (v *View, err error) {
 		if err != nil {
 			return err
 		}
-		read := newView(r.current.Origin)
+		read := newView()
+		read.Origin = r.current.Origin
 		read.whole, read.Add().Span = r.current.whole.retain(), span
 		r.current.shared = true
 		if r.copiesOut {

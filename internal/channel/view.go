@@ -100,9 +100,8 @@ type View struct {
 
 var views = sync.Pool{New: func() any { return new(View) }}
 
-func newView(origin Origin) *View {
+func newView() *View {
 	v := views.Get().(*View)
-	v.Origin = origin
 	v.refs.Store(1)
 	return v
 }
@@ -260,8 +259,8 @@ func (v *View) TakeHandle(k int) (handle abi.Handle) {
 
 // alias makes another view of some of the same parts.
 func (v *View) alias(parts []Part) *View {
-	other := newView(v.Origin)
-	other.Head, other.whole, other.shared = v.Head, v.whole.retain(), true
+	other := newView()
+	other.Origin, other.Head, other.whole, other.shared = v.Origin, v.Head, v.whole.retain(), true
 	for _, part := range parts {
 		if part.Array != nil {
 			part.Array = part.Array.Alias()

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import types
+import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
@@ -36,6 +37,7 @@ _ANY_LANE = -1
 # How long a receiver gets to let go of the items that block a writer: by itself, which only the
 # collector can do, and with the help of other threads or tasks.
 _PATIENCE_ALONE_SECONDS, _PATIENCE_SECONDS = 2.0, 10.0
+_CUT_SHORT = "the process that made the channel closed it before all its writers had finished"
 
 
 class _Settings(NamedTuple):
@@ -275,6 +277,8 @@ class Channel:
                 except (Deadlock, TimeoutError, ShutDown, ValueError) as again:
                     error = again
         if isinstance(error, ShutDown):
+            if not self._arena.closed and any(lane["state"] == "open" for lane in self.stats()):
+                warnings.warn(_CUT_SHORT, RuntimeWarning, stacklevel=3)
             raise Ended("the channel was closed by the process that made it") from None
         if self._arena.closed:
             raise Cancelled("the channel was closed during the wait") from None

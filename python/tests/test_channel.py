@@ -353,3 +353,12 @@ def test_a_writers_failure_fails_the_channels_stream(channel):
         writer.fail("bad shard")
     with pytest.raises(OSError, match="bad shard"):
         pa.table(channel)
+
+
+def test_a_receiver_is_warned_if_the_creator_closes_on_a_writer(tmp_path):
+    creator = arrowdev.Channel(name=tmp_path / "channel")
+    with arrowdev.Channel.attach(creator.name) as other:
+        other.send(1)
+        creator.close()
+        with pytest.warns(RuntimeWarning, match="before all its writers had finished"):
+            assert list(other) == [1]
