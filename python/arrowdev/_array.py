@@ -315,6 +315,7 @@ def export_stream(stream: Handle, on_cpu: bool, timeout: float | None = None) ->
         call(c.stream_export_cpu, stream, None, nanoseconds(timeout), address)
     else:
         call(c.stream_export, stream, options(_abi.FINISHED), nanoseconds(timeout), address)
+    _native.unlock_stream(address, bool(on_cpu))
     return capsule
 
 

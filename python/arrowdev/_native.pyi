@@ -63,6 +63,9 @@ def arrow_capsule(name: str, /) -> tuple[object, int]:
 def tensor_capsule(address: int, name: str, /) -> object: ...
 def capsule_pointer(capsule: object, name: str, /) -> int: ...
 def mark_used(capsule: object, name: str, used: bool, /) -> None: ...
+def unlock_stream(address: int, on_cpu: bool, /) -> None:
+    """Makes an exported stream wait without the interpreter lock."""
+
 def feed_stream(address: int, source: Any, device_type: int, /) -> None:
     """Fills a stream, of the plain kind for device type 0, that calls the source's methods."""
 

@@ -164,10 +164,67 @@ FUNCTION(feed_stream) {
   return NONE;
 }
 
+// Some consumers, such as Polars, hold the interpreter lock while they wait for a stream, whose
+// writer may be a thread that needs it. These callbacks let go of it round the library's.
+#define UNLOCKED(code, call)                                              \
+  if (!Py_IsInitialized() || PyGILState_GetThisThreadState() == NULL) {   \
+    code = call;                                                          \
+  } else {                                                                \
+    PyGILState_STATE state = PyGILState_Ensure();                         \
+    Py_BEGIN_ALLOW_THREADS code = call;                                   \
+    Py_END_ALLOW_THREADS PyGILState_Release(state);                       \
+  }
+
+#define UNLOCKING(prefix, Stream, Array)                                       \
+  static int prefix##_schema(struct Stream* stream, struct ArrowSchema* out) { \
+    struct Stream* inner = stream->private_data;                               \
+    int code;                                                                  \
+    UNLOCKED(code, inner->get_schema(inner, out))                              \
+    return code;                                                               \
+  }                                                                            \
+  static int prefix##_next(struct Stream* stream, struct Array* out) {         \
+    struct Stream* inner = stream->private_data;                               \
+    int code;                                                                  \
+    UNLOCKED(code, inner->get_next(inner, out))                                \
+    return code;                                                               \
+  }                                                                            \
+  static const char* prefix##_error(struct Stream* stream) {                   \
+    struct Stream* inner = stream->private_data;                               \
+    return inner->get_last_error(inner);                                       \
+  }                                                                            \
+  static void prefix##_release(struct Stream* stream) {                        \
+    struct Stream* inner = stream->private_data;                               \
+    stream->release = NULL;                                                    \
+    inner->release(inner);                                                     \
+    free(inner);                                                               \
+  }                                                                            \
+  static PyObject* prefix##_wrap(struct Stream* stream) {                      \
+    struct Stream* inner = malloc(sizeof *inner);                              \
+    if (inner == NULL) return PyErr_NoMemory();                                \
+    *inner = *stream;                                                          \
+    stream->get_schema = prefix##_schema;                                      \
+    stream->get_next = prefix##_next;                                          \
+    stream->get_last_error = prefix##_error;                                   \
+    stream->release = prefix##_release;                                        \
+    stream->private_data = inner;                                              \
+    return NONE;                                                               \
+  }
+
+UNLOCKING(unlocked_cpu, ArrowArrayStream, ArrowArray)
+UNLOCKING(unlocked_device, ArrowDeviceArrayStream, ArrowDeviceArray)
+
+FUNCTION(unlock_stream) {
+  int64_t address;
+  if (!count_is(count, 2) || !to_int64(arguments[0], &address)) return NULL;
+  void* stream = (void*)(uintptr_t)address;
+  return arguments[1] == Py_True ? unlocked_cpu_wrap(stream) : unlocked_device_wrap(stream);
+}
+
 bool add_capsules(PyObject* module) {
   static PyMethodDef functions[] = {
       ENTRY(arrow_capsule), ENTRY(tensor_capsule), ENTRY(capsule_pointer), ENTRY(mark_used),
-      ENTRY(retain),        ENTRY(release),        ENTRY(feed_stream),     {0}};
+      ENTRY(retain),        ENTRY(release),        ENTRY(feed_stream),     ENTRY(unlock_stream),
+      {0}};
   return PyModule_AddFunctions(module, functions) == 0 &&
          PyModule_AddIntConstant(module, "RELEASE_OBJECT", (long)(uintptr_t)release_object) == 0;
 }

@@ -337,6 +337,8 @@ def count_with_pyarrow(channel):
 @pytest.mark.parametrize("capacity", [None, MIB])
 def test_a_channel_is_one_stream_of_all_its_writers_rows(count, capacity):
     def send(lane):
+        # The consumer is waiting by now, and must not keep the interpreter lock from this thread.
+        until(lambda: channel.stats()[0]["reader_blocked_ns"] > 0)
         with channel.writer(lane) as writer:
             writer.send_stream(TABLE)
             writer.send(TABLE[:10])
