@@ -42,7 +42,8 @@ func TestAChunkTakenAsAMessageLeavesTheOthersTheirMemory(t *testing.T) {
 	l.must(err)
 	defer first.Release()
 	l.receive().Release()
-	if l.overwrite(largeSize); !bytes.Equal(bytesOf(first, 0), want) {
+	l.overwrite(largeSize)
+	if !bytes.Equal(bytesOf(first, 0), want) {
 		t.Error("the first chunk has changed")
 	}
 }
@@ -58,7 +59,8 @@ func TestABinaryOutlivesTheMessageThatItWasReadFrom(t *testing.T) {
 	l.must(err)
 	defer binary.Release()
 	l.receive().Release()
-	if l.overwrite(largeSize); !bytes.Equal(address.Bytes(binary.Parts[0].Address, largeSize), want) {
+	l.overwrite(largeSize)
+	if !bytes.Equal(address.Bytes(binary.Parts[0].Address, largeSize), want) {
 		t.Error("the binary has changed")
 	}
 }

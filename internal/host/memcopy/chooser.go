@@ -49,7 +49,8 @@ func (c *Chooser) Run(size int64, fill func(Job)) {
 		job.streams, start = c.streams(), time.Since(origin)
 	}
 	fill(job)
-	if job.End(); timed {
+	job.End()
+	if timed {
 		c.note(size, float64(time.Since(origin)-start)/float64(size))
 	}
 }

@@ -82,7 +82,8 @@ func TestAGateAdmitsOneAtATimeWhileOthersGiveUp(t *testing.T) {
 				if g.Enter(For(time.Duration(patience-1)*time.Microsecond)) != nil {
 					continue
 				}
-				if admitted.Add(1); inside.Add(1) != 1 {
+				admitted.Add(1)
+				if inside.Add(1) != 1 {
 					t.Error("two are inside")
 				}
 				inside.Add(-1)
