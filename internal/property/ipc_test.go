@@ -22,6 +22,22 @@ import (
 	"arrowdev/internal/stream"
 )
 
+// writeSamples returns the file, which stays open until the check ends.
+func writeSamples(t *rapid.T, path string, l *layout.Layout, samples []sample, options abi.IPCOptions) *os.File {
+	var arrays []*array.Array
+	for _, s := range samples {
+		arrays = append(arrays, s.Array)
+	}
+	source, err := stream.Of(l, arrays)
+	must(t, err)
+	defer source.Release()
+	file, err := os.Create(path)
+	must(t, err)
+	t.Cleanup(func() { must(t, file.Close()) })
+	must(t, ipc.WriteDescriptor(source, int(file.Fd()), options, patience))
+	return file
+}
+
 func TestBatchesSurviveIPC(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "batches")
 	check(t, func(t *rapid.T) {
@@ -32,17 +48,7 @@ func TestBatchesSurviveIPC(t *testing.T) {
 		if options.Form == abi.FormStream || len(l.Dictionaries) == 0 {
 			samples = append(samples, drawBatch(t, dt, l), first)
 		}
-		var arrays []*array.Array
-		for _, s := range samples {
-			arrays = append(arrays, s.Array)
-		}
-		source, err := stream.Of(l, arrays)
-		must(t, err)
-		defer source.Release()
-		file, err := os.Create(path)
-		must(t, err)
-		defer func() { must(t, file.Close()) }()
-		must(t, ipc.WriteDescriptor(source, int(file.Fd()), options, patience))
+		file := writeSamples(t, path, l, samples, options)
 
 		weReadBack(t, path, samples)
 		if !arrowGoMisreads(l) {
@@ -92,17 +98,7 @@ func TestDifferentDictionariesAreMergedInAFile(t *testing.T) {
 		must(t, err)
 		first, second := drawBatch(t, dt, l), drawBatch(t, dt, l)
 		samples := []sample{first, second, second, drawBatch(t, dt, l), first}
-		var arrays []*array.Array
-		for _, s := range samples {
-			arrays = append(arrays, s.Array)
-		}
-		source, err := stream.Of(l, arrays)
-		must(t, err)
-		defer source.Release()
-		file, err := os.Create(path)
-		must(t, err)
-		defer func() { must(t, file.Close()) }()
-		must(t, ipc.WriteDescriptor(source, int(file.Fd()), abi.IPCOptions{Form: abi.FormFile}, patience))
+		writeSamples(t, path, l, samples, abi.IPCOptions{Form: abi.FormFile})
 
 		reader, err := ipc.Open(path)
 		must(t, err)
