@@ -33,6 +33,9 @@ func (w *Writer) acquire(want request, timeout time.Duration) error {
 	w.waiter.begin(timeout)
 	w.space.enter()
 	defer w.space.leave()
+	if w.lane.Growing {
+		w.keepPace(want)
+	}
 	if err := w.interruption(false); err != nil {
 		return err
 	}

@@ -18,6 +18,44 @@ const (
 	longestBackoff = 20 * time.Millisecond
 )
 
+// A growing lane is seldom full. But running far ahead of a quick reader gains a writer nothing,
+// and costs both the cache. So each time that this much has been sent, it may back off too.
+const (
+	strideBytes, strideUnits = 512 << 10, 128
+	// A quick reader needs no longer than this for a unit, plus a nanosecond a byte.
+	quickUnit = 20 * time.Microsecond
+)
+
+// stride is what a growing lane's writer has begun since it last looked at its reader.
+type stride struct {
+	units, bytes int64
+	// taken is the oldest unread sequence at that time.
+	taken uint64
+	at    time.Duration
+}
+
+// keepPace counts a request, and may wait for a reader that is quick and yet two strides behind.
+// A slow or resting reader is never waited for, so a burst still has the lane's whole window.
+func (w *Writer) keepPace(want request) {
+	s := &w.stride
+	s.bytes += want.size
+	if want.how != begin {
+		return
+	}
+	s.units++
+	if s.units < strideUnits && (s.units < leastBacklog/2 || s.bytes < strideBytes) {
+		return
+	}
+	taken := w.lane.Oldest()
+	allowed := time.Duration(taken-s.taken) * (quickUnit + time.Duration(s.bytes/s.units))
+	quick, behind := w.waiter.clock-s.at < allowed, int64(w.producer.Committed()-taken) >= 2*s.units
+	*s = stride{taken: taken, at: w.waiter.clock}
+	if quick && behind && w.backOff() {
+		w.stopWaiting()
+		w.uncollected = w.collectable
+	}
+}
+
 // backOff waits for the reader to take half of a long backlog, and reports whether there was one.
 func (w *Writer) backOff() bool {
 	taken, waiter := w.lane.Oldest(), &w.waiter
@@ -56,16 +94,16 @@ func nextBackoff(last time.Duration, taken, wanted uint64) time.Duration {
 }
 
 // wakeWriter follows the return of a unit.
-func wakeWriter(lane *format.Lane, group *format.Group) {
-	if lane.WriterBell.Load() != 0 && lane.WakeAt.Load() <= group.Taken.Load() {
+func wakeWriter(lane *format.Lane) {
+	if lane.WriterBell.Load() != 0 && lane.WakeAt.Load() <= max(lane.Oldest(), 1) {
 		ring(&lane.WriterBell)
 	}
 	ring(&lane.WriterPollBell)
 }
 
 // recallWriter follows the taking of a unit, since the reader may now hold all that it takes.
-func recallWriter(lane *format.Lane, group *format.Group) {
+func recallWriter(lane *format.Lane) {
 	if lane.WakeAt.Load() != 0 {
-		wakeWriter(lane, group)
+		wakeWriter(lane)
 	}
 }

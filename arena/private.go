@@ -1,6 +1,8 @@
 package arena
 
 import (
+	"slices"
+
 	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
 )
@@ -11,10 +13,24 @@ type privateData struct {
 	arena *Arena
 	data  []byte
 	pages platform.PageMap
-	// writable is, by lane, how much of the spare addresses has been made so. The
-	// reader's unitsMu guards it.
-	writable []int64
+	// The reader's unitsMu guards lanes.
+	lanes []privateLane
 }
+
+// privateLane is one lane's part of that mapping.
+//
+// Only a system call tells whether a page was written, and it costs as much as the rest of a small unit.
+// So the extents that have returned are looked at together, before any of them is exposed again.
+type privateLane struct {
+	// writable is how much of the spare addresses has been made so.
+	writable int64
+	// unchecked has returned extents that may have been written, and hull covers them.
+	unchecked []Extent
+	hull      Extent
+}
+
+// mostUnchecked bounds a hull, and so the written pages that a lane keeps for nothing.
+const mostUnchecked = 256 << 10
 
 func (a *Arena) mapPrivately() (*privateData, error) {
 	first, size := &a.lanes[0], int64(len(a.Data()))
@@ -22,7 +38,7 @@ func (a *Arena) mapPrivately() (*privateData, error) {
 	if err != nil {
 		return nil, errMapping(err, size)
 	}
-	p := &privateData{arena: a, data: data, pages: platform.OpenPageMap(), writable: make([]int64, len(a.lanes))}
+	p := &privateData{arena: a, data: data, pages: platform.OpenPageMap(), lanes: make([]privateLane, len(a.lanes))}
 	if first.SpareBase > 0 {
 		if err := platform.MakeWritable(data[:first.SpareBase]); err != nil {
 			p.close()
@@ -46,12 +62,17 @@ func (p *privateData) pagesOf(extent Extent) []byte {
 }
 
 func (p *privateData) expose(lane *format.Lane, extent Extent) error {
-	writable := &p.writable[lane.Index]
-	if from, to := *writable, format.Align(extent.Offset+extent.Size-lane.SpareBase, format.Granule); to > from {
+	own := &p.lanes[lane.Index]
+	if slices.ContainsFunc(own.unchecked, func(e Extent) bool {
+		return e.Offset < extent.Offset+extent.Size && extent.Offset < e.Offset+e.Size
+	}) {
+		p.check(own)
+	}
+	if from, to := own.writable, format.Align(extent.Offset+extent.Size-lane.SpareBase, format.Granule); to > from {
 		if err := platform.MakeWritable(p.data[lane.SpareBase:][from:to]); err != nil {
 			return errMapping(err, to)
 		}
-		*writable = to
+		own.writable = to
 	}
 	if !platform.Native {
 		// Only Linux promises that a private page shows later writes to its file.
@@ -60,7 +81,34 @@ func (p *privateData) expose(lane *format.Lane, extent Extent) error {
 	return nil
 }
 
-// reset leaves an extent's pages showing the arena again.
+// retire has an exposed extent's pages show the arena again, before they are next exposed.
+func (r *Reader) retire(lane int, extent Extent) {
+	p := r.private
+	if extent.Size > mostUnchecked {
+		p.reset(extent)
+		return
+	}
+	r.unitsMu.Lock()
+	defer r.unitsMu.Unlock()
+	own := &p.lanes[lane]
+	from, to := min(own.hull.Offset, extent.Offset), max(own.hull.Offset+own.hull.Size, extent.Offset+extent.Size)
+	if len(own.unchecked) == 0 || to-from > mostUnchecked {
+		p.check(own)
+		from, to = extent.Offset, extent.Offset+extent.Size
+	}
+	own.unchecked, own.hull = append(own.unchecked, extent), Extent{Offset: from, Size: to - from}
+}
+
+// check resets a lane's unchecked extents. Held ones may lie among them, and keep their writes.
+func (p *privateData) check(own *privateLane) {
+	if len(own.unchecked) > 0 && p.pages.Written(p.pagesOf(own.hull)) {
+		for _, extent := range own.unchecked {
+			p.forget(extent)
+		}
+	}
+	own.unchecked = own.unchecked[:0]
+}
+
 func (p *privateData) reset(extent Extent) {
 	if p.pages.Written(p.pagesOf(extent)) {
 		p.forget(extent)
@@ -82,8 +130,6 @@ func (r *Reader) Private() []byte {
 }
 
 // Private returns Reader.Private, having made the unit's bytes there ready for writing.
-// In a broadcast that adds a system call to the last Release, so it is quicker to
-// copy a small unit out of Arena.Data.
 func (u *Unit) Private() ([]byte, error) {
 	r := u.home.reader
 	if r.private == nil {

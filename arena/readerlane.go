@@ -188,7 +188,7 @@ func (l *readerLane) take() (*Unit, error) {
 	u.Note = Note{Tag: head.Tag, Index: head.Index}
 	u.state.Store(oneReference | uint64(min(len(u.shape.Separate), 1))*separateBit | uint64(head.Ticket&parityBit))
 	l.refs.Add(1)
-	recallWriter(l.Lane, l.group)
+	recallWriter(l.Lane)
 	if r.arena.severalReaders() {
 		l.cursor.Units.Put(l.cursor.Units.Load() + 1)
 	}

@@ -2,6 +2,7 @@ package arena
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"sync"
@@ -115,6 +116,32 @@ func TestAWriteToABroadcastUnitShowsToNobodyElse(t *testing.T) {
 			receive(t, readers[0], int64(2*i+2))
 			receive(t, readers[1], int64(2*i+1), int64(2*i+2))
 			equal(t, "the reader's own write", bytes[len(bytes)-1], 0xff)
+			u.Release()
+		}
+	})
+}
+
+func TestWritesToReturnedBroadcastUnitsVanishAndThoseToHeldOnesStay(t *testing.T) {
+	bothKinds(t, Config{Capacity: 4 * mib, Readers: 2, Broadcast: true}, func(t *testing.T, a *Arena) {
+		w, readers, random := writerOf(t, a, 0), readersOf(t, a, 2), rand.New(rand.NewPCG(1, 2))
+		sizes := []int{1, 4096, 4096, 4096, 9000, 70_000, mostUnchecked + 1}
+		var held []*Unit
+		for index := range int64(3000) {
+			ok(t, send(w, sizes[random.IntN(len(sizes))], index, 0))
+			receive(t, readers[1], index)
+			u := hold(t, readers[0], index)
+			if random.IntN(3) == 0 {
+				u.Note.Index++
+				copy(must(u.Bytes(u.Extents()[0].Offset, int64(u.Note.Tag))), filled(int(u.Note.Tag), byte(u.Note.Index)))
+			}
+			for held = append(held, u); len(held) > random.IntN(8); {
+				k := random.IntN(len(held))
+				intact(t, held[k])
+				held[k].Release()
+				held = slices.Delete(held, k, k+1)
+			}
+		}
+		for _, u := range held {
 			u.Release()
 		}
 	})

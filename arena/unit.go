@@ -25,6 +25,19 @@ const (
 // Unit is a committed unit that the reader has taken. It is reused once its
 // last reference has been released.
 type Unit struct {
+	// All that Release reads comes first, within one cache line.
+	state atomic.Uint64
+	home  *readerLane
+	// joined holds the binaries that Bytes had to put together.
+	joined atomic.Pointer[joinedBinaries]
+	slot   queue.Ticket
+	// exposed is whether a broadcast's reader may have written to its private pages.
+	exposed atomic.Bool
+	// heirs counts the forked children that use the unit in place.
+	heirs atomic.Int32
+	// Watched may be set before the unit is shared, for ReaderConfig.Returned.
+	Watched bool
+
 	Lane int
 	// Incarnation counts the lane's writers from 1, and Sequence its units from 0.
 	Incarnation, Sequence uint64
@@ -33,20 +46,9 @@ type Unit struct {
 	// Span is the unit's bytes with their padding.
 	Span int64
 	Note Note
-	// Watched may be set before the unit is shared, for ReaderConfig.Returned.
-	Watched bool
 
-	state atomic.Uint64
-	home  *readerLane
-	slot  queue.Ticket
-	shape queue.Shape
 	first [1]Extent
-	// joined holds the binaries that Bytes had to put together.
-	joined atomic.Pointer[joinedBinaries]
-	// exposed is whether a broadcast's reader may have written to its private pages.
-	exposed atomic.Bool
-	// heirs counts the forked children that use the unit in place.
-	heirs atomic.Int32
+	shape queue.Shape
 }
 
 // Extents lists the unit's bytes, without the padding after each extent.
@@ -139,14 +141,14 @@ func (u *Unit) GiveBack(offset, n int64) {
 			part.Return(home.Lane, home.group)
 		}
 	}
-	wakeWriter(home.Lane, home.group)
+	wakeWriter(home.Lane)
 }
 
 // scrub does what an extent needs before it returns, which is seldom anything.
 func (u *Unit) scrub(extent Extent, exposed bool) {
 	r := u.home.reader
 	if exposed {
-		r.private.reset(extent)
+		r.retire(u.Lane, extent)
 	}
 	if r.arena.detached.Load() {
 		r.arena.discard(extent)
@@ -181,7 +183,7 @@ func (u *Unit) Release() {
 		u.finish()
 	}
 	queue.Return(home.Lane, home.group, slot|queue.Ticket(state&parityBit))
-	wakeWriter(home.Lane, home.group)
+	wakeWriter(home.Lane)
 	if home.refs.Add(-1) == 0 {
 		r.laneDrained()
 	}

@@ -28,6 +28,7 @@ type Writer struct {
 	waiter   waiter
 	// backoff is how long the reader is expected to need for half of a backlog.
 	backoff time.Duration
+	stride  stride
 
 	phase format.Phase
 	// epoch is that of the next unit, and label that of the open one.

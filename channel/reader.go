@@ -48,9 +48,9 @@ func (r *Reader) within(ctx context.Context, call func(wait.Wait) error) error {
 // finished. A writer's failure or death is an error once, after its messages; the other writers go on.
 func (r *Reader) Receive(ctx context.Context) (m *Message, err error) {
 	err = r.within(ctx, func(w wait.Wait) error {
-		v, err := r.lanes.ReceiveMessage(core.Receiving{Lane: -1}, w)
+		got, err := r.lanes.ReceiveMessage(core.Receiving{Lane: -1}, w)
 		if err == nil {
-			m, err = newMessage(v, &r.schemas)
+			m, err = newMessage(got.View(), &r.schemas)
 		}
 		return err
 	})

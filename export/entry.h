@@ -56,6 +56,8 @@
 #define CLEAR_SIZED(pointer, aliased)                                                          \
   if (aliased) {                                                                               \
     REFUSE_ALIAS(pointer);                                                                     \
+  } else if (claimed_size(pointer) == sizeof *(pointer)) {                                     \
+    memset((char*)(pointer) + sizeof(uint32_t), 0, sizeof *(pointer) - sizeof(uint32_t));      \
   } else if (claimed_size(pointer) != 0) {                                                     \
     memset((char*)(pointer) + sizeof(uint32_t), 0, claimed_size(pointer) - sizeof(uint32_t));  \
   } else if ((pointer) != NULL) {                                                              \
@@ -85,7 +87,12 @@ static inline bool overlap(const void* a, size_t a_size, const void* b, size_t b
 // Reports whether the bytes that this version does not know are all zero.
 static inline bool load_sized(void* whole, size_t size, const void* given) {
   size_t claimed = claimed_size(given);
-  memcpy(whole, given, claimed < size ? claimed : size);
+  // A copy whose size is known to the compiler is several times as quick.
+  if (claimed < size) {
+    memcpy(whole, given, claimed);
+  } else {
+    memcpy(whole, given, size);
+  }
   for (size_t i = size; i < claimed; i++) {
     if (((const char*)given)[i] != 0) return false;
   }
@@ -94,9 +101,11 @@ static inline bool load_sized(void* whole, size_t size, const void* given) {
 
 static inline void store_sized(void* given, const void* whole, size_t size) {
   size_t claimed = claimed_size(given), skipped = sizeof(uint32_t);
-  if (claimed == 0) return;
-  memcpy((char*)given + skipped, (const char*)whole + skipped,
-         (claimed < size ? claimed : size) - skipped);
+  if (claimed >= size) {
+    memcpy((char*)given + skipped, (const char*)whole + skipped, size - skipped);
+  } else if (claimed != 0) {
+    memcpy((char*)given + skipped, (const char*)whole + skipped, claimed - skipped);
+  }
 }
 
 // Fills error, which may be NULL, and returns status.

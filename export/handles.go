@@ -24,6 +24,12 @@ type readerHandle struct {
 	waits wait.Scope
 }
 
+type viewHandle struct {
+	channel.Received
+	// listing is the C memory, if any, that describes the parts.
+	listing layout.Span
+}
+
 func (h *streamHandle) within(timeoutNS int64) wait.Wait {
 	return h.waits.Wait(time.Duration(timeoutNS))
 }
@@ -34,13 +40,13 @@ func (h *readerHandle) within(timeoutNS int64) wait.Wait {
 
 // What a table with a retain function gives must be released.
 var (
-	layouts = handle.NewTable[*layout.Layout]("layout", nil)
+	layouts = handle.NewLastingTable[*layout.Layout]("layout")
 	arrays  = handle.NewTable[*array.Holder]("array", nil)
-	streams = handle.NewTable("stream", func(h *streamHandle) { h.Retain() })
-	arenas  = handle.NewTable("arena", func(a *channel.Arena) { a.Retain() })
-	writers = handle.NewTable[*channel.Writer]("writer", nil)
-	readers = handle.NewTable[*readerHandle]("reader", nil)
-	views   = handle.NewTable("view", (*channel.View).Retain)
+	streams = handle.NewTable("stream", func(h **streamHandle) { (*h).Retain() })
+	arenas  = handle.NewTable("arena", func(a **channel.Arena) { (*a).Retain() })
+	writers = handle.NewLastingTable[*channel.Writer]("writer")
+	readers = handle.NewLastingTable[*readerHandle]("reader")
+	views   = handle.NewTable("view", func(h *viewHandle) { h.View().Retain() })
 )
 
 func liveHandles() int64 {
@@ -73,11 +79,15 @@ func giveStream(out *abi.Handle, s *stream.Stream, err error) error {
 	return err
 }
 
-func giveView(out *abi.Handle, v *channel.View) (err error) {
-	if *out, err = views.Add(v); err != nil {
-		v.Release()
+func giveView(out *abi.Handle, h viewHandle) (err error) {
+	if *out, err = views.Add(h); err != nil {
+		h.close()
 	}
 	return err
+}
+
+func withView(id abi.Handle, call func(*channel.View) error) error {
+	return withRetained(views, id, func(h viewHandle) error { return call(h.View()) })
 }
 
 // shareArray gives the caller a reference to an array that has no lease open.

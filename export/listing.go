@@ -69,12 +69,26 @@ func listingSize(v *channel.View) (size int64) {
 	return size
 }
 
-// listMessage returns the address of the parts. ready says that those on a device may be reached by address.
-func listMessage(v *channel.View, ready bool) (_ uintptr, err error) {
-	if v.Listing, err = newListing(listingSize(v)); err != nil {
-		return 0, err
+func (h *viewHandle) listBare(message *abi.Message) (err error) {
+	if h.listing, err = newListing(partSize); err != nil {
+		return err
 	}
-	f, n := filler(v.Listing.Address), int64(len(v.Parts))
+	origin := h.Origin()
+	bytes, at := h.Bytes()
+	message.NParts, message.Tag, message.Lane, message.Plain = 1, origin.Tag, int32(origin.Lane), truth(bytes.Plain)
+	*address.At[abi.MessagePart](h.listing.Address) = abi.MessagePart{Hint: bytes.Hint, Data: at, Size: bytes.Size}
+	return nil
+}
+
+// list describes the message. ready says that the parts on a device may be reached by address.
+func (h *viewHandle) list(message *abi.Message, ready bool) (err error) {
+	v := h.View()
+	if h.listing, err = newListing(listingSize(v)); err != nil {
+		return err
+	}
+	f, n := filler(h.listing.Address), int64(len(v.Parts))
+	message.NParts, message.Tag, message.Mark, message.Lane = n, v.Tag, v.Mark, int32(v.Lane)
+	message.Plain, message.Reason = truth(v.Plain), v.Reason
 	parts := address.Slice[abi.MessagePart](f.take(n*partSize), n)
 	for k := range parts {
 		p, out := &v.Parts[k], &parts[k]
@@ -87,7 +101,7 @@ func listMessage(v *channel.View, ready bool) (_ uintptr, err error) {
 			out.Data, out.Size = p.Address, p.Size
 		case abi.PartTypeArray:
 			if err := giveArray(&p.Handle, p.Array.Retain(), nil); err != nil {
-				return 0, err
+				return err
 			}
 			out.Array = p.Handle
 		case abi.PartTypeTensor:
@@ -104,7 +118,7 @@ func listMessage(v *channel.View, ready bool) (_ uintptr, err error) {
 	if ready {
 		v.Expose()
 	}
-	return v.Listing.Address, nil
+	return nil
 }
 
 func (f *filler) tensor(out *abi.DLTensor, v *channel.View, p *channel.Part, ready bool) (data uintptr) {
@@ -122,15 +136,17 @@ func (f *filler) tensor(out *abi.DLTensor, v *channel.View, p *channel.Part, rea
 	return out.Data
 }
 
-// unlist ends what listMessage made, if anything.
-func unlist(v *channel.View) {
-	if v.Listing.Address == 0 {
-		return
+// close ends the view, and what was made to list it.
+func (h *viewHandle) close() {
+	if h.listing.Address != 0 {
+		freeListing(h.listing)
 	}
-	for k := range v.Parts {
-		closeListed(v.TakeHandle(k))
+	if h.listing.Address != 0 && !h.IsBare() {
+		for _, id := range h.View().TakeHandles() {
+			closeListed(id)
+		}
 	}
-	freeListing(v.Listing)
+	h.Release()
 }
 
 func closeListed(id abi.Handle) {

@@ -17,17 +17,22 @@ import (
 
 func writerSendMessage(id abi.Handle, message *abi.Message, timeoutNS int64) error {
 	w, err := writers.Get(id)
-	given, listErr := list[abi.MessagePart]("parts", message.Parts, message.NParts, wire.MaxParts)
-	if err = cmp.Or(err, listErr, checkFlags(message.Flags, abi.FlagHasStream)); err != nil {
+	if err != nil {
+		return err
+	}
+	given, err := list[abi.MessagePart]("parts", message.Parts, message.NParts, wire.MaxParts)
+	if err != nil {
+		return err
+	}
+	if err := checkFlags(message.Flags, abi.FlagHasStream); err != nil {
 		return err
 	}
 	if message.StructSize == 0 {
 		return invalid("message is NULL")
 	}
-	parts := make([]channel.Part, 0, fewParts)
-	defer func() { channel.ReleaseParts(parts) }()
+	parts := zeroParts(make([]channel.Part, fewParts), len(given))
+	defer channel.ReleaseParts(parts)
 	for k := range given {
-		parts = append(parts, channel.Part{})
 		if err := setPart(&parts[k], &given[k], streamOf(message.Flags, message.Stream)); err != nil {
 			failure := abi.AsError(err)
 			return abi.Errorf(failure.Status, "part %d: %s", k, failure.Message).Because(failure.Reason)
@@ -141,25 +146,33 @@ func readerReceiveMessage(id abi.Handle, lane int32, options *abi.ReceiveOptions
 	for _, view := range earlier {
 		err = cmp.Or(err, viewClose(view))
 	}
-	r, readerErr := readers.Get(id)
-	how, howErr := receivingOf(lane, options, target)
-	if err = cmp.Or(err, readerErr, howErr); err != nil {
-		return err
-	}
-	v, err := r.ReceiveMessage(how, r.within(timeoutNS))
 	if err != nil {
 		return err
 	}
-	message.NParts, message.Tag, message.Mark, message.Lane = int64(len(v.Parts)), v.Tag, v.Mark, int32(v.Lane)
-	message.Plain, message.Reason = truth(v.Plain), v.Reason
-	if message.Parts, err = listMessage(v, how.Target == nil || !how.Target.NoWait); err == nil {
-		message.View, err = views.Add(v)
+	r, err := readers.Get(id)
+	if err != nil {
+		return err
+	}
+	how, err := receivingOf(lane, options, target)
+	if err != nil {
+		return err
+	}
+	got, err := r.ReceiveMessage(how, r.within(timeoutNS))
+	if err != nil {
+		return err
+	}
+	h := viewHandle{Received: got}
+	if got.IsBare() {
+		err = h.listBare(message)
+	} else {
+		err = h.list(message, how.Target == nil || !how.Target.NoWait)
 	}
 	if err != nil {
-		unlist(v)
-		v.Release()
+		h.close()
+		return err
 	}
-	return err
+	message.Parts = h.listing.Address
+	return giveView(&message.View, h)
 }
 
 func readerReceiveStream(id abi.Handle, lane int32, options *abi.Options, timeoutNS int64, out *abi.Handle) error {
@@ -172,7 +185,7 @@ func readerReceiveStream(id abi.Handle, lane int32, options *abi.Options, timeou
 }
 
 func viewReleasePart(id abi.Handle, part int64) error {
-	return withRetained(views, id, func(v *channel.View) error {
+	return withView(id, func(v *channel.View) error {
 		listed, err := v.ReleasePart(part)
 		closeListed(listed)
 		return err

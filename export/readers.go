@@ -61,13 +61,21 @@ func readerReceive(id abi.Handle, lane int32, options *abi.Options, timeoutNS in
 		// A wild list faults here, before a unit is taken.
 		out[0] = abi.Part{}
 	}
-	v, err := r.Receive(int(lane), byCopy, r.within(timeoutNS))
+	got, err := r.Receive(int(lane), byCopy, r.within(timeoutNS))
 	if err != nil {
 		return err
 	}
-	describeUnit(v.Origin, len(v.Parts), info)
-	listParts(v, out)
-	return giveView(&info.View, v)
+	if got.IsBare() {
+		describeUnit(got.Origin(), 1, info)
+		if bytes, at := got.Bytes(); len(out) > 0 {
+			out[0].Data, out[0].Size = at, bytes.Size
+		}
+	} else {
+		v := got.View()
+		describeUnit(v.Origin, len(v.Parts), info)
+		listParts(v, out)
+	}
+	return giveView(&info.View, viewHandle{Received: got})
 }
 
 func readerReceiveArray(id abi.Handle, lane int32, options *abi.Options, timeoutNS int64, out *abi.Handle, info *abi.UnitInfo) error {
@@ -104,7 +112,7 @@ func readerReadBinary(id abi.Handle, offset, nbytes int64, data *uintptr, out *a
 			return err
 		}
 		at := v.Parts[0].Address
-		if err = giveView(out, v); err == nil {
+		if err = giveView(out, viewHandle{Received: channel.Holding(v)}); err == nil {
 			*data = at
 		}
 		return err
@@ -163,7 +171,7 @@ func readerClose(id abi.Handle) error {
 }
 
 func viewParts(id abi.Handle, parts uintptr, maxParts int64) error {
-	return withRetained(views, id, func(v *channel.View) error {
+	return withView(id, func(v *channel.View) error {
 		out, err := list[abi.Part]("parts", parts, maxParts, math.MaxInt32)
 		v.Locked(func() { listParts(v, out) })
 		return err
@@ -171,14 +179,14 @@ func viewParts(id abi.Handle, parts uintptr, maxParts int64) error {
 }
 
 func viewArray(id abi.Handle, part int64, out *abi.Handle) error {
-	return withRetained(views, id, func(v *channel.View) error {
+	return withView(id, func(v *channel.View) error {
 		a, err := v.Array(part)
 		return giveArray(out, a, err)
 	})
 }
 
 func viewTransfer(id abi.Handle, options *abi.TransferOptions, timeoutNS int64, info *abi.UnitInfo) error {
-	return withRetained(views, id, func(v *channel.View) error {
+	return withView(id, func(v *channel.View) error {
 		request, err := requestOf(options)
 		if err != nil {
 			return err
@@ -188,15 +196,14 @@ func viewTransfer(id abi.Handle, options *abi.TransferOptions, timeoutNS int64, 
 			return err
 		}
 		describeUnit(moved.Origin, len(moved.Parts), info)
-		return giveView(&info.View, moved)
+		return giveView(&info.View, viewHandle{Received: channel.Holding(moved)})
 	})
 }
 
 func viewClose(id abi.Handle) error {
-	v, err := views.Remove(id)
+	h, err := views.Remove(id)
 	if err == nil {
-		unlist(v)
-		v.Release()
+		h.close()
 	}
 	return err
 }

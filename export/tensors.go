@@ -41,7 +41,7 @@ func viewTensor(id abi.Handle, part int64, options *abi.TensorOptions, timeoutNS
 	if request.As != nil {
 		return invalid("a part has its own type and shape; leave type_bits zero")
 	}
-	return withRetained(views, id, func(v *channel.View) (err error) {
+	return withView(id, func(v *channel.View) (err error) {
 		*out, err = v.ExportTensor(part, request, within(timeoutNS))
 		return err
 	})

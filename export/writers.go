@@ -31,22 +31,29 @@ func checkBytes(name string, at uintptr, size int64) error {
 	return err
 }
 
+// zeroParts returns n parts to fill in, which are among few if that has room.
+func zeroParts(few []channel.Part, n int) []channel.Part {
+	if n <= len(few) {
+		return few[:n]
+	}
+	return make([]channel.Part, n)
+}
+
 // fewParts stay on the stack.
-const fewParts = 4
+const fewParts = 3
 
 func send(id abi.Handle, given []abi.Part, tag uint64, timeoutNS int64) (err error) {
 	w, err := writers.Get(id)
-	parts := make([]channel.Part, 0, fewParts)
-	defer func() { channel.ReleaseParts(parts) }()
+	parts := zeroParts(make([]channel.Part, fewParts), len(given))
+	defer channel.ReleaseParts(parts)
 	for k := 0; k < len(given) && err == nil; k++ {
-		var part channel.Part
+		part := &parts[k]
 		if given[k].Array != 0 {
 			_, part.Array, err = shareArray(given[k].Array)
 		} else {
 			part.Address, part.Size = given[k].Data, given[k].Size
 			err = checkBytes("a part", part.Address, part.Size)
 		}
-		parts = append(parts, part)
 	}
 	if err == nil {
 		err = w.Send(parts, tag, w.Wait(time.Duration(timeoutNS)))

@@ -13,7 +13,7 @@ import (
 )
 
 // Exports holds a reference for each C array and tensor that a consumer has yet to release.
-var Exports = handle.NewTable("export", func(a *Array) { a.Retain() })
+var Exports = handle.NewTable("export", func(a **Array) { (*a).Retain() })
 
 // ReadOn is Alias for an export whose consumer works on a stream. One that may be
 // destroyed before the export ends is not remembered, since a driver would crash on it.

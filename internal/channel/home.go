@@ -15,14 +15,25 @@ import (
 type home struct {
 	unit *arena.Unit
 	// data is where the unit's offsets count from.
-	data   uintptr
-	region *device.Region
+	data  uintptr
+	arena *Arena
 	// tenant, if set, holds the unit, and is what the reference is to.
 	tenant *tenant
 	copied *array.Array
 }
 
 func (h *home) isSet() bool { return h.unit != nil || h.copied != nil }
+
+// region returns the region that holds the unit, if there is a unit.
+func (h *home) region() *device.Region {
+	switch {
+	case h.unit == nil:
+		return nil
+	case h.data != h.arena.data:
+		return h.arena.privateRegion(h.unit)
+	}
+	return &h.arena.region
+}
 
 func (h *home) place() device.Place {
 	if h.copied != nil {
@@ -46,9 +57,17 @@ func (h *home) retain() home {
 
 func (h *home) release() {
 	if h.isSet() {
-		h.owner().Release(false)
-		*h = home{}
+		h.drop()
 	}
+}
+
+func (h *home) drop() {
+	if h.tenant == nil && h.unit != nil {
+		h.unit.Release()
+	} else {
+		h.owner().Release(false)
+	}
+	*h = home{}
 }
 
 // owner returns what releases the reference.
@@ -74,7 +93,7 @@ func (h *home) bytes(span layout.Span) *array.Array {
 		a = h.copied.Derive(data)
 	} else {
 		h.retain()
-		a = array.New(data, device.Host(), nil, array.Memory{Owner: h.owner(), Region: h.region})
+		a = array.New(data, device.Host(), nil, array.Memory{Owner: h.owner(), Region: h.region()})
 	}
 	a.Slab = span
 	return a

@@ -100,9 +100,9 @@ func (t *traffic) send() {
 
 func (t *traffic) receive(reader int) {
 	queue := &t.unread[reader%len(t.unread)]
-	v, err := t.readers[reader].ReceiveMessage(Receiving{Lane: -1, ByCopy: t.IntN(8) == 0, Quick: t.IntN(2) == 0}, wait.Wait{})
+	v, err := viewOf(t.readers[reader].ReceiveMessage(Receiving{Lane: -1, ByCopy: t.IntN(8) == 0, Quick: t.IntN(2) == 0}, wait.Wait{}))
 	if err == errNotQuick { //nolint:errorlint // Any other timeout is a failure.
-		v, err = t.readers[reader].ReceiveMessage(Receiving{Lane: -1}, wait.Wait{})
+		v, err = viewOf(t.readers[reader].ReceiveMessage(Receiving{Lane: -1}, wait.Wait{}))
 	}
 	if len(*queue) == 0 && abi.StatusOf(err) == abi.StatusTimeout {
 		return

@@ -5,6 +5,7 @@ import (
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/address"
 	"arrowdev/internal/telemetry/trace"
+	"arrowdev/internal/wire"
 )
 
 // Arena is an arena that devices can pin.
@@ -12,6 +13,7 @@ type Arena struct {
 	*arena.Arena
 	// data is where the data region starts.
 	data   uintptr
+	format wire.Format
 	region device.Region
 }
 
@@ -19,7 +21,7 @@ type Arena struct {
 func Over(a *arena.Arena) *Arena {
 	// A job's first process joins before it starts workers. A failure is told to whoever opens an end.
 	_ = trace.FromEnvironment()
-	over := &Arena{Arena: a, data: address.Of(a.Data())}
+	over := &Arena{Arena: a, data: address.Of(a.Data()), format: wire.Format(a.Info().FormatVersion)}
 	over.region = device.Region{
 		Address: over.data, Size: int64(len(a.Data())),
 		StepOf: func(offset int64) device.Step { return stepOf(a.StepOf(offset)) },

@@ -70,7 +70,7 @@ func (r *Reader) decode(unit *arena.Unit) (*View, error) {
 	v.Lane, v.Tag, v.Sequence, v.Epoch, v.Span, v.writer = unit.Lane, unit.Note.Tag, unit.Sequence, unit.Epoch, unit.Span, unit.Incarnation
 	var err error
 	if !r.broadcast {
-		v.whole.unit, v.whole.data, v.whole.region = unit, r.arena.data, &r.arena.region
+		v.whole.unit, v.whole.data, v.whole.arena = unit, r.arena.data, r.arena
 	} else if v.whole, err = r.privateHome(unit); v.whole.unit == nil {
 		// It has been copied.
 		defer unit.Release()
@@ -219,9 +219,24 @@ func (r *Reader) peek(lane int, w wait.Wait) (err error) {
 
 // fetch takes a unit from the arena.
 func (r *Reader) fetch(lane int, w wait.Wait) (*View, error) {
-	var unit *arena.Unit
 	start := trace.Now()
-	err := w.Interruptibly(r.lanes, func(timeout time.Duration) (err error) {
+	unit, err := r.next(lane, w)
+	if err != nil {
+		if w.Timeout() != 0 {
+			trace.Record(trace.Event{Kind: trace.ReaderWait, Start: start, Unit: trace.Unit{Arena: r.identity}})
+		}
+		return nil, err
+	}
+	if start != 0 {
+		unit.Watched = true
+		traced := trace.Unit{Arena: r.identity, Lane: int32(unit.Lane), Sequence: unit.Sequence}
+		defer trace.Record(trace.Event{Kind: trace.Receive, Start: start, Middle: trace.Now(), Bytes: unit.Span, Unit: traced, Object: objectOf(unit)})
+	}
+	return r.decodeUnlessSlow(unit)
+}
+
+func (r *Reader) next(lane int, w wait.Wait) (unit *arena.Unit, err error) {
+	err = w.Interruptibly(r.lanes, func(timeout time.Duration) (err error) {
 		unit, err = r.lanes.Next(lane, timeout)
 		if err == nil || abi.StatusOf(err) != abi.StatusDeadlock {
 			return err
@@ -242,16 +257,11 @@ func (r *Reader) fetch(lane int, w wait.Wait) (*View, error) {
 		if r.leaving != nil && abi.StatusOf(err) == abi.StatusTimeout {
 			r.followed = lane
 		}
-		if w.Timeout() != 0 {
-			trace.Record(trace.Event{Kind: trace.ReaderWait, Start: start, Unit: trace.Unit{Arena: r.identity}})
-		}
-		return nil, err
 	}
-	if start != 0 {
-		unit.Watched = true
-		traced := trace.Unit{Arena: r.identity, Lane: int32(unit.Lane), Sequence: unit.Sequence}
-		defer trace.Record(trace.Event{Kind: trace.Receive, Start: start, Middle: trace.Now(), Bytes: unit.Span, Unit: traced, Object: objectOf(unit)})
-	}
+	return unit, err
+}
+
+func (r *Reader) decodeUnlessSlow(unit *arena.Unit) (*View, error) {
 	if r.quick && unit.Span > quickSize && r.decoder.Defines(unit, r.arena.data) {
 		r.undecoded = unit
 		return nil, errNotQuick

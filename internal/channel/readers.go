@@ -34,16 +34,17 @@ func shapeOf(info arena.Info) shape {
 
 func (s shape) severalReaders() bool { return s.broadcast || s.workQueue }
 
-// copiedSpan is the size up to which a broadcast's unit is copied. That is quicker
-// than finding out afterwards whether its copy-on-write pages were written.
-const copiedSpan = 32 << 10
+// isCopiedFromBroadcast reports whether a unit is so small that keeping it would keep a page for little.
+func isCopiedFromBroadcast(unit *arena.Unit) bool {
+	return unit.Span < page/2 && len(unit.Extents()) == 1
+}
 
 // privateHome takes over a reference to a broadcast's unit, and returns where this reader may modify its bytes.
 func (r *Reader) privateHome(unit *arena.Unit) (home, error) {
-	h := home{unit: unit}
-	if unit.Span > copiedSpan || len(unit.Extents()) != 1 {
+	h := home{unit: unit, arena: r.arena}
+	if !isCopiedFromBroadcast(unit) {
 		private, err := unit.Private()
-		h.data, h.region = address.Of(private), r.arena.privateRegion(unit)
+		h.data = address.Of(private)
 		return h, err
 	}
 	extent := unit.Extents()[0]

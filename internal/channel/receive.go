@@ -64,15 +64,20 @@ func (r *Reader) handOverWhole(byCopy bool) (*View, error) {
 	return r.handOver(), nil
 }
 
-// Receive takes the current unit, or else the next, as a view.
-func (r *Reader) Receive(lane int, byCopy bool, w wait.Wait) (v *View, err error) {
+// Receive takes the current unit, or else the next, whole.
+func (r *Reader) Receive(lane int, byCopy bool, w wait.Wait) (got Received, err error) {
 	err = r.inTurn(w, func() (err error) {
+		if !byCopy {
+			if got, err = r.takeBare(lane, w); err != nil || got.IsBare() {
+				return err
+			}
+		}
 		if err = r.take(lane, false, w); err == nil {
-			v, err = r.handOverWhole(byCopy)
+			got.view, err = r.handOverWhole(byCopy)
 		}
 		return err
 	})
-	return v, err
+	return got, err
 }
 
 func (v *View) isOneArray() error {
@@ -106,41 +111,50 @@ func (r *Reader) ReceiveArray(lane int, byCopy bool, w wait.Wait) (a *array.Arra
 
 // ReceiveMessage takes the current message, or else the next, with parts that return one by one.
 // After a failure it is still current.
-func (r *Reader) ReceiveMessage(how Receiving, w wait.Wait) (v *View, err error) {
-	err = r.inTurn(w, func() error {
+func (r *Reader) ReceiveMessage(how Receiving, w wait.Wait) (got Received, err error) {
+	err = r.inTurn(w, func() (err error) {
 		r.quick = how.Quick
-		err := r.take(how.Lane, how.TagsAsMarks, w)
+		if !how.ByCopy && how.Target == nil {
+			got, err = r.takeBare(how.Lane, w)
+		}
+		if err == nil && !got.IsBare() {
+			err = r.take(how.Lane, how.TagsAsMarks, w)
+		}
 		r.quick = false
-		if err != nil {
-			return err
+		if err == nil && !got.IsBare() {
+			got.view, err = r.handOverMessage(how, w)
 		}
-		message, all := r.current, how.ByCopy || r.copiesOut
-		if how.Quick && (how.Target != nil || message.Span > quickSize && (all || message.smallSize() > quickSize)) {
-			return errNotQuick
-		}
-		if how.Target != nil {
-			if err := r.upload(how, w); err != nil {
-				return err
-			}
-			if message.ahead != nil {
-				message = message.ahead
-			}
-		}
-		if all || len(message.Parts) > 1 && message.Mark != abi.MarkTable {
-			if err := message.spread(func(p *Part) bool { return all || message.isSmall(p) }, toHost(), wait.Wait{}); err != nil {
-				return err
-			}
-		}
-		if message != r.current {
-			message.Retain()
-			r.end()
-			r.current = message
-		}
-		v = r.handOver()
-		v.settle(r.capacity == 0)
-		return nil
+		return err
 	})
-	return v, err
+	return got, err
+}
+
+func (r *Reader) handOverMessage(how Receiving, w wait.Wait) (*View, error) {
+	message, all := r.current, how.ByCopy || r.copiesOut
+	if how.Quick && (how.Target != nil || message.Span > quickSize && (all || message.smallSize() > quickSize)) {
+		return nil, errNotQuick
+	}
+	if how.Target != nil {
+		if err := r.upload(how, w); err != nil {
+			return nil, err
+		}
+		if message.ahead != nil {
+			message = message.ahead
+		}
+	}
+	if all || len(message.Parts) > 1 && message.Mark != abi.MarkTable {
+		if err := message.spread(func(p *Part) bool { return all || message.isSmall(p) }, toHost(), wait.Wait{}); err != nil {
+			return nil, err
+		}
+	}
+	if message != r.current {
+		message.Retain()
+		r.end()
+		r.current = message
+	}
+	v := r.handOver()
+	v.settle(r.capacity == 0)
+	return v, nil
 }
 
 func goesToDevices(p *Part) bool {

@@ -49,7 +49,7 @@ func TestTheReportCountsEachSidesCopies(t *testing.T) {
 		} else {
 			l.must(l.writer.Send([]Part{part}, 0, wait.Wait{}))
 		}
-		v, err := l.reader.Receive(-1, n < 2, wait.Wait{})
+		v, err := viewOf(l.reader.Receive(-1, n < 2, wait.Wait{}))
 		l.must(err)
 		v.Release()
 	}

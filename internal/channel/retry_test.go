@@ -19,9 +19,11 @@ func (l *link) expectStatus(err error, want abi.Status) {
 	}
 }
 
+func viewOf(got Received, err error) (*View, error) { return got.View(), err }
+
 func (l *link) receive() *View {
 	l.Helper()
-	v, err := l.reader.ReceiveMessage(Receiving{Lane: -1}, wait.Wait{})
+	v, err := viewOf(l.reader.ReceiveMessage(Receiving{Lane: -1}, wait.Wait{}))
 	l.must(err)
 	return v
 }

@@ -53,7 +53,7 @@ func TestAUnitWithANoteOfTheWritersOwnArrivesAsBytes(t *testing.T) {
 			_, err = w.Commit(arena.Note{Index: index})
 			return err
 		}))
-		v, err := l.reader.Receive(-1, false, wait.Wait{})
+		v, err := viewOf(l.reader.Receive(-1, false, wait.Wait{}))
 		l.must(err)
 		if len(v.Parts) != 1 || string(address.Bytes(v.Parts[0].Address, v.Parts[0].Size)) != string(pattern(64, 3)) {
 			t.Errorf("index %d gave %v", index, v.Parts)
@@ -78,7 +78,7 @@ func BenchmarkSchemas(b *testing.B) {
 				l.must(err)
 				l.open(a)
 				l.must(l.writer.Send(parts, 0, wait.Wait{}))
-				v, err := l.reader.Receive(-1, false, wait.Wait{})
+				v, err := viewOf(l.reader.Receive(-1, false, wait.Wait{}))
 				l.must(err)
 				v.Release()
 				l.close()

@@ -97,7 +97,7 @@ func (l *link) storeMessages() {
 
 func (l *link) expectMessages() {
 	for _, want := range [][]wire.Part{storedParts(), storedParts()[1:2]} {
-		v, err := l.reader.ReceiveMessage(Receiving{Lane: -1}, wait.Wait{})
+		v, err := viewOf(l.reader.ReceiveMessage(Receiving{Lane: -1}, wait.Wait{}))
 		l.must(err)
 		same := func(got Part, want wire.Part) bool {
 			values := bytes.Equal(address.Bytes(got.Address, got.Size), address.Bytes(want.Address, want.Size))
@@ -151,7 +151,7 @@ func TestAnArenaStoredInAnyReleasedFormatOpensWhole(t *testing.T) {
 		l.expect("x", storedDictionary)
 		l.expect("y", storedDictionary)
 		for k, parts := range []int{1, 2, 1} {
-			v, err := l.reader.Receive(-1, false, wait.Wait{})
+			v, err := viewOf(l.reader.Receive(-1, false, wait.Wait{}))
 			l.must(err)
 			if last := v.Parts[len(v.Parts)-1]; v.Tag != uint64(k+1) || len(v.Parts) != parts || !bytes.Equal(address.Bytes(last.Address, last.Size), storedBytes) {
 				t.Errorf("%s: the unit with tag %d has %d parts, or other bytes", file, v.Tag, len(v.Parts))

@@ -17,9 +17,11 @@ const (
 	tagFailure
 )
 
+func mayBeMark(tag uint64) bool { return tag >= tagTable && tag <= tagFailure }
+
 // markByTag gives a plain unit the mark that its tag stands for, if it has the parts for that.
 func (v *View) markByTag() {
-	if !v.Plain || v.Tag < tagTable || v.Tag > tagFailure {
+	if !v.Plain || !mayBeMark(v.Tag) {
 		return
 	}
 	n := len(v.Parts)

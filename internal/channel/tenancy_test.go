@@ -89,7 +89,7 @@ func TestTheCopyOfAnArrayWithGapsClaimsOnlyItsOwnMemory(t *testing.T) {
 	parts := []Part{{Array: array.New(data, device.Host(), nil, array.Memory{})}}
 	defer ReleaseParts(parts)
 	l.must(l.writer.SendMessage(abi.MarkNone, parts, 0, wait.Wait{}))
-	v, err := l.reader.ReceiveMessage(Receiving{Lane: -1, ByCopy: true}, wait.Wait{})
+	v, err := viewOf(l.reader.ReceiveMessage(Receiving{Lane: -1, ByCopy: true}, wait.Wait{}))
 	l.must(err)
 	defer v.Release()
 	if slab, block := v.Parts[0].Array.Slab, v.Parts[0].home.copied.Slab; slab.Size > block.Size {
@@ -108,7 +108,7 @@ func BenchmarkLargeParts(b *testing.B) {
 			}
 			for k := 0; b.Loop(); k++ {
 				l.must(l.sendValues(abi.MarkNone, wait.Wait{}, values...))
-				v, err := l.reader.ReceiveMessage(Receiving{Lane: -1, ByCopy: k%2 == 0}, wait.Wait{})
+				v, err := viewOf(l.reader.ReceiveMessage(Receiving{Lane: -1, ByCopy: k%2 == 0}, wait.Wait{}))
 				l.must(err)
 				v.Release()
 			}

@@ -1,7 +1,7 @@
 package channel
 
 import (
-	"cmp"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -30,7 +30,12 @@ type Part struct {
 }
 
 // source returns the array, if any, that a part to send is read from.
-func (p *Part) source() *array.Array { return cmp.Or(p.Array, p.Resident) }
+func (p *Part) source() *array.Array {
+	if p.Array != nil {
+		return p.Array
+	}
+	return p.Resident
+}
 
 // ReleaseParts drops the references that parts to send have to their arrays.
 func ReleaseParts(parts []Part) {
@@ -83,10 +88,9 @@ type View struct {
 	Parts []Part
 	// Reason says why the parts are not on the device that was asked for.
 	Reason abi.Reason
-	// Listing is the C memory, if any, in which the C API has described the parts.
-	Listing layout.Span
 
-	refs atomic.Int32
+	// others counts the references beyond the first, so that a view with one owner needs no atomic write.
+	others atomic.Int32
 	// mu orders the release of a part with what reads the parts, once the view is a user's.
 	mu sync.Mutex
 	// whole holds the parts that have no home of their own.
@@ -100,28 +104,26 @@ type View struct {
 
 var views = sync.Pool{New: func() any { return new(View) }}
 
-func newView() *View {
-	v := views.Get().(*View)
-	v.refs.Store(1)
-	return v
-}
+func newView() *View { return views.Get().(*View) }
 
 // Retain adds a reference.
-func (v *View) Retain() { v.refs.Add(1) }
+func (v *View) Retain() { v.others.Add(1) }
 
 // Release drops a reference.
 func (v *View) Release() {
-	if v.refs.Add(-1) > 0 {
-		return
+	if v.others.Load() > 0 {
+		if v.others.Add(-1) >= 0 {
+			return
+		}
+		v.others.Store(0)
 	}
 	v.dropAhead()
 	for k := range v.Parts {
 		v.Parts[k].release()
+		v.Parts[k] = Part{}
 	}
 	v.whole.release()
-	clear(v.Parts)
-	v.Parts, v.Head, v.Reason, v.Listing = v.Parts[:0], wire.Head{}, abi.ReasonNone, layout.Span{}
-	v.shared = false
+	v.Parts, v.Head, v.Reason, v.shared = v.Parts[:0], wire.Head{}, abi.ReasonNone, false
 	if cap(v.Parts) <= 64 {
 		views.Put(v)
 	}
@@ -136,14 +138,16 @@ func (v *View) dropAhead() {
 
 // Add is part of wire.Sink.
 func (v *View) Add() *wire.Part {
-	v.Parts = append(v.Parts, Part{})
-	return &v.Parts[len(v.Parts)-1].Part
+	// Release leaves the parts zero.
+	n := len(v.Parts)
+	v.Parts = slices.Grow(v.Parts, 1)[:n+1]
+	return &v.Parts[n].Part
 }
 
 // SetArray is part of wire.Sink.
 func (v *View) SetArray(data layout.Data, shared []wire.Shared, slab layout.Span, alone bool) {
 	v.whole.retain()
-	a := array.New(data, device.Host(), nil, array.Memory{Owner: v.whole.owner(), Exclusive: alone, Recycled: true, Region: v.whole.region})
+	a := array.New(data, device.Host(), nil, array.Memory{Owner: v.whole.owner(), Exclusive: alone, Recycled: true, Region: v.whole.region()})
 	a.Slab = slab
 	for _, s := range shared {
 		a.Dictionaries = append(a.Dictionaries, array.Dictionary{Node: s.Node, Values: (*array.Array)(s.Values.(*dictionary)).Retain()})
@@ -249,12 +253,18 @@ func (v *View) ReleasePart(k int64) (abi.Handle, error) {
 	return old.Handle, err
 }
 
-// TakeHandle returns a part's Handle, and leaves it none.
-func (v *View) TakeHandle(k int) (handle abi.Handle) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	handle, v.Parts[k].Handle = v.Parts[k].Handle, 0
-	return handle
+// TakeHandles returns the parts' Handles, and leaves them none.
+func (v *View) TakeHandles() (handles []abi.Handle) {
+	if v.others.Load() > 0 {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+	}
+	for k := range v.Parts {
+		if p := &v.Parts[k]; p.Handle != 0 {
+			handles, p.Handle = append(handles, p.Handle), 0
+		}
+	}
+	return handles
 }
 
 // alias makes another view of some of the same parts.

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"slices"
 	"strings"
 
 	"arrowdev/abi"
@@ -26,7 +25,8 @@ type Decoder struct {
 	// alone says that the reader is one of several, so that units define all that they use.
 	alone bool
 	lanes []known
-	words []int64
+	// words is the private copy of a description, at the start of room.
+	words, room []int64
 }
 
 // NewDecoder prepares for an arena's lanes.
@@ -39,7 +39,7 @@ func (d *Decoder) Close() {
 	for lane := range d.lanes {
 		d.lanes[lane].clear()
 	}
-	d.words = nil
+	d.words, d.room = nil, nil
 }
 
 // Known counts what is kept for a lane.
@@ -60,16 +60,19 @@ func (d *Decoder) Defines(unit *arena.Unit, data uintptr) bool {
 func (d *Decoder) Decode(unit *arena.Unit, data uintptr, sink Sink) (head Head, err error) {
 	k, value := d.format.parse(unit.Note.Index)
 	switch k {
-	case plainBytes:
-		return Head{Plain: true}, onlyPart(unit, data, value, sink.Add())
-	case messageBytes:
+	case plainBytes, messageBytes, streamFailure:
+		bytes, ok := bytesOf(unit, k, value)
+		if !ok {
+			return head, damaged("it claims %d bytes", bytes.Size)
+		}
 		part := sink.Add()
-		part.Hint = uint32(value & (1<<hintBits - 1))
-		return Head{}, onlyPart(unit, data, value>>hintBits, part)
+		part.Address, part.Size, part.Hint = data+uintptr(bytes.Offset), bytes.Size, bytes.Hint
+		if k == streamFailure {
+			return Head{Mark: abi.MarkFailure}, nil
+		}
+		return Head{Plain: bytes.Plain}, nil
 	case streamEnd:
 		return Head{Mark: MarkEnd, Stream: value}, nil
-	case streamFailure:
-		return Head{Mark: abi.MarkFailure}, onlyPart(unit, data, value, sink.Add())
 	case plainDescribed, messageDescribed:
 		if err = d.copyDescription(bounds{extents: unit.Extents(), data: data}, value); err == nil {
 			return d.described(unit, data, value, k == plainDescribed, sink)
@@ -86,17 +89,37 @@ func (d *Decoder) Decode(unit *arena.Unit, data uintptr, sink Sink) (head Head, 
 	return Head{Plain: true}, nil
 }
 
-func onlyPart(unit *arena.Unit, data uintptr, size int64, part *Part) error {
-	switch extents := unit.Extents(); {
-	case size == 0:
-		part.Address = data
-	case len(extents) != 1 || size < 0 || size > extents[0].Size:
-		return damaged("it claims %d bytes", size)
-	default:
-		part.Span = layout.Span{Address: data + uintptr(extents[0].Offset), Size: size}
-	}
-	return nil
+// Bytes is the one part of a unit that has no description.
+type Bytes struct {
+	// Offset is in the data region.
+	Offset, Size int64
+	Hint         uint32
+	Plain        bool
 }
+
+// Bytes does Decode's work for a sound unit of one unnamed part of bytes, and reports whether this is one.
+func (f Format) Bytes(unit *arena.Unit) (Bytes, bool) {
+	if k, value := f.parse(unit.Note.Index); k == plainBytes || k == messageBytes {
+		return bytesOf(unit, k, value)
+	}
+	return Bytes{}, false
+}
+
+func bytesOf(unit *arena.Unit, k kind, value int64) (bytes Bytes, ok bool) {
+	bytes = Bytes{Size: value, Plain: k == plainBytes}
+	if k == messageBytes {
+		bytes.Size, bytes.Hint = value>>hintBits, uint32(value&(1<<hintBits-1))
+	}
+	extents := unit.Extents()
+	if bytes.Size <= 0 || len(extents) != 1 {
+		return bytes, bytes.Size == 0
+	}
+	bytes.Offset = extents[0].Offset
+	return bytes, bytes.Size <= extents[0].Size
+}
+
+// leastRoom lets a few small descriptions share an allocation.
+const leastRoom = 128
 
 // copyDescription takes the description out of shared memory before it trusts any of it.
 func (d *Decoder) copyDescription(in bounds, offset int64) error {
@@ -109,7 +132,10 @@ func (d *Decoder) copyDescription(in bounds, offset int64) error {
 	if whole == nil {
 		return damaged("it claims %d words", count)
 	}
-	d.words = append(d.words[:0], whole...)
+	if len(d.room) < len(whole) {
+		d.room = make([]int64, max(len(whole), leastRoom))
+	}
+	d.words = d.room[:copy(d.room, whole)]
 	if d.words[wordChecksum] != checksum(d.words) {
 		return damaged("its checksum is wrong")
 	}
@@ -128,10 +154,13 @@ type incoming struct {
 
 func (d *Decoder) described(unit *arena.Unit, data uintptr, offset int64, plain bool, sink Sink) (Head, error) {
 	all, k, memo := d.words, &d.lanes[unit.Lane], unit.Memo()
-	d.words = trimmed(d.words)
-	if !plain {
-		// Names and shapes point into it.
-		all = slices.Clone(all)
+	// A message's names and shapes point into its description, so that room is not used again.
+	d.words = nil
+	if !plain || len(all) > mostKept {
+		d.room = d.room[len(all):]
+	}
+	if len(d.room) == 0 {
+		d.room = nil
 	}
 	if d.alone {
 		memo = nil

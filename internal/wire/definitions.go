@@ -189,9 +189,12 @@ func (d *definitions) clear() {
 	}
 }
 
+// mostKept bounds the elements of a slice that is kept between messages.
+const mostKept = 1 << 16
+
 // trimmed empties a slice that is kept between messages, and lets a large one go.
 func trimmed[T any](kept []T) []T {
-	if cap(kept) > 1<<16 {
+	if cap(kept) > mostKept {
 		return nil
 	}
 	return kept[:0]

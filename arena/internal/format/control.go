@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/binary"
+	"runtime"
 	"structs"
 	"sync/atomic"
 	"unsafe"
@@ -19,6 +20,16 @@ func (w *Word) Store(v uint64) { atomic.StoreUint64((*uint64)(w), v) }
 // Put writes the word in no order: it may be seen before an earlier Store. It is
 // for figures and hints, and for words that a later Store publishes.
 func (w *Word) Put(v uint64) { *w = Word(v) }
+
+// Publish writes the word after every earlier write, though a later read may pass it.
+// x86 keeps that order by itself, and there Store costs a full fence.
+func (w *Word) Publish(v uint64) {
+	if runtime.GOARCH == "amd64" {
+		w.Put(v)
+	} else {
+		w.Store(v)
+	}
+}
 
 // Add adds to the word and returns the sum.
 func (w *Word) Add(v uint64) uint64 { return atomic.AddUint64((*uint64)(w), v) }

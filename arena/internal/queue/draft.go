@@ -261,7 +261,7 @@ func (p *Producer) Commit(label *Label) (span int64) {
 
 	p.next++
 	// Consumer.Check relies on seeing the stamp once it has seen this count.
-	p.lane.Committed.Store(p.next)
+	p.lane.Committed.Publish(p.next)
 	p.forget()
 	return span
 }

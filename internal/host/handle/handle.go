@@ -18,7 +18,6 @@ const (
 	generationShift = slotBits
 	instanceShift   = generationShift + generationBits
 	kindShift       = instanceShift + instanceBits
-	pageBits        = 12
 )
 
 var (
@@ -35,7 +34,6 @@ func SetInstance(number uint64) { instance = number % (1 << instanceBits) }
 func SetForked() { forked.Store(true) }
 
 type slot[T any] struct {
-	mu    sync.Mutex
 	id    abi.Handle
 	value T
 }
@@ -43,116 +41,110 @@ type slot[T any] struct {
 // Table holds the values of one kind.
 type Table[T any] struct {
 	kind   uint64
-	retain func(T)
-	pages  [1 << (slotBits - pageBits)]atomic.Pointer[[1 << pageBits]slot[T]]
+	retain func(*T)
+	// lasting, if set, has copies of the first slots, which Get reads with no lock.
+	lasting []atomic.Pointer[slot[T]]
 
-	mu sync.Mutex
+	mu    sync.Mutex
+	slots []slot[T]
 	// free holds the next id of each free slot, without its upper fields.
 	free []uint64
-	used uint64
 	live int64
 }
 
 // NewTable makes a table; call it only while a package is initialised. If
-// retain is set, Get calls it before the value can be removed.
-func NewTable[T any](name string, retain func(T)) *Table[T] {
+// retain is set, Get calls it before the value can be removed, and it may change the value.
+func NewTable[T any](name string, retain func(*T)) *Table[T] {
 	kinds = append(kinds, name)
 	return &Table[T]{kind: uint64(len(kinds) - 1), retain: retain}
 }
 
-func (t *Table[T]) slot(id uint64) *slot[T] {
-	index := id % (1 << slotBits)
-	if page := t.pages[index>>pageBits].Load(); page != nil {
-		return &page[index%(1<<pageBits)]
-	}
-	return nil
+// NewLastingTable is NewTable for values that are few, seldom added and often asked for.
+func NewLastingTable[T any](name string) *Table[T] {
+	t := NewTable[T](name, nil)
+	t.lasting = make([]atomic.Pointer[slot[T]], 256)
+	return t
 }
+
+func indexOf(h abi.Handle) int { return int(h % (1 << slotBits)) }
 
 // Add gives a value an id.
 func (t *Table[T]) Add(value T) (abi.Handle, error) {
 	t.mu.Lock()
-	id := t.used
+	defer t.mu.Unlock()
+	id := uint64(len(t.slots))
 	switch last := len(t.free) - 1; {
 	case last >= 0:
 		id, t.free = t.free[last], t.free[:last]
 	case id == 1<<slotBits:
-		t.mu.Unlock()
 		return 0, abi.Errorf(abi.StatusLimit, "the limit of %d live %s handles is reached; close some", id, kinds[t.kind])
 	default:
-		t.used++
-		if t.slot(id) == nil {
-			t.pages[id>>pageBits].Store(new([1 << pageBits]slot[T]))
-		}
+		t.slots = append(t.slots, slot[T]{})
 	}
 	t.live++
-	t.mu.Unlock()
-
-	h, s := abi.Handle(id|instance<<instanceShift|t.kind<<kindShift), t.slot(id)
-	s.mu.Lock()
-	s.id, s.value = h, value
-	s.mu.Unlock()
+	h := abi.Handle(id | instance<<instanceShift | t.kind<<kindShift)
+	t.slots[indexOf(h)] = slot[T]{h, value}
+	if indexOf(h) < len(t.lasting) {
+		t.lasting[indexOf(h)].Store(&slot[T]{h, value})
+	}
 	return h, nil
 }
 
-// lock returns an id's slot, locked, or nil.
-func (t *Table[T]) lock(h abi.Handle) *slot[T] {
-	s := t.slot(uint64(h))
-	if s == nil || h == 0 {
-		return nil
+// find returns an id's slot, or nil. It needs the lock.
+func (t *Table[T]) find(h abi.Handle) *slot[T] {
+	if index := indexOf(h); h != 0 && index < len(t.slots) && t.slots[index].id == h {
+		return &t.slots[index]
 	}
-	s.mu.Lock()
-	if s.id != h {
-		s.mu.Unlock()
-		return nil
-	}
-	return s
+	return nil
 }
 
 // Get returns the value of an id.
 func (t *Table[T]) Get(h abi.Handle) (value T, err error) {
-	s := t.lock(h)
+	if indexOf(h) < len(t.lasting) {
+		if s := t.lasting[indexOf(h)].Load(); s != nil && s.id == h {
+			return s.value, nil
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.find(h)
 	if s == nil {
 		return value, t.explain(h)
 	}
-	value = s.value
 	if t.retain != nil {
-		t.retain(value)
+		t.retain(&s.value)
 	}
-	s.mu.Unlock()
-	return value, nil
+	return s.value, nil
 }
 
 // Remove ends an id, and returns its value.
 func (t *Table[T]) Remove(h abi.Handle) (value T, err error) {
-	s := t.lock(h)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.find(h)
 	if s == nil {
 		return value, t.explain(h)
 	}
-	value, s.value, s.id = s.value, value, 0
-	s.mu.Unlock()
-
-	t.mu.Lock()
+	value, *s = s.value, slot[T]{}
+	if indexOf(h) < len(t.lasting) {
+		t.lasting[indexOf(h)].Store(nil)
+	}
 	t.live--
 	// A slot that has used up its generations is retired.
 	if next := uint64(h)%(1<<instanceShift) + 1<<generationShift; next < 1<<instanceShift {
 		t.free = append(t.free, next)
 	}
-	t.mu.Unlock()
 	return value, nil
 }
 
 // Values returns what the table holds, without retaining it.
 func (t *Table[T]) Values() (values []T) {
 	t.mu.Lock()
-	used := t.used
-	t.mu.Unlock()
-	for index := range used {
-		s := t.slot(index)
-		s.mu.Lock()
+	defer t.mu.Unlock()
+	for _, s := range t.slots {
 		if s.id != 0 {
 			values = append(values, s.value)
 		}
-		s.mu.Unlock()
 	}
 	return values
 }

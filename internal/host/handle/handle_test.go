@@ -48,3 +48,23 @@ func TestASlotIsRetiredRatherThanRepeatAGeneration(t *testing.T) {
 		t.Fatalf("id %#x is in the worn-out slot", next)
 	}
 }
+
+func TestALastingTableForgetsEveryRemovedID(t *testing.T) {
+	table := NewLastingTable[int]("lasting")
+	ids := make([]abi.Handle, 2*len(table.lasting))
+	for k := range ids {
+		ids[k], _ = table.Add(k)
+	}
+	for k, id := range ids {
+		if value, err := table.Get(id); value != k || err != nil {
+			t.Fatalf("id %#x gave %d, %v; want %d", id, value, err, k)
+		}
+		_, _ = table.Remove(id)
+		for range 2 {
+			if _, err := table.Get(id); abi.StatusOf(err) != abi.StatusStaleHandle {
+				t.Fatalf("the removed id %#x gave %v", id, err)
+			}
+			_, _ = table.Add(-1)
+		}
+	}
+}

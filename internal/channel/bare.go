@@ -1,0 +1,100 @@
+package channel
+
+import (
+	"arrowdev/arena"
+	"arrowdev/internal/host/address"
+	"arrowdev/internal/host/wait"
+	"arrowdev/internal/telemetry/trace"
+	"arrowdev/internal/wire"
+)
+
+// Received is one reference to what a receive took.
+//
+// A unit is bare if it is one unnamed run of bytes that is read where it lies. Making and ending a View
+// would be a fifth of its cost, and most receivers only close it. So it gets one when it is first asked for.
+type Received struct {
+	view *View
+	// These are set while there is no view.
+	unit  *arena.Unit
+	arena *Arena
+}
+
+// Holding takes over a reference to a view.
+func Holding(v *View) Received { return Received{view: v} }
+
+// takeBare takes the next unit from the arena, unless an earlier one is waiting.
+// If that is not bare, it becomes current and the result is zero.
+func (r *Reader) takeBare(lane int, w wait.Wait) (Received, error) {
+	if r.current != nil || len(r.aside) > 0 || r.undecoded != nil || r.copiesOut || trace.On() {
+		return Received{}, nil
+	}
+	unit, err := r.next(lane, w)
+	if err != nil {
+		return Received{}, err
+	}
+	if !r.isBare(unit) {
+		r.current, err = r.decodeUnlessSlow(unit)
+		return Received{}, err
+	}
+	return Received{unit: unit, arena: r.arena}, nil
+}
+
+func (r *Reader) isBare(unit *arena.Unit) bool {
+	if _, ok := r.format.Bytes(unit); !ok || mayBeMark(unit.Note.Tag) {
+		return false
+	}
+	if !r.broadcast {
+		return true
+	}
+	if isCopiedFromBroadcast(unit) {
+		return false
+	}
+	// Decoding meets the same error.
+	_, err := unit.Private()
+	return err == nil
+}
+
+// dataOf returns where a bare unit's offsets count from.
+func dataOf(unit *arena.Unit) uintptr {
+	// It succeeded when the unit was taken.
+	data, _ := unit.Private()
+	return address.Of(data)
+}
+
+// IsBare reports whether there is no view so far, and so whether Origin and Bytes may be called.
+func (r Received) IsBare() bool { return r.unit != nil }
+
+// Origin says which unit a bare one is.
+func (r Received) Origin() Origin {
+	u := r.unit
+	return Origin{Lane: u.Lane, Tag: u.Note.Tag, Sequence: u.Sequence, Epoch: u.Epoch, Span: u.Span, writer: u.Incarnation}
+}
+
+// Bytes gives a bare unit's part, and its address.
+func (r Received) Bytes() (part wire.Bytes, at uintptr) {
+	part, _ = r.arena.format.Bytes(r.unit)
+	return part, dataOf(r.unit) + uintptr(part.Offset)
+}
+
+// View returns the view, which has the reference from now on.
+func (r *Received) View() *View {
+	if r.IsBare() {
+		bytes, at := r.Bytes()
+		v := newView()
+		v.Origin, v.Plain = r.Origin(), bytes.Plain
+		v.Add()
+		p := &v.Parts[0]
+		p.Address, p.Size, p.Hint, p.home = at, bytes.Size, bytes.Hint, home{unit: r.unit, data: dataOf(r.unit), arena: r.arena}
+		*r = Received{view: v}
+	}
+	return r.view
+}
+
+// Release drops the reference.
+func (r Received) Release() {
+	if r.IsBare() {
+		r.unit.Release()
+	} else {
+		r.view.Release()
+	}
+}
