@@ -83,8 +83,11 @@ def measure(start: Callable[[], Iterator[Any]], seconds: float, reads: bool) -> 
     item = next(items)
     results = [figures("takes", began, cpu, 1)]
     for receiver in ("takes", "reads")[: 1 + reads]:
-        for item in itertools.islice(items, 8):  # noqa: B007
-            pass
+        # A forked worker's first pass over its data copies each page that it touches.
+        warm_at = time.perf_counter() + seconds / 2
+        for count, item in enumerate(items):  # noqa: B007
+            if count >= 8 and time.perf_counter() > warm_at:
+                break
         began, cpu, count = time.perf_counter(), cpu_seconds(), 0
         while count < FEWEST_ITEMS or time.perf_counter() < began + seconds:
             for item in itertools.islice(items, FEWEST_ITEMS // 2):

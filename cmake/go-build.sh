@@ -15,8 +15,9 @@ minor=$(sed -n 's/^#define ARROWDEV_ABI_MINOR //p' include/arrowdev.h)
 scratch=$(mktemp -d "$directory/go.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 
+# arrow-go's other JSON library would add a fifth to the size, and so to the time that loading takes.
 build() {
-  CGO_ENABLED=1 "${GO:-go}" build -trimpath -buildvcs=false -tags "$tags" "$@"
+  CGO_ENABLED=1 "${GO:-go}" build -trimpath -buildvcs=false -tags "$tags arrow_json_stdlib" "$@"
 }
 
 # Go would otherwise preempt a long call with a signal, which aborts the process if the host has

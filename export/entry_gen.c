@@ -1908,6 +1908,20 @@ int32_t arrowdev_writer_send_message(arrowdev_writer writer, const arrowdev_mess
   return enter_writer_send_message(writer, message, timeout_ns, error);
 }
 
+static int32_t enter_tensor_stack(const arrowdev_dl_tensor* samples, int64_t n_samples, void* batch,
+    int64_t size, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_tensor_stack, samples, n_samples, batch, size, error);
+  int32_t status = ARROWDEV_OK;
+  REQUIRE(samples);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_tensor_stack((uintptr_t)samples, n_samples, (uintptr_t)batch, size, error));
+  return status;
+}
+int32_t arrowdev_tensor_stack(const arrowdev_dl_tensor* samples, int64_t n_samples, void* batch,
+    int64_t size, arrowdev_error* error) {
+  return enter_tensor_stack(samples, n_samples, batch, size, error);
+}
+
 static int32_t enter_reader_receive_message(arrowdev_reader reader, int32_t lane,
     const arrowdev_receive_options* options, const arrowdev_transfer_options* target,
     int64_t timeout_ns, arrowdev_message* message, arrowdev_error* error) {

@@ -910,6 +910,15 @@ func arrowdev_go_writer_send_message(writerArg uint64, messageArg unsafe.Pointer
 	return
 }
 
+//export arrowdev_go_tensor_stack
+func arrowdev_go_tensor_stack(samplesArg uintptr, n_samplesArg int64, batchArg uintptr, sizeArg int64, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = tensorStack(samplesArg, n_samplesArg, batchArg, sizeArg)
+	return
+}
+
 //export arrowdev_go_reader_receive_message
 func arrowdev_go_reader_receive_message(readerArg uint64, laneArg int32, optionsArg unsafe.Pointer, targetArg unsafe.Pointer, timeout_nsArg int64, messageArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
 	var err error

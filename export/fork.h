@@ -17,4 +17,14 @@ extern bool arrowdev_is_forked __attribute__((visibility("hidden")));
 uintptr_t arrowdev_distance_to_copy(void);
 int32_t arrowdev_refuse_in_child(arrowdev_error* error);
 
+// Why a child has no copy.
+struct arrowdev_problem {
+  char text[256];
+  // A limit may be raised, so the next call tries again. Any other problem is final.
+  bool is_limit;
+};
+
+// Gives the distance to a new copy, or 0. generation counts the forks behind this process.
+uintptr_t arrowdev_load_copy(uint64_t generation, struct arrowdev_problem* why);
+
 #endif

@@ -107,19 +107,30 @@ func setTensor(part *channel.Part, at uintptr, ready array.Stream) error {
 	if at == 0 {
 		return invalid("tensor is NULL")
 	}
-	given := address.At[abi.DLTensor](at)
-	shape, err := list[int64]("shape", given.Shape, int64(given.Ndim), wire.MaxDimensions)
-	if err != nil {
+	t := channel.Strided{Stream: ready}
+	if err := readTensor(address.At[abi.DLTensor](at), &t); err != nil {
 		return err
 	}
-	t := channel.Strided{
-		Tensor:  wire.Tensor{Code: given.Code, Bits: given.Bits, Lanes: given.Lanes, Shape: shape},
-		Address: given.Data + uintptr(given.ByteOffset), DeviceType: given.DeviceType, DeviceID: int64(given.DeviceID), Stream: ready,
-	}
-	if given.Strides != 0 {
+	return part.SetTensor(&t)
+}
+
+func readTensor(given *abi.DLTensor, t *channel.Strided) (err error) {
+	t.Code, t.Bits, t.Lanes, t.Strides = given.Code, given.Bits, given.Lanes, nil
+	t.Address, t.DeviceType, t.DeviceID = given.Data+uintptr(given.ByteOffset), given.DeviceType, int64(given.DeviceID)
+	t.Shape, err = list[int64]("shape", given.Shape, int64(given.Ndim), wire.MaxDimensions)
+	if err == nil && given.Strides != 0 {
 		t.Strides = address.Slice[int64](given.Strides, int64(given.Ndim))
 	}
-	return part.SetTensor(&t)
+	return err
+}
+
+func tensorStack(samples uintptr, n int64, batch uintptr, size int64) error {
+	given, err := list[abi.DLTensor]("samples", samples, n, math.MaxInt32)
+	if err = cmp.Or(err, checkBytes("batch", batch, size)); err != nil {
+		return err
+	}
+	sample := func(k int, t *channel.Strided) error { return readTensor(&given[k], t) }
+	return channel.Stack(len(given), sample, layout.Span{Address: batch, Size: size})
 }
 
 func receivingOf(lane int32, options *abi.ReceiveOptions, target *abi.TransferOptions) (how channel.Receiving, err error) {

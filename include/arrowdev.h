@@ -1488,6 +1488,15 @@ typedef struct arrowdev_receive_options {
 int32_t arrowdev_writer_send_message(arrowdev_writer writer, const arrowdev_message* message,
     int64_t timeout_ns, arrowdev_error* error);
 
+// Copies a batch's samples, one after another, to the size bytes at batch, such as those from
+// arrowdev_writer_reserve. They must be row-major tensors on the CPU, of one type and shape, that
+// fill those bytes and lie outside them. A large batch is written past the cache, which is quicker
+// than a memcpy for each sample.
+//
+// May be NULL: batch. Does not wait. Any thread.
+int32_t arrowdev_tensor_stack(const arrowdev_dl_tensor* samples, int64_t n_samples, void* batch,
+    int64_t size, arrowdev_error* error);
+
 // Takes the next message of a lane, or of any with -1. Its memory is the receiver's to modify.
 // Large parts stay in the arena, and parts that are small beside their message are copied out, so
 // that keeping one does not keep the others. ARROWDEV_ALWAYS_COPY copies them all. With a target,

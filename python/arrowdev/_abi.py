@@ -953,6 +953,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "arrowdev_writer_send_message": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p,
     ),
+    "arrowdev_tensor_stack": (
+        ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64,
+        ctypes.c_void_p,
+    ),
     "arrowdev_reader_receive_message": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p,
         ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p,

@@ -185,16 +185,12 @@ class Draft:
     def reserve(self, nbytes: int) -> memoryview:
         """Gives uninitialised bytes of the message, aligned to 64."""
         self._require_open()
-        writer, address = self._writer, ctypes.c_size_t()
-        size, out = byte_count(nbytes, "nbytes", least=0), ctypes.byref(address)
+        writer, size = self._writer, byte_count(nbytes, "nbytes", least=0)
         try:
-            _native.repeat(
-                lambda ns, error: c.writer_reserve(writer._handle, size, ns, out, None, error), None
-            )
+            return _native.reserve(writer._handle, size, writer._mapping)
         except (Cancelled, ValueError) as error:
             writer._note(error)
             raise
-        return _native.view_of(writer._mapping, address.value, size)
 
     def empty(self, shape: int | Sequence[int], dtype: Any = "uint8") -> Any:
         """Gives an uninitialised NumPy array in the message."""

@@ -16,8 +16,8 @@
 #define EACH_FUNCTION(X)                                                                         \
   X(array_close) X(capsule_destructor) X(reader_close) X(reader_copy_binary) X(reader_end_unit)  \
   X(reader_read_binary) X(reader_receive_message) X(subscription_open) X(view_array)             \
-  X(view_close) X(view_release_part) X(writer_abort_unit) X(writer_begin_unit)                   \
-  X(writer_commit_unit) X(writer_send_message) X(writer_write_binary)
+  X(tensor_stack) X(view_close) X(view_release_part) X(writer_abort_unit) X(writer_begin_unit)   \
+  X(writer_commit_unit) X(writer_reserve) X(writer_send_message) X(writer_write_binary)
 
 #define DECLARE(name) __typeof__(&arrowdev_##name) name;
 extern struct Library {
@@ -139,6 +139,7 @@ bool add_files(PyObject* module);
 bool add_owners(PyObject* module);
 bool add_receive(PyObject* module);
 bool add_send(PyObject* module);
+bool add_stack(PyObject* module);
 bool add_turns(PyObject* module);
 bool add_units(PyObject* module);
 

@@ -4,7 +4,7 @@
 
 typedef struct {
   uint64_t end;
-  const void* data;
+  void* data;
   int64_t size, offset;
 } Step;
 
@@ -45,6 +45,22 @@ FUNCTION(write_binary) {
       (step.size < LONG_COPY ? call_polling : call_waiting)(attempt_write, &step, &deadline);
   PyBuffer_Release(&buffer);
   return written ? Py_BuildValue("LL", (long long)step.offset, (long long)step.size) : NULL;
+}
+
+static int32_t attempt_reserve(void* context, int64_t timeout_ns, arrowdev_error* error) {
+  Step* step = context;
+  return library.writer_reserve((arrowdev_writer){step->end}, step->size, timeout_ns, &step->data,
+                                NULL, error);
+}
+
+FUNCTION(reserve) {
+  Step step;
+  if (!count_is(count, 3) || !to_id(arguments[0], &step.end) ||
+      !to_int64(arguments[1], &step.size) ||
+      !call_waiting(attempt_reserve, &step, &(Deadline){-1, -1})) {
+    return NULL;
+  }
+  return new_memoryview(arguments[2], WHOLE, step.data, step.size);
 }
 
 FUNCTION(commit_unit) {
@@ -105,7 +121,9 @@ FUNCTION(end_unit) {
 }
 
 bool add_units(PyObject* module) {
-  static PyMethodDef functions[] = {ENTRY(begin_unit),  ENTRY(write_binary), ENTRY(commit_unit),
-                                    ENTRY(read_binary), ENTRY(end_unit),     {0}};
+  static PyMethodDef functions[] = {
+      ENTRY(begin_unit),  ENTRY(write_binary), ENTRY(reserve), ENTRY(commit_unit),
+      ENTRY(read_binary), ENTRY(end_unit),     {0},
+  };
   return PyModule_AddFunctions(module, functions) == 0;
 }

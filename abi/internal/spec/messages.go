@@ -88,6 +88,12 @@ The calls for units read messages too, without their names and types, and these 
 and parts that lie in it are not copied.`,
 		Params: params(writer, "const arrowdev_message* message", timeout), Blocks: forSpace, Threads: inTurn,
 	}, {
+		Name: "tensor_stack",
+		Doc: `Copies a batch's samples, one after another, to the size bytes at batch, such as those from arrowdev_writer_reserve.
+They must be row-major tensors on the CPU, of one type and shape, that fill those bytes and lie outside them.
+A large batch is written past the cache, which is quicker than a memcpy for each sample.`,
+		Params: params("many const arrowdev_dl_tensor* samples", "int64_t n_samples", "opt void* batch", "int64_t size"),
+	}, {
 		Name: "reader_receive_message",
 		Doc: `Takes the next message of a lane, or of any with -1. Its memory is the receiver's to modify. Large parts stay in the arena, and
 parts that are small beside their message are copied out, so that keeping one does not keep the others. ARROWDEV_ALWAYS_COPY copies them all.

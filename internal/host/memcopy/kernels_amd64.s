@@ -8,6 +8,9 @@ TEXT ·streamBlocks(SB), NOSPLIT, $0-24
 	PCALIGN $32
 
 loop:
+	// The processor does not look ahead into the next page by itself.
+	PREFETCHT1 4096(SI)
+	PREFETCHT1 4160(SI)
 	VMOVDQU (SI), Y0
 	VMOVDQU 32(SI), Y1
 	VMOVDQU 64(SI), Y2

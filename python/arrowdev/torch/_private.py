@@ -1,8 +1,10 @@
 """Every use of a name that PyTorch does not publish."""
 
+import array
 import inspect
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -10,7 +12,7 @@ from torch._utils import ExceptionWrapper
 from torch.utils.data import dataloader
 from torch.utils.data._utils import collate
 
-from .. import Channel
+from .. import Channel, _native
 from ._pace import Pace
 from ._queues import receive
 
@@ -104,26 +106,50 @@ def failure_to_send(batch: object, worker: int) -> object:
     return ExceptionWrapper(where=f"while DataLoader worker process {worker} sent a batch")
 
 
-def provide_shared_storage(allocate: Callable[[int], Any]) -> None:
-    """Makes `allocate` the source of the CPU storage that collation asks for in this process."""
+def _are_their_bytes(samples: Any, dtype: Any) -> bool:
+    """DLPack leaves out gradients and lazy signs, which only real and complex tensors have."""
+    if not dtype.is_floating_point:
+        return not dtype.is_complex
+    return all(type(t) is torch.Tensor and not (t.requires_grad or t.is_neg()) for t in samples)
+
+
+def provide_shared_storage(allocate: Callable[[int, Any], Any]) -> None:
+    """Has collation in this process take its flat CPU tensors from allocate(nbytes, dtype)."""
+    # PyTorch has it from 2.10.
+    exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
 
     def new_shared(size: int, *, device: Any = "cpu") -> Any:
         if torch.device(device).type == "cpu":
-            return allocate(size)
+            return allocate(size, torch.uint8).untyped_storage()
         return torch.UntypedStorage(size, device=device)
 
     def stack(batch: Any, *, collate_fn_map: Any = None) -> Any:
-        """Does what PyTorch's does for plain tensors, without a visit to each to add up sizes."""
+        """Does what PyTorch's does for plain tensors, with the library's quicker copy."""
         first = batch[0]
         plain = type(first) is torch.Tensor and first.is_cpu and first.layout is torch.strided
         if not plain or first.is_nested or first.is_quantized:
             return collate.collate_tensor_fn(batch, collate_fn_map=collate_fn_map)
-        out = first.new(allocate(len(batch) * first.nbytes)).resize_(len(batch), *first.shape)
+        nbytes, dtype = len(batch) * first.nbytes, first.dtype
+        out = allocate(nbytes, dtype).resize_(len(batch), *first.shape)
+        copyable = exchange and _are_their_bytes(batch, dtype)
+        if copyable and _native.stack(exchange, torch.Tensor, batch, out.data_ptr(), nbytes):
+            return out
         return torch.stack(batch, out=out)
 
     torch.UntypedStorage._new_shared = staticmethod(new_shared)
-    if collate.default_collate_fn_map[torch.Tensor] is collate.collate_tensor_fn:
-        collate.default_collate_fn_map[torch.Tensor] = stack
+    by_type = collate.default_collate_fn_map
+    if by_type[torch.Tensor] is collate.collate_tensor_fn:
+        by_type[torch.Tensor] = stack
+    if by_type[int] is collate.collate_int_fn:
+        by_type[int] = _collate_ints
+
+
+def _collate_ints(batch: Any, *, collate_fn_map: Any = None) -> Any:
+    """torch.tensor takes longer over a batch's labels than stacking its rows does."""
+    if set(map(type, batch)) == {int}:
+        with suppress(OverflowError):
+            return torch.frombuffer(array.array("q", batch), dtype=torch.int64).clone()
+    return collate.collate_int_fn(batch, collate_fn_map=collate_fn_map)
 
 
 def move_to_private_memory(storage: Any) -> None:

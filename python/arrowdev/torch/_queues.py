@@ -13,6 +13,8 @@ from .. import Cancelled, Channel, PeerDied, WriterError
 from .._children import PEER_GONE, abandon, packed
 from .._errors import Ended
 
+_NUMBER = "arrowdev.batch"
+
 
 def _as_pytorch_means(device: str) -> str:
     """To PyTorch, "cuda" is the device that this rank has chosen, and may be one of AMD's."""
@@ -28,6 +30,12 @@ def receive(channel: Channel, device: object, timeout: float | None) -> Any:
     for item in channel.to(_as_pytorch_means(str(device)), timeout=timeout):
         return item
     raise Ended
+
+
+def numbered(number: object, batch: object) -> object:
+    """Gives what a worker sends. A dict takes its number in, and if it is flat needs no pickle."""
+    takes_it = type(batch) is dict and _NUMBER not in batch
+    return {**batch, _NUMBER: number} if takes_it else (number, batch)
 
 
 class Indices:
@@ -79,7 +87,8 @@ class Batches:
     def get(self, timeout: float) -> Any:
         """Raises Empty early if a worker has died, upon which PyTorch looks for it."""
         try:
-            return receive(self.channel, self._device, timeout)
+            item = receive(self.channel, self._device, timeout)
+            return (item.pop(_NUMBER), item) if type(item) is dict else item
         except TimeoutError:
             pass
         except (PeerDied, WriterError) as error:

@@ -3,7 +3,7 @@
 import threading
 import weakref
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -12,6 +12,7 @@ from torch.utils.data import default_collate
 from .. import Channel, Draft, Writer
 from .._children import PEER_GONE, abandon, exit_with_parent, unpacked
 from ._private import WorkerCall, failure_to_send, move_to_private_memory, provide_shared_storage
+from ._queues import numbered
 
 
 def work(call: WorkerCall, indices: Channel, batches: Channel) -> None:
@@ -33,8 +34,8 @@ class _Link:
 
     def __init__(self, indices: Channel, writer: Writer, collate_fn: Callable[[Any], Any]) -> None:
         self._indices, self._writer = indices, writer
-        self._draft: Draft | None = None
-        self._drafting = ExitStack()
+        # The open message, and its with block. Collation enters that, and put leaves it.
+        self._draft: tuple[Draft, AbstractContextManager[Draft]] | None = None
         self.collate = _Collate(collate_fn, self._reserve)
         self.done = threading.Event()
 
@@ -48,21 +49,29 @@ class _Link:
             return None
 
     def _reserve(self, nbytes: int) -> memoryview:
-        self._draft = self._draft or self._drafting.enter_context(self._writer.in_place())
-        return self._draft.reserve(nbytes)
+        if self._draft is None:
+            block = self._writer.in_place()
+            self._draft = block.__enter__(), block
+        return self._draft[0].reserve(nbytes)
+
+    def _send(self, item: object) -> None:
+        draft, self._draft = self._draft, None
+        try:
+            self._writer.send(item)
+        finally:
+            if draft is not None:
+                draft[1].__exit__(None, None, None)
 
     def put(self, item: tuple[object, object]) -> None:
         try:
             try:
-                with self._drafting:
-                    (self._draft or self._writer).send(item)
+                self._send(numbered(*item))
             except PEER_GONE:
                 raise
             except Exception:
                 self._writer.send((item[0], failure_to_send(item[1], self._writer.lane)))
         except PEER_GONE:
             self.done.set()
-        self._draft = None
 
     def cancel_join_thread(self) -> None:
         """There is no thread that exit would wait for."""
@@ -92,16 +101,16 @@ class _Collate:
         finally:
             self._collating_in = None
 
-    def allocate(self, nbytes: int) -> Any:
+    def allocate(self, nbytes: int, dtype: Any) -> Any:
         # A dataset may collate for itself, and then keep the result for as long as it likes.
-        if self._collating_in != threading.get_ident() or not nbytes:
-            return torch.UntypedStorage(nbytes)
-        if self._lending:
-            storage = torch.frombuffer(self._reserve(nbytes), dtype=torch.uint8).untyped_storage()
+        for_batch = nbytes and self._collating_in == threading.get_ident()
+        if for_batch and self._lending:
+            flat = torch.frombuffer(self._reserve(nbytes), dtype=dtype)
         else:
-            storage = torch.UntypedStorage(nbytes)
-        self._given.append(weakref.ref(storage))
-        return storage
+            flat = torch.empty(nbytes // dtype.itemsize, dtype=dtype, device="cpu")
+        if for_batch:
+            self._given.append(weakref.ref(flat.untyped_storage()))
+        return flat
 
     def settle(self) -> None:
         """Runs between batches: the last is sent and dropped, and its memory not yet used again."""
