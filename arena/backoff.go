@@ -21,7 +21,7 @@ const (
 // A growing lane is seldom full. But running far ahead of a quick reader gains a writer nothing,
 // and costs both the cache. So each time that this much has been sent, it may back off too.
 const (
-	strideBytes, strideUnits = 512 << 10, 128
+	strideBytes = 64 << 10
 	// A quick reader needs no longer than this for a unit, plus a nanosecond a byte.
 	quickUnit = 20 * time.Microsecond
 )
@@ -43,7 +43,7 @@ func (w *Writer) keepPace(want request) {
 		return
 	}
 	s.units++
-	if s.units < strideUnits && (s.units < leastBacklog/2 || s.bytes < strideBytes) {
+	if s.units < leastBacklog/2 || s.bytes < strideBytes {
 		return
 	}
 	taken := w.lane.Oldest()

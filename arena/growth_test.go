@@ -124,11 +124,9 @@ func TestKeepingOnePartDoesNotKeepTheOthers(t *testing.T) {
 	for i := range int64(100) {
 		ok(t, reserve(w, i, 0, 2*mib, SeparateSize, 512))
 		u := must(r.Next(anyLane, 0))
-		large := u.Extents()[0]
-		// Bytes that cover only part of an extent give nothing back.
-		u.GiveBack(u.Extents()[1].Offset, SeparateSize-1)
-		u.GiveBack(large.Offset, large.Size)
-		u.GiveBack(large.Offset, large.Size)
+		for _, extent := range []int{-1, 0, 0, 3} {
+			u.GiveBack(extent)
+		}
 		kept = append(kept, u)
 	}
 	atMost(t, "the memory", memoryOf(t, a), 2*100*SeparateSize+4*mib)

@@ -208,7 +208,7 @@ func TestADeadReadersSpaceReturnsThoughTheWriterHasGone(t *testing.T) {
 	}
 	ok(t, w.Close())
 	u, kept := must(readers[0].Next(anyLane, 0)), must(readers[1].Next(anyLane, 0))
-	u.GiveBack(u.Extents()[0].Offset, SeparateSize)
+	u.GiveBack(0)
 	readers[0].kill()
 	equal(t, "the units lost", must(a.ReaderStats())[0].LostUnits, 1)
 	a.tend(now())
@@ -272,7 +272,7 @@ func TestUnitsStayHeldForAForkedChildEvenIfTheReaderDies(t *testing.T) {
 	u, fork := must(r.Next(anyLane, 0)), new(Fork)
 	// Until Done, this process stands in for the child.
 	equal(t, "holding", fork.hold(r, r.retainHeld()), true)
-	u.GiveBack(u.Extents()[0].Offset, SeparateSize)
+	u.GiveBack(0)
 	u.Release()
 	a.tend(now())
 	equal(t, "the bytes held", must(a.LaneStats(0)).HeldBytes, SeparateSize)

@@ -127,20 +127,17 @@ func (u *Unit) tryRetain() bool {
 	return false
 }
 
-// GiveBack returns, ahead of the rest, the extents of a growing arena's unit that
-// lie wholly within some bytes; see SeparateSize. Nobody may use those bytes again.
-// Any goroutine that holds a reference may call it.
-func (u *Unit) GiveBack(offset, n int64) {
-	if len(u.shape.Separate) == 0 || u.heirs.Load() > 0 {
+// GiveBack returns one of the unit's Extents ahead of the rest, if it can return by itself;
+// see SeparateSize. Nobody may use its bytes again. Any goroutine that holds a reference may call it.
+func (u *Unit) GiveBack(extent int) {
+	// The separate extents are the last ones.
+	k := extent - (len(u.shape.Extents) - len(u.shape.Separate))
+	if k < 0 || k >= len(u.shape.Separate) || u.heirs.Load() > 0 || u.shape.Separate[k].Returned() {
 		return
 	}
-	home := u.home
-	for i := range u.shape.Separate {
-		if part := &u.shape.Separate[i]; part.Offset >= offset && part.Offset-offset <= n-part.Size && !part.Returned() {
-			u.scrub(part.Extent, u.exposed.Load())
-			part.Return(home.Lane, home.group)
-		}
-	}
+	home, part := u.home, &u.shape.Separate[k]
+	u.scrub(part.Extent, u.exposed.Load())
+	part.Return(home.Lane, home.group)
 	wakeWriter(home.Lane)
 }
 
@@ -157,7 +154,6 @@ func (u *Unit) scrub(extent Extent, exposed bool) {
 
 // heldExtents yields the extents that have not been given back.
 func (u *Unit) heldExtents(yield func(Extent) bool) {
-	// The separate extents are the last ones.
 	for _, extent := range u.shape.Extents[:len(u.shape.Extents)-len(u.shape.Separate)] {
 		if !yield(extent) {
 			return

@@ -115,7 +115,7 @@ func setTensor(part *channel.Part, at uintptr, ready array.Stream) error {
 }
 
 func readTensor(given *abi.DLTensor, t *channel.Strided) (err error) {
-	t.Code, t.Bits, t.Lanes, t.Strides = given.Code, given.Bits, given.Lanes, nil
+	t.Code, t.Bits, t.Lanes = given.Code, given.Bits, given.Lanes
 	t.Address, t.DeviceType, t.DeviceID = given.Data+uintptr(given.ByteOffset), given.DeviceType, int64(given.DeviceID)
 	t.Shape, err = list[int64]("shape", given.Shape, int64(given.Ndim), wire.MaxDimensions)
 	if err == nil && given.Strides != 0 {
@@ -129,7 +129,10 @@ func tensorStack(samples uintptr, n int64, batch uintptr, size int64) error {
 	if err = cmp.Or(err, checkBytes("batch", batch, size)); err != nil {
 		return err
 	}
-	sample := func(k int, t *channel.Strided) error { return readTensor(&given[k], t) }
+	sample := func(k int) (t channel.Strided, err error) {
+		err = readTensor(&given[k], &t)
+		return t, err
+	}
 	return channel.Stack(len(given), sample, layout.Span{Address: batch, Size: size})
 }
 

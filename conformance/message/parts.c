@@ -237,3 +237,22 @@ TEST(a_writer_s_descriptor_turns_readable_when_space_returns) {
   CHECK_OK(arrowdev_writer_send_message(channel.writer, large, 0, ERR));
   channel_close(channel);
 }
+
+TEST(samples_are_stacked_only_if_all_are_alike_and_fill_the_batch) {
+  int32_t values[12] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, batch[13] = {0};
+  const int64_t shape[] = {2, 3};
+  arrowdev_dl_tensor samples[] = {int32_tensor(values + 6, 2, shape, NULL),
+                                  int32_tensor(values, 2, (int64_t[]){3, 2}, NULL)};
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_tensor_stack(samples, 2, batch, 48, ERR));
+  CHECK_MESSAGE("sample 1 differs");
+  samples[1] = int32_tensor(values, 2, shape, (int64_t[]){1, 2});
+  CHECK_STATUS(ARROWDEV_UNSUPPORTED, arrowdev_tensor_stack(samples, 2, batch, 48, ERR));
+  samples[1] = int32_tensor(NULL, 2, shape, NULL);
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_tensor_stack(samples, 2, batch, 48, ERR));
+  samples[1] = int32_tensor(values, 2, shape, (int64_t[]){3, 1});
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_tensor_stack(samples, 2, batch, 52, ERR));
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_tensor_stack(samples, 0, batch, 0, ERR));
+  CHECK_EQ(batch[0], 0);
+  CHECK_OK(arrowdev_tensor_stack(samples, 2, batch, 48, ERR));
+  for (int i = 0; i < 13; i++) CHECK_EQ(batch[i], i < 12 ? (i + 6) % 12 : 0);
+}

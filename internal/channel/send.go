@@ -185,14 +185,17 @@ func constantAt(a *array.Array, node int) wire.Values {
 
 // deliver takes space for the plan and the description, fills it and commits.
 func (wr *Writer) deliver(size int64, out *outgoing, w wait.Wait) error {
+	forRoom := w
 	if !wr.lane.IsOpen() {
 		if err := wr.begin(size, w); err != nil {
 			return err
 		}
 		defer wr.rollBack()
+		// It has the room, and a poll reads no clock.
+		forRoom = wait.Wait{}
 	}
 	plan := &wr.encoder.Plan
-	slab, err := wr.annex(size, out.apart, w)
+	slab, err := wr.annex(size, out.apart, forRoom)
 	if err != nil {
 		return err
 	}

@@ -10,14 +10,15 @@ import (
 )
 
 // Stack copies n samples to the memory of their batch. It writes nothing unless all are fit for that.
-func Stack(n int, sample func(k int, into *Strided) error, batch layout.Span) error {
+func Stack(n int, sample func(k int) (Strided, error), batch layout.Span) error {
 	if n == 0 {
 		return abi.Errorf(abi.StatusInvalidArgument, "there are no samples to stack")
 	}
-	var first, t Strided
+	var first Strided
 	sources := make([]uintptr, 0, 64)
 	for k := range n {
-		if err := sample(k, &t); err != nil {
+		t, err := sample(k)
+		if err != nil {
 			return err
 		}
 		if k == 0 {

@@ -10,9 +10,10 @@ import (
 
 // tenancy gives back each extent of a unit once the parts that lie in it are done.
 type tenancy struct {
-	unit    *arena.Unit
-	data    uintptr
+	unit *arena.Unit
+	// extents are in order of address, and numbers has the unit's index of each.
 	extents []layout.Span
+	numbers []int
 	tenants []atomic.Int32
 }
 
@@ -26,8 +27,12 @@ type tenant struct {
 // let makes a tenant of each part, all of which have a reference to the same unit.
 func let(parts []*Part) {
 	from := &parts[0].home
-	t := &tenancy{unit: from.unit, data: from.data, extents: from.pieces()}
-	t.tenants = make([]atomic.Int32, len(t.extents))
+	t := &tenancy{unit: from.unit, extents: from.pieces()}
+	t.tenants, t.numbers = make([]atomic.Int32, len(t.extents)), make([]int, len(t.extents))
+	for number, extent := range t.unit.Extents() {
+		// Only a damaged unit has extents that overlap.
+		t.numbers[max(find(t.extents, from.data+uintptr(extent.Offset)), 0)] = number
+	}
 	tenants := make([]tenant, len(parts))
 	for k, p := range parts {
 		claim := &tenants[k]
@@ -52,9 +57,7 @@ func let(parts []*Part) {
 	}
 }
 
-func (t *tenancy) giveBack(extent int) {
-	t.unit.GiveBack(int64(t.extents[extent].Address-t.data), t.extents[extent].Size)
-}
+func (t *tenancy) giveBack(extent int) { t.unit.GiveBack(t.numbers[extent]) }
 
 // Release makes a tenant an array.Owner.
 func (c *tenant) Release(bool) {

@@ -51,6 +51,8 @@ os.register_at_fork(after_in_child=_after_fork)
 def byte_count(size: Any, name: str, least: int = 1) -> int:
     """Reads a size such as 4096, 1e6, "64MB" or "1.5 GiB"."""
     number = size
+    if type(size) is int and least <= size < 2**63:
+        return size
     if isinstance(size, str):
         if not (match := _SIZE.fullmatch(size)):
             raise ValueError(f'{name} is a number of bytes or a size such as "64MiB", not {size!r}')

@@ -136,6 +136,8 @@ class Channel:
         self._turn = threading.RLock()
         self._writer: Writer | None = None
         self._writers: weakref.WeakSet[Writer] = weakref.WeakSet()
+        # The collector empties that set before it runs a finalizer, which may then call close.
+        self._lanes: dict[int, _native.Handle] = {}
         self._reader: _native.Handle | None = None
         self._unpickled = self._used = False
 
@@ -184,6 +186,7 @@ class Channel:
             rules = Rules(self._settings.allow_pickle, self._settings.keep_types)
             writer = Writer(self._arena, _ANY_LANE if lane is None else lane, rules)
             self._writers.add(writer)
+            self._lanes[writer.lane] = writer._handle
             self._used = True
             return writer
 
@@ -440,6 +443,8 @@ class Channel:
             _exit.finish_abandoned_lanes()
             for writer in list(self._writers):
                 writer.close()
+            while self._lanes:
+                _exit.end_lane(self._lanes.popitem()[1])
             reader, self._writer, self._reader = self._reader, None, None
             self._arena.close([] if reader is None else [reader])
 

@@ -1,6 +1,7 @@
 """Arrow IPC files and streams."""
 
 import ctypes
+import errno
 import io
 import os
 from collections.abc import Iterator
@@ -113,6 +114,8 @@ def read_ipc(source: Any) -> Stream:
     """Reads either form of Arrow IPC from a path, bytes, a buffer, a file or a descriptor."""
     if isinstance(source, bytes) and not _could_be_path(source):
         source = io.BytesIO(source)
+    elif isinstance(source, bytes) and not os.path.lexists(os.path.expanduser(source)):
+        raise FileNotFoundError(errno.ENOENT, "neither Arrow IPC nor a file's path", source[:200])
     place = _place(source, "read")
     if not isinstance(place, _File):
         function = c.ipc_open if isinstance(place, bytes) else c.ipc_open_descriptor

@@ -1,6 +1,6 @@
 """Puts a received message together as the object that was sent.
 
-The compiled module makes scalars, bytes, most NumPy arrays and flat dicts of them by itself. It
+The compiled module makes scalars, bytes, most NumPy arrays and flat dicts by itself. It
 brings everything else here. What a message says comes from another process, and is checked like
 any input, unless it is a pickle.
 """
@@ -175,9 +175,7 @@ def _finish(hints: list[int], values: list[Any]) -> None:
     views = []
     for index, hint in enumerate(hints):
         value, kind = values[index], hint & _native.KIND
-        if type(value) is tuple:
-            values[index] = _tensor(hint, *value)
-        elif type(value) is Handle:
+        if type(value) is Handle:
             values[index] = DeviceArray(value)
         elif kind == _native.DESCRIPTION and index + 1 < len(values):
             values[index + 1] = _described(str(value), values[index + 1])
@@ -208,10 +206,18 @@ def _tensor(hint: int, data: Any, dtype: tuple[int, int, int], shape: Any, strid
     return Tensor(_as_array(data), name, shape, strides=strides)
 
 
-def _torch_tensor(data: Any, name: str, shape: tuple[int, ...], strides: Any = None) -> Any:
+_native.make_tensors_with(_tensor)
+
+
+@cache
+def _torch_with(dtype_name: str) -> tuple[Any, Any]:
     import torch
 
-    dtype = getattr(torch, name)
+    return torch, getattr(torch, dtype_name)
+
+
+def _torch_tensor(data: Any, name: str, shape: tuple[int, ...], strides: Any = None) -> Any:
+    torch, dtype = _torch_with(name)
     if 0 in shape:
         return torch.empty(shape, dtype=dtype)
     flat = torch.frombuffer(data, dtype=dtype)

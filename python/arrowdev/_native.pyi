@@ -69,6 +69,7 @@ def unlock_stream(address: int, on_cpu: bool, /) -> None:
 def feed_stream(address: int, source: Any, device_type: int, /) -> None:
     """Fills a stream, of the plain kind for device type 0, that calls the source's methods."""
 
+def make_tensors_with(make: Callable[..., Any], /) -> None: ...
 def warn_of_notices() -> None: ...
 def is_part(obj: object, /) -> bool:
     """Whether send takes the object as one part, with no help."""
@@ -86,7 +87,10 @@ def receive(
     assemble: Callable[..., Any],
     /,
 ) -> Any: ...
-def stack(exchange: object, cls: type, samples: Any, address: int, size: int, /) -> bool:
+def meet_torch(tensor_class: type, /) -> None:
+    """Lets send and stack take PyTorch's plain tensors with no help."""
+
+def stack(samples: Any, address: int, size: int, /) -> bool:
     """Copies the samples to their batch, unless they differ or are not plain and contiguous."""
 
 def begin_unit(writer: Handle, size: int, timeout: float | None, /) -> None: ...

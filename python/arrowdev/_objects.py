@@ -1,7 +1,7 @@
 """Takes an object apart into the parts of a message. Array data is never pickled.
 
-The compiled module sends scalars, bytes, most NumPy arrays and flat dicts of them by itself. It
-brings everything else here, and _items puts it together again.
+The compiled module sends scalars, bytes, most arrays and tensors and flat dicts of them by itself.
+It brings everything else here, and _items puts it together again.
 
 A *leaf* is an array, a tensor, some bytes or Arrow data. It is *exposed* if only plain containers
 lead to it. Only then may it change its type, by becoming a DeviceArray or moving to a device.
@@ -74,6 +74,7 @@ def _kind_of(cls: type) -> _Kind:
             return _Kind.NUMPY_SCALAR
     if (torch := sys.modules.get("torch")) and issubclass(cls, torch.Tensor):
         if cls is torch.Tensor:
+            _native.meet_torch(cls)
             return _Kind.TORCH
         return _Kind.TORCH_SUBCLASS if _adds_only_attributes(cls, torch) else _Kind.OTHER
     if cls in (DeviceArray, Table) or _arrow_hint(cls):

@@ -97,6 +97,11 @@ PyObject* new_memory(PyObject* owner, int64_t part, const void* address, int64_t
 PyObject* new_memoryview(PyObject* owner, int64_t part, const void* address, int64_t size);
 bool get_contiguous(PyObject* data, Py_buffer* buffer);
 
+// ---- torch.c ----
+
+// Gives the bytes of a row-major CPU tensor that is only its values, or 0 for any other object.
+int64_t describe_torch(PyObject* object, arrowdev_dl_tensor* tensor);
+
 // ---- turns.c ----
 
 bool take_turn(PyObject* lock, const Deadline* deadline);
@@ -139,7 +144,7 @@ bool add_files(PyObject* module);
 bool add_owners(PyObject* module);
 bool add_receive(PyObject* module);
 bool add_send(PyObject* module);
-bool add_stack(PyObject* module);
+bool add_torch(PyObject* module);
 bool add_turns(PyObject* module);
 bool add_units(PyObject* module);
 

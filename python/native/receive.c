@@ -6,6 +6,9 @@
 // The tags up to this one gave a unit its meaning in the first release.
 enum { LAST_OLD_TAG = 9 };
 
+// Makes the tensors that are not NumPy's.
+static PyObject* make_tensor;
+
 typedef struct {
   uint64_t reader;
   arrowdev_receive_options options;
@@ -112,16 +115,16 @@ static PyObject* tensor_of(Incoming* in, int64_t k) {
     }
   }
   if (PyErr_Occurred()) return NULL;
-  in->unfinished = true;
-  return Py_BuildValue("N(iii)NN", on_cpu ? memory_of(in, k) : array_handle(in, k), tensor->code,
-                       tensor->bits, tensor->lanes, tuple_of(tensor->shape, tensor->ndim, 1),
-                       strides_of(tensor, 1));
+  return PyObject_CallFunction(make_tensor, "IN(iii)NN", part->hint,
+                               on_cpu ? memory_of(in, k) : array_handle(in, k), tensor->code,
+                               tensor->bits, tensor->lanes,
+                               tuple_of(tensor->shape, tensor->ndim, 1), strides_of(tensor, 1));
 }
 
 static PyObject* value_of(Incoming* in, int64_t k) {
   const arrowdev_message_part* part = &in->message.parts[k];
   uint32_t kind = part->hint & HINT_KIND;
-  in->unfinished |= kind > HINT_BYTEARRAY;
+  in->unfinished |= kind > HINT_BYTEARRAY && kind != HINT_TORCH;
   switch (part->type) {
     case ARROWDEV_PART_BYTES:
       if (kind == HINT_MEMORYVIEW || kind == HINT_PICKLE_BUFFER || in->old_tag != 0) {
@@ -175,17 +178,19 @@ static PyObject* assembled(const Incoming* in, PyObject* values, PyObject* assem
 
 static PyObject* item_of(Incoming* in, PyObject* assemble) {
   int64_t count = in->message.n_parts, named = 0;
+  PyObject* first = count == 0 ? NULL : value_of(in, 0);
+  if (count > 0 && first == NULL) return NULL;
+  if (count == 1 && !in->unfinished && !is_named(in->message.parts)) return first;
   PyObject* values = PyList_New(count);
   for (int64_t k = 0; values != NULL && k < count; k++) {
-    PyObject* value = value_of(in, k);
+    PyObject* value = k == 0 ? Py_NewRef(first) : value_of(in, k);
     if (value == NULL || PyList_SetItem(values, k, value) < 0) Py_CLEAR(values);
     named += is_named(&in->message.parts[k]);
   }
+  Py_XDECREF(first);
   if (values == NULL) return NULL;
   PyObject* item;
-  if (!in->unfinished && count == 1 && named == 0) {
-    item = Py_NewRef(PyList_GetItem(values, 0));
-  } else if (!in->unfinished && named == count && !in->message.plain) {
+  if (!in->unfinished && named == count && !in->message.plain) {
     item = dict_of(in, values);
     if (item != NULL && PyDict_Size(item) < count) {
       // Some parts share a name.
@@ -227,6 +232,12 @@ FUNCTION(receive) {
   return item;
 }
 
+FUNCTION(make_tensors_with) {
+  if (!count_is(count, 1)) return NULL;
+  make_tensor = Py_NewRef(arguments[0]);
+  return NONE;
+}
+
 static void warn(void* Py_UNUSED(context), int32_t notice, int32_t Py_UNUSED(reason),
                  int32_t Py_UNUSED(device_type), int64_t Py_UNUSED(device_id),
                  const char* message) {
@@ -252,6 +263,7 @@ FUNCTION(warn_of_notices) {
 }
 
 bool add_receive(PyObject* module) {
-  static PyMethodDef functions[] = {ENTRY(receive), ENTRY(warn_of_notices), {0}};
+  static PyMethodDef functions[] = {
+      ENTRY(receive), ENTRY(make_tensors_with), ENTRY(warn_of_notices), {0}};
   return PyModule_AddFunctions(module, functions) == 0;
 }

@@ -9,6 +9,8 @@ typedef struct {
   PyObject* value;
   Py_buffer buffer;
   arrowdev_dl_tensor tensor;
+  // A PyTorch tensor has this in place of a buffer.
+  int64_t torch_size;
 } Hold;
 
 // A longer dict goes through Python, which finds repeated values in linear time.
@@ -104,6 +106,16 @@ static Outcome as_tensor(const NumPy* numpy, PyObject* array, arrowdev_message_p
   return PyBuffer_IsContiguous(buffer, 'C') ? YES : set_fortran_strides(hold);
 }
 
+static Outcome as_torch(PyObject* value, arrowdev_message_part* part, Hold* hold) {
+  if ((hold->torch_size = describe_torch(value, &hold->tensor)) == 0) return NO;
+  *part = (arrowdev_message_part){.hint = HINT_TORCH, .tensor = &hold->tensor};
+  // Only a pickle can carry attributes.
+  PyObject* attributes = PyObject_GenericGetDict(value, NULL);
+  Outcome outcome = attributes == NULL ? FAILED : PyDict_Size(attributes) == 0;
+  Py_XDECREF(attributes);
+  return outcome;
+}
+
 // Types must match exactly: a subclass has state of its own, which only its pickle knows.
 static Outcome as_part(PyObject* value, arrowdev_message_part* part, Hold* hold) {
   PyTypeObject* type = Py_TYPE(value);
@@ -111,6 +123,7 @@ static Outcome as_part(PyObject* value, arrowdev_message_part* part, Hold* hold)
   hold->value = value;
   hold->buffer.obj = NULL;
   hold->tensor.strides = NULL;
+  hold->torch_size = 0;
   if (type == &PyBytes_Type) return as_bytes(value, 0, part, hold);
   if (type == &PyMemoryView_Type) return as_bytes(value, HINT_MEMORYVIEW, part, hold);
   if (type == &PyByteArray_Type) return as_bytes(value, HINT_BYTEARRAY, part, hold);
@@ -131,8 +144,9 @@ static Outcome as_part(PyObject* value, arrowdev_message_part* part, Hold* hold)
     return YES;
   }
   const NumPy* numpy = find_numpy(false);
-  if (numpy == NULL) return PyErr_Occurred() ? FAILED : NO;
-  return (PyObject*)type == numpy->ndarray ? as_tensor(numpy, value, part, hold) : NO;
+  if (numpy == NULL && PyErr_Occurred()) return FAILED;
+  bool is_array = numpy != NULL && (PyObject*)type == numpy->ndarray;
+  return is_array ? as_tensor(numpy, value, part, hold) : as_torch(value, part, hold);
 }
 
 static Outcome set_name(PyObject* name, arrowdev_message_part* part) {
@@ -154,10 +168,17 @@ static void clear(Outgoing* out) {
   while (out->message.n_parts > 0) let_go(&out->holds[--out->message.n_parts]);
 }
 
+static bool starts_in(const Hold* inner, const Hold* outer) {
+  return inner->torch_size > 0 && outer->torch_size > 0 &&
+         (uintptr_t)inner->tensor.data - (uintptr_t)outer->tensor.data < (size_t)outer->torch_size;
+}
+
+// Only a pickle can say that two entries are one buffer, or tensors that share memory.
 static bool repeats_a_buffer(const Outgoing* out) {
   const Hold* last = &out->holds[out->message.n_parts - 1];
-  for (const Hold* hold = out->holds; last->buffer.obj != NULL && hold < last; hold++) {
-    if (hold->value == last->value) return true;
+  for (const Hold* hold = out->holds; hold < last; hold++) {
+    if (last->buffer.obj != NULL && hold->value == last->value) return true;
+    if (starts_in(hold, last) || starts_in(last, hold)) return true;
   }
   return false;
 }

@@ -156,6 +156,15 @@ def test_a_message_goes_up_in_one_transfer_and_holds_its_unit_until_then(fake):
         assert (np.asarray(item["b"].to("cpu")) == VALUES + 1).all()
 
 
+def test_a_timeout_bounds_the_wait_for_an_upload_and_loses_nothing(fake):
+    words = pa.array(["to", "be", "to"]).dictionary_encode()
+    with arrowdev.Channel() as channel:
+        channel.send(words)
+        with fake.stalled(), pytest.raises(TimeoutError):
+            next(channel.to("cuda", timeout=0.1))
+        assert pa.array(next(channel.to("cuda", timeout=PATIENCE)).to("cpu")) == words
+
+
 def test_a_work_queue_warns_of_what_a_reader_prefetched_and_left(fake):
     with arrowdev.Channel(readers=2) as channel:
         for n in range(4):

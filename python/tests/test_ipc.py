@@ -238,3 +238,8 @@ def test_a_128_bit_integer_is_named_with_its_column():
     file = polars.DataFrame({"big": polars.Series([1], dtype=polars.Int128)}).write_ipc(None)
     with pytest.raises(ValueError, match='field "big": its type is int128'):
         arrowdev.read_ipc(file.getvalue())
+
+
+def test_short_bytes_that_are_no_path_are_said_to_be_neither():
+    with pytest.raises(FileNotFoundError, match=r"neither Arrow IPC nor a file's path.*denied"):
+        arrowdev.read_ipc(b'{"error": "denied"}')

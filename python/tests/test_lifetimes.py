@@ -6,6 +6,7 @@ import itertools
 import pickle
 import random
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ import pyarrow as pa
 import pytest
 
 import arrowdev
+from arrowdev import _native
 from support import MIB, PATIENCE, held, script
 
 PRELUDE = """
@@ -209,3 +211,44 @@ def test_objects_say_what_they_are():
     ):
         assert part in shown
     assert "closed" in repr(channel)
+
+
+def poll_that_copies_a_dictionary(channel, look):
+    channel.send(pa.DictionaryArray.from_arrays([0], np.arange(4 * MIB)))
+    reader, before = channel._read(), look()
+    # The package's own assembler would let go of the lock for other calls.
+    return before, _native.receive(reader, 0, 0, 0, 0, lambda *_: look())
+
+
+def last_release_that_unmaps(channel, look):
+    channel.send(np.arange(4 * MIB))
+    item = channel.recv()
+    channel.close()
+    before = look()
+    del item
+    return before, look()
+
+
+@pytest.mark.parametrize("work", [poll_that_copies_a_dictionary, last_release_that_unmaps])
+def test_other_threads_run_during_slow_work(work):
+    ticks, stop, interval = [], threading.Event(), sys.getswitchinterval()
+
+    def tick():
+        while not stop.wait(0.0001):
+            ticks.append(None)
+
+    def another_thread_ran():
+        with arrowdev.Channel() as channel:
+            before, after = work(channel, ticks.__len__)
+        return after > before
+
+    # A thread now loses the interpreter lock only by letting go of it.
+    sys.setswitchinterval(10 * PATIENCE)
+    ticker = threading.Thread(target=tick)
+    ticker.start()
+    try:
+        assert any(another_thread_ran() for _ in range(100))
+    finally:
+        sys.setswitchinterval(interval)
+        stop.set()
+        ticker.join()

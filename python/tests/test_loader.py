@@ -142,12 +142,62 @@ def copied_so_far(index):
 
 
 @pytest.mark.parametrize(
-    ("collate_fn", "copies"), [(None, 0), (lambda samples: data.default_collate(samples), 1)]
+    ("collate_fn", "more"), [(None, 0), (lambda samples: data.default_collate(samples), 1)]
 )
-def test_collation_writes_straight_into_shared_memory(collate_fn, copies):
+def test_collation_writes_straight_into_shared_memory(collate_fn, more):
     batches = list(forking(Calls(copied_so_far), num_workers=1, collate_fn=collate_fn))
-    assert (batches[-1][1] - batches[0][1]) // 400_000 == copies
+    # Stacking is each batch's one copy. A user's function makes its first batch in private.
+    assert (batches[-1][1] - batches[0][1]) // 400_000 == len(batches) - 1 + more
     assert "arrowdev" in mapping_of(batches[-1][0])
+
+
+def negated(value):
+    return torch.tensor([complex(0, value)]).conj().imag
+
+
+ODD_SAMPLES = {
+    "a lazy sign": [torch.ones(1), negated(2)],
+    "a lazy conjugate": [torch.tensor([1j]), torch.tensor([2j]).conj()],
+    "gaps": [torch.arange(4), torch.arange(8)[::2]],
+    "another order": [torch.rand(2, 3), torch.rand(3, 2).T],
+    "a repeat": [torch.arange(3), torch.tensor(7).expand(3)],
+    "an offset": [torch.arange(8)[:4], torch.arange(8)[4:]],
+    "a narrower type": [torch.ones(2, dtype=torch.float64), torch.ones(2)],
+    "a type of the same width": [torch.ones(2), torch.ones(2, dtype=torch.int32)],
+    "no dimensions": [torch.tensor(True), torch.tensor(False)],
+    "no elements": [torch.ones(0, 3), torch.ones(0, 3)],
+    "a subclass": [torch.ones(2), torch.nn.Parameter(torch.zeros(2), False)],
+    "a real among labels": [1, 2.5],
+    "a truth among labels": [2, True],
+    "only truths": [True, False],
+    "the widest labels": [-(2**63), 2**63 - 1],
+}
+
+
+def test_odd_samples_collate_as_in_pytorch():
+    samples = [{name: pair[k] for name, pair in ODD_SAMPLES.items()} for k in range(2)]
+    options = {"batch_size": 2, "num_workers": 1, "multiprocessing_context": FORK}
+    assert_same(lambda kind: list(kind(samples, **options)))
+
+
+@pytest.mark.parametrize(
+    ("samples", "said"),
+    [
+        ([torch.ones(2), torch.ones(2, requires_grad=True)], "automatic differentiation"),
+        ([torch.ones(2, 3), torch.ones(3, 2)], "equal size"),
+        ([1, 2**63], "[Oo]verflow"),
+    ],
+)
+def test_samples_that_pytorch_refuses_are_refused(samples, said):
+    with pytest.raises((RuntimeError, ValueError), match=said):
+        next(iter(forking(samples, batch_size=2, num_workers=1)))
+
+
+def test_the_profiler_sees_the_wait_for_each_batch():
+    batches = iter(forking(range(3), num_workers=1))
+    with torch.autograd.profiler.profile() as profile:
+        next(batches)
+    assert any("enumerate(DataLoader)" in event.name for event in profile.function_events)
 
 
 class Mixer:

@@ -104,11 +104,22 @@ def test_tensors_of_every_kind_arrive_equal(torch, put, get):
     for sent in (
         *(grid.to(kind) for kind in (torch.bfloat16, torch.float16, torch.int64, torch.bool)),
         *(grid.T, grid[1, 2], grid[:0], grid.to(torch.complex64).mul(1j).conj()),
+        *(grid[1:], grid[:, 1:2], torch.tensor([2j]).conj().imag, grid.to(torch.uint16)),
         *(grid.clone().requires_grad_(), torch.nn.Parameter(grid)),
     ):
         got = get(passed(put(sent)))
         torch.testing.assert_close(got, sent, rtol=0, atol=0)
         assert (type(got), got.requires_grad) == (type(sent), sent.requires_grad)
+
+
+def test_a_flat_dict_keeps_its_tensors_attributes_and_shared_memory(torch):
+    rows, marked = torch.zeros(3, 4), passed(torch.ones(2))
+    marked.unit = "metres"
+    assert passed(marked).unit == passed({"x": marked})["x"].unit == "metres"
+    for sent in ({"all": rows, "row": rows[1]}, {"row": rows[1], "all": rows}):
+        got = passed(sent)
+        got["row"].add_(1)
+        assert got["all"].sum(1).tolist() == [0, 4, 0]
 
 
 def test_a_slice_of_a_tensor_holds_its_unit(torch):

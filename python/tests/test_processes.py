@@ -1,5 +1,6 @@
 """Channels between real processes, and how those end."""
 
+import gc
 import multiprocessing
 import os
 import re
@@ -256,3 +257,19 @@ def test_a_connection_travels_as_through_a_queue():
         channel.send({"reply": theirs})
         assert ours.poll(PATIENCE)
         assert ours.recv() == "pong"
+
+
+def test_a_close_from_the_collector_finishes_the_writers_first(tmp_path):
+    class Owner:
+        def __init__(self):
+            self.channel, self.cycle = arrowdev.Channel(name=tmp_path / "owned"), self
+            self.writer = self.channel.writer()
+
+        def __del__(self):
+            self.channel.close()
+
+    owner = Owner()
+    with arrowdev.Channel.attach(tmp_path / "owned") as receiver:
+        del owner
+        gc.collect()
+        assert [lane["state"] for lane in receiver.stats()] == ["finished"]

@@ -71,8 +71,11 @@ func (p *Producer) Place(n int64) int64 {
 
 // Contains reports whether the bytes lie in what the open unit has used.
 func (p *Producer) Contains(offset, n int64) bool {
-	for i := len(p.pieces) - 1; i >= 0; i-- {
+	// Parts mostly come in the order of their pieces, so the search goes on from the last find.
+	for step := range p.pieces {
+		i := (p.found + step) % len(p.pieces)
 		if own := &p.pieces[i]; offset >= own.offset && n >= 0 && n <= own.used && offset-own.offset <= own.used-n {
+			p.found = i
 			return true
 		}
 	}

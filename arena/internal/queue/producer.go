@@ -62,6 +62,8 @@ type Producer struct {
 	ticket   Ticket
 	pieces   []piece
 	reserved int64
+	// found is the piece that Contains found last.
+	found int
 }
 
 // NewProducer takes a lane over, with whatever its earlier writers committed. The

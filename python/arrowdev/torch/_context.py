@@ -17,11 +17,8 @@ class _Queue:
 
     end: Any = None
 
-    def put(self, item: object) -> None:
-        self.end.put(item)
-
-    def get(self, timeout: float) -> Any:
-        return self.end.get(timeout)
+    def become(self, end: Indices | Batches) -> None:
+        self.end, self.put, self.get = end, end.put, getattr(end, "get", None)
 
     def close(self) -> None:
         if self.end is not None:
@@ -63,9 +60,10 @@ class Context(BaseContext):
     def Process(self, target: Callable[..., None], args: tuple[Any, ...]) -> Any:
         call = WorkerCall(target, args)
         indices, batches, done = call.take_queues()
-        indices.end = Indices()
+        indices.become(Indices())
         if batches.end is None:
-            batches.end = done.batches = Batches(call.workers, self._device)
+            done.batches = Batches(call.workers, self._device)
+            batches.become(done.batches)
         channels = indices.end.channel, batches.end.channel
         process = self.get_context().Process(target=work, args=(call, *channels))
         batches.end.workers[call.worker] = process

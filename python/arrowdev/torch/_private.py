@@ -47,6 +47,14 @@ class _WorkersIterator(dataloader._MultiProcessingDataLoaderIter):  # type: igno
             self._pace = loader._pace = Pace()
         super()._reset(loader, first_iter)
 
+    def __next__(self) -> Any:
+        """Leaves out PyTorch's mark for the profiler unless one runs, since it is slow."""
+        if self._IterableDataset_len_called is not None or torch.autograd._profiler_enabled():
+            return super().__next__()
+        batch = self._next_data()
+        self._num_yielded += 1
+        return batch
+
     def _next_data(self) -> Any:
         asked_at = time.monotonic()
         batch = super()._next_data()
@@ -106,17 +114,9 @@ def failure_to_send(batch: object, worker: int) -> object:
     return ExceptionWrapper(where=f"while DataLoader worker process {worker} sent a batch")
 
 
-def _are_their_bytes(samples: Any, dtype: Any) -> bool:
-    """DLPack leaves out gradients and lazy signs, which only real and complex tensors have."""
-    if not dtype.is_floating_point:
-        return not dtype.is_complex
-    return all(type(t) is torch.Tensor and not (t.requires_grad or t.is_neg()) for t in samples)
-
-
 def provide_shared_storage(allocate: Callable[[int, Any], Any]) -> None:
     """Has collation in this process take its flat CPU tensors from allocate(nbytes, dtype)."""
-    # PyTorch has it from 2.10.
-    exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+    _native.meet_torch(torch.Tensor)
 
     def new_shared(size: int, *, device: Any = "cpu") -> Any:
         if torch.device(device).type == "cpu":
@@ -129,12 +129,9 @@ def provide_shared_storage(allocate: Callable[[int, Any], Any]) -> None:
         plain = type(first) is torch.Tensor and first.is_cpu and first.layout is torch.strided
         if not plain or first.is_nested or first.is_quantized:
             return collate.collate_tensor_fn(batch, collate_fn_map=collate_fn_map)
-        nbytes, dtype = len(batch) * first.nbytes, first.dtype
-        out = allocate(nbytes, dtype).resize_(len(batch), *first.shape)
-        copyable = exchange and _are_their_bytes(batch, dtype)
-        if copyable and _native.stack(exchange, torch.Tensor, batch, out.data_ptr(), nbytes):
-            return out
-        return torch.stack(batch, out=out)
+        nbytes = len(batch) * first.nbytes
+        out = allocate(nbytes, first.dtype).resize_(len(batch), *first.shape)
+        return out if _native.stack(batch, out.data_ptr(), nbytes) else torch.stack(batch, out=out)
 
     torch.UntypedStorage._new_shared = staticmethod(new_shared)
     by_type = collate.default_collate_fn_map
