@@ -388,11 +388,9 @@ type ReceiveOptions struct {
 	StructSize uint32
 	Flags      Flag
 	Prefetch   int64
-	Close      uintptr
-	NClose     int64
 }
 
-var _ [32]byte = [unsafe.Sizeof(ReceiveOptions{})]byte{}
+var _ [16]byte = [unsafe.Sizeof(ReceiveOptions{})]byte{}
 
 // Report is arrowdev_report. A verdict on an arena, for a person to read.
 type Report struct {

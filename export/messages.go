@@ -156,13 +156,6 @@ func receivingOf(lane int32, options *abi.ReceiveOptions, target *abi.TransferOp
 }
 
 func readerReceiveMessage(id abi.Handle, lane int32, options *abi.ReceiveOptions, target *abi.TransferOptions, timeoutNS int64, message *abi.Message) error {
-	earlier, err := list[abi.Handle]("close", options.Close, options.NClose, math.MaxInt32)
-	for _, view := range earlier {
-		err = cmp.Or(err, viewClose(view))
-	}
-	if err != nil {
-		return err
-	}
 	r, err := readers.Get(id)
 	if err != nil {
 		return err

@@ -1476,9 +1476,6 @@ typedef struct arrowdev_receive_options {
   // With a target, how many of the messages that have arrived after this one start their transfers
   // too.
   int64_t prefetch;
-  // Views to close first, which saves a call for each. They are closed even if no message comes.
-  const arrowdev_view* close;
-  int64_t n_close;
 } arrowdev_receive_options;
 
 // Sends a message, with one copy of each part; what is on a device is downloaded. If a unit is

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +12,7 @@ import arrowdev
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
+GO_GUIDE = (ROOT / "docs/guides/go.md").read_text()
 LANGUAGES = ["c", "c++", "go", "python"]
 EXPECTED = """\
 batch 1:a -1:bc
@@ -35,21 +35,25 @@ def run(*command, **options):
     ).stdout
 
 
-@pytest.fixture(scope="module")
-def peers(tmp_path_factory):
-    """The Go peer is built outside the checkout, with the manual's line."""
-    module = tmp_path_factory.mktemp("module")
-    shutil.copy(HERE / "peers/go/main.go", module)
+def go_program(source, module):
+    """Builds it outside the checkout, with the manual's line."""
+    (module / "main.go").write_text(source)
     go = os.environ.get("GO", "go")
     run(go, "mod", "init", "example.com/peer", cwd=module)
-    (line,) = re.findall(r"^replace .*", (ROOT / "docs/guides/go.md").read_text(), re.MULTILINE)
+    (line,) = re.findall(r"^replace .*", GO_GUIDE, re.MULTILINE)
     with (module / "go.mod").open("a") as file:
         print(line.replace("../arrowdev", str(ROOT)), file=file)
     run(go, "build", "-mod=mod", "-o", "peer", cwd=module)
+    return module / "peer"
+
+
+@pytest.fixture(scope="module")
+def peers(tmp_path_factory):
+    source = (HERE / "peers/go/main.go").read_text()
     return {
         "c": [ROOT / "build/peer-c"],
         "c++": [ROOT / "build/peer-cpp"],
-        "go": [module / "peer"],
+        "go": [go_program(source, tmp_path_factory.mktemp("module"))],
         "python": [sys.executable, HERE / "peers/peer.py"],
     }
 
@@ -62,6 +66,11 @@ def test_batches_streams_a_failure_and_tensors_arrive(peers, sender, receiver, t
         run(*peers[sender], "send", name)
         printed = run(*peers[receiver], "receive", name)
     assert re.sub(r"failure .*disk error.*", "failure disk error", printed) == EXPECTED
+
+
+def test_the_go_guides_program_prints_what_it_says(tmp_path):
+    source, output = re.search(r"```go\n(.*?)```\n\n```text\n(.*?)```", GO_GUIDE, re.S).groups()
+    assert run(go_program(source, tmp_path)) == output
 
 
 def test_the_c_plus_plus_loader_feeds_pytorch():

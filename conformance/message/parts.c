@@ -150,22 +150,35 @@ TEST(labels_that_are_kept_do_not_keep_their_images) {
   channel_close(channel);
 }
 
-TEST(a_receive_closes_earlier_views_and_a_quick_one_leaves_a_large_copy) {
+TEST(a_quick_receive_leaves_a_large_copy) {
   struct channel channel = channel_open(4 << 20);
   static char large[1 << 20] = {42};
-  send_message(channel, MESSAGE(0, {.data = "a", .size = 1}));
   send_message(channel, MESSAGE(0, {.data = large, .size = sizeof large}));
-  arrowdev_message first = receive_message(channel), second;
+  arrowdev_message message;
   CHECK_STATUS(ARROWDEV_TIMEOUT,
-               poll_message(channel,
-                            RECEIVING(.flags = ARROWDEV_QUICK | ARROWDEV_ALWAYS_COPY,
-                                      .close = &first.view, .n_close = 1),
-                            &second));
-  CHECK_STATUS(ARROWDEV_STALE_HANDLE, arrowdev_view_close(first.view, ERR));
-  CHECK_OK(poll_message(channel, RECEIVING(.flags = ARROWDEV_ALWAYS_COPY), &second));
-  CHECK(second.parts[0].size == sizeof large && *(const char*)second.parts[0].data == 42);
+               poll_message(channel, RECEIVING(.flags = ARROWDEV_QUICK | ARROWDEV_ALWAYS_COPY), &message));
+  CHECK_OK(poll_message(channel, RECEIVING(.flags = ARROWDEV_ALWAYS_COPY), &message));
+  CHECK(message.parts[0].size == sizeof large && *(const char*)message.parts[0].data == 42);
   CHECK_EQ(channel_held_units(channel), 0);
-  message_close(second);
+  message_close(message);
+  channel_close(channel);
+}
+
+TEST(a_message_of_only_bytes_has_a_view_like_any_other) {
+  struct channel channel = channel_open(1 << 20);
+  send_message(channel, MESSAGE(0, {.data = "abc", .size = 3, .hint = 9}));
+  arrowdev_message message = receive_message(channel);
+  CHECK(message.n_parts == 1 && !message.plain && message.parts[0].hint == 9);
+  arrowdev_part part;
+  CHECK_OK(arrowdev_view_parts(message.view, &part, 1, ERR));
+  CHECK(part.data == message.parts[0].data && part.size == 3 && memcmp(part.data, "abc", 3) == 0);
+  arrowdev_array bytes;
+  CHECK_OK(arrowdev_view_array(message.view, 0, &bytes, ERR));
+  CHECK_OK(arrowdev_view_release_part(message.view, 0, ERR));
+  CHECK_EQ(channel_held_units(channel), 1);
+  array_close(bytes);
+  CHECK_EQ(channel_held_units(channel), 0);
+  message_close(message);
   channel_close(channel);
 }
 

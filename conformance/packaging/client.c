@@ -1,5 +1,5 @@
-// A downstream program, which sends an array through an arena. It is also built on the ABI
-// baseline's header, so it uses nothing newer.
+// A downstream program, which sends an array through an arena. It is also built on each
+// release's header, and then uses only what that has.
 #include <arrowdev.h>
 #include <stdio.h>
 
@@ -47,6 +47,18 @@ int main(void) {
   int same =
       result.array.length == 4 && memcmp(result.array.buffers[1], values, sizeof values) == 0;
   result.array.release(&result.array);
+
+#if ARROWDEV_ABI_MINOR >= 1
+  arrowdev_message_part parts[] = {{.name = "primes", .array = sent},
+                                   {.name = "step", .type = ARROWDEV_PART_INTEGER, .integer = 11}};
+  arrowdev_message message = {.struct_size = sizeof message, .parts = parts, .n_parts = 2};
+  arrowdev_receive_options how = {.struct_size = sizeof how, .flags = ARROWDEV_ALWAYS_COPY};
+  TRY(arrowdev_writer_send_message(writer, &message, 0, &error))
+  TRY(arrowdev_reader_receive_message(reader, -1, &how, NULL, 0, &message, &error))
+  same = same && message.n_parts == 2 && strcmp(message.parts[0].name, "primes") == 0 &&
+         message.parts[1].integer == 11;
+  TRY(arrowdev_view_close(message.view, &error))
+#endif
 
   TRY(arrowdev_array_close(moved, &error))
   TRY(arrowdev_array_close(received, &error))

@@ -574,8 +574,6 @@ class ReceiveOptions(ctypes.Structure):
         ("struct_size", ctypes.c_uint32),
         ("flags", ctypes.c_uint32),
         ("prefetch", ctypes.c_int64),
-        ("close", ctypes.c_void_p),
-        ("n_close", ctypes.c_int64),
     )
 
 

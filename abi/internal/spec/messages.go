@@ -78,8 +78,6 @@ The calls for units read messages too, without their names and types, and these 
 			structSize,
 			{"uint32_t flags", "ARROWDEV_ALWAYS_COPY, ARROWDEV_NO_WAIT, ARROWDEV_QUICK, ARROWDEV_TAGS_AS_MARKS."},
 			{"int64_t prefetch", "With a target, how many of the messages that have arrived after this one start their transfers too."},
-			{"const arrowdev_view* close", "Views to close first, which saves a call for each. They are closed even if no message comes."},
-			{"int64_t n_close", ""},
 		},
 	}},
 	Functions: []Function{{
