@@ -19,8 +19,11 @@ const (
 
 	// A spin outlasts the copy of a unit of a few MiB, so that a writer of such units has nobody to wake.
 	longestSpin = 200 * time.Microsecond
-	// After this long, a spin offers its core to other threads at each reading of the clock.
-	firstOffer = 2 * time.Microsecond
+	// A spin offers its core to other threads at each reading of the clock, after this long. But an offer
+	// is a system call, which delays an arrival and slows the core's other hardware thread. So once
+	// this many in a row have not been taken, one is made only each time that the wait has doubled.
+	firstOffer, firstRareOffer = 2 * time.Microsecond, 8 * time.Microsecond
+	mostRefusals               = 32
 	// Readings that are further apart show that another thread has run on the core.
 	handoverGap = 3 * time.Microsecond
 	// Handing the core to a peer that shares it is cheaper than a sleep and a wake, but not without end.
@@ -101,6 +104,9 @@ type waiter struct {
 	// handovers counts the times in this wait that another thread had the core, and shared says that the last offer was taken.
 	handovers int
 	shared    bool
+	// refusals counts the offers since the last that was taken, and offered is how far into this wait the last was made.
+	refusals int
+	offered  time.Duration
 	// armed is the bell's value, or zero.
 	armed uint32
 	// idleSince outlasts a timeout, so that waiting in slices counts as one wait.
@@ -116,7 +122,7 @@ func (w *waiter) begin(timeout time.Duration) {
 	if !w.expired {
 		w.idleSince = w.clock
 	}
-	w.spins, w.handovers, w.slept, w.expired = 0, 0, false, false
+	w.spins, w.handovers, w.offered, w.slept, w.expired = 0, 0, 0, false, false
 }
 
 func (w *waiter) nextSleep() time.Duration { return sleepAfter(w.clock - w.idleSince) }
@@ -162,14 +168,22 @@ func (w *waiter) spinOnce() {
 		return
 	}
 	last := w.clock
-	if w.shared || last-w.start >= firstOffer {
+	if waited := last - w.start; w.shared || waited >= w.nextOffer() {
 		platform.OfferCore()
+		w.refusals, w.offered = min(w.refusals+1, mostRefusals), waited
 	}
 	w.clock = now()
 	w.shared = w.clock-last > handoverGap
 	if w.shared {
-		w.handovers++
+		w.handovers, w.refusals = w.handovers+1, 0
 	}
+}
+
+func (w *waiter) nextOffer() time.Duration {
+	if w.refusals < mostRefusals {
+		return firstOffer
+	}
+	return max(firstRareOffer, 2*w.offered)
 }
 
 // crowded reports whether spinning costs other threads more than a sleep would.

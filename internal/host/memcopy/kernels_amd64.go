@@ -4,8 +4,11 @@ import "golang.org/x/sys/cpu"
 
 var hasKernels = cpu.X86.HasAVX2
 
-// The kernel needs a target that starts a line, and a size of one or more blocks.
+// The kernels need a target that starts a line, and a size of one or more blocks.
 //
+//go:noescape
+func copyBlocks(to, from *byte, size int)
+
 //go:noescape
 func streamBlocks(to, from *byte, size int)
 

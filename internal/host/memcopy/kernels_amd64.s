@@ -1,5 +1,42 @@
 #include "textflag.h"
 
+#define LOAD_BLOCK \
+	VMOVDQU (SI), Y0   \
+	VMOVDQU 32(SI), Y1 \
+	VMOVDQU 64(SI), Y2 \
+	VMOVDQU 96(SI), Y3
+
+#define STORE_BLOCK(move) \
+	move Y0, (DI)   \
+	move Y1, 32(DI) \
+	move Y2, 64(DI) \
+	move Y3, 96(DI)
+
+#define NEXT_BLOCK \
+	ADDQ $128, SI \
+	ADDQ $128, DI \
+	SUBQ $128, CX
+
+// func copyBlocks(to, from *byte, size int)
+TEXT ·copyBlocks(SB), NOSPLIT, $0-24
+	MOVQ to+0(FP), DI
+	MOVQ from+8(FP), SI
+	MOVQ size+16(FP), CX
+	PCALIGN $32
+
+	// The hardware prefetcher stops at each page.
+loop:
+	PREFETCHT0 2048(DI)
+	PREFETCHT0 2112(DI)
+	PREFETCHT0 2048(SI)
+	PREFETCHT0 2112(SI)
+	LOAD_BLOCK
+	STORE_BLOCK(VMOVDQA)
+	NEXT_BLOCK
+	JNZ loop
+	VZEROUPPER
+	RET
+
 // func streamBlocks(to, from *byte, size int)
 TEXT ·streamBlocks(SB), NOSPLIT, $0-24
 	MOVQ to+0(FP), DI
@@ -8,20 +45,11 @@ TEXT ·streamBlocks(SB), NOSPLIT, $0-24
 	PCALIGN $32
 
 loop:
-	// The processor does not look ahead into the next page by itself.
 	PREFETCHT1 4096(SI)
 	PREFETCHT1 4160(SI)
-	VMOVDQU (SI), Y0
-	VMOVDQU 32(SI), Y1
-	VMOVDQU 64(SI), Y2
-	VMOVDQU 96(SI), Y3
-	VMOVNTDQ Y0, (DI)
-	VMOVNTDQ Y1, 32(DI)
-	VMOVNTDQ Y2, 64(DI)
-	VMOVNTDQ Y3, 96(DI)
-	ADDQ $128, SI
-	ADDQ $128, DI
-	SUBQ $128, CX
+	LOAD_BLOCK
+	STORE_BLOCK(VMOVNTDQ)
+	NEXT_BLOCK
 	JNZ loop
 	VZEROUPPER
 	RET

@@ -6,6 +6,8 @@ import "unsafe"
 
 const hasKernels = false
 
-func streamBlocks(to, from *byte, size int) { copy(unsafe.Slice(to, size), unsafe.Slice(from, size)) }
+func copyBlocks(to, from *byte, size int) { copy(unsafe.Slice(to, size), unsafe.Slice(from, size)) }
+
+func streamBlocks(to, from *byte, size int) { copyBlocks(to, from, size) }
 
 func fence() {}

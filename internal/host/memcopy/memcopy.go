@@ -10,8 +10,9 @@ import (
 
 const (
 	line, block = 64, 128
-	// Below this, the ends of a copy, which cannot be streamed, are much of it.
-	streamingKernelFrom = 1 << 10
+	// Below these, Go's own copy is as fast as a kernel. Above the first, the kernel
+	// is quicker to take lines that another core has just read.
+	cachedKernelFrom, streamingKernelFrom = 256 << 10, 1 << 10
 	// A job of this size would push its own source out of the cache.
 	streamingFrom = 8 << 20
 	// From this size a second thread pays for its start.
@@ -47,12 +48,16 @@ func (j Job) End() {
 }
 
 func (j Job) copyChunk(to, from []byte) {
-	if !hasKernels || !j.streams || len(to) < streamingKernelFrom {
+	if !hasKernels || len(to) < streamingKernelFrom || len(to) < cachedKernelFrom && !j.streams {
 		copy(to, from)
 		return
 	}
 	head := copy(to[:-address.Of(to)%line], from)
 	body := (len(to) - head) &^ (block - 1)
-	streamBlocks(&to[head], &from[head], body)
+	if j.streams {
+		streamBlocks(&to[head], &from[head], body)
+	} else {
+		copyBlocks(&to[head], &from[head], body)
+	}
 	copy(to[head+body:], from[head+body:])
 }
