@@ -24,29 +24,42 @@ func (e *endpoint) init(a *Arena) {
 	e.arena, e.shape, e.waits.Canceller = a, shapeOf(a.Info()), &e.Canceller
 }
 
-// inTurn runs a call once no other thread's is in progress.
-func (e *endpoint) inTurn(w wait.Wait, call func() error) error {
+// enter starts a call once no other thread's is in progress. If it succeeds, leave must follow.
+func (e *endpoint) enter(w wait.Wait) error {
 	if err := e.gate.Enter(w); err != nil {
 		return err
 	}
-	return e.entered(call)
+	return e.entered()
+}
+
+func (e *endpoint) entered() error {
+	if e.waits.Closed() {
+		e.leave()
+		return abi.Errorf(abi.StatusCancelled, "the handle was closed during the call")
+	}
+	return nil
+}
+
+// inTurn runs a call between enter and leave.
+func (e *endpoint) inTurn(w wait.Wait, call func() error) error {
+	if err := e.enter(w); err != nil {
+		return err
+	}
+	defer e.leave()
+	return call()
 }
 
 // promptly is inTurn for a call with no timeout of its own. It gives another
 // thread's call, which may wait for ever, only so long.
 func (e *endpoint) promptly(call func() error) error {
 	const patience = 5 * time.Second
-	if e.gate.TryEnter() {
-		return e.entered(call)
+	if !e.gate.TryEnter() {
+		return e.inTurn(wait.For(patience), call)
 	}
-	return e.inTurn(wait.For(patience), call)
-}
-
-func (e *endpoint) entered(call func() error) error {
+	if err := e.entered(); err != nil {
+		return err
+	}
 	defer e.leave()
-	if e.waits.Closed() {
-		return abi.Errorf(abi.StatusCancelled, "the handle was closed during the call")
-	}
 	return call()
 }
 

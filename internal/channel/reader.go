@@ -235,30 +235,38 @@ func (r *Reader) fetch(lane int, w wait.Wait) (*View, error) {
 	return r.decodeUnlessSlow(unit)
 }
 
-func (r *Reader) next(lane int, w wait.Wait) (unit *arena.Unit, err error) {
-	err = w.Interruptibly(r.lanes, func(timeout time.Duration) (err error) {
-		unit, err = r.lanes.Next(lane, timeout)
-		if err == nil || abi.StatusOf(err) != abi.StatusDeadlock {
-			return err
-		}
-		// The arena takes a short slice for a poll, and counts the time of earlier calls against it.
-		if timeout <= wait.Slice && (w.Timeout() < 0 || w.Timeout() > wait.Slice) {
-			return abi.Errorf(abi.StatusTimeout, "no unit arrived, and this reader's views hold the writer's space")
-		}
-		if device.Busy() {
-			// Units that an upload holds will return with no help from the reader.
-			time.Sleep(min(timeout, time.Millisecond))
-			return abi.Errorf(abi.StatusTimeout, "no unit arrived, and transfers in flight hold the writer's space")
-		}
-		return err
+// next makes its first attempt itself. A spin that is too many calls deep overflows the
+// processor's stack of return addresses, and the unit is then late by a miss for each.
+func (r *Reader) next(lane int, w wait.Wait) (*arena.Unit, error) {
+	slice := w.FirstSlice()
+	unit, err := r.lanes.Next(lane, slice)
+	if err == nil {
+		return unit, nil
+	}
+	err = w.Persist(r.lanes, doubtDeadlock(err, slice, w), func(slice time.Duration) (err error) {
+		unit, err = r.lanes.Next(lane, slice)
+		return doubtDeadlock(err, slice, w)
 	})
-	if err != nil {
-		r.sawEnd = r.sawEnd || abi.StatusOf(err) == abi.StatusEnd && (lane == -1 || r.nLanes == 1)
-		if r.leaving != nil && abi.StatusOf(err) == abi.StatusTimeout {
-			r.followed = lane
-		}
+	r.sawEnd = r.sawEnd || abi.StatusOf(err) == abi.StatusEnd && (lane == -1 || r.nLanes == 1)
+	if r.leaving != nil && abi.StatusOf(err) == abi.StatusTimeout {
+		r.followed = lane
 	}
 	return unit, err
+}
+
+// doubtDeadlock gives a timeout in place of a deadlock that the arena cannot be sure of.
+func doubtDeadlock(err error, slice time.Duration, w wait.Wait) error {
+	switch {
+	case abi.StatusOf(err) != abi.StatusDeadlock:
+	// The arena takes a short slice for a poll, and counts the time of earlier calls against it.
+	case slice <= wait.Slice && (w.Timeout() < 0 || w.Timeout() > wait.Slice):
+		return abi.Errorf(abi.StatusTimeout, "no unit arrived, and this reader's views hold the writer's space")
+	case device.Busy():
+		// Units that an upload holds will return with no help from the reader.
+		time.Sleep(min(slice, time.Millisecond))
+		return abi.Errorf(abi.StatusTimeout, "no unit arrived, and transfers in flight hold the writer's space")
+	}
+	return err
 }
 
 func (r *Reader) decodeUnlessSlow(unit *arena.Unit) (*View, error) {

@@ -66,17 +66,18 @@ func (r *Reader) handOverWhole(byCopy bool) (*View, error) {
 
 // Receive takes the current unit, or else the next, whole.
 func (r *Reader) Receive(lane int, byCopy bool, w wait.Wait) (got Received, err error) {
-	err = r.inTurn(w, func() (err error) {
-		if !byCopy {
-			if got, err = r.takeBare(lane, w); err != nil || got.IsBare() {
-				return err
-			}
+	if err := r.enter(w); err != nil {
+		return got, err
+	}
+	defer r.leave()
+	if !byCopy {
+		if got, err = r.takeBare(lane, w); err != nil || got.IsBare() {
+			return got, err
 		}
-		if err = r.take(lane, false, w); err == nil {
-			got.view, err = r.handOverWhole(byCopy)
-		}
-		return err
-	})
+	}
+	if err = r.take(lane, false, w); err == nil {
+		got.view, err = r.handOverWhole(byCopy)
+	}
 	return got, err
 }
 
@@ -112,20 +113,21 @@ func (r *Reader) ReceiveArray(lane int, byCopy bool, w wait.Wait) (a *array.Arra
 // ReceiveMessage takes the current message, or else the next, with parts that return one by one.
 // After a failure it is still current.
 func (r *Reader) ReceiveMessage(how Receiving, w wait.Wait) (got Received, err error) {
-	err = r.inTurn(w, func() (err error) {
-		r.quick = how.Quick
-		if !how.ByCopy && how.Target == nil {
-			got, err = r.takeBare(how.Lane, w)
-		}
-		if err == nil && !got.IsBare() {
-			err = r.take(how.Lane, how.TagsAsMarks, w)
-		}
-		r.quick = false
-		if err == nil && !got.IsBare() {
-			got.view, err = r.handOverMessage(how, w)
-		}
-		return err
-	})
+	if err := r.enter(w); err != nil {
+		return got, err
+	}
+	defer r.leave()
+	r.quick = how.Quick
+	if !how.ByCopy && how.Target == nil {
+		got, err = r.takeBare(how.Lane, w)
+	}
+	if err == nil && !got.IsBare() {
+		err = r.take(how.Lane, how.TagsAsMarks, w)
+	}
+	r.quick = false
+	if err == nil && !got.IsBare() {
+		got.view, err = r.handOverMessage(how, w)
+	}
 	return got, err
 }
 

@@ -58,25 +58,27 @@ func (wr *Writer) SendMessage(mark abi.Mark, parts []Part, tag uint64, w wait.Wa
 }
 
 func (wr *Writer) send(out outgoing, w wait.Wait) error {
-	return wr.inTurn(w, func() error {
-		if out.head.Plain && (out.tag == tagEnd || out.tag == tagFailure) && wr.streams.byTag {
-			// The program ends its streams itself.
-			wr.streams.forget()
+	if err := wr.enter(w); err != nil {
+		return err
+	}
+	defer wr.leave()
+	if out.head.Plain && (out.tag == tagEnd || out.tag == tagFailure) && wr.streams.byTag {
+		// The program ends its streams itself.
+		wr.streams.forget()
+	}
+	if len(out.parts) == 1 && out.parts[0].source() == nil && !wr.lane.IsOpen() {
+		part := &out.parts[0].Part
+		if index, ok := wr.format.BytesIndex(out.head, part); ok {
+			return wr.sendBytes(part, arena.Note{Tag: out.tag, Index: index}, w)
 		}
-		if len(out.parts) == 1 && out.parts[0].source() == nil && !wr.lane.IsOpen() {
-			part := &out.parts[0].Part
-			if index, ok := wr.format.BytesIndex(out.head, part); ok {
-				return wr.sendBytes(part, arena.Note{Tag: out.tag, Index: index}, w)
-			}
+	}
+	out.inPlace = wr.lane.IsOpen()
+	if wr.capacity == 0 && !out.inPlace && areWorthSeparating(out) {
+		if err := wr.sendApart(out, w); !errors.Is(err, errNoRoomNow) {
+			return err
 		}
-		out.inPlace = wr.lane.IsOpen()
-		if wr.capacity == 0 && !out.inPlace && areWorthSeparating(out) {
-			if err := wr.sendApart(out, w); !errors.Is(err, errNoRoomNow) {
-				return err
-			}
-		}
-		return wr.sendDescribed(out, w)
-	})
+	}
+	return wr.sendDescribed(out, w)
 }
 
 func (wr *Writer) sendDescribed(out outgoing, w wait.Wait) error {

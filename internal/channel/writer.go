@@ -81,18 +81,23 @@ func (wr *Writer) takeSpace(size int64, w wait.Wait) error {
 		return err
 	}
 	start := trace.Now()
-	err := w.Interruptibly(wr.lane, func(timeout time.Duration) error {
-		err := wr.lane.Begin(size, timeout)
-		if err != nil && abi.StatusOf(err) == abi.StatusCancelled {
-			// The reader has left the epoch, and wants no more of its streams.
-			wr.streams.forget()
-		}
-		return err
-	})
+	err := wr.tryBegin(size, w.FirstSlice())
+	if err != nil {
+		err = w.Persist(wr.lane, err, func(timeout time.Duration) error { return wr.tryBegin(size, timeout) })
+	}
 	if err == nil {
 		wr.account = account{start: start, gotSpace: trace.Now()}
 	} else if w.Timeout() != 0 {
 		trace.Record(trace.Event{Kind: trace.WriterWait, Start: start, Unit: wr.next})
+	}
+	return err
+}
+
+func (wr *Writer) tryBegin(size int64, timeout time.Duration) error {
+	err := wr.lane.Begin(size, timeout)
+	if err != nil && abi.StatusOf(err) == abi.StatusCancelled {
+		// The reader has left the epoch, and wants no more of its streams.
+		wr.streams.forget()
 	}
 	return err
 }

@@ -99,8 +99,11 @@ type Bytes struct {
 
 // Bytes does Decode's work for a sound unit of one unnamed part of bytes, and reports whether this is one.
 func (f Format) Bytes(unit *arena.Unit) (Bytes, bool) {
-	if k, value := f.parse(unit.Note.Index); k == plainBytes || k == messageBytes {
+	switch k, value := f.parse(unit.Note.Index); {
+	case k == plainBytes || k == messageBytes:
 		return bytesOf(unit, k, value)
+	case k == raw && len(unit.Extents()) == 1:
+		return bytesOf(unit, plainBytes, unit.Extents()[0].Size)
 	}
 	return Bytes{}, false
 }

@@ -60,6 +60,10 @@ var origin = time.Now()
 // Copy runs a job of one copy. from is outside the Go heap.
 func (c *Chooser) Copy(to, from []byte) {
 	size := int64(min(len(to), len(from)))
+	if size < timedFrom {
+		copy(to, from)
+		return
+	}
 	c.Run(size, func(job Job) { job.Copy(address.Of(to), address.Of(from), size) })
 }
 

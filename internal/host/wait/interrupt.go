@@ -30,17 +30,19 @@ var sleepers struct {
 // Interruptibly is InSlices for an attempt that can be interrupted, and so need
 // not wake to look for a cancellation.
 func (w Wait) Interruptibly(on Interrupter, attempt func(timeout time.Duration) error) error {
-	err := attempt(w.firstSlice())
-	if !timedOut(err) {
-		return err
+	err := attempt(w.FirstSlice())
+	if err == nil {
+		return nil
 	}
-	return w.sleep(on, err, attempt)
+	return w.Persist(on, err, attempt)
 }
 
-// sleep lists the wait before it looks for a cancellation, and a canceller looks
+// Persist is the rest of Interruptibly, after a first attempt that gave an error.
+//
+// It lists the wait before it looks for a cancellation, and a canceller looks
 // at the list afterwards, so one of the two sees the other.
-func (w Wait) sleep(on Interrupter, err error, attempt func(timeout time.Duration) error) error {
-	if w.Left(longSlice) > 0 {
+func (w Wait) Persist(on Interrupter, err error, attempt func(timeout time.Duration) error) error {
+	if timedOut(err) && w.Left(longSlice) > 0 {
 		s := &sleeper{w, on}
 		s.list()
 		defer s.unlist()

@@ -164,10 +164,11 @@ const Slice = 100 * time.Millisecond
 
 // InSlices repeats an attempt that has a timeout of its own for as long as it times out.
 func (w Wait) InSlices(attempt func(timeout time.Duration) error) error {
-	return w.repeat(attempt(w.firstSlice()), Slice, attempt)
+	return w.repeat(attempt(w.FirstSlice()), Slice, attempt)
 }
 
-func (w Wait) firstSlice() time.Duration {
+// FirstSlice is the timeout of a first attempt.
+func (w Wait) FirstSlice() time.Duration {
 	if w.timeout == 0 || w.scope != nil && w.scope.Canceller.state.Load()&pending != 0 {
 		return 0
 	}
