@@ -26,6 +26,9 @@ const (
 	mostRefusals               = 32
 	// Readings that are further apart show that another thread has run on the core.
 	handoverGap = 3 * time.Microsecond
+	// Up to this gap, that thread had no work either. Two readers that await one unit then go on
+	// spinning, where sleeping would cost their writer a wake call and, often, its own core.
+	idleGap = 8 * time.Microsecond
 	// Handing the core to a peer that shares it is cheaper than a sleep and a wake, but not without end.
 	mostHandovers = 12
 	// This many sleeps take long enough for one failed spin among them not to matter.
@@ -101,7 +104,7 @@ type waiter struct {
 	clock time.Duration
 	spins int
 	slept bool
-	// handovers counts the times in this wait that another thread had the core, and shared says that the last offer was taken.
+	// handovers counts the times in this wait that another thread worked on the core, and shared says that the last offer was taken.
 	handovers int
 	shared    bool
 	// refusals counts the offers since the last that was taken, and offered is how far into this wait the last was made.
@@ -175,7 +178,10 @@ func (w *waiter) spinOnce() {
 	w.clock = now()
 	w.shared = w.clock-last > handoverGap
 	if w.shared {
-		w.handovers, w.refusals = w.handovers+1, 0
+		w.refusals = 0
+	}
+	if w.clock-last > idleGap {
+		w.handovers++
 	}
 }
 
