@@ -23,7 +23,7 @@ import numpy as np
 from rows import OURS, Sample
 
 FORK = multiprocessing.get_context("fork")
-WORKERS, MOST_ROUNDS, FRAME_BYTES = 2, 3, 32 << 20
+WORKERS, MOST_ROUNDS, FRAME_BYTES = 2, 5, 32 << 20
 # Several times what any peer has in flight, so that its head start does not count for much.
 FEWEST_ITEMS = 20
 

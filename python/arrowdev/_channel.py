@@ -205,7 +205,15 @@ class Channel:
 
         Raises BufferError if it can never fit, and Cancelled if the receiver has left this epoch.
         """
-        (self._writer or self._claim()).send(obj, timeout)
+        # This is Writer.send, since one more call would add a tenth to a small item's time.
+        writer = self._writer
+        if writer is None or writer.closed or writer._cancelled:
+            return self._claim().send(obj, timeout)
+        try:
+            return _native.send(writer._handle, writer._turn, obj, timeout, writer._take_apart)
+        except (Cancelled, ValueError) as error:
+            writer._note(error)
+            raise
 
     async def send_async(self, obj: Any, timeout: float | None = None) -> None:
         """Like send, for asyncio. If it is cancelled, nothing was sent."""
@@ -292,7 +300,9 @@ class Channel:
 
         Its arrays are views of the channel's memory, unless `copy` is set.
         """
-        reader, flags = self._reader or self._read(), _abi.ALWAYS_COPY if copy else 0
+        if (reader := self._reader) is None:
+            reader = self._read()
+        flags = _abi.ALWAYS_COPY if copy else 0
         start = 0.0 if timeout is None else time.monotonic()
         try:
             return _native.receive(reader, flags, 0, 0, timeout, self._assemble)
@@ -355,7 +365,8 @@ class Channel:
         """The same as to("cpu"), with one call less for each item."""
         with suppress(Ended):
             while True:
-                reader = self._reader or self._read()
+                if (reader := self._reader) is None:
+                    reader = self._read()
                 try:
                     yield _native.receive(reader, 0, 0, 0, None, self._assemble)
                 except (Deadlock, ShutDown, ValueError) as error:

@@ -19,7 +19,8 @@ bool add_type(PyObject* module, PyType_Spec* spec, PyTypeObject** type) {
 
 void free_object(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
-  ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+  // None of the types can be subclassed, or is known to the collector.
+  PyObject_Free(self);
   Py_DECREF(type);
 }
 

@@ -14,8 +14,9 @@ static unsigned readers_closed = 1;
 static void count_fork(void) { generation++; }
 
 Handle* new_handle(void* close) {
-  Handle* handle = (Handle*)PyType_GenericAlloc(handle_type, 0);
+  Handle* handle = PyObject_New(Handle, handle_type);
   if (handle != NULL) {
+    handle->id = handle->readers_closed = 0;
     handle->close = close;
     handle->generation = generation;
   }
@@ -55,8 +56,8 @@ static void release(Handle* handle, int64_t part) {
     __atomic_fetch_add(&readers_closed, 1, __ATOMIC_RELAXED);
   bool quick = handle->readers_closed == __atomic_load_n(&readers_closed, __ATOMIC_RELAXED);
   // The library may call a release that runs Python.
-  PyObject *type, *value, *traceback;
-  PyErr_Fetch(&type, &value, &traceback);
+  PyObject *type = NULL, *value = NULL, *traceback = NULL;
+  if (PyErr_Occurred()) PyErr_Fetch(&type, &value, &traceback);
   PyThreadState* thread = quick ? NULL : PyEval_SaveThread();
   if (part == WHOLE) {
     close(id, NULL);
@@ -64,7 +65,7 @@ static void release(Handle* handle, int64_t part) {
     library.view_release_part(id, part, NULL);
   }
   if (thread != NULL) PyEval_RestoreThread(thread);
-  PyErr_Restore(type, value, traceback);
+  if (type != NULL) PyErr_Restore(type, value, traceback);
 }
 
 static void handle_dealloc(PyObject* self) {
@@ -125,7 +126,7 @@ typedef struct {
 } Memory;
 
 PyObject* new_memory(PyObject* owner, int64_t part, const void* address, int64_t size) {
-  Memory* memory = (Memory*)PyType_GenericAlloc(memory_type, 0);
+  Memory* memory = PyObject_New(Memory, memory_type);
   if (memory != NULL) {
     memory->owner = Py_NewRef(owner);
     memory->part = part;

@@ -71,12 +71,12 @@ func indexOf(h abi.Handle) int { return int(h % (1 << slotBits)) }
 // Add gives a value an id.
 func (t *Table[T]) Add(value T) (abi.Handle, error) {
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	id := uint64(len(t.slots))
 	switch last := len(t.free) - 1; {
 	case last >= 0:
 		id, t.free = t.free[last], t.free[:last]
 	case id == 1<<slotBits:
+		t.mu.Unlock()
 		return 0, abi.Errorf(abi.StatusLimit, "the limit of %d live %s handles is reached; close some", id, kinds[t.kind])
 	default:
 		t.slots = append(t.slots, slot[T]{})
@@ -87,6 +87,7 @@ func (t *Table[T]) Add(value T) (abi.Handle, error) {
 	if indexOf(h) < len(t.lasting) {
 		t.lasting[indexOf(h)].Store(&slot[T]{h, value})
 	}
+	t.mu.Unlock()
 	return h, nil
 }
 
@@ -120,9 +121,9 @@ func (t *Table[T]) Get(h abi.Handle) (value T, err error) {
 // Remove ends an id, and returns its value.
 func (t *Table[T]) Remove(h abi.Handle) (value T, err error) {
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	s := t.find(h)
 	if s == nil {
+		t.mu.Unlock()
 		return value, t.explain(h)
 	}
 	value, *s = s.value, slot[T]{}
@@ -134,6 +135,7 @@ func (t *Table[T]) Remove(h abi.Handle) (value T, err error) {
 	if next := uint64(h)%(1<<instanceShift) + 1<<generationShift; next < 1<<instanceShift {
 		t.free = append(t.free, next)
 	}
+	t.mu.Unlock()
 	return value, nil
 }
 
