@@ -87,7 +87,7 @@ def receive(
     assemble: Callable[..., Any],
     /,
 ) -> Any: ...
-def meet_torch(tensor_class: type, /) -> None:
+def meet_torch(tensor_class: type, int8: object, uint8: object, /) -> None:
     """Lets send and stack take PyTorch's plain tensors with no help."""
 
 def stack(samples: Any, address: int, size: int, /) -> bool:

@@ -74,7 +74,7 @@ def _kind_of(cls: type) -> _Kind:
             return _Kind.NUMPY_SCALAR
     if (torch := sys.modules.get("torch")) and issubclass(cls, torch.Tensor):
         if cls is torch.Tensor:
-            _native.meet_torch(cls)
+            _native.meet_torch(cls, torch.int8, torch.uint8)
             return _Kind.TORCH
         return _Kind.TORCH_SUBCLASS if _adds_only_attributes(cls, torch) else _Kind.OTHER
     if cls in (DeviceArray, Table) or _arrow_hint(cls):

@@ -112,6 +112,15 @@ def test_tensors_of_every_kind_arrive_equal(torch, put, get):
         assert (type(got), got.requires_grad) == (type(sent), sent.requires_grad)
 
 
+def test_a_tensor_keeps_every_dtype_and_a_lazy_sign(torch):
+    for name, dtype in vars(torch).items():
+        if isinstance(dtype, torch.dtype) and not name.startswith("q"):
+            sent = torch.ones(64, dtype=torch.uint8).view(dtype)
+            got = passed(sent, None)
+            assert (got.dtype, got.view(torch.uint8).tolist()) == (dtype, [1] * 64)
+    assert passed(torch._neg_view(torch.arange(3))).tolist() == [0, -1, -2]
+
+
 def test_a_flat_dict_keeps_its_tensors_attributes_and_shared_memory(torch):
     rows, marked = torch.zeros(3, 4), passed(torch.ones(2))
     marked.unit = "metres"

@@ -1,7 +1,9 @@
 """Every use of a name that PyTorch does not publish."""
 
 import array
+import importlib
 import inspect
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -40,6 +42,9 @@ class Loader(dataloader.DataLoader[_Sample_co], Generic[_Sample_co]):  # type: i
 class _WorkersIterator(dataloader._MultiProcessingDataLoaderIter):  # type: ignore[misc]
     def __init__(self, loader: Loader[Any]) -> None:
         self._pace = loader._pace = Pace()
+        if "numpy" in sys.modules:
+            # Each forked worker seeds it, and would otherwise import it for itself in every epoch.
+            importlib.import_module("numpy.random")
         super().__init__(loader)
 
     def _reset(self, loader: Loader[Any], first_iter: bool = False) -> None:
@@ -116,7 +121,7 @@ def failure_to_send(batch: object, worker: int) -> object:
 
 def provide_shared_storage(allocate: Callable[[int, Any], Any]) -> None:
     """Has collation in this process take its flat CPU tensors from allocate(nbytes, dtype)."""
-    _native.meet_torch(torch.Tensor)
+    _native.meet_torch(torch.Tensor, torch.int8, torch.uint8)
 
     def new_shared(size: int, *, device: Any = "cpu") -> Any:
         if torch.device(device).type == "cpu":

@@ -32,7 +32,7 @@ def receive(channel: Channel, device: object, timeout: float | None) -> Any:
     raise Ended
 
 
-def numbered(number: object, batch: object) -> object:
+def numbered(number: object, batch: Any) -> object:
     """Gives what a worker sends. A dict takes its number in, and if it is flat needs no pickle."""
     takes_it = type(batch) is dict and _NUMBER not in batch
     return {**batch, _NUMBER: number} if takes_it else (number, batch)
