@@ -76,9 +76,14 @@ def measure(name: str, size: int, seconds: float) -> list[Figures]:
             raise RuntimeError(f"{name} delivered other bytes than were sent")
 
     with transport.start(payload, SLOTS[size]) as items:
-        # Every slot is touched, and the worker has started, before any timing.
-        for _ in range(SLOTS[size]):
+        # Before any timing the worker gets as far ahead as it may, of a loop that holds two items
+        # as it turns. So a channel that grows has grown, and then every slot is touched.
+        held = next(items), next(items)
+        time.sleep(0.05 + size * 8e-9)
+        del held
+        for _ in range(2 * SLOTS[size]):
             read(next(items))
+        consume(items, read, seconds / 3)
         processes = [multiprocessing.current_process(), *multiprocessing.active_children()]
         pids = [process.pid for process in processes if process.pid]
         for receiver, reader in (("takes", None), ("reads", read)):
