@@ -15,7 +15,7 @@ minor=$(sed -n 's/^#define ARROWDEV_ABI_MINOR //p' include/arrowdev.h)
 scratch=$(mktemp -d "$directory/go.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 
-# arrow-go's other JSON library would add a fifth to the size, and so to the time that loading takes.
+# arrow-go's other JSON library would add a quarter to the size, and so to the time that loading takes.
 build() {
   CGO_ENABLED=1 "${GO:-go}" build -trimpath -buildvcs=false -tags "$tags arrow_json_stdlib" "$@"
 }

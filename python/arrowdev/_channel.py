@@ -205,15 +205,7 @@ class Channel:
 
         Raises BufferError if it can never fit, and Cancelled if the receiver has left this epoch.
         """
-        # This is Writer.send, since one more call would add a tenth to a small item's time.
-        writer = self._writer
-        if writer is None or writer.closed or writer._cancelled:
-            return self._claim().send(obj, timeout)
-        try:
-            return _native.send(writer._handle, writer._turn, obj, timeout, writer._take_apart)
-        except (Cancelled, ValueError) as error:
-            writer._note(error)
-            raise
+        (self._writer or self._claim()).send(obj, timeout)
 
     async def send_async(self, obj: Any, timeout: float | None = None) -> None:
         """Like send, for asyncio. If it is cancelled, nothing was sent."""
