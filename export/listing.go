@@ -139,12 +139,12 @@ func (f *filler) tensor(out *abi.DLTensor, v *channel.View, p *channel.Part, rea
 // close ends the view, and what was made to list it.
 func (h *viewHandle) close() {
 	if h.listing.Address != 0 {
-		freeListing(h.listing)
-	}
-	if h.listing.Address != 0 && !h.IsBare() {
-		for _, id := range h.View().TakeHandles() {
-			closeListed(id)
+		if !h.IsBare() {
+			for _, id := range h.View().TakeHandles() {
+				closeListed(id)
+			}
 		}
+		freeListing(h.listing)
 	}
 	h.Release()
 }

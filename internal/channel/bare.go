@@ -11,7 +11,7 @@ import (
 // Received is one reference to what a receive took.
 //
 // A unit is bare if it is one unnamed run of bytes that is read where it lies. Making and ending a View
-// would be a fifth of its cost, and most receivers only close it. So it gets one when it is first asked for.
+// would add much to its cost, and most receivers only close it. So it gets one when it is first asked for.
 type Received struct {
 	view *View
 	// These are set while there is no view.
@@ -54,13 +54,6 @@ func (r *Reader) isBare(unit *arena.Unit) bool {
 	return err == nil
 }
 
-// dataOf returns where a bare unit's offsets count from.
-func dataOf(unit *arena.Unit) uintptr {
-	// It succeeded when the unit was taken.
-	data, _ := unit.Private()
-	return address.Of(data)
-}
-
 // IsBare reports whether there is no view so far, and so whether Origin and Bytes may be called.
 func (r Received) IsBare() bool { return r.unit != nil }
 
@@ -72,8 +65,10 @@ func (r Received) Origin() Origin {
 
 // Bytes gives a bare unit's part, and its address.
 func (r Received) Bytes() (part wire.Bytes, at uintptr) {
+	// Both succeeded when the unit was taken.
 	part, _ = r.arena.format.Bytes(r.unit)
-	return part, dataOf(r.unit) + uintptr(part.Offset)
+	data, _ := r.unit.Private()
+	return part, address.Of(data) + uintptr(part.Offset)
 }
 
 // View returns the view, which has the reference from now on.
@@ -84,7 +79,7 @@ func (r *Received) View() *View {
 		v.Origin, v.Plain = r.Origin(), bytes.Plain
 		v.Add()
 		p := &v.Parts[0]
-		p.Address, p.Size, p.Hint, p.home = at, bytes.Size, bytes.Hint, home{unit: r.unit, data: dataOf(r.unit), arena: r.arena}
+		p.Address, p.Size, p.Hint, p.home = at, bytes.Size, bytes.Hint, home{unit: r.unit, data: at - uintptr(bytes.Offset), arena: r.arena}
 		*r = Received{view: v}
 	}
 	return r.view

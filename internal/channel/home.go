@@ -57,17 +57,9 @@ func (h *home) retain() home {
 
 func (h *home) release() {
 	if h.isSet() {
-		h.drop()
-	}
-}
-
-func (h *home) drop() {
-	if h.tenant == nil && h.unit != nil {
-		h.unit.Release()
-	} else {
 		h.owner().Release(false)
+		*h = home{}
 	}
-	*h = home{}
 }
 
 // owner returns what releases the reference.

@@ -235,8 +235,8 @@ func (r *Reader) fetch(lane int, w wait.Wait) (*View, error) {
 	return r.decodeUnlessSlow(unit)
 }
 
-// next makes its first attempt itself. A spin that is too many calls deep overflows the
-// processor's stack of return addresses, and the unit is then late by a miss for each.
+// next makes its first attempt itself. The unit that ends a spin must return through every call
+// above it, and the processor predicts only so many returns.
 func (r *Reader) next(lane int, w wait.Wait) (*arena.Unit, error) {
 	slice := w.FirstSlice()
 	unit, err := r.lanes.Next(lane, slice)

@@ -25,8 +25,8 @@ type Decoder struct {
 	// alone says that the reader is one of several, so that units define all that they use.
 	alone bool
 	lanes []known
-	// words is the private copy of a description, at the start of room.
-	words, room []int64
+	// room is where the next description is copied.
+	room []int64
 }
 
 // NewDecoder prepares for an arena's lanes.
@@ -39,7 +39,7 @@ func (d *Decoder) Close() {
 	for lane := range d.lanes {
 		d.lanes[lane].clear()
 	}
-	d.words, d.room = nil, nil
+	d.room = nil
 }
 
 // Known counts what is kept for a lane.
@@ -74,8 +74,10 @@ func (d *Decoder) Decode(unit *arena.Unit, data uintptr, sink Sink) (head Head, 
 	case streamEnd:
 		return Head{Mark: MarkEnd, Stream: value}, nil
 	case plainDescribed, messageDescribed:
-		if err = d.copyDescription(bounds{extents: unit.Extents(), data: data}, value); err == nil {
-			return d.described(unit, data, value, k == plainDescribed, sink)
+		in := bounds{extents: unit.Extents(), data: data}
+		all, err := d.copyDescription(&in, value)
+		if err == nil {
+			return d.described(unit, &in, all, value, k == plainDescribed, sink)
 		}
 		// In format 1 a note that was left zero looks like a description at offset 0.
 		if unit.Note.Index != 0 {
@@ -125,24 +127,24 @@ func bytesOf(unit *arena.Unit, k kind, value int64) (bytes Bytes, ok bool) {
 const leastRoom = 128
 
 // copyDescription takes the description out of shared memory before it trusts any of it.
-func (d *Decoder) copyDescription(in bounds, offset int64) error {
+func (d *Decoder) copyDescription(in *bounds, offset int64) ([]int64, error) {
 	head := in.words(offset, headerWords)
 	if head == nil {
-		return damaged("it is outside the unit")
+		return nil, damaged("it is outside the unit")
 	}
 	count := head[wordCount]
 	whole := in.words(offset, count)
 	if whole == nil {
-		return damaged("it claims %d words", count)
+		return nil, damaged("it claims %d words", count)
 	}
 	if len(d.room) < len(whole) {
 		d.room = make([]int64, max(len(whole), leastRoom))
 	}
-	d.words = d.room[:copy(d.room, whole)]
-	if d.words[wordChecksum] != checksum(d.words) {
-		return damaged("its checksum is wrong")
+	all := d.room[:copy(d.room, whole)]
+	if all[wordChecksum] != checksum(all) {
+		return nil, damaged("its checksum is wrong")
 	}
-	return nil
+	return all, nil
 }
 
 // incoming is a unit, or a copy of a memo, that is being decoded.
@@ -155,10 +157,9 @@ type incoming struct {
 	sink  Sink
 }
 
-func (d *Decoder) described(unit *arena.Unit, data uintptr, offset int64, plain bool, sink Sink) (Head, error) {
-	all, k, memo := d.words, &d.lanes[unit.Lane], unit.Memo()
+func (d *Decoder) described(unit *arena.Unit, within *bounds, all []int64, offset int64, plain bool, sink Sink) (Head, error) {
+	data, k, memo := within.data, &d.lanes[unit.Lane], unit.Memo()
 	// A message's names and shapes point into its description, so that room is not used again.
-	d.words = nil
 	if !plain || len(all) > mostKept {
 		d.room = d.room[len(all):]
 	}
@@ -176,7 +177,7 @@ func (d *Decoder) described(unit *arena.Unit, data uintptr, offset int64, plain 
 	}
 	in := incoming{
 		cursor: cursor{words: all[wordDefinitions:], slab: all[wordSlab], data: data},
-		within: bounds{extents: unit.Extents(), data: data}, end: data + uintptr(offset) + 8*uintptr(len(all)), known: k, sink: sink,
+		within: *within, end: data + uintptr(offset) + 8*uintptr(len(all)), known: k, sink: sink,
 	}
 	head, err := in.read(plain)
 	if all[wordDefinitions] > 0 {

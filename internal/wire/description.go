@@ -2,7 +2,6 @@ package wire
 
 import (
 	"hash/crc32"
-	"slices"
 	"unsafe"
 
 	"arrowdev/internal/columnar/layout"
@@ -51,10 +50,9 @@ func (w *words) buffer(planned uintptr) int64 {
 }
 
 func (w *words) text(text string) {
-	first, n := len(w.all)+1, (len(text)+7)/8
-	w.all = slices.Grow(w.all, 1+n)[:first+n]
-	// The last word may be the size itself, or have padding.
-	w.all[first+n-1], w.all[first-1] = 0, int64(len(text))
+	first := len(w.all) + 1
+	w.put(int64(len(text)))
+	w.all = append(w.all, make([]int64, (len(text)+7)/8)...)
 	copy(address.Recast[byte](w.all[first:]), text)
 }
 

@@ -11,7 +11,7 @@ typedef struct {
 
 enum { DL_INT, DL_UINT, DL_FLOAT, DL_BFLOAT = 4, DL_BOOL = 6 };
 
-// The class is set last. It stays NULL for PyTorch before 2.10, which has no such API.
+// The class is set last. It stays NULL for a PyTorch that has no such API.
 static PyObject *tensor_class, *byte_dtypes[2];
 static PyObject *name_dtype, *name_requires_grad, *name_is_neg;
 static const Exchange* exchange;

@@ -98,7 +98,7 @@ func (m PageMap) Close() { _ = unix.Close(m.fd) }
 func (m PageMap) Written(memory []byte) bool {
 	// These are bits of an entry, in the kernel's Documentation/admin-guide/mm/pagemap.rst.
 	const present, swapped, ofFile = 1 << 63, 1 << 62, 1 << 61
-	var entries [256]uint64
+	var entries [512]uint64
 	page := os.Getpagesize()
 	first := int64(uintptr(unsafe.Pointer(&memory[0]))) / int64(page)
 	for done, pages := 0, len(memory)/page; done < pages; done += len(entries) {
