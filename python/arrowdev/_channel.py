@@ -1,21 +1,24 @@
 """A queue between processes, through shared memory."""
 
 import ctypes
-import dataclasses
 import gc
+import math
 import os
 import sys
 import threading
 import time
+import traceback
 import types
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from . import _abi, _exit, _native
 from ._arena import Arena, byte_count, forget_after_fork, retry_when_ready
+from ._array import DeviceArray
 from ._devices import CPU, options, parse, transfer_options
 from ._errors import (
     Cancelled,
@@ -29,6 +32,7 @@ from ._errors import (
 )
 from ._items import Assembler
 from ._library import c, call, create, int32, nanoseconds, sized, wait_for
+from ._native import Handle
 from ._objects import Rules
 from ._streams import Stream
 from ._writer import Draft, Writer
@@ -38,6 +42,9 @@ _ANY_LANE = -1
 # collector can do, and with the help of other threads or tasks.
 _PATIENCE_ALONE_SECONDS, _PATIENCE_SECONDS = 2.0, 10.0
 _CUT_SHORT = "the process that made the channel closed it before all its writers had finished"
+
+# Receives, given a timeout.
+_Attempt = Callable[[float | None], Any]
 
 
 class _Settings(NamedTuple):
@@ -57,7 +64,7 @@ _handed_over: set["Channel"] = set()
 os.register_at_fork(after_in_child=_handed_over.clear)
 
 
-class Channel:
+class Channel(_native.Channel):
     """Carries Arrow data, arrays, tensors and any picklable structure of them between processes.
 
     A send copies the data once, and a receive copies nothing. Hand the channel to a worker as you
@@ -126,8 +133,7 @@ class Channel:
     def _start(self, arena: Arena, settings: _Settings) -> None:
         self._arena = arena
         self._settings = settings
-        self._assembler = Assembler(settings.allow_pickle, settings.keep_types)
-        self._assemble = self._assembler.assemble
+        self._assemble = Assembler(settings.allow_pickle, settings.keep_types).assemble
         self._forget_parent()
         forget_after_fork(self)
         _by_identity[settings.identity] = self
@@ -137,8 +143,8 @@ class Channel:
         self._writer: Writer | None = None
         self._writers: weakref.WeakSet[Writer] = weakref.WeakSet()
         # The collector empties that set before it runs a finalizer, which may then call close.
-        self._lanes: dict[int, _native.Handle] = {}
-        self._reader: _native.Handle | None = None
+        self._lanes: dict[int, Handle] = {}
+        self._reader: Handle | None = None
         self._unpickled = self._used = False
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -200,13 +206,6 @@ class Channel:
                 self._note_use()
             return self._writer
 
-    def send(self, obj: Any, timeout: float | None = None) -> None:
-        """Copies an object into this process's lane, waiting while the receiver is behind.
-
-        Raises BufferError if it can never fit, and Cancelled if the receiver has left this epoch.
-        """
-        (self._writer or self._claim()).send(obj, timeout)
-
     async def send_async(self, obj: Any, timeout: float | None = None) -> None:
         """Like send, for asyncio. If it is cancelled, nothing was sent."""
         await self._claim().send_async(obj, timeout)
@@ -225,7 +224,7 @@ class Channel:
         """Says that this process is done with this epoch. Later sends belong to the next."""
         self._claim().finish()
 
-    def _read(self) -> _native.Handle:
+    def _read(self) -> Handle:
         if (reader := self._reader) is not None:
             return reader
         with self._turn:
@@ -243,30 +242,27 @@ class Channel:
                 self._note_use()
             return self._reader
 
-    def _receiving(self, attempt: Callable[[float | None], Any], timeout: float | None) -> Any:
-        start = time.monotonic()
+    def _receiving(self, attempt: _Attempt, timeout: float | None) -> Any:
+        end = math.inf if timeout is None else time.monotonic() + timeout
         try:
             return attempt(timeout)
         except (Deadlock, ShutDown, ValueError) as error:
-            return self._recover(error, attempt, timeout, start)
+            return self._recover(error, attempt, timeout, end - time.monotonic())
 
     def _recover(
-        self,
-        error: Exception,
-        attempt: Callable[[float | None], Any],
-        timeout: float | None,
-        start: float,
+        self, error: Exception, attempt: _Attempt, timeout: float | None, left: float
     ) -> Any:
         """Raises what a failed receive means to its caller, or outwaits a deadlock.
 
         The library cannot tell whether the items that block a writer are about to be let go.
         """
         if isinstance(stall := error, Deadlock):
+            end = time.monotonic() + left
             if timeout != 0:
                 gc.collect()
             alone = threading.active_count() == 1
             give_up = time.monotonic() + (_PATIENCE_ALONE_SECONDS if alone else _PATIENCE_SECONDS)
-            end = give_up if timeout is None else min(give_up, start + timeout)
+            end = min(give_up, end)
             while isinstance(error, Deadlock | TimeoutError):
                 if (left := end - time.monotonic()) <= 0:
                     long = timeout is None or timeout > _PATIENCE_ALONE_SECONDS
@@ -281,28 +277,19 @@ class Channel:
                     error = again
         if isinstance(error, ShutDown):
             if not self._arena.closed and any(lane["state"] == "open" for lane in self.stats()):
-                warnings.warn(_CUT_SHORT, RuntimeWarning, stacklevel=3)
+                callers = enumerate(traceback.walk_stack(sys._getframe()), 1)
+                theirs = (n for n, (frame, _) in callers if frame.f_globals is not globals())
+                warnings.warn(_CUT_SHORT, RuntimeWarning, stacklevel=next(theirs, 1))
             raise Ended("the channel was closed by the process that made it") from None
         if self._arena.closed:
             raise Cancelled("the channel was closed during the wait") from None
         raise error
 
-    def recv(self, timeout: float | None = None, copy: bool = False) -> Any:
-        """Gives the next item, or raises EOFError once every writer has finished.
-
-        Its arrays are views of the channel's memory, unless `copy` is set.
-        """
-        if (reader := self._reader) is None:
-            reader = self._read()
-        flags = _abi.ALWAYS_COPY if copy else 0
-        start = 0.0 if timeout is None else time.monotonic()
-        try:
-            return _native.receive(reader, flags, 0, 0, timeout, self._assemble)
-        except (Deadlock, ShutDown, ValueError) as error:
-            return self._recover(error, self._attempt(reader, flags), timeout, start)
-
-    def _attempt(self, reader: _native.Handle, flags: int) -> Callable[[float | None], Any]:
-        return lambda timeout: _native.receive(reader, flags, 0, 0, timeout, self._assemble)
+    def _resume(
+        self, error: Exception, reader: Handle, flags: int, timeout: float | None, left: float
+    ) -> Any:
+        attempt = partial(_native.receive, reader, flags, 0, 0, self._assemble)
+        return self._recover(error, attempt, timeout, left)
 
     async def recv_async(self, timeout: float | None = None, copy: bool = False) -> Any:
         """Like recv, for asyncio. Cancelling it loses nothing."""
@@ -351,18 +338,7 @@ class Channel:
 
     def __iter__(self) -> Iterator[Any]:
         self._read()
-        return self._items()
-
-    def _items(self) -> Iterator[Any]:
-        """The same as to("cpu"), with one call less for each item."""
-        with suppress(Ended):
-            while True:
-                if (reader := self._reader) is None:
-                    reader = self._read()
-                try:
-                    yield _native.receive(reader, 0, 0, 0, None, self._assemble)
-                except (Deadlock, ShutDown, ValueError) as error:
-                    yield self._recover(error, self._attempt(reader, 0), None, 0.0)
+        return _until_the_end(self.recv, None)
 
     def to(
         self,
@@ -383,13 +359,14 @@ class Channel:
         if parse(device)[0] == CPU:
             return _until_the_end(self.recv, timeout)
         target = transfer_options(device, stream, fallback)
-        assemble = dataclasses.replace(
-            self._assembler, upload=lambda array: array.to(device, fallback, stream=stream)
+        upload = partial(DeviceArray.to, device=device, fallback=fallback, stream=stream)
+        assemble = Assembler(
+            self._settings.allow_pickle, self._settings.keep_types, upload
         ).assemble
 
         def attempt(left: float | None) -> Any:
             address = ctypes.addressof(target)
-            return _native.receive(reader, _abi.NO_WAIT, address, prefetch, left, assemble)
+            return _native.receive(reader, _abi.NO_WAIT, address, prefetch, assemble, left)
 
         return _until_the_end(lambda left: self._receiving(attempt, left), timeout)
 
@@ -466,7 +443,7 @@ class Channel:
         return f"<arrowdev.Channel{named} of {self.writers} x {size}{state}>"
 
 
-def _until_the_end(receive: Callable[[float | None], Any], timeout: float | None) -> Iterator[Any]:
+def _until_the_end(receive: _Attempt, timeout: float | None) -> Iterator[Any]:
     # An EOFError from inside a pickle is not the end.
     with suppress(Ended):
         while True:

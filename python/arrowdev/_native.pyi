@@ -33,15 +33,29 @@ class Handle:
     def close(self) -> None: ...
     def disown(self) -> None: ...
 
-@final
-class Lock: ...
+class Writer:
+    """Calls the subclass's _require_open, _take_apart and _note."""
+
+    _id: int
+    _cancelled: bool
+    closed: bool
+    def send(self, obj: Any, timeout: float | None = None) -> None:
+        """Copies an object into the lane, waiting for space."""
+
+class Channel:
+    """Uses the subclass's _writer or _claim, _reader or _read, _assemble and _resume."""
+
+    def send(self, obj: Any, timeout: float | None = None) -> None:
+        """Copies an object into this process's lane, waiting while the receiver is behind."""
+    def recv(self, timeout: float | None = None, copy: bool = False) -> Any:
+        """Gives the next item, or raises EOFError once every writer has finished."""
 
 @final
 class Turn:
     """Holds a writer's lock, and aborts the unit that begin opened unless it was sent."""
 
     def __init__(
-        self, writer: Handle, lock: Lock, timeout: float | None, begin: Callable[[], Any] | None, /
+        self, writer: Writer, timeout: float | None, begin: Callable[[], Any] | None, /
     ) -> None: ...
     def __enter__(self) -> Any: ...
     def __exit__(self, *_: object) -> None: ...
@@ -75,16 +89,13 @@ def is_part(obj: object, /) -> bool:
     """Whether send takes the object as one part, with no help."""
 
 def unless_plain(persistent_id: Callable[[Any], Any], /) -> Callable[[Any], Any]: ...
-def send(
-    writer: Handle, lock: Lock, obj: Any, timeout: float | None, take_apart: Callable[..., Any], /
-) -> None: ...
 def receive(
     reader: Handle,
     flags: int,
     target: int,
     prefetch: int,
-    timeout: float | None,
     assemble: Callable[..., Any],
+    timeout: float | None,
     /,
 ) -> Any: ...
 def meet_torch(tensor_class: type, int8: object, uint8: object, /) -> None:

@@ -17,11 +17,8 @@ from ._streams import Stream, stream
 _LONGEST_FAILURE = 3584
 
 
-class Writer:
+class Writer(_native.Writer):
     """One lane of a channel. Leaving its with block finishes it, and an exception fails it."""
-
-    # For an object whose lane could not be claimed.
-    closed = True
 
     def __init__(self, arena: Arena, lane: int, rules: Rules) -> None:
         _exit.finish_abandoned_lanes()
@@ -30,13 +27,9 @@ class Writer:
         outputs = self._handle.out, ctypes.byref(claimed)
         call(c.writer_open, self._mapping, int32(lane, "the lane"), *outputs)
         _exit.add_lane(self._handle)
-        self.lane = claimed.value
+        self.lane, self._id = claimed.value, self._handle.value
         self.closed = False
         self._take_apart = rules.take_apart
-        # Keeps other threads out of a stream, or of a unit that is built in place.
-        self._turn = _native.Lock()
-        # A cancellation has ended the epoch already, so a finish straight after it has no work.
-        self._cancelled = False
         # An exception that is being handled, and that close() need not report.
         self._harmless = sys.exc_info()[1]
 
@@ -46,21 +39,13 @@ class Writer:
             raise ValueError(f"writer {self.lane} is closed")
         self._cancelled = False
 
-    def _note(self, error: Exception) -> None:
+    def _note(self, error: BaseException) -> None:
         """Looks at a send's exception on its way out."""
+        if not isinstance(error, Cancelled | ValueError):
+            return
         if self.closed:
             raise Cancelled(f"writer {self.lane} was closed during the send") from None
         self._cancelled = isinstance(error, Cancelled)
-
-    def send(self, obj: Any, timeout: float | None = None) -> None:
-        """Copies an object into the lane, waiting for space."""
-        if self.closed or self._cancelled:
-            self._require_open()
-        try:
-            _native.send(self._handle, self._turn, obj, timeout, self._take_apart)
-        except (Cancelled, ValueError) as error:
-            self._note(error)
-            raise
 
     async def send_async(self, obj: Any, timeout: float | None = None) -> None:
         """Like send, for asyncio. If it is cancelled, nothing was sent."""
@@ -77,7 +62,7 @@ class Writer:
         """Sends whatever arrowdev.stream takes, of any size, split by rows to fit."""
         self._require_open()
         left, source = countdown(timeout), stream(data)
-        with _native.Turn(self._handle, self._turn, timeout, None):
+        with _native.Turn(self, timeout, None):
             try:
                 self._pump(source, left())
             except Cancelled:
@@ -90,7 +75,7 @@ class Writer:
         try:
             with source._raising_its_own():
                 wait(c.writer_send_stream, self._handle, source._handle, 0, timeout=timeout)
-        except (Cancelled, ValueError) as error:
+        except Exception as error:
             self._note(error)
             raise
 
@@ -114,16 +99,16 @@ class Writer:
             self._require_open()
             try:
                 _native.begin_unit(self._handle, size, left())
-            except (Cancelled, ValueError) as error:
+            except Exception as error:
                 self._note(error)
                 raise
             return Draft(self)
 
-        return _native.Turn(self._handle, self._turn, timeout, begin)
+        return _native.Turn(self, timeout, begin)
 
     def finish(self) -> None:
         """Ends this writer's epoch. Later sends belong to the next."""
-        with _native.Turn(self._handle, self._turn, None, None):
+        with _native.Turn(self, None, None):
             cancelled = self._cancelled
             self._require_open()
             if not cancelled:
@@ -188,7 +173,7 @@ class Draft:
         writer, size = self._writer, byte_count(nbytes, "nbytes", least=0)
         try:
             return _native.reserve(writer._handle, size, writer._mapping)
-        except (Cancelled, ValueError) as error:
+        except Exception as error:
             writer._note(error)
             raise
 

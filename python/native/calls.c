@@ -79,6 +79,10 @@ bool start_deadline(PyObject* timeout, Deadline* deadline) {
   return true;
 }
 
+double seconds_left(const Deadline* deadline) {
+  return deadline->timeout_ns < 0 ? INFINITY : (deadline->end_ns - now_ns()) / 1e9;
+}
+
 static int64_t next_slice_ns(const Deadline* deadline) {
   if (deadline->timeout_ns <= 0) return deadline->timeout_ns == 0 ? 0 : SLICE_NS;
   int64_t left_ns = deadline->end_ns - now_ns();

@@ -19,7 +19,7 @@ bool add_type(PyObject* module, PyType_Spec* spec, PyTypeObject** type) {
 
 void free_object(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
-  // None of the types can be subclassed, or is known to the collector.
+  // No type that uses this can be subclassed, or is known to the collector.
   PyObject_Free(self);
   Py_DECREF(type);
 }
@@ -68,9 +68,9 @@ PyMODINIT_FUNC PyInit__native(void) {
   PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
 #endif
 #define ADD_HINT(name, value) PyModule_AddIntConstant(module, #name, HINT_##name) == 0 &&
-  if (EACH_HINT(ADD_HINT) add_calls(module) && add_capsules(module) && add_files(module) &&
-      add_owners(module) && add_receive(module) && add_send(module) && add_torch(module) &&
-      add_turns(module) && add_units(module)) {
+  if (EACH_HINT(ADD_HINT) add_calls(module) && add_capsules(module) && add_ends(module) &&
+      add_files(module) && add_owners(module) && add_receive(module) && add_send(module) &&
+      add_torch(module) && add_turns(module) && add_units(module)) {
     return module;
   }
   Py_DECREF(module);

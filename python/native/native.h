@@ -50,6 +50,9 @@ typedef struct {
 // Takes None or seconds.
 bool start_deadline(PyObject* timeout, Deadline* deadline);
 
+// Gives infinity for a wait with no end.
+double seconds_left(const Deadline* deadline);
+
 // Raises the exception for a call that failed, and returns NULL. deadline may be NULL.
 PyObject* raise_error(const arrowdev_error* error, const Deadline* deadline);
 
@@ -65,6 +68,21 @@ bool call_polling(Attempt attempt, void* context, const Deadline* deadline);
 
 // Moves the exception that is set to the source's "failure", and describes it in problem.
 void keep_failure(PyObject* source, char* problem, size_t size);
+
+// ---- ends.c ----
+
+typedef struct {
+  PyObject_HEAD
+  uint64_t id;
+  // A cancellation has ended the epoch already, so a finish straight after it has no work.
+  char closed, cancelled;
+  // See turns.c. The thread that owns the lock may take it again.
+  PyThread_type_lock lock;
+  unsigned long owner;
+  int depth;
+} Writer;
+
+Writer* as_writer(PyObject* object);
 
 // ---- owners.c ----
 
@@ -85,6 +103,7 @@ extern unsigned generation;
 Handle* new_handle(void* close);
 bool is_handle(PyObject* object);
 bool to_id(PyObject* handle, uint64_t* id);
+PyObject* refuse_pickle(PyObject* self, PyObject* unused);
 
 // Lets a view of an arena close with the interpreter lock held. Once a reader has closed, the view
 // may be the last thing that keeps its arena mapped, and this ends.
@@ -97,6 +116,24 @@ PyObject* new_memory(PyObject* owner, int64_t part, const void* address, int64_t
 PyObject* new_memoryview(PyObject* owner, int64_t part, const void* address, int64_t size);
 bool get_contiguous(PyObject* data, Py_buffer* buffer);
 
+// ---- receive.c ----
+
+typedef struct {
+  int64_t flags, prefetch;
+  const arrowdev_transfer_options* target;
+  Deadline deadline;
+  // Puts together the items that need Python's help.
+  PyObject* assemble;
+  // Set to what the library last said.
+  int32_t status;
+} Receiving;
+
+PyObject* receive_item(PyObject* reader, Receiving* how);
+
+// ---- send.c ----
+
+bool send_object(Writer* writer, PyObject* object, PyObject* timeout);
+
 // ---- torch.c ----
 
 // Gives the bytes of a row-major CPU tensor that is only its values, or 0 for any other object.
@@ -104,8 +141,8 @@ int64_t describe_torch(PyObject* object, arrowdev_dl_tensor* tensor);
 
 // ---- turns.c ----
 
-bool take_turn(PyObject* lock, const Deadline* deadline);
-void end_turn(PyObject* lock);
+bool take_turn(Writer* writer, const Deadline* deadline);
+void end_turn(Writer* writer);
 
 // ---- Messages ----
 
@@ -140,6 +177,7 @@ bool add_type(PyObject* module, PyType_Spec* spec, PyTypeObject** type);
 void free_object(PyObject* self);
 bool add_calls(PyObject* module);
 bool add_capsules(PyObject* module);
+bool add_ends(PyObject* module);
 bool add_files(PyObject* module);
 bool add_owners(PyObject* module);
 bool add_receive(PyObject* module);

@@ -83,7 +83,7 @@ static PyObject* handle_disown(PyObject* self, PyObject* Py_UNUSED(unused)) {
   return NONE;
 }
 
-static PyObject* handle_reduce(PyObject* Py_UNUSED(self), PyObject* Py_UNUSED(unused)) {
+PyObject* refuse_pickle(PyObject* Py_UNUSED(self), PyObject* Py_UNUSED(unused)) {
   return PyErr_Format(PyExc_TypeError,
                       "arrowdev's objects cannot be pickled; send them through a Channel");
 }
@@ -107,7 +107,7 @@ static PyType_Spec handle_spec = {
         {Py_tp_dealloc, handle_dealloc},
         {Py_tp_methods, (PyMethodDef[]){{"close", handle_close, METH_NOARGS, NULL},
                                         {"disown", handle_disown, METH_NOARGS, NULL},
-                                        {"__reduce__", handle_reduce, METH_NOARGS, NULL},
+                                        {"__reduce__", refuse_pickle, METH_NOARGS, NULL},
                                         {0}}},
         {Py_tp_getset, (PyGetSetDef[]){{.name = "value", .get = handle_value},
                                        {.name = "_as_parameter_", .get = handle_value},

@@ -12,7 +12,7 @@ static PyObject* make_tensor;
 typedef struct {
   uint64_t reader;
   arrowdev_receive_options options;
-  const arrowdev_transfer_options* target;
+  Receiving* how;
   arrowdev_message message;
   PyObject* view;
   // The tag, if it is one of the first release.
@@ -23,11 +23,12 @@ typedef struct {
 
 static int32_t attempt_receive(void* context, int64_t timeout_ns, arrowdev_error* error) {
   Incoming* in = context;
-  int32_t status = library.reader_receive_message((arrowdev_reader){in->reader}, -1, &in->options,
-                                                  in->target, timeout_ns, &in->message, error);
+  in->how->status =
+      library.reader_receive_message((arrowdev_reader){in->reader}, -1, &in->options,
+                                     in->how->target, timeout_ns, &in->message, error);
   // Only the first attempt may hold the interpreter lock.
   in->options.flags &= ~ARROWDEV_QUICK;
-  return status;
+  return in->how->status;
 }
 
 // A view that outlives this call must not hold the parts that were copied or have other owners.
@@ -164,7 +165,7 @@ static PyObject* dict_of(const Incoming* in, PyObject* values) {
   return dict;
 }
 
-static PyObject* assembled(const Incoming* in, PyObject* values, PyObject* assemble) {
+static PyObject* assembled(const Incoming* in, PyObject* values) {
   const arrowdev_message* message = &in->message;
   PyObject* labels = PyList_New(message->n_parts);
   for (int64_t k = 0; labels != NULL && k < message->n_parts; k++) {
@@ -172,11 +173,11 @@ static PyObject* assembled(const Incoming* in, PyObject* values, PyObject* assem
     PyObject* label = Py_BuildValue("zI", is_named(part) ? part->name : NULL, part->hint);
     if (label == NULL || PyList_SetItem(labels, k, label) < 0) Py_CLEAR(labels);
   }
-  return PyObject_CallFunction(assemble, "iIiNO", message->lane, in->old_tag, message->mark, labels,
-                               values);
+  return PyObject_CallFunction(in->how->assemble, "iIiNO", message->lane, in->old_tag,
+                               message->mark, labels, values);
 }
 
-static PyObject* item_of(Incoming* in, PyObject* assemble) {
+static PyObject* item_of(Incoming* in) {
   int64_t count = in->message.n_parts, named = 0;
   PyObject* first = count == 0 ? NULL : value_of(in, 0);
   if (count > 0 && first == NULL) return NULL;
@@ -198,38 +199,46 @@ static PyObject* item_of(Incoming* in, PyObject* assemble) {
       item = Py_NewRef(values);
     }
   } else {
-    item = assembled(in, values, assemble);
+    item = assembled(in, values);
   }
   Py_DECREF(values);
   return item;
 }
 
-FUNCTION(receive) {
-  Incoming in = {.options.struct_size = sizeof in.options,
+PyObject* receive_item(PyObject* reader, Receiving* how) {
+  bool quick = how->flags == 0;
+  Incoming in = {.how = how,
+                 .options.struct_size = sizeof in.options,
+                 .options.flags = (quick ? ARROWDEV_QUICK : how->flags) | ARROWDEV_TAGS_AS_MARKS,
+                 .options.prefetch = how->prefetch,
                  .message.struct_size = sizeof in.message};
-  int64_t flags, target;
-  Deadline deadline;
-  if (!count_is(count, 6) || !to_id(arguments[0], &in.reader) || !to_int64(arguments[1], &flags) ||
-      !to_int64(arguments[2], &target) || !to_int64(arguments[3], &in.options.prefetch) ||
-      !start_deadline(arguments[4], &deadline)) {
-    return NULL;
-  }
-  bool quick = flags == 0;
-  in.options.flags = (quick ? ARROWDEV_QUICK : flags) | ARROWDEV_TAGS_AS_MARKS;
-  in.target = (const arrowdev_transfer_options*)(uintptr_t)target;
+  if (!to_id(reader, &in.reader)) return NULL;
   Handle* view = new_handle(library.view_close);
   if (view == NULL) return NULL;
   if (quick) closes_quickly(view);
   PyObject* item = NULL;
-  if ((quick ? call_polling : call_waiting)(attempt_receive, &in, &deadline)) {
+  if ((quick ? call_polling : call_waiting)(attempt_receive, &in, &how->deadline)) {
     view->id = in.message.view.id;
     in.view = (PyObject*)view;
     in.old_tag = in.message.plain && in.message.tag <= LAST_OLD_TAG ? in.message.tag : 0;
     in.unfinished = in.old_tag != 0;
-    item = item_of(&in, arguments[5]);
+    item = item_of(&in);
   }
   Py_DECREF(view);
   return item;
+}
+
+FUNCTION(receive) {
+  Receiving how;
+  int64_t target;
+  if (!count_is(count, 6) || !to_int64(arguments[1], &how.flags) ||
+      !to_int64(arguments[2], &target) || !to_int64(arguments[3], &how.prefetch) ||
+      !start_deadline(arguments[5], &how.deadline)) {
+    return NULL;
+  }
+  how.target = (const arrowdev_transfer_options*)(uintptr_t)target;
+  how.assemble = arguments[4];
+  return receive_item(arguments[0], &how);
 }
 
 FUNCTION(make_tensors_with) {

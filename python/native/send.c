@@ -2,7 +2,7 @@
 
 #include "native.h"
 
-static PyObject *name_dtype, *name_metadata;
+static PyObject *name_dtype, *name_metadata, *name_take_apart;
 
 // What keeps a part's pointers valid.
 typedef struct {
@@ -236,14 +236,11 @@ static int32_t attempt_send(void* context, int64_t timeout_ns, arrowdev_error* e
                                      error);
 }
 
-FUNCTION(send) {
+bool send_object(Writer* writer, PyObject* object, PyObject* timeout) {
   Outgoing out;
   Deadline deadline;
-  if (!count_is(count, 5) || !to_id(arguments[0], &out.writer) ||
-      !start_deadline(arguments[3], &deadline)) {
-    return NULL;
-  }
-  PyObject *lock = arguments[1], *object = arguments[2], *take_apart = arguments[4];
+  if (!start_deadline(timeout, &deadline)) return false;
+  out.writer = writer->id;
   out.parts = out.few_parts;
   out.holds = out.few_holds;
   out.message = (arrowdev_message){.struct_size = sizeof out.message, .parts = out.parts};
@@ -257,18 +254,18 @@ FUNCTION(send) {
   if (outcome == NO) {
     clear(&out);
     Py_DECREF(kept);
-    kept = PyObject_CallFunctionObjArgs(take_apart, object, NULL);
+    kept = PyObject_CallMethodObjArgs((PyObject*)writer, name_take_apart, object, NULL);
     outcome = kept != NULL && add_prepared(&out, kept) ? YES : FAILED;
   }
-  bool sent = outcome == YES && take_turn(lock, &deadline);
+  bool sent = outcome == YES && take_turn(writer, &deadline);
   if (sent) {
     sent = call_waiting(attempt_send, &out, &deadline);
-    end_turn(lock);
+    end_turn(writer);
   }
   clear(&out);
   if (out.parts != out.few_parts) PyMem_Free(out.parts);
   Py_XDECREF(kept);
-  return sent ? NONE : NULL;
+  return sent;
 }
 
 FUNCTION(is_part) {
@@ -297,8 +294,9 @@ FUNCTION(unless_plain) {
 }
 
 bool add_send(PyObject* module) {
-  static PyMethodDef functions[] = {ENTRY(send), ENTRY(is_part), ENTRY(unless_plain), {0}};
+  static PyMethodDef functions[] = {ENTRY(is_part), ENTRY(unless_plain), {0}};
   return (name_dtype = PyUnicode_InternFromString("dtype")) &&
          (name_metadata = PyUnicode_InternFromString("metadata")) &&
+         (name_take_apart = PyUnicode_InternFromString("_take_apart")) &&
          PyModule_AddFunctions(module, functions) == 0;
 }

@@ -3,36 +3,7 @@
 
 #include "native.h"
 
-static PyTypeObject *lock_type, *turn_type;
-
-// A lock that its owner may take again.
-typedef struct {
-  PyObject_HEAD
-  PyThread_type_lock lock;
-  unsigned long owner;
-  int depth;
-} Lock;
-
-static PyObject* lock_new(PyTypeObject* type, PyObject* Py_UNUSED(arguments),
-                          PyObject* Py_UNUSED(keywords)) {
-  PyThread_type_lock inner = PyThread_allocate_lock();
-  Lock* lock = inner == NULL ? (Lock*)PyErr_NoMemory() : (Lock*)PyType_GenericAlloc(type, 0);
-  if (lock != NULL) lock->lock = inner;
-  return (PyObject*)lock;
-}
-
-static void lock_dealloc(PyObject* self) {
-  PyThread_free_lock(((Lock*)self)->lock);
-  free_object(self);
-}
-
-static PyType_Spec lock_spec = {
-    "arrowdev._native.Lock",
-    sizeof(Lock),
-    0,
-    Py_TPFLAGS_DEFAULT,
-    (PyType_Slot[]){{Py_tp_new, lock_new}, {Py_tp_dealloc, lock_dealloc}, {0}},
-};
+static PyTypeObject* turn_type;
 
 static int32_t attempt_lock(void* lock, int64_t timeout_ns, arrowdev_error* error) {
   if (PyThread_acquire_lock_timed(lock, timeout_ns / 1000, 0) == PY_LOCK_ACQUIRED)
@@ -43,44 +14,39 @@ static int32_t attempt_lock(void* lock, int64_t timeout_ns, arrowdev_error* erro
   return ARROWDEV_TIMEOUT;
 }
 
-bool take_turn(PyObject* object, const Deadline* deadline) {
-  if (Py_TYPE(object) != lock_type)
-    return PyErr_SetString(PyExc_TypeError, "expected a lock"), false;
-  Lock* lock = (Lock*)object;
+bool take_turn(Writer* writer, const Deadline* deadline) {
   unsigned long self = PyThread_get_thread_ident();
-  if (__atomic_load_n(&lock->owner, __ATOMIC_RELAXED) != self) {
-    if (!PyThread_acquire_lock(lock->lock, NOWAIT_LOCK) &&
-        !call_waiting(attempt_lock, lock->lock, deadline))
+  if (__atomic_load_n(&writer->owner, __ATOMIC_RELAXED) != self) {
+    if (!PyThread_acquire_lock(writer->lock, NOWAIT_LOCK) &&
+        !call_waiting(attempt_lock, writer->lock, deadline))
       return false;
-    __atomic_store_n(&lock->owner, self, __ATOMIC_RELAXED);
+    __atomic_store_n(&writer->owner, self, __ATOMIC_RELAXED);
   }
-  lock->depth++;
+  writer->depth++;
   return true;
 }
 
-void end_turn(PyObject* object) {
-  Lock* lock = (Lock*)object;
-  if (--lock->depth > 0) return;
-  __atomic_store_n(&lock->owner, 0, __ATOMIC_RELAXED);
-  PyThread_release_lock(lock->lock);
+void end_turn(Writer* writer) {
+  if (--writer->depth > 0) return;
+  __atomic_store_n(&writer->owner, 0, __ATOMIC_RELAXED);
+  PyThread_release_lock(writer->lock);
 }
 
 // A with block that has a writer to itself. It is C, so that Ctrl-C cannot come between taking the
 // lock and entering the block, or between leaving it and releasing the lock.
 typedef struct {
   PyObject_HEAD
-  // The writer's handle, its lock, the timeout, and what opens a unit and gives its draft, or None.
+  // The writer, the timeout, and what opens a unit and gives its draft, or None.
   PyObject* arguments;
   PyObject* draft;
   bool held;
 } Turn;
 
-enum { TURN_WRITER, TURN_LOCK, TURN_TIMEOUT, TURN_BEGIN, TURN_ARGUMENTS };
+enum { TURN_WRITER, TURN_TIMEOUT, TURN_BEGIN, TURN_ARGUMENTS };
 
 static PyObject* turn_new(PyTypeObject* type, PyObject* arguments, PyObject* Py_UNUSED(keywords)) {
-  uint64_t writer;
   if (!count_is(PyTuple_Size(arguments), TURN_ARGUMENTS) ||
-      !to_id(PyTuple_GetItem(arguments, TURN_WRITER), &writer)) {
+      as_writer(PyTuple_GetItem(arguments, TURN_WRITER)) == NULL) {
     return NULL;
   }
   Turn* turn = (Turn*)PyType_GenericAlloc(type, 0);
@@ -95,12 +61,12 @@ static void leave(Turn* turn) {
   PyErr_Fetch(&type, &value, &traceback);
   if (turn->draft != NULL) PyObject_SetAttrString(turn->draft, "_open", Py_False);
   Py_CLEAR(turn->draft);
-  Handle* writer = (Handle*)PyTuple_GetItem(turn->arguments, TURN_WRITER);
+  Writer* writer = (Writer*)PyTuple_GetItem(turn->arguments, TURN_WRITER);
   if (PyTuple_GetItem(turn->arguments, TURN_BEGIN) != Py_None) {
     // This fails, and does no harm, if the draft was sent.
     library.writer_abort_unit((arrowdev_writer){writer->id}, NULL);
   }
-  end_turn(PyTuple_GetItem(turn->arguments, TURN_LOCK));
+  end_turn(writer);
   PyErr_Restore(type, value, traceback);
 }
 
@@ -109,7 +75,7 @@ static PyObject* turn_enter(PyObject* self, PyObject* Py_UNUSED(unused)) {
   if (turn->held) return PyErr_Format(PyExc_ValueError, "this block is open already");
   Deadline deadline;
   if (!start_deadline(PyTuple_GetItem(turn->arguments, TURN_TIMEOUT), &deadline) ||
-      !take_turn(PyTuple_GetItem(turn->arguments, TURN_LOCK), &deadline)) {
+      !take_turn((Writer*)PyTuple_GetItem(turn->arguments, TURN_WRITER), &deadline)) {
     return NULL;
   }
   turn->held = true;
@@ -146,6 +112,4 @@ static PyType_Spec turn_spec = {
     },
 };
 
-bool add_turns(PyObject* module) {
-  return add_type(module, &lock_spec, &lock_type) && add_type(module, &turn_spec, &turn_type);
-}
+bool add_turns(PyObject* module) { return add_type(module, &turn_spec, &turn_type); }

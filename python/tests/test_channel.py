@@ -1,7 +1,11 @@
 """A channel's waits, epochs, threads and streams, within one process."""
 
 import asyncio
+import collections
+import inspect
+import itertools
 import select
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -362,5 +366,54 @@ def test_a_receiver_is_warned_if_the_creator_closes_on_a_writer(tmp_path):
     with arrowdev.Channel.attach(creator.name) as other:
         other.send(1)
         creator.close()
-        with pytest.warns(RuntimeWarning, match="before all its writers had finished"):
+        with pytest.warns(RuntimeWarning, match="before all its writers had finished") as warned:
             assert list(other) == [1]
+        with pytest.warns(RuntimeWarning) as again, pytest.raises(EOFError):
+            other.recv()
+    assert [warned[0].filename, again[0].filename] == [__file__] * 2
+
+
+def test_the_compiled_methods_take_arguments_as_python_ones_do(channel):
+    assert str(inspect.signature(channel.send)) == "(obj, timeout=None)"
+    assert str(inspect.signature(channel.recv)) == "(timeout=None, copy=False)"
+    channel.send(timeout=1, obj=BIG)
+    for bad, said in [
+        (lambda: channel.send(timeout=1), "missing the argument 'obj'"),
+        (lambda: channel.send(1, obj=2), "multiple values for argument 'obj'"),
+        (lambda: channel.recv(block=True), "unexpected keyword argument 'block'"),
+        (lambda: channel.recv(1, True, 3), "at most 2"),
+        (lambda: channel.recv("soon"), "str"),
+    ]:
+        with pytest.raises(TypeError, match=said):
+            bad()
+    kept = channel.recv(copy=1, timeout=1)
+    assert (len(kept), held(channel)) == (len(BIG), 0)
+
+
+def test_a_subclass_can_wrap_send_and_recv():
+    class Doubling(arrowdev.Channel):
+        def send(self, obj):
+            super().send(2 * obj)
+
+        def recv(self, *arguments):
+            return 2 * super().recv(*arguments)
+
+    with Doubling() as channel:
+        channel.send(1)
+        channel.finish()
+        assert list(channel) == [4]
+
+
+def test_a_signal_ends_a_loop_that_never_waits_and_runs_no_python():
+    def interrupt(*_):
+        raise InterruptedError
+
+    with arrowdev.Channel() as channel:
+        echoes = itertools.islice(map(channel.send, iter(channel.recv, None)), 10**7)
+        channel.send(1)
+        before = signal.signal(signal.SIGVTALRM, interrupt)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
+        with pytest.raises(InterruptedError):
+            collections.deque(echoes, 0)
+        signal.signal(signal.SIGVTALRM, before)
+        assert channel.stats()[0]["committed_units"] < 10**7

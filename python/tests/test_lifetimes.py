@@ -217,7 +217,7 @@ def poll_that_copies_a_dictionary(channel, look):
     channel.send(pa.DictionaryArray.from_arrays([0], np.arange(4 * MIB)))
     reader, before = channel._read(), look()
     # The package's own assembler would let go of the lock for other calls.
-    return before, _native.receive(reader, 0, 0, 0, 0, lambda *_: look())
+    return before, _native.receive(reader, 0, 0, 0, lambda *_: look(), 0)
 
 
 def last_release_that_unmaps(channel, look):
