@@ -31,6 +31,9 @@ const (
 	idleGap = 8 * time.Microsecond
 	// Handing the core to a peer that shares it is cheaper than a sleep and a wake, but not without end.
 	mostHandovers = 12
+	// A spin that took this long gave its core to a thread that kept it, and has failed. A writer on
+	// the same core gives it back sooner, with a lane full of units that needed no wake call.
+	timeSlice = time.Millisecond
 	// This many sleeps take long enough for one failed spin among them not to matter.
 	mostSkips = 511
 	// The clock is read once in this many spins.
@@ -223,8 +226,7 @@ func (w *waiter) end() {
 		if w.skips == 0 {
 			w.spin = longestSpin
 		}
-	// An offer that a busy thread took for its whole time slice is a failure too.
-	case w.slept || w.crowded() || w.clock-w.start > 2*w.spin:
+	case w.slept || w.crowded() || w.clock-w.start > timeSlice:
 		w.penalty = min(2*w.penalty+1, mostSkips)
 		w.spin, w.skips = 0, w.penalty
 	case w.spins > 0:

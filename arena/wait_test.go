@@ -31,6 +31,16 @@ func TestSpinningStopsWhileItKeepsThePeerOffTheCore(t *testing.T) {
 	equal(t, "the spin once it pays again", w.spin, longestSpin)
 }
 
+func TestAnOfferFailsOnlyIfItsTakerKeepsTheCore(t *testing.T) {
+	for away, spin := range map[time.Duration]time.Duration{timeSlice / 2: longestSpin, 3 * timeSlice: 0} {
+		var w waiter
+		w.init(new(atomic.Uint32))
+		w.clock, w.spins, w.handovers = away, spinsPerReading, 1
+		w.end()
+		equal(t, "the spin after "+away.String(), w.spin, spin)
+	}
+}
+
 // Each wake of an idle reader is a patrol. A busy machine only makes them fewer.
 func TestIdleReaderWakesRarelyAndItsFirstWakeFindsADeath(t *testing.T) {
 	t.Parallel()
