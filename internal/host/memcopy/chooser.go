@@ -10,7 +10,10 @@ const (
 	// A smaller job is not worth two readings of the clock.
 	timedFrom = 32 << 10
 	// Streaming costs a reader that shares the cache what it saves the writer, so it has to win clearly.
-	margin = 2
+	// But where the jobs take this share of the writer's time, the reader has time to spare and any gain counts.
+	clearMargin, pressedShare = 2, 0.8
+	// The share follows about this many jobs.
+	recentJobs = 16
 	// No streaming copy is expected to beat this cost, in nanoseconds a byte.
 	bestStreaming = 0.045
 	// A run of slow jobs proves nothing until it has had time to come round to
@@ -24,8 +27,9 @@ const (
 
 // Chooser starts the jobs of one writer, whose memory another core reads.
 //
-// If the two share a cache, ordinary stores are about three times as fast as
-// streaming ones. If not, as on other dies or sockets, each store must first
+// If the two share a cache, ordinary stores are up to three times as fast as
+// streaming ones, though they can be a little slower once the lane outgrows the
+// core's own cache. If not, as on other dies or sockets, each store must first
 // take its line from the reader, and streaming is three times as fast. Threads
 // move, and a virtual machine hides where they are, so the copies are timed.
 //
@@ -39,6 +43,9 @@ type Chooser struct {
 	streamed float64
 	// Streaming lasts for spell jobs, of which done are.
 	spell, done int
+	// share is how much of the writer's time went to its recent jobs, the last of which ended at last.
+	share float64
+	last  time.Duration
 }
 
 // Run calls fill with a job of that many bytes, and ends the job.
@@ -51,7 +58,7 @@ func (c *Chooser) Run(size int64, fill func(Job)) {
 	fill(job)
 	job.End()
 	if timed {
-		c.note(size, float64(time.Since(origin)-start)/float64(size))
+		c.note(size, start, time.Since(origin))
 	}
 }
 
@@ -69,13 +76,20 @@ func (c *Chooser) Copy(to, from []byte) {
 
 func (c *Chooser) streams() bool { return c.done < c.spell }
 
-func (c *Chooser) note(size int64, cost float64) {
+func (c *Chooser) note(size int64, start, end time.Duration) {
+	c.share += (float64(end-start)/float64(max(end-c.last, 1)) - c.share) / recentJobs
+	c.last = end
+	cost, margin := float64(end-start)/float64(size), 1.0
+	if c.share < pressedShare {
+		margin = clearMargin
+	}
 	if c.streams() {
 		if c.done++; c.done == 1 || c.done <= trialJobs && cost < c.streamed {
 			c.streamed = cost
 		}
-		if c.done == trialJobs && c.cached < margin*c.streamed {
-			c.spell = 0
+		if c.done >= trialJobs && c.cached < margin*c.streamed {
+			// It counts as slower even if it was not: a writer that has begun to wait may have slowed its reader.
+			c.spell, c.streamed = 0, max(c.streamed, c.cached/pressedShare)
 		}
 		return
 	}

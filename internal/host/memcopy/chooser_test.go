@@ -1,16 +1,25 @@
 package memcopy
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
-// shareStreamed gives a chooser jobs whose costs depend on its choice.
+// shareStreamed gives a chooser jobs whose costs depend on its choice, from a writer that has other work too.
 func shareStreamed(c *Chooser, jobs int, cached func(job int) float64, streamed float64) float64 {
+	return shareWithPauses(c, jobs, cached, streamed, func(bool) time.Duration { return time.Millisecond })
+}
+
+func shareWithPauses(c *Chooser, jobs int, cached func(job int) float64, streamed float64, pause func(streams bool) time.Duration) float64 {
+	const size = 1 << 20
 	count := 0
 	for job := range jobs {
 		cost := cached(job)
 		if c.streams() {
 			cost, count = streamed, count+1
 		}
-		c.note(1<<20, cost)
+		start := c.last + pause(c.streams())
+		c.note(size, start, start+time.Duration(cost*size))
 	}
 	return float64(count) / float64(jobs)
 }
@@ -30,6 +39,31 @@ func TestStreamingIsChosenOnlyWhereItClearlyWins(t *testing.T) {
 		{"a writer that is often preempted", func(job int) float64 { return 0.035 + float64(job%8/4) }, 0.055, 0, 0},
 	} {
 		if share := shareStreamed(new(Chooser), 20000, c.cached, c.streamed); share < c.least || share > c.most {
+			t.Errorf("with %s, a share of %g was streamed", c.name, share)
+		}
+	}
+}
+
+func TestASmallGainCountsOnlyWhileTheCopyHoldsTheWriterBack(t *testing.T) {
+	const brief, long = 2 * time.Microsecond, 100 * time.Microsecond
+	for _, c := range []struct {
+		name                       string
+		streamed                   float64
+		whileCached, whileStreamed time.Duration
+		least, most                float64
+	}{
+		{"a writer that only copies", 0.065, brief, brief, 0.95, 0.99},
+		{"no gain", 0.09, brief, brief, 0, 0.03},
+		{"a writer with other work", 0.065, long, long, 0, 0},
+		{"a reader that streaming slows down", 0.065, brief, long, 0, 0.03},
+	} {
+		share := shareWithPauses(new(Chooser), 20000, always(0.08), c.streamed, func(streams bool) time.Duration {
+			if streams {
+				return c.whileStreamed
+			}
+			return c.whileCached
+		})
+		if share < c.least || share > c.most {
 			t.Errorf("with %s, a share of %g was streamed", c.name, share)
 		}
 	}

@@ -2,7 +2,11 @@ package memcopy
 
 import "golang.org/x/sys/cpu"
 
-var hasKernels = cpu.X86.HasAVX2
+var (
+	hasKernels = cpu.X86.HasAVX2
+	// Processors that have AVX-512 but not VBMI lower their clock to run it.
+	hasLineStores = cpu.X86.HasAVX512F && cpu.X86.HasAVX512VBMI
+)
 
 // The kernels need a target that starts a line, and a size of one or more blocks.
 //
@@ -11,6 +15,11 @@ func copyBlocks(to, from *byte, size int)
 
 //go:noescape
 func streamBlocks(to, from *byte, size int)
+
+// streamLines needs hasLineStores. It fills a line with one store, which is a fifth quicker.
+//
+//go:noescape
+func streamLines(to, from *byte, size int)
 
 // fence puts streaming stores before any later store, such as the one that commits them.
 func fence()

@@ -54,6 +54,25 @@ loop:
 	VZEROUPPER
 	RET
 
+// func streamLines(to, from *byte, size int)
+TEXT ·streamLines(SB), NOSPLIT, $0-24
+	MOVQ to+0(FP), DI
+	MOVQ from+8(FP), SI
+	MOVQ size+16(FP), CX
+	PCALIGN $32
+
+loop:
+	PREFETCHT1 4096(SI)
+	PREFETCHT1 4160(SI)
+	VMOVDQU64  (SI), Z0
+	VMOVDQU64  64(SI), Z1
+	VMOVNTDQ   Z0, (DI)
+	VMOVNTDQ   Z1, 64(DI)
+	NEXT_BLOCK
+	JNZ        loop
+	VZEROUPPER
+	RET
+
 // func fence()
 TEXT ·fence(SB), NOSPLIT, $0-0
 	SFENCE

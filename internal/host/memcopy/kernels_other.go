@@ -6,8 +6,12 @@ import "unsafe"
 
 const hasKernels = false
 
+var hasLineStores = false
+
 func copyBlocks(to, from *byte, size int) { copy(unsafe.Slice(to, size), unsafe.Slice(from, size)) }
 
 func streamBlocks(to, from *byte, size int) { copyBlocks(to, from, size) }
+
+func streamLines(to, from *byte, size int) { copyBlocks(to, from, size) }
 
 func fence() {}

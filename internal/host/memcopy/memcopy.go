@@ -54,10 +54,13 @@ func (j Job) copyChunk(to, from []byte) {
 	}
 	head := copy(to[:-address.Of(to)%line], from)
 	body := (len(to) - head) &^ (block - 1)
-	if j.streams {
-		streamBlocks(&to[head], &from[head], body)
-	} else {
+	switch {
+	case !j.streams:
 		copyBlocks(&to[head], &from[head], body)
+	case hasLineStores:
+		streamLines(&to[head], &from[head], body)
+	default:
+		streamBlocks(&to[head], &from[head], body)
 	}
 	copy(to[head+body:], from[head+body:])
 }

@@ -30,7 +30,9 @@ func mapped(t *testing.T) []byte {
 func TestEveryKernelCopiesExactlyItsBytesAtAnyAlignment(t *testing.T) {
 	source, target := mapped(t), mapped(t)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(source)
-	for _, job := range []Job{{}, {streams: true}} {
+	defer func(had bool) { hasLineStores = had }(hasLineStores)
+	for k, job := range []Job{{}, {streams: true}, {streams: true}} {
+		hasLineStores = hasLineStores && k < 2
 		for _, size := range sizes {
 			for _, at := range []int{0, 1, 63} {
 				clear(target)
@@ -38,7 +40,7 @@ func TestEveryKernelCopiesExactlyItsBytesAtAnyAlignment(t *testing.T) {
 				job.End()
 				untouched := bytes.Count(target[:at], []byte{0}) + bytes.Count(target[at+size:], []byte{0})
 				if !bytes.Equal(target[at:at+size], source[5:5+size]) || untouched != largest-size {
-					t.Fatalf("%+v copied %d bytes at %d wrongly", job, size, at)
+					t.Fatalf("kernel %d copied %d bytes at %d wrongly", k, size, at)
 				}
 			}
 		}
