@@ -19,7 +19,7 @@ from ._devices import (
     stream_handle,
 )
 from ._errors import reason_name
-from ._layout import Layout, layout, layout_of_capsule
+from ._layout import ArrowSchema, Layout, layout, layout_of_capsule
 from ._library import FOREVER, c, call, countdown, create, int64, nanoseconds, own, sized, wait
 from ._native import Handle, arrow_capsule, capsule_pointer
 from ._tensor import device_of, export_tensor, stream_number, to_numpy
@@ -34,7 +34,40 @@ class Buffer(NamedTuple):
     offset: int = 0
 
 
-class DeviceArray:
+class StreamExporter:
+    """Arrow's stream protocol, for a class that has a layout."""
+
+    @cached_property
+    def layout(self) -> Layout:
+        raise NotImplementedError
+
+    def _export_stream(self, on_cpu: bool) -> object:
+        raise NotImplementedError
+
+    def _honour(self, requested: object | None) -> None:
+        """We cast nothing, so a requested schema only has to describe the same fields."""
+        if requested is None:
+            return
+        asked = ArrowSchema.from_address(capsule_pointer(requested, "arrow_schema")).n_children
+        if asked != len((root := self.layout._root).children):
+            raise ValueError(f"the requested schema has {asked} fields, but the data is {root}")
+
+    def __arrow_c_schema__(self) -> object:
+        return self.layout.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
+        self._honour(requested_schema)
+        return self._export_stream(on_cpu=True)
+
+    def __arrow_c_device_stream__(
+        self, requested_schema: object | None = None, **kwargs: Any
+    ) -> object:
+        refuse_keywords(kwargs)
+        self._honour(requested_schema)
+        return self._export_stream(on_cpu=False)
+
+
+class DeviceArray(StreamExporter):
     """An immutable Arrow array or record batch, on the CPU or another device.
 
     Whatever is made from it keeps its buffers alive, so it may be closed or dropped at any time.
@@ -206,15 +239,11 @@ class DeviceArray:
             call(c.array_export, self._handle, options(_abi.FINISHED), FOREVER, schema, target)
 
     def _capsules(self, requested_schema: object | None, on_cpu: bool) -> tuple[object, object]:
-        if requested_schema is not None:
-            self.layout._honour(requested_schema)
+        self._honour(requested_schema)
         schema, schema_address = arrow_capsule("arrow_schema")
         array, array_address = arrow_capsule("arrow_array" if on_cpu else "arrow_device_array")
         self._export(schema_address, array_address, on_cpu)
         return schema, array
-
-    def __arrow_c_schema__(self) -> object:
-        return self.layout.__arrow_c_schema__()
 
     def __arrow_c_array__(self, requested_schema: object | None = None) -> tuple[object, object]:
         return self._capsules(requested_schema, on_cpu=True)
@@ -225,16 +254,8 @@ class DeviceArray:
         refuse_keywords(kwargs)
         return self._capsules(requested_schema, on_cpu=False)
 
-    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
-        self.layout._honour(requested_schema)
-        return export_stream(stream_of(self.layout, [self]), on_cpu=True)
-
-    def __arrow_c_device_stream__(
-        self, requested_schema: object | None = None, **kwargs: Any
-    ) -> object:
-        refuse_keywords(kwargs)
-        self.layout._honour(requested_schema)
-        return export_stream(stream_of(self.layout, [self]), on_cpu=False)
+    def _export_stream(self, on_cpu: bool) -> object:
+        return export_stream(stream_of(self.layout, [self]), on_cpu)
 
     def __dlpack__(
         self,

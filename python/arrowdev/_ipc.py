@@ -4,14 +4,11 @@ import ctypes
 import errno
 import io
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from . import _abi, _native
 from ._library import c, call, create, int32, nanoseconds, sized
-from ._native import Handle
-from ._streams import Stream, stream
+from ._streams import Callee, Stream, stream
 
 _FORMS = {"file": _abi.FORM_FILE, "stream": _abi.FORM_STREAM}
 _COMPRESSIONS = {
@@ -24,12 +21,11 @@ _PIECE = 1 << 20
 _PATH_MAX = 4096
 
 
-class _File:
+class _File(Callee):
     """A file object, as the library's callbacks use it."""
 
     def __init__(self, file: Any) -> None:
         self.file = file
-        self.failure: BaseException | None = None
 
     def read(self, into: int, size: int) -> int:
         size = min(size, _PIECE)
@@ -54,29 +50,6 @@ class _File:
     def seek(self, offset: int, whence: int) -> int:
         self.file.seek(offset, whence)
         return int(self.file.tell())
-
-    @contextmanager
-    def raising_its_own(self) -> Iterator[None]:
-        """Puts what the file raised in place of the library's report of it."""
-        try:
-            yield
-        except OSError as error:
-            raised, self.failure = self.failure, None
-            if raised is None:
-                raise
-            # These two would pass for a clean end, and gzip raises the first for a cut file.
-            if isinstance(raised, EOFError | StopIteration):
-                raise error from raised
-            raise raised from None
-
-
-class _FileStream(Stream):
-    def __init__(self, handle: Handle, file: _File) -> None:
-        super().__init__(handle)
-        self._file = file
-
-    def _raising_its_own(self) -> AbstractContextManager[None]:
-        return self._file.raising_its_own()
 
 
 def _flush(file: Any) -> None:
@@ -123,14 +96,15 @@ def read_ipc(source: Any) -> Stream:
     file = place.file
     seekable = file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
     callbacks = _native.READ_FILE, _native.SEEK_FILE if seekable else None, _native.RELEASE_OBJECT
-    with place.raising_its_own():
+    with place:
         _native.retain(place)
         try:
-            handle = create("stream", c.ipc_open_callback, *callbacks, id(place))
+            opened = Stream(create("stream", c.ipc_open_callback, *callbacks, id(place)))
         except Exception:
             _native.release(place)
             raise
-    return _FileStream(handle, place)
+    opened._source = place
+    return opened
 
 
 def write_ipc(
@@ -149,9 +123,9 @@ def write_ipc(
     chosen = sized(_abi.IPCOptions, form=_FORMS[form], compression=_COMPRESSIONS[compression])
     place, how = _place(target, "write"), (ctypes.byref(chosen), nanoseconds(timeout))
     batches = stream(data)
-    with batches._raising_its_own():
+    with batches._source:
         if isinstance(place, _File):
-            with place.raising_its_own():
+            with place:
                 call(c.ipc_write_callback, batches._handle, _native.WRITE_FILE, id(place), *how)
         else:
             function = c.ipc_write if isinstance(place, bytes) else c.ipc_write_descriptor

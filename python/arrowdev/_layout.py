@@ -100,16 +100,6 @@ class Layout:
         """Whether arrays of the other layout can be read with this one."""
         return other is self or other._root[1:] == self._root[1:]
 
-    def _honour(self, requested: object | None) -> None:
-        """We cast nothing, so a requested schema only has to describe the same fields."""
-        if requested is None:
-            return
-        asked = ArrowSchema.from_address(capsule_pointer(requested, "arrow_schema"))
-        if asked.n_children != len(self._root.children):
-            raise ValueError(
-                f"the requested schema has {asked.n_children} fields, but the data is {self._root}"
-            )
-
     def __repr__(self) -> str:
         return f"<arrowdev.Layout {self._root}>"
 

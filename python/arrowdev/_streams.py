@@ -3,17 +3,16 @@
 import itertools
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
 from . import _native
 from ._array import (
     DeviceArray,
+    StreamExporter,
     export_stream,
     from_arrow,
     is_array,
-    refuse_keywords,
     stream_capsule,
     stream_of,
 )
@@ -23,29 +22,50 @@ from ._library import c, call, create, int32, wait_for
 from ._native import Handle, capsule_pointer
 
 
-class Stream:
+class Callee:
+    """Python code that the library calls.
+
+    A with block raises what that code raised, in place of the library's report of it.
+    """
+
+    # The compiled module sets it.
+    failure: BaseException | None = None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if self.failure is None or not isinstance(error, OSError):
+            return
+        try:
+            # These two would pass for a clean end, and gzip raises the first for a cut file.
+            if not isinstance(self.failure, EOFError | StopIteration):
+                raise self.failure from None
+            error.__cause__ = self.failure
+        finally:
+            self.failure = None
+
+
+class Stream(StreamExporter):
     """Arrays of one layout, each delivered once: by iterating, or to an Arrow consumer."""
 
     # For the reads that give none.
     _timeout: float | None = None
+    _source = Callee()
 
     def __init__(self, handle: Handle, timeout: float | None = None) -> None:
         self._handle, self._timeout = handle, timeout
 
-    def _raising_its_own(self) -> AbstractContextManager[None]:
-        """Puts what a Python source raised in place of the library's report of it."""
-        return nullcontext()
-
     @cached_property
     def layout(self) -> Layout:
         """The schema of the arrays. It may wait for the source."""
-        with self._raising_its_own():
+        with self._source:
             return Layout(wait_for("layout", c.stream_layout, self._handle, timeout=self._timeout))
 
     def read(self, timeout: float | None = None) -> DeviceArray:
         """Gives the next array, or raises EOFError."""
         timeout = self._timeout if timeout is None else timeout
-        with self._raising_its_own():
+        with self._source:
             return DeviceArray(wait_for("array", c.stream_next, self._handle, timeout=timeout))
 
     def read_all(self) -> "Table":
@@ -79,39 +99,21 @@ class Stream:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _export(self, on_cpu: bool) -> object:
+    def _export_stream(self, on_cpu: bool) -> object:
         return export_stream(self._handle, on_cpu, self._timeout)
-
-    def __arrow_c_schema__(self) -> object:
-        return self.layout.__arrow_c_schema__()
-
-    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
-        if requested_schema is not None:
-            self.layout._honour(requested_schema)
-        return self._export(on_cpu=True)
-
-    def __arrow_c_device_stream__(
-        self, requested_schema: object | None = None, **kwargs: Any
-    ) -> object:
-        refuse_keywords(kwargs)
-        if requested_schema is not None:
-            self.layout._honour(requested_schema)
-        return self._export(on_cpu=False)
 
     def __repr__(self) -> str:
         known = vars(self).get("layout")
         return f"<arrowdev.Stream {known._root if known else '(schema not read yet)'}>"
 
 
-class _Source:
+class _Source(Callee):
     """The iterator that a stream and all its exports share."""
 
     def __init__(self, schema: Layout, arrays: Iterator[DeviceArray]) -> None:
         self._layout, self._arrays = schema, arrays
         self._turn = threading.RLock()
         self._broken_by: str | None = None
-        # What the compiled module last caught from one of the fill methods.
-        self.failure: BaseException | None = None
 
     def take(self) -> DeviceArray | None:
         with self._turn:
@@ -123,6 +125,8 @@ class _Source:
                 array = next(self._arrays, None)
             except Exception as error:
                 self._broken_by = f"{type(error).__name__}: {error}"
+                if isinstance(error, EOFError):  # Its reader would take it for a clean end.
+                    raise OSError(f"the stream ended early, after {self._broken_by}") from error
                 raise
             self._broken_by = None
         # A consumer trusts the schema, so an array of another would make it read out of bounds.
@@ -141,25 +145,15 @@ class _Source:
 class IteratorStream(Stream):
     """A stream that Python code feeds. It enters the library only where it must."""
 
+    _source: _Source
+
     def __init__(self, schema: Layout, arrays: Iterator[DeviceArray], device_type: int) -> None:
         vars(self)["layout"] = schema
         self._source, self._device_type = _Source(schema, arrays), device_type
 
     @cached_property
     def _handle(self) -> Handle:  # type: ignore[override]
-        return _import(self._export(on_cpu=False), on_cpu=False)
-
-    @contextmanager
-    def _raising_its_own(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError:
-            if self._source.failure is None:
-                raise
-            try:
-                raise self._source.failure from None
-            finally:
-                self._source.failure = None
+        return _import(self._export_stream(on_cpu=False), on_cpu=False)
 
     def read(self, timeout: float | None = None) -> DeviceArray:
         if timeout is not None:
@@ -172,13 +166,13 @@ class IteratorStream(Stream):
         self._source = _Source(self.layout, iter(()))
         vars(self).pop("_handle", None)
 
-    def _export(self, on_cpu: bool) -> object:
+    def _export_stream(self, on_cpu: bool) -> object:
         capsule, address = stream_capsule(on_cpu)
         _native.feed_stream(address, self._source, 0 if on_cpu else self._device_type)
         return capsule
 
 
-class Table:
+class Table(StreamExporter):
     """Chunks of one layout, as a table, chunked array or frame arrives. It can be read again."""
 
     def __init__(self, schema: Any, chunks: Iterable[DeviceArray]) -> None:
@@ -195,19 +189,8 @@ class Table:
         """Gives the chunks on a device, as DeviceArray.to does."""
         return Table(self.layout, [chunk.to(device, fallback, **options) for chunk in self.chunks])
 
-    def _stream(self) -> Stream:
-        return Stream(stream_of(self.layout, self.chunks))
-
-    def __arrow_c_schema__(self) -> object:
-        return self.layout.__arrow_c_schema__()
-
-    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
-        return self._stream().__arrow_c_stream__(requested_schema)
-
-    def __arrow_c_device_stream__(
-        self, requested_schema: object | None = None, **kwargs: Any
-    ) -> object:
-        return self._stream().__arrow_c_device_stream__(requested_schema, **kwargs)
+    def _export_stream(self, on_cpu: bool) -> object:
+        return export_stream(stream_of(self.layout, self.chunks), on_cpu)
 
     def __repr__(self) -> str:
         where = f" on {self.chunks[0].device}" if self.chunks else ""
@@ -242,7 +225,7 @@ def stream(source: Any, schema: Any = None) -> Stream:
         return Stream(_import(source.__arrow_c_stream__(), on_cpu=True))
     if is_array(type(source)):
         array = from_arrow(source)
-        return Table(array.layout, [array])._stream()
+        return Stream(stream_of(array.layout, [array]))
     arrays = map(_as_array, source)
     if (first := next(arrays, None)) is not None:
         return IteratorStream(

@@ -73,7 +73,7 @@ class Writer(_native.Writer):
 
     def _pump(self, source: Stream, timeout: float | None) -> None:
         try:
-            with source._raising_its_own():
+            with source._source:
                 wait(c.writer_send_stream, self._handle, source._handle, 0, timeout=timeout)
         except Exception as error:
             self._note(error)

@@ -110,6 +110,16 @@ def test_an_iterable_becomes_a_lazy_stream_that_keeps_to_its_schema():
         pa.table(arrowdev.stream([BATCH, BATCH.select([0])]))
 
 
+@pytest.mark.parametrize("use", [list, arrowdev.Stream.read_all, pa.table])
+def test_an_iterables_own_eof_error_is_not_a_clean_end(use):
+    def cut_short():
+        yield BATCH
+        raise EOFError("the file is cut")
+
+    with pytest.raises(OSError, match="EOFError: the file is cut"):
+        use(arrowdev.stream(cut_short()))
+
+
 def test_wrapped_memory_is_kept_until_its_last_use():
     values = np.arange(4, dtype="i4")
     ours = arrowdev.wrap("i", [arrowdev.Node(4, [b"\x0b", values])])
