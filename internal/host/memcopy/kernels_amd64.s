@@ -37,6 +37,14 @@ loop:
 	VZEROUPPER
 	RET
 
+// func copyString(to, from *byte, size int)
+TEXT ·copyString(SB), NOSPLIT, $0-24
+	MOVQ to+0(FP), DI
+	MOVQ from+8(FP), SI
+	MOVQ size+16(FP), CX
+	REP; MOVSB
+	RET
+
 // func streamBlocks(to, from *byte, size int)
 TEXT ·streamBlocks(SB), NOSPLIT, $0-24
 	MOVQ to+0(FP), DI

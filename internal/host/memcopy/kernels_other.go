@@ -6,9 +6,11 @@ import "unsafe"
 
 const hasKernels = false
 
-var hasLineStores = false
+var hasLineStores, hasQuickStrings = false, false
 
 func copyBlocks(to, from *byte, size int) { copy(unsafe.Slice(to, size), unsafe.Slice(from, size)) }
+
+func copyString(to, from *byte, size int) { copyBlocks(to, from, size) }
 
 func streamBlocks(to, from *byte, size int) { copyBlocks(to, from, size) }
 

@@ -10,9 +10,9 @@ import (
 
 const (
 	line, block = 64, 128
-	// Below these, Go's own copy is as fast as a kernel. Above the first, the kernel
+	// Below these, Go's own copy is as fast as a kernel. Above the first, copyBlocks
 	// is quicker to take lines that another core has just read.
-	cachedKernelFrom, streamingKernelFrom = 256 << 10, 1 << 10
+	cachedKernelFrom, stringsFrom, streamingKernelFrom = 256 << 10, 32 << 10, 1 << 10
 	// A job of this size would push its own source out of the cache.
 	streamingFrom = 8 << 20
 	// From this size a second thread pays for its start.
@@ -48,19 +48,27 @@ func (j Job) End() {
 }
 
 func (j Job) copyChunk(to, from []byte) {
-	if !hasKernels || len(to) < streamingKernelFrom || len(to) < cachedKernelFrom && !j.streams {
+	kernel, least := j.kernel()
+	if !hasKernels || len(to) < least {
 		copy(to, from)
 		return
 	}
 	head := copy(to[:-address.Of(to)%line], from)
 	body := (len(to) - head) &^ (block - 1)
-	switch {
-	case !j.streams:
-		copyBlocks(&to[head], &from[head], body)
-	case hasLineStores:
-		streamLines(&to[head], &from[head], body)
-	default:
-		streamBlocks(&to[head], &from[head], body)
-	}
+	kernel(&to[head], &from[head], body)
 	copy(to[head+body:], from[head+body:])
+}
+
+// kernel gives the job's best kernel on this processor, and the least that is worth giving it.
+func (j Job) kernel() (func(to, from *byte, size int), int) {
+	switch {
+	case j.streams && hasLineStores:
+		return streamLines, streamingKernelFrom
+	case j.streams:
+		return streamBlocks, streamingKernelFrom
+	case hasQuickStrings:
+		return copyString, stringsFrom
+	default:
+		return copyBlocks, cachedKernelFrom
+	}
 }

@@ -30,9 +30,9 @@ func mapped(t *testing.T) []byte {
 func TestEveryKernelCopiesExactlyItsBytesAtAnyAlignment(t *testing.T) {
 	source, target := mapped(t), mapped(t)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(source)
-	defer func(had bool) { hasLineStores = had }(hasLineStores)
-	for k, job := range []Job{{}, {streams: true}, {streams: true}} {
-		hasLineStores = hasLineStores && k < 2
+	defer func(lines, strings bool) { hasLineStores, hasQuickStrings = lines, strings }(hasLineStores, hasQuickStrings)
+	for k, job := range []Job{{}, {}, {streams: true}, {streams: true}} {
+		hasQuickStrings, hasLineStores = k == 0, hasLineStores && k < 3
 		for _, size := range sizes {
 			for _, at := range []int{0, 1, 63} {
 				clear(target)
