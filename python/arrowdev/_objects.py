@@ -14,7 +14,7 @@ import inspect
 import io
 import pickle
 import sys
-from collections import Counter
+from collections import Counter, UserDict
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
@@ -242,8 +242,17 @@ def _members(obj: Any) -> Iterable[Any]:
     cls = type(obj)
     if cls is list or cls is tuple:
         return obj  # type: ignore[no-any-return]
+    if isinstance(obj, dict):
+        return dict.values(obj)
+    if _is_tensor_dict(cls):
+        return obj.values()  # type: ignore[no-any-return]
+    if isinstance(obj, UserDict):
+        return [obj.data]
     if isinstance(obj, Mapping):
-        return obj.values()
+        # It is not asked for its values, since it may load them or make them without end.
+        state = list(getattr(obj, "__dict__", {}).values())
+        if len(state) == 1 and isinstance(state[0], dict):
+            return state
     if isinstance(obj, tuple):
         # A named tuple with a constructor of its own may look at what it is given.
         maker = next(base for base in cls.__mro__ if "__new__" in vars(base))
@@ -253,10 +262,14 @@ def _members(obj: Any) -> Iterable[Any]:
     return ()
 
 
+def _is_tensor_dict(cls: type) -> bool:
+    return (cls.__module__, cls.__name__) == ("tensordict._td", "TensorDict")
+
+
 def _count_exposures(root: Any) -> Counter[int]:
     """Counts, by id, how often each object is held by the plain containers under the root."""
     counts: Counter[int] = Counter()
-    # This also keeps alive whatever a mapping makes on demand, so that no id is used twice.
+    # This also keeps alive whatever a container makes on demand, so that no id is used twice.
     found = [root]
     for obj in found:
         counts[id(obj)] += 1
@@ -340,13 +353,16 @@ class Rules:
             # Such a column exports the addresses of its Python objects.
             dtypes = obj.dtypes if hasattr(obj, "dtypes") else [obj.dtype]
             return any(dtype.is_object() for dtype in dtypes)
-        # Only pickle can tell a receiver of an extension type that it has not registered.
-        wanted = self.keep_types and self.allow_pickle
-        return wanted and any("extension<" in str(column) for column in _column_types(obj))
+        # The export cuts a name at a null byte, and only pickle can tell a receiver of an
+        # extension type that it has not registered.
+        types = _names_and_types(obj)
+        return "\0" in types or (self.keep_types and self.allow_pickle and "extension<" in types)
 
 
-def _column_types(data: Any) -> list[Any]:
-    return [data.type] if hasattr(data, "type") else list(data.schema.types)
+def _names_and_types(data: Any) -> str:
+    if hasattr(data, "type"):
+        return str(data.type)
+    return str(data.schema.to_string(show_field_metadata=False, show_schema_metadata=False))
 
 
 def _is_bare(obj: Any, kind: _Kind) -> bool:
@@ -384,7 +400,7 @@ class _Pickler(pickle.Pickler):
 
             if reduce := ForkingPickler(io.BytesIO()).dispatch_table.get(cls):
                 return reduce(obj)
-        elif (cls.__module__, cls.__name__) == ("tensordict._td", "TensorDict"):
+        elif _is_tensor_dict(cls):
             # Its own pickle would record the CPU as the device of tensors that may move.
             names = obj.names if any(obj.names) else None
             details = obj.batch_size, obj.device, names, obj.is_locked

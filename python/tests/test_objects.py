@@ -32,6 +32,31 @@ class Encoding(collections.UserDict):
         self.data = state["data"]
 
 
+class Wrapper(Mapping):
+    def __init__(self, **entries):
+        self.entries = entries
+
+    def __getitem__(self, key):
+        return self.entries[key]
+
+    def __iter__(self):
+        return iter(self.entries)
+
+    def __len__(self):
+        return len(self.entries)
+
+
+class Archive(Wrapper):
+    """Like an HDF5 file or a Zarr group, it loads what it is asked for."""
+
+    def __init__(self, **entries):
+        self.entries, self.loaded = entries, []
+
+    def __getitem__(self, key):
+        self.loaded.append(key)
+        return self.entries[key].to_pylist()
+
+
 class Opaque:
     def __init__(self, first, second):
         self.first, self.second = first, second
@@ -263,6 +288,26 @@ def test_an_object_with_an_arrow_export_keeps_its_class_and_its_table():
 def test_an_export_that_pickle_refuses_is_arrow_data():
     table = pa.table({"a": [1, 2]})
     assert pa.table(passed({"rows": table.to_reader()})["rows"]) == table
+
+
+def test_a_mapping_that_wraps_a_dict_moves_its_arrays(device):
+    got = delivered(Wrapper(x=np.arange(3), inner=Wrapper(y=np.arange(2))), device)
+    assert [str(x.device) for x in (got["x"], got["inner"]["y"])] == [device] * 2
+
+
+def test_a_mapping_that_loads_its_values_is_left_alone(device):
+    sent = Archive(x=pa.array([1, 2]))
+    got = delivered({"archive": sent, "beside": np.arange(3)}, device)
+    assert (sent.loaded, got["archive"]["x"], str(got["beside"].device)) == ([], [1, 2], device)
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [pa.table({"a\0b": [1]}), pa.record_batch({"s": [[{"a\0b": 1}]]}), pa.array([{"a\0b": 1}])],
+)
+def test_a_name_with_a_null_byte_arrives_whole(sent):
+    assert passed(sent).equals(sent)
+    assert passed({"x": sent})["x"].equals(sent)
 
 
 def test_a_polars_column_of_objects_is_refused_as_by_pickle():
