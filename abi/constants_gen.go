@@ -329,6 +329,9 @@ const (
 	// A reader that had seen the end closed with units unread, which writers sent after they had
 	// finished. Or a work queue's reader closed with units that it had taken ahead.
 	NoticeUnreadUnits Notice = 6
+	// A writer has waited 30 s for a reader that has never opened. Only the arena's creator, or a
+	// writer to several readers, reports it.
+	NoticeUnclaimedPlace Notice = 7
 )
 
 // Rule: The rules that are checked.

@@ -80,6 +80,7 @@ func (w *Writer) await(want request) error {
 		w.starvation++
 		w.lane.Starved.Store(w.starvation)
 		w.countBlocked()
+		w.nameUnclaimed()
 		if first && w.backOff() {
 			w.refilling = true
 		} else if w.producer.WantsTakes() && w.lane.WakeAt.Load() == 0 {
@@ -128,6 +129,16 @@ func (w *Writer) lastTry(want request) error {
 	}
 	w.pollForSpace()
 	return w.timedOut(want.size)
+}
+
+func (w *Writer) nameUnclaimed() {
+	if w.onUnclaimed == nil || w.waiter.clock-w.waiter.idleSince < w.unclaimedAfter {
+		return
+	}
+	if place := w.arena.awaitedPlace(); place >= 0 {
+		w.onUnclaimed(place)
+		w.onUnclaimed = nil
+	}
 }
 
 func (w *Writer) stopWaiting() {

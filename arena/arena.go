@@ -29,7 +29,7 @@ type Arena struct {
 	places   []place
 	reserved int64
 	token    string
-	// attachment numbers this Arena among all that have mapped the file.
+	// attachment numbers this Arena among all that have mapped the file, starting from creator.
 	attachment uint64
 
 	refs   atomic.Int64
@@ -52,6 +52,8 @@ type Arena struct {
 	tending tending
 	steps   stepWatch
 }
+
+const creator = 1
 
 // Info describes an arena.
 type Info struct {

@@ -70,6 +70,19 @@ func (a *Arena) takeCensus() (c census) {
 	return c
 }
 
+// awaitedPlace finds a place that has had no reader and that holds the writers back, or is -1.
+func (a *Arena) awaitedPlace() int {
+	awaited := -1
+	for i := len(a.places) - 1; i >= 0; i-- {
+		if word := a.places[i].state.Load(); word == 0 {
+			awaited = i
+		} else if word&1 == 1 && a.geometry.Broadcast == 0 {
+			return -1
+		}
+	}
+	return awaited
+}
+
 // holderIsGone reports whether a reader can no longer use or return its units, and nor
 // can any child that it forked.
 func (a *Arena) holderIsGone(holder uint32) bool {

@@ -36,6 +36,34 @@ func (r *Reader) kill() {
 	r.laneDrained()
 }
 
+func TestAPlaceThatNobodyClaimsIsNamedOnceIfItIsInTheWay(t *testing.T) {
+	for _, c := range []struct {
+		readers, open       int
+		broadcast, attached bool
+		want                string
+	}{
+		{readers: 3, open: 1, broadcast: true, attached: true, want: "[1]"},
+		{readers: 2, open: 2, broadcast: true, want: "[]"},
+		{readers: 2, want: "[0]"},
+		{readers: 2, open: 1, want: "[]"},
+		{readers: 1, want: "[0]"},
+		{readers: 1, attached: true, want: "[]"},
+	} {
+		a := create(t, Config{Capacity: 64 * kib, Readers: c.readers, Broadcast: c.broadcast})
+		readersOf(t, a, c.open)
+		if c.attached {
+			a = closing(t, must(Attach(a.Info().Token, 0, Host{})))
+		}
+		w, named := writerOf(t, a, 0), []int{}
+		w.OnUnclaimed(time.Millisecond, func(place int) { named = append(named, place) })
+		ok(t, send(w, 60*kib, 0, 0))
+		for range 4 {
+			fails(t, send(w, 60*kib, 1, time.Millisecond), abi.StatusTimeout)
+		}
+		equal(t, fmt.Sprintf("the places named for %+v", c), fmt.Sprint(named), c.want)
+	}
+}
+
 func TestEachUnitReachesOneReaderOrAllAndEachSeesTheEnd(t *testing.T) {
 	const lanes, each, readers = 2, 3000, 3
 	for _, broadcast := range []bool{false, true} {

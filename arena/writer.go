@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"cmp"
 	"time"
 	"unicode/utf8"
 
@@ -55,6 +56,9 @@ type Writer struct {
 	// goneReader is one more than the header's Reader word when that reader was found gone.
 	goneReader uint64
 	poller     *writerPoller
+	// onUnclaimed is nil once it has been called.
+	onUnclaimed    func(place int)
+	unclaimedAfter time.Duration
 }
 
 // unbounded is the bound of a unit that takes space as it is written.
@@ -141,6 +145,15 @@ func (w *Writer) Write(p []byte, timeout time.Duration) (offset int64, err error
 
 // CopyWith makes Write fill the arena with this function, in place of the Host's.
 func (w *Writer) CopyWith(fill func(dst, src []byte)) { w.copy = fill }
+
+// OnUnclaimed has named called, at most once, when a wait for space has lasted so long (by default 30 s)
+// and a place that has never had a reader is in the way. A worker is often ahead of the process
+// that created the arena and is its only reader, so that is not reported.
+func (w *Writer) OnUnclaimed(after time.Duration, named func(place int)) {
+	if w.arena.severalReaders() || w.arena.attachment == creator {
+		w.onUnclaimed, w.unclaimedAfter = named, cmp.Or(after, defaultUnclaimedAfter)
+	}
+}
 
 func (w *Writer) copyIn(offset int64, p []byte) { w.copy(w.data[offset:offset+int64(len(p))], p) }
 

@@ -45,12 +45,18 @@ func (a *Arena) OpenWriter(lane int) (*Writer, error) {
 	wr := &Writer{lane: opened, reader: opened.ReaderIncarnation()}
 	wr.init(a)
 	opened.CopyWith(wr.chooser.Copy)
+	opened.OnUnclaimed(0, noticeUnclaimedPlace)
 	// A damaged lane is reported by the first send.
 	stats, _ := a.LaneStats(opened.Lane())
 	wr.next = trace.Unit{Arena: wr.identity, Lane: int32(opened.Lane()), Sequence: uint64(stats.CommittedUnits)}
 	wr.encoder.Init(wr.format, a.data)
 	wr.encoder.Alone = wr.severalReaders()
 	return wr, nil
+}
+
+func noticeUnclaimedPlace(place int) {
+	telemetry.Notify(abi.NoticeUnclaimedPlace, 0, -1, abi.Errorf(abi.StatusTimeout,
+		"reader %d has never received, and a send is still waiting for it; check that its process is running, and that the channel's number of readers is right", place))
 }
 
 // Lane returns the lane's number.

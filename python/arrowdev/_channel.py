@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 import traceback
-import types
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
@@ -25,7 +24,6 @@ from ._errors import (
     Deadlock,
     DeadlockOrTimeout,
     Ended,
-    Error,
     ShutDown,
     WrongState,
     exit_quietly,
@@ -34,6 +32,7 @@ from ._items import Assembler
 from ._library import c, call, create, int32, nanoseconds, sized, wait_for
 from ._native import Handle
 from ._objects import Rules
+from ._stand_in import stand_in
 from ._streams import Stream
 from ._writer import Draft, Writer
 
@@ -145,7 +144,9 @@ class Channel(_native.Channel):
         # The collector empties that set before it runs a finalizer, which may then call close.
         self._lanes: dict[int, Handle] = {}
         self._reader: Handle | None = None
-        self._unpickled = self._used = False
+        self._unpickled = False
+        # What this process may yet turn out to be for. Neither, once it has done one.
+        self._may_send = self._may_receive = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _hand_over, (self._arena, self._settings)
@@ -179,7 +180,7 @@ class Channel(_native.Channel):
             raise ValueError("the channel is closed")
 
     def _note_use(self) -> None:
-        self._used = True
+        self._may_send = self._may_receive = False
         if self._unpickled:
             _handed_over.add(self)
 
@@ -189,11 +190,12 @@ class Channel(_native.Channel):
             raise ValueError(f"there is no lane {lane}: the channel has writers={self.writers}")
         with self._turn:
             self._require_open()
+            self._may_receive = False
             rules = Rules(self._settings.allow_pickle, self._settings.keep_types)
             writer = Writer(self._arena, _ANY_LANE if lane is None else lane, rules)
             self._writers.add(writer)
             self._lanes[writer.lane] = writer._handle
-            self._used = True
+            self._may_send = False
             return writer
 
     def _claim(self) -> Writer:
@@ -230,10 +232,11 @@ class Channel(_native.Channel):
         with self._turn:
             self._require_open()
             if self._reader is None:
+                self._may_send = False
+                _native.warn_of_notices()
                 chosen = sized(_abi.ReaderOptions, flags=self._settings.ordered * _abi.ROTATE)
                 if (patience := self._settings.attach_timeout) is not None:
                     chosen.attach_timeout_ns = max(0, nanoseconds(patience) or 1)
-                _native.warn_of_notices()
                 _exit.finish_abandoned_lanes()
                 self._reader = create(
                     "reader", c.reader_open, self._arena.handle, ctypes.byref(chosen)
@@ -419,6 +422,9 @@ class Channel(_native.Channel):
         This process's writers end as by Writer.close.
         """
         with self._turn:
+            error = sys.exc_info()[1] if self._may_send or self._may_receive else None
+            if not _exit.is_caught(error) and (failure := _exit.describe(error)):
+                stand_in([self], failure)
             _handed_over.discard(self)
             _exit.finish_abandoned_lanes()
             for writer in list(self._writers):
@@ -469,33 +475,4 @@ def _hand_over(arena: Arena, settings: _Settings) -> Channel:
     return channel
 
 
-def _held_by_this_worker() -> set[int]:
-    """Gives the ids of the worker's arguments, and of what they hold near the top."""
-    level: list[Any] = [vars(sys.modules["multiprocessing.process"].current_process())]
-    found: set[int] = set()
-    for _ in range(5):
-        held = gc.get_referents(*(obj for obj in level if not isinstance(obj, _NOT_ARGUMENTS)))
-        for function in (obj for obj in level if isinstance(obj, types.FunctionType)):
-            held += function.__closure__ or ()
-            held += [function.__globals__.get(name) for name in function.__code__.co_names]
-        level = [obj for obj in held if id(obj) not in found and gc.is_tracked(obj)]
-        found.update(map(id, level))
-    return found
-
-
-_NOT_ARGUMENTS = type, types.ModuleType, types.FunctionType, types.FrameType, Channel
-
-
-def _claim_lanes_to_fail() -> None:
-    """Keeps a receiver from waiting for a worker that failed before its first send."""
-    unused = [ch for ch in _by_identity.values() if not (ch._used or ch._arena.created_here)]
-    # A forked worker inherits every channel, but was handed only those that it refers to.
-    held = _held_by_this_worker() if unused else set()
-    for channel in unused:
-        if channel._unpickled or id(channel) in held:
-            with suppress(Error, OSError, ValueError):
-                states = [lane["state"] for lane in channel.stats()]
-                channel._writer = channel.writer(states.index("unclaimed"))
-
-
-_exit.before_failing.append(_claim_lanes_to_fail)
+_exit.before_failing.append(lambda failure: stand_in(_by_identity.values(), failure))

@@ -29,8 +29,8 @@ _abandoned: set[Handle] = set()
 _hooked = False
 _worker_frame: FrameType | None = None
 
-# Each is called if a worker fails, and may open lanes to carry the failure.
-before_failing: list[Callable[[], None]] = []
+# Each is called with a worker's failure.
+before_failing: list[Callable[[str], None]] = []
 
 
 def add_lane(writer: Handle) -> None:
@@ -140,7 +140,7 @@ def _end_worker() -> None:
         failure = f"the worker exited with status {code}; its stderr has the cause"
     if failure is not None:
         for prepare in before_failing:
-            prepare()
+            prepare(failure)
     if failure is None and _lanes and working_threads():
         # Those Pythons also run them before they wait for the worker's threads.
         threading.Thread(target=_end_after_threads).start()

@@ -21,6 +21,7 @@ class Writer(_native.Writer):
     """One lane of a channel. Leaving its with block finishes it, and an exception fails it."""
 
     def __init__(self, arena: Arena, lane: int, rules: Rules) -> None:
+        _native.warn_of_notices()
         _exit.finish_abandoned_lanes()
         self._arena, self._mapping, self._handle = arena, arena.handle, own("writer")
         claimed = ctypes.c_int32()

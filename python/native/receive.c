@@ -250,7 +250,8 @@ FUNCTION(make_tensors_with) {
 static void warn(void* Py_UNUSED(context), int32_t notice, int32_t Py_UNUSED(reason),
                  int32_t Py_UNUSED(device_type), int64_t Py_UNUSED(device_id),
                  const char* message) {
-  bool wanted = notice == ARROWDEV_NOTICE_UNCLAIMED_LANE || notice == ARROWDEV_NOTICE_UNREAD_UNITS;
+  bool wanted = notice == ARROWDEV_NOTICE_UNCLAIMED_LANE ||
+                notice == ARROWDEV_NOTICE_UNCLAIMED_PLACE || notice == ARROWDEV_NOTICE_UNREAD_UNITS;
   if (!wanted || !Py_IsInitialized()) return;
   PyGILState_STATE state = PyGILState_Ensure();
   // The call that this interrupts may have taken an item, so it cannot be made to fail.

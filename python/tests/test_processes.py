@@ -210,10 +210,23 @@ def raise_at_once(*_):
     raise KeyError("no such shard")
 
 
+def raise_in_a_with_block(channels):
+    with channels["out"]:
+        raise_at_once()
+
+
+def raise_and_close(channels):
+    try:
+        raise_at_once()
+    finally:
+        channels["out"].close()
+
+
 @each_method
-def test_a_worker_that_raises_before_its_first_send_is_reported(method):
+@pytest.mark.parametrize("work", [raise_at_once, raise_in_a_with_block, raise_and_close])
+def test_a_worker_that_raises_before_its_first_send_is_reported(method, work):
     with arrowdev.Channel() as channel, arrowdev.Channel() as bystander:
-        with worker(raise_at_once, {"out": channel}, method=method):
+        with worker(work, {"out": channel}, method=method):
             pass
         with pytest.raises(arrowdev.WriterError):
             channel.recv(timeout=0)
@@ -245,6 +258,17 @@ def test_a_lane_that_nobody_claims_is_named_in_one_warning():
         with pytest.raises(TimeoutError):
             channel.recv(timeout=33)
     assert [bool(re.search(r"(lane|writer) 1\b", str(w.message))) for w in caught] == [True]
+
+
+@pytest.mark.slow
+def test_a_reader_that_never_starts_is_named_in_one_warning():
+    channel = arrowdev.Channel(MIB, readers=2, broadcast=True)
+    with channel, pytest.warns(RuntimeWarning) as caught:
+        channel.send(bytes(700_000))
+        channel.recv()
+        with pytest.raises(TimeoutError):
+            channel.send(bytes(700_000), timeout=33)
+    assert ["reader 1 has never" in str(w.message) for w in caught] == [True]
 
 
 def pong(channel):

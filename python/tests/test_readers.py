@@ -127,6 +127,53 @@ def test_a_dead_readers_items_are_counted_and_the_rest_are_delivered():
         until(lambda: sum(reader["lost_units"] for reader in channel.reader_stats()) == 2)
 
 
+def fail_to_start(channel):
+    raise MemoryError("the model does not fit")
+
+
+def fail_in_a_with_block(channel):
+    with channel:
+        fail_to_start(channel)
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("work", [fail_to_start, fail_in_a_with_block])
+def test_a_reader_that_fails_before_it_receives_holds_no_broadcast_back(work, method):
+    with arrowdev.Channel(MIB, readers=2, broadcast=True) as channel:
+        channel.send(0)
+        with worker(work, channel, method=method):
+            pass
+        assert channel.recv(timeout=0) == 0
+        for n in range(9):
+            channel.send(np.full(MIB // 4, n, "u1"), timeout=PATIENCE)
+            assert channel.recv(timeout=0, copy=True)[0] == n
+
+
+@pytest.mark.parametrize(("readers", "sent_first"), [(1, True), (2, True), (2, False)])
+def test_a_writer_whose_readers_all_fail_before_they_receive_is_told(readers, sent_first):
+    with arrowdev.Channel(MIB, readers=readers) as channel:
+        if sent_first:
+            channel.send(0)
+        for _ in range(readers):
+            with worker(fail_to_start, channel):
+                pass
+        with pytest.raises(arrowdev.PeerDied):
+            count(channel)
+
+
+def test_a_worker_that_is_refused_is_not_taken_for_the_other_end():
+    with arrowdev.Channel(readers=2, broadcast=True) as channel:
+        channel.send(0)
+        with worker(count, channel) as extra:
+            pass
+        assert (extra.exitcode, {r["state"] for r in channel.reader_stats()}) == (1, {"unclaimed"})
+    with arrowdev.Channel() as channel:
+        channel.fileno()
+        with worker(numbers, channel) as extra:
+            pass
+        assert (extra.exitcode, channel.stats()[0]["state"]) == (1, "unclaimed")
+
+
 def test_a_slow_reader_is_named(tmp_path):
     name = tmp_path / "arena"
     with (

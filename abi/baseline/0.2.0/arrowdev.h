@@ -1575,6 +1575,9 @@ int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_er
 // A reader that had seen the end closed with units unread, which writers sent after they had
 // finished. Or a work queue's reader closed with units that it had taken ahead.
 #define ARROWDEV_NOTICE_UNREAD_UNITS 6
+// A writer has waited 30 s for a reader that has never opened. Only the arena's creator, or a
+// writer to several readers, reports it.
+#define ARROWDEV_NOTICE_UNCLAIMED_PLACE 7
 
 // A callback that hears of notices.
 typedef struct arrowdev_subscription {
