@@ -68,6 +68,16 @@ def test_streams_with_dictionaries_reach_every_reader(broadcast):
     assert_delivered(seen, [f"{n:02}" for n in range(60)], broadcast)
 
 
+def test_a_queues_reader_that_got_no_batch_is_told_why_it_has_no_table():
+    with arrowdev.Channel(readers=2) as channel:
+        channel.send_stream(pa.table({"n": [1]}))
+        channel.finish()
+        with worker(list, channel):
+            pass
+        with pytest.raises(OSError, match="this reader of the work queue got no array"):
+            pa.table(channel)
+
+
 @each_kind
 def test_readers_may_use_asyncio(broadcast):
     async def read(channel):
