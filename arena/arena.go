@@ -29,7 +29,7 @@ type Arena struct {
 	places   []place
 	reserved int64
 	token    string
-	// attachment numbers this Arena among all that have mapped the file, starting from creator.
+	// attachment numbers this Arena among all that have mapped the file, starting from creatorsAttachment.
 	attachment uint64
 
 	refs   atomic.Int64
@@ -53,7 +53,7 @@ type Arena struct {
 	steps   stepWatch
 }
 
-const creator = 1
+const creatorsAttachment = 1
 
 // Info describes an arena.
 type Info struct {

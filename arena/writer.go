@@ -146,12 +146,12 @@ func (w *Writer) Write(p []byte, timeout time.Duration) (offset int64, err error
 // CopyWith makes Write fill the arena with this function, in place of the Host's.
 func (w *Writer) CopyWith(fill func(dst, src []byte)) { w.copy = fill }
 
-// OnUnclaimed has named called, at most once, when a wait for space has lasted so long (by default 30 s)
-// and a place that has never had a reader is in the way. A worker is often ahead of the process
-// that created the arena and is its only reader, so that is not reported.
-func (w *Writer) OnUnclaimed(after time.Duration, named func(place int)) {
-	if w.arena.severalReaders() || w.arena.attachment == creator {
-		w.onUnclaimed, w.unclaimedAfter = named, cmp.Or(after, defaultUnclaimedAfter)
+// OnUnclaimed sets a function that hears, at most once, of a place that has never had a reader and has
+// kept the writer waiting for the given time, or for 30 s if that is zero. Where there is one
+// reader, only the creator's writer hears: workers are often far ahead of the parent that will read.
+func (w *Writer) OnUnclaimed(after time.Duration, hear func(place int)) {
+	if w.arena.severalReaders() || w.arena.attachment == creatorsAttachment {
+		w.onUnclaimed, w.unclaimedAfter = hear, cmp.Or(after, defaultUnclaimedAfter)
 	}
 }
 

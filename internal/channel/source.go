@@ -87,10 +87,11 @@ func (s *source) Layout(w wait.Wait) (*layout.Layout, error) {
 		return s.suits()
 	})
 	if abi.StatusOf(err) == abi.StatusEnd {
-		err = abi.Errorf(abi.StatusEnd, "the writers finished without sending an array, so the stream has no schema")
+		why := "the writers finished without sending an array, so the stream has no schema"
 		if s.reader.workQueue {
-			err = abi.Errorf(abi.StatusEnd, "this reader of the work queue got no array before the end, so its stream has no schema; receive the batches one by one")
+			why = "this reader of the work queue got no array before the end, so its stream has no schema; receive the batches one by one"
 		}
+		err = abi.Errorf(abi.StatusEnd, "%s", why)
 	}
 	return s.layout, err
 }

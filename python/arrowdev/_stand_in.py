@@ -33,7 +33,8 @@ def _give_up(channel: "Channel", failure: str) -> None:
     sends = channel._may_send and "unclaimed" in states
     # If it may have been either, it leaves a reader's place only where that can lose no item
     # and cannot get in the way of the channel's only reader.
-    receives = channel._may_receive and (not sends or channel.readers > channel.writers == 1)
+    harmless = channel.writers == 1 and channel.readers > 1
+    receives = channel._may_receive and (harmless or not sends)
     if receives and any(reader["state"] == "unclaimed" for reader in channel.reader_stats()):
         channel._read().close()
     if sends:

@@ -119,20 +119,23 @@ class _Source(Callee):
         with self._turn:
             # A generator that raised looks like one that ended, and that would lose rows silently.
             if self._broken_by:
-                raise OSError(f"the stream ended early, after {self._broken_by}")
+                raise self._ended_early()
             self._broken_by = "an interruption"
             try:
                 array = next(self._arrays, None)
             except Exception as error:
                 self._broken_by = f"{type(error).__name__}: {error}"
                 if isinstance(error, EOFError):  # Its reader would take it for a clean end.
-                    raise OSError(f"the stream ended early, after {self._broken_by}") from error
+                    raise self._ended_early() from error
                 raise
             self._broken_by = None
         # A consumer trusts the schema, so an array of another would make it read out of bounds.
         if array is not None and not self._layout._describes(array.layout):
             raise ValueError(f"the stream is of {self._layout._root}, but it was given {array!r}")
         return array
+
+    def _ended_early(self) -> OSError:
+        return OSError(f"the stream ended early, after {self._broken_by}")
 
     def fill_schema(self, out: int, on_cpu: bool) -> None:
         call(c.layout_export, self._layout._handle, out)
