@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
@@ -218,7 +219,24 @@ pid_t spawn_worker(const char* name, ...) {
   return spawn(argv, NULL);
 }
 
+static bool other_threads_sleep(void) {
+  glob_t threads;
+  CHECK_EQ(glob("/proc/self/task/*/stat", 0, NULL, &threads), 0);
+  int awake = 0;
+  for (size_t i = 0; i < threads.gl_pathc; i++) {
+    FILE* file = fopen(threads.gl_pathv[i], "re");
+    char state;
+    awake += !file || fscanf(file, "%*d (%*[^)]) %c", &state) != 1 || state != 'S';
+    if (file) fclose(file);
+  }
+  globfree(&threads);
+  return awake == 1;
+}
+
 pid_t fork_child(void (*body)(void* context), void* context) {
+  // A thread that is starting, as Go's are when a program begins, allocates. The sanitizer's allocator
+  // would leave a child with that thread's lock held. The second look finds threads born in the first.
+  if (test_is_sanitized()) CHECK_EVENTUALLY(other_threads_sleep() && other_threads_sleep());
   fflush(NULL);
   pid_t child = fork();
   CHECK(child >= 0);
