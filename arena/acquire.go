@@ -52,7 +52,13 @@ func (w *Writer) acquire(want request, timeout time.Duration) error {
 		}
 	}
 	w.fed()
-	return nil
+	// A new epoch frees space, but not for the units of the old one. The epoch
+	// changes before the space returns, so only a look after the taking is sure to see it.
+	err := w.stopped()
+	if err != nil && want.how == begin {
+		w.producer.Abort()
+	}
+	return err
 }
 
 func (w *Writer) take(want request) bool {
@@ -90,10 +96,6 @@ func (w *Writer) await(want request) error {
 			return errCancelled
 		} else if result == timedOut {
 			return w.lastTry(want)
-		}
-		// A new epoch frees space, but not for the units of the old one.
-		if err := w.stopped(); err != nil {
-			return err
 		}
 	}
 }

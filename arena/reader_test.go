@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -114,6 +115,31 @@ func TestEachPassOfAWorkerIsOneEpoch(t *testing.T) {
 	ok(t, w.Reset())
 	ok(t, send(w, 64, 5, 0))
 	receive(t, r, 5)
+}
+
+func TestSpaceThatANewEpochFreesNeverGoesToTheOldOne(t *testing.T) {
+	for _, config := range []Config{{Capacity: 64}, {Kind: Ring, Capacity: 64}, {MaxUnits: 1}} {
+		for _, timeout := range []time.Duration{0, patience} {
+			_, w, r := pair(t, config)
+			for epoch := range int64(300) {
+				ok(t, send(w, 64, epoch, patience))
+				blocked := background(func() error {
+					for ; ; runtime.Gosched() {
+						if err := w.Begin(64, timeout); abi.StatusOf(err) != abi.StatusTimeout {
+							return err
+						}
+					}
+				})
+				// No sleep, so that the epoch ends while the writer is still trying.
+				for w.lane.Starved.Load() == 0 && len(blocked) == 0 {
+					runtime.Gosched()
+				}
+				ok(t, r.NextEpoch())
+				fails(t, <-blocked, abi.StatusCancelled)
+				equal(t, "the bytes in open units", w.lane.OpenBytes.Load(), 0)
+			}
+		}
+	}
 }
 
 func TestResetDropsOnlyWhatCameBeforeTheWritersReset(t *testing.T) {
