@@ -293,11 +293,15 @@ def test_the_report_is_of_the_latest_epoch():
 
 
 @pytest.mark.parametrize(
-    ("first", "rest", "advice"),
-    [(0.1, 4, ["Add workers"]), (3, 0.1, ["keep up", "persistent_workers=True"])],
+    ("batches", "first", "rest", "advice"),
+    [
+        (100, 0.1, 4, ["Add workers"]),
+        (100, 3, 0.1, ["The workers keep up", "persistent_workers=True"]),
+        (2, 6, 4, ["too few batches", "persistent_workers=True"]),
+    ],
 )
-def test_the_reports_advice_follows_the_waits(first, rest, advice):
-    lines = Pace(0, 100, first, 10, rest).report(persistent=False).splitlines()
+def test_the_reports_advice_follows_the_waits(batches, first, rest, advice):
+    lines = Pace(0, batches, first, 10, rest).report(workers=2, persistent=False).splitlines()
     assert all(words in line for words, line in zip(advice, lines[1:], strict=True))
 
 

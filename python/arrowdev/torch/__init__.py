@@ -35,7 +35,7 @@ class DataLoader(Loader[_Sample_co]):
         """Says how long the loop has waited for workers in the latest epoch, and what to change."""
         if self._pace is None or not self._pace.batches:
             return "No batch has come from a worker yet."
-        return self._pace.report(self.persistent_workers)
+        return self._pace.report(self.num_workers, self.persistent_workers)
 
     # Accelerate rebuilds a loader as PyTorch's own class, from its attributes. The channels come
     # with this attribute, and so survive that.

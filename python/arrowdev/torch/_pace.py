@@ -29,13 +29,16 @@ class Pace:
             self.to_first = self.to_last
         self.batches += 1
 
-    def report(self, persistent: bool) -> str:
+    def report(self, workers: int, persistent: bool) -> str:
         lines = [
             f"{self.batches} batches took {self.to_last:.3g} s. The loop waited "
             f"{self.to_first:.3g} s for the first and {self.waited_after_first:.3g} s for the rest."
         ]
         notable = _NOTABLE_SHARE * self.to_last
-        if self.waited_after_first > notable:
+        if self.batches <= workers:
+            # Every wait so far was for a worker to start.
+            lines += ["That is too few batches to tell whether the workers keep up."]
+        elif self.waited_after_first > notable:
             lines += ["The loop waits for the workers. Add workers, or make samples quicker."]
         else:
             lines += ["The workers keep up. More workers or a quicker loader will not help."]
