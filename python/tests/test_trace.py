@@ -1,6 +1,8 @@
 """Traces, reports and notices."""
 
+import fcntl
 import json
+import multiprocessing
 import os
 import signal
 import threading
@@ -100,6 +102,29 @@ def test_waits_and_fallbacks_are_traced_and_fallbacks_are_noticed(fake, tmp_path
     events = events_of(tmp_path / "run.json")
     assert [event["args"]["bytes"] for event in slices(events, "fallback")] == [1000] * 3
     assert slices(events, "wait for a message")
+
+
+def trace_amid_signals(path, ready):
+    signal.signal(signal.SIGUSR1, lambda *_: None)
+    arrowdev.Channel().close()
+    ready.set()
+    with arrowdev.trace(path):
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+
+
+def test_the_host_s_signals_do_not_stop_a_process_joining_a_trace(tmp_path):
+    path, ready = tmp_path / "run.json", multiprocessing.get_context("fork").Event()
+    (tmp_path / "run.json.parts").mkdir()
+    with open(tmp_path / "run.json.parts/lock", "w") as lock:
+        # A trace's first process holds this while it clears the folder.
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        with worker(trace_amid_signals, path, ready) as process:
+            assert ready.wait(PATIENCE)
+            for _ in range(20):
+                os.kill(process.pid, signal.SIGUSR1)
+                time.sleep(0.005)
+            lock.close()
+    assert process.exitcode == 0
 
 
 def test_a_path_that_cannot_be_written_is_an_error_that_names_it(tmp_path):

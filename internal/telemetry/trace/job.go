@@ -61,7 +61,12 @@ var FromEnvironment = sync.OnceValue(func() error {
 })
 
 func lock(file *os.File, kind int16, command int) error {
-	return unix.FcntlFlock(file.Fd(), command, &unix.Flock_t{Type: kind})
+	for {
+		// The host's signal handlers need not restart the calls that they interrupt.
+		if err := unix.FcntlFlock(file.Fd(), command, &unix.Flock_t{Type: kind}); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
 }
 
 // Start begins a trace, or joins the one that other processes are recording for the same path.
