@@ -107,7 +107,7 @@ func TestOnlyUnreadUnitsHoldAWriterBack(t *testing.T) {
 	defer must(r.Next(anyLane, 0)).Release()
 	equal(t, "progress with a unit taken", w.poller.progress.Changed(), true)
 	w.poller.mu.Unlock()
-	must(unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0))
+	eventually(t, "the take shows", func() bool { return isReadable(fd) })
 }
 
 func TestAFewUnitsGoThroughHoweverLarge(t *testing.T) {

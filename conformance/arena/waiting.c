@@ -1,4 +1,5 @@
 // What waiting costs, and what ends it.
+#include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -113,7 +114,9 @@ TEST(an_event_loop_hears_of_units_and_of_a_death) {
   struct ends e = ends_create(ARENA_OPTIONS(.capacity = 2 * KIB), AS_READER);
   struct pollfd watched = {.events = POLLIN};
   CHECK_OK(arrowdev_reader_descriptor(e.reader, &watched.fd, ERR));
-  CHECK_EQ(poll(&watched, 1, 0), 0);
+  int ready;
+  while ((ready = poll(&watched, 1, 0)) < 0 && errno == EINTR) continue;
+  CHECK_EQ(ready, 0);
   pid_t writer = spawn_worker("send_until_shutdown", e.info.token, NULL);
   int32_t status = ARROWDEV_TIMEOUT;
   for (uint64_t next = 0; status == ARROWDEV_TIMEOUT;) {
