@@ -123,10 +123,7 @@ func TestTheDescriptorIsReadableWhileAMessageIsSetAside(t *testing.T) {
 			l.expectStatus(err, abi.StatusTimeout)
 			patience = 20
 		}
-		ready, err := unix.Poll(polled, patience)
-		for err == unix.EINTR { //nolint:errorlint // It is a bare number.
-			ready, err = unix.Poll(polled, patience)
-		}
+		ready, err := wait.Retry(func() (int, error) { return unix.Poll(polled, patience) })
 		if (ready == 1) != (k < 2) {
 			t.Fatalf("after chunk %d, poll gives %d, %v", k, ready, err)
 		}

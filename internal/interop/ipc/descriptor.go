@@ -26,7 +26,7 @@ type descriptor struct {
 
 // openPath does not wait for the other end of a named pipe.
 func openPath(path string, flags int) (*descriptor, error) {
-	number, err := retry(func() (int, error) { return unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0o666) })
+	number, err := wait.Retry(func() (int, error) { return unix.Open(path, flags|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0o666) })
 	if err != nil {
 		return nil, systemError(err)
 	}
@@ -69,14 +69,6 @@ func (d *descriptor) seek(offset int64, whence int) (int64, error) {
 	return d.position, nil
 }
 
-func retry(call func() (int, error)) (int, error) {
-	for {
-		if n, err := call(); !errors.Is(err, unix.EINTR) {
-			return n, err
-		}
-	}
-}
-
 // ready waits until one read or write will not block.
 func (d *descriptor) ready(limit wait.Wait, events int16, what string) error {
 	if d.regular {
@@ -99,7 +91,7 @@ func (d *descriptor) read(limit wait.Wait, into []byte) (int, error) {
 		if err := d.ready(limit, unix.POLLIN, "more input"); err != nil {
 			return 0, err
 		}
-		n, err := retry(func() (int, error) {
+		n, err := wait.Retry(func() (int, error) {
 			if d.regular {
 				return unix.Pread(d.number, into, d.position)
 			}
@@ -123,7 +115,7 @@ func (d *descriptor) write(limit wait.Wait, bytes []byte) error {
 		if err := d.ready(limit, unix.POLLOUT, "the other end to read"); err != nil {
 			return err
 		}
-		n, err := retry(func() (int, error) { return unix.Write(d.number, piece) })
+		n, err := wait.Retry(func() (int, error) { return unix.Write(d.number, piece) })
 		if err != nil && !errors.Is(err, unix.EAGAIN) {
 			return systemError(err)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/host/foreign"
+	"arrowdev/internal/host/wait"
 )
 
 // A job's rings are in a folder beside its trace. Each process holds a shared lock on a file there, which
@@ -61,12 +62,8 @@ var FromEnvironment = sync.OnceValue(func() error {
 })
 
 func lock(file *os.File, kind int16, command int) error {
-	for {
-		// The host's signal handlers need not restart the calls that they interrupt.
-		if err := unix.FcntlFlock(file.Fd(), command, &unix.Flock_t{Type: kind}); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
+	_, err := wait.Retry(func() (int, error) { return 0, unix.FcntlFlock(file.Fd(), command, &unix.Flock_t{Type: kind}) })
+	return err
 }
 
 // Start begins a trace, or joins the one that other processes are recording for the same path.
