@@ -21,7 +21,7 @@ set(ARROWDEV_TAGS "${detected_tags}" CACHE STRING "The backends to build, separa
 option(ARROWDEV_BUILD_TESTS "Build the conformance suite" ${PROJECT_IS_TOP_LEVEL})
 option(ARROWDEV_INSTALL "Install the library with this project" ${PROJECT_IS_TOP_LEVEL})
 
-set(source_patterns go.mod go.sum export/arrowdev.map cmake/go-build.sh include/*.h)
+set(source_patterns go.mod go.sum export/arrowdev.map cmake/go-build.sh cmake/defer-runtime.sh include/*.h)
 foreach(folder abi arena backends cmd export internal)
   list(APPEND source_patterns ${folder}/*.go ${folder}/*.c ${folder}/*.h ${folder}/*.s)
 endforeach()

@@ -31,7 +31,7 @@ COMMAND := build/arrowdev
 CLIENT_CFLAGS := -O2 -g -Wall -Wextra -Werror -Iinclude
 CLIENT_LIBS := -Lbuild -larrowdev -Wl,-rpath,'$$ORIGIN' -pthread
 
-GO_SOURCES := go.mod go.sum cmake/go-build.sh build/tags include/arrowdev.h \
+GO_SOURCES := go.mod go.sum cmake/go-build.sh cmake/defer-runtime.sh build/tags include/arrowdev.h \
 	$(shell find $(wildcard abi arena backends cmd export internal) -type f ! -name '*_test.go')
 
 .PHONY: all generate install clean FORCE

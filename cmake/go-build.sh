@@ -24,6 +24,17 @@ build() {
 # taken that thread's alternate signal stack away.
 library_flags="-w -X runtime.godebugDefault=asyncpreemptoff=1"
 
+# The libraries start their runtime at the first call. See defer-runtime.sh.
+CC=$("${GO:-go}" env CC)
+GOARCH=$("${GO:-go}" env GOARCH)
+export CC GOARCH ARROWDEV_TOOL
+if [ "$("${GO:-go}" env GOOS)" = linux ]; then
+  case $kind in
+  shared) ARROWDEV_TOOL=$CC library_flags="$library_flags -extld '\"$PWD/cmake/defer-runtime.sh\"'" ;;
+  static) ARROWDEV_TOOL=$($CC -print-prog-name=ar) library_flags="$library_flags -extar '$PWD/cmake/defer-runtime.sh'" ;;
+  esac
+fi
+
 case $kind in
 shared)
   linker="-Wl,-soname,libarrowdev.so.$major,--version-script=$PWD/export/arrowdev.map"

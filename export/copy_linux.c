@@ -10,16 +10,17 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "_cgo_export.h"
 #include "fork.h"
 #include "host.h"
+#include "start.h"
 
-#ifndef MFD_EXEC
-#define MFD_EXEC 0x10u
+#ifndef MFD_NOEXEC_SEAL
+#define MFD_NOEXEC_SEAL 0x8u
 #endif
 
 // The library's file is held open from the start, since it may be replaced or deleted later.
@@ -148,7 +149,7 @@ static const char* map_left_out(uintptr_t base) {
 static void adopt(const struct file* whole) {
   close(own_file.descriptor);
   own_file = *whole;
-  arrowdev_go_adopt();
+  arrowdev_is_copy = true;
 }
 
 static uintptr_t fail(struct arrowdev_problem* why, const char* what, const char* cause) {
@@ -173,16 +174,28 @@ static uintptr_t start_copy(int memory, uint64_t generation, struct arrowdev_pro
   return apart;
 }
 
+// Returns the limit that leaves no room for a copy, or NULL.
+static const char* find_limit(void) {
+  // Writing past this limit would raise SIGXFSZ.
+  struct rlimit file_limit;
+  if (getrlimit(RLIMIT_FSIZE, &file_limit) == 0 && file_limit.rlim_cur < (rlim_t)own_file.identity.st_size) {
+    return "a memory file as long as the library, past RLIMIT_FSIZE (ulimit -f)";
+  }
+  return arrowdev_find_shortage();
+}
+
 uintptr_t arrowdev_load_copy(uint64_t generation, struct arrowdev_problem* why) {
-  why->is_limit = false;
   if (!own_file.shared) return fail(why, "the Go runtime does not survive fork", "it is linked statically");
-  if (!arrowdev_has_room_for_copy(own_file.identity.st_size, why->text, sizeof why->text)) {
-    why->is_limit = true;
+  const char* limit = find_limit();
+  why->is_limit = limit != NULL;
+  if (limit != NULL) {
+    snprintf(why->text, sizeof why->text, "it needs %s", limit);
     return 0;
   }
-  int memory = memfd_create("libarrowdev", MFD_CLOEXEC | MFD_EXEC);
+  // The seal forbids only execve, so this works under every setting of vm.memfd_noexec.
+  int memory = memfd_create("libarrowdev", MFD_CLOEXEC | MFD_NOEXEC_SEAL);
   if (memory < 0 && errno == EINVAL) memory = memfd_create("libarrowdev", MFD_CLOEXEC);
-  if (memory < 0) return fail(why, "cannot make an executable memory file", strerror(errno));
+  if (memory < 0) return fail(why, "cannot make a memory file", strerror(errno));
   const char* cause = write_copy(memory);
   uintptr_t apart = cause == NULL ? start_copy(memory, generation, why) : fail(why, "cannot copy the library", cause);
   close(memory);

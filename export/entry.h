@@ -8,6 +8,7 @@
 
 #include "../include/arrowdev.h"
 #include "fork.h"
+#include "start.h"
 
 #define ASSERT_SIZE(type, size) _Static_assert(sizeof(type) == (size), #type " has padding")
 #define ASSERT_OFFSET(type, field, at) \
@@ -112,9 +113,10 @@ static inline void store_sized(void* given, const void* whole, size_t size) {
 int32_t arrowdev_refuse(arrowdev_error* error, int32_t status, const char* format, ...)
     __attribute__((format(printf, 3, 4), cold));
 
-// A forked child that gets this far could not load a copy.
+// Starts the runtime at the first call. A forked child that gets this far could not load a copy.
 static inline int32_t check_runtime(arrowdev_error* error) {
-  return arrowdev_is_forked ? arrowdev_refuse_in_child(error) : ARROWDEV_OK;
+  if (arrowdev_is_forked) return arrowdev_refuse_in_child(error);
+  return __atomic_load_n(&arrowdev_is_dormant, __ATOMIC_ACQUIRE) ? arrowdev_start_runtime(error) : ARROWDEV_OK;
 }
 
 #endif

@@ -44,6 +44,8 @@ uintptr_t arrowdev_distance_to_copy(void) {
 
 // Only the library that the program loaded is ever called directly, so only it loads copies.
 static void enter_child(void) {
+  // With no runtime to lose, the child can start this instance's own.
+  if (arrowdev_is_dormant) return;
   pthread_mutex_init(&loading, NULL);
   arrowdev_is_forked = true;
   distance = 0;

@@ -9,7 +9,7 @@
 
 #include "../include/arrowdev.h"
 
-// Set in a child, for every copy of the library that was loaded before the fork.
+// Set in a child, for every copy of the library that was started before the fork.
 extern bool arrowdev_is_forked __attribute__((visibility("hidden")));
 
 // Loads the child's copy if need be, and returns how far it lies from this one; or 0, and then

@@ -8,6 +8,7 @@ import "C"
 
 import (
 	"syscall"
+	"time"
 	"unsafe"
 
 	"arrowdev/arena"
@@ -34,5 +35,14 @@ func watchExit() { C.arrowdev_watch_exit() }
 
 func init() { handle.SetInstance(uint64(C.arrowdev_instance_number())) }
 
-//export arrowdev_go_adopt
-func arrowdev_go_adopt() { handle.SetForked() }
+// arrowdev_go_start returns once every package has been initialized.
+//
+//export arrowdev_go_start
+func arrowdev_go_start(isCopy bool) {
+	if isCopy {
+		handle.SetForked()
+	}
+	// The first timer opens the poller's descriptors, and Go aborts if there are
+	// none. The entry layer has just checked that there are.
+	time.AfterFunc(time.Hour, func() {}).Stop()
+}

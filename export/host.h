@@ -15,15 +15,14 @@ void arrowdev_close_private(int descriptor);
 // Returns a number that no other instance of the library in this process has or will have.
 unsigned arrowdev_instance_number(void);
 
-// Starts a thread that takes none of the host's signals. Returns as pthread_create does.
+// Starts a thread that takes no asynchronous signal. Returns as pthread_create does.
 int arrowdev_start_thread(pthread_t* thread, void* (*body)(void*), void* argument);
 
 // Gives the lowest and highest address of this thread's own stack, or zeros. Linux only.
 void arrowdev_stack_bounds(uintptr_t bounds[2]);
 
-// Reports whether the process's limits let it copy the library's file and start another Go
-// runtime. If not, problem names the limit. Linux only.
-bool arrowdev_has_room_for_copy(int64_t file_size, char* problem, size_t capacity);
+// Returns what a Go runtime needs to start and the process's limits do not allow, or NULL. Linux only.
+const char* arrowdev_find_shortage(void);
 
 // Has exit end the writers that are open then.
 void arrowdev_watch_exit(void);

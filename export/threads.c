@@ -16,6 +16,9 @@ unsigned arrowdev_instance_number(void) {
 int arrowdev_start_thread(pthread_t* thread, void* (*body)(void*), void* argument) {
   sigset_t all, before;
   sigfillset(&all);
+  // These come from the thread's own code. If they were blocked, the kernel would skip the host's handlers.
+  const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+  for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&all, faults[i]);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   int code = pthread_create(thread, NULL, body, argument);
   pthread_sigmask(SIG_SETMASK, &before, NULL);

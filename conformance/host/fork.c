@@ -151,6 +151,21 @@ TEST(a_living_child_does_not_hide_its_parents_death) {
   ends_close(&e);
 }
 
+static void export_and_release(void* unused) {
+  (void)unused;
+  struct ends e = ends_create(ARENA_OPTIONS(.capacity = 16 * KIB), AS_WRITER | AS_READER);
+  struct ArrowArray array;
+  export_from_arena(&e, &array);
+  check_exported(&array);
+  array.release(&array);
+  ends_close(&e);
+  check_nothing_is_live();
+}
+
+TEST(a_child_forked_before_the_first_call_works_however_the_library_is_linked) {
+  CHECK_EQ(wait_child(fork_child(export_and_release, NULL), PATIENCE), 0);
+}
+
 static void expect_advice(void* context) {
   arrowdev_arena arena;
   CHECK_STATUS(ARROWDEV_FORKED, arrowdev_arena_attach(context, -1, &arena, ERR));

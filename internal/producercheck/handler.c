@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "../../include/arrowdev.h"
-#include "../host/foreign/inherited.h"
+#include "../host/foreign/forked.h"
 #include "_cgo_export.h"
 
 typedef struct ArrowAsyncDeviceStreamHandler handler_type;

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import ctypes
 import math
-import mmap
 import os
 import threading
 import time
@@ -22,8 +21,6 @@ FOREVER = -1
 
 _FILE_NAME = "libarrowdev.so"
 _SONAME = f"{_FILE_NAME}.{_abi.ABI_MAJOR}"
-# What a Go runtime reserves as it starts. It aborts the process if it cannot.
-_ADDRESS_SPACE = 1600 << 20
 
 _Struct = TypeVar("_Struct", bound=ctypes.Structure)
 
@@ -39,16 +36,6 @@ def _refuse_musl() -> None:
             "arrowdev needs glibc: its library is written in Go, and musl (Alpine Linux) cannot "
             "load Go libraries at run time; use a glibc image such as python:3-slim"
         )
-
-
-def _refuse_too_little_address_space() -> None:
-    try:
-        mmap.mmap(-1, _ADDRESS_SPACE, mmap.MAP_PRIVATE, prot=0).close()
-    except OSError as error:
-        raise ImportError(
-            f"arrowdev's library needs {_ADDRESS_SPACE >> 20} MiB of free address space, though "
-            f"little memory ({error.strerror}); raise RLIMIT_AS (ulimit -v)"
-        ) from None
 
 
 def _find() -> str:
@@ -79,12 +66,10 @@ def _open() -> tuple[str, ctypes.CDLL]:
     if not _CHOSEN and (present := _loaded(_SONAME)) and _mismatch(present) is None:
         return _SONAME, present
     path = _CHOSEN or _find()
-    if (library := _loaded(path)) is None:
-        _refuse_too_little_address_space()
-        try:
-            library = ctypes.CDLL(path)
-        except OSError as error:
-            raise ImportError(f"cannot load arrowdev's library: {error}") from None
+    try:
+        library = ctypes.CDLL(path)
+    except OSError as error:
+        raise ImportError(f"cannot load arrowdev's library: {error}") from None
     if mismatch := _mismatch(library):
         raise ImportError(f"{path} does not suit this package: {mismatch}")
     return path, library
@@ -120,6 +105,14 @@ class _Functions:
 
 c = _Functions()
 
+
+def _forget_lock() -> None:
+    """Another thread may have been loading the library when this process was forked."""
+    global _loading
+    _loading = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_forget_lock)
 _refuse_musl()
 # Loading starts the Go runtime's threads, so it is put off, unless a user's choice needs checking.
 if _CHOSEN := os.environ.get("ARROWDEV_LIBRARY"):

@@ -31,6 +31,8 @@ FUNCTION(mismatch) {
   int32_t status = check(major, minor, sizeof(struct ArrowSchema), sizeof(struct ArrowArray),
                          sizeof(struct ArrowDeviceArray), sizeof(struct ArrowDeviceArrayStream),
                          sizeof(struct ArrowAsyncProducer), &error);
+  // This is the call that starts the library.
+  if (status == ARROWDEV_LIMIT) return PyErr_Format(PyExc_ImportError, "%s", error.message);
   return status == ARROWDEV_OK ? NONE : PyUnicode_FromString(error.message);
 }
 

@@ -49,3 +49,48 @@ def test_too_little_address_space_is_an_error_and_no_abort():
         arrowdev.devices()
     """)
     assert re.search("ImportError: .*ulimit -v", result.stderr)
+
+
+def test_python_and_its_forked_child_keep_their_signals_and_limits():
+    result = script("""
+        import os, resource, signal, warnings
+        import arrowdev
+
+        def check():
+            limits = 1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+            wanted = {signal.SIGTERM, signal.SIGCHLD, signal.SIGRTMIN}
+            signal.pthread_sigmask(signal.SIG_SETMASK, {signal.SIGCHLD})
+            arrowdev.Channel().close()
+            assert signal.pthread_sigmask(signal.SIG_BLOCK, wanted) == {signal.SIGCHLD}
+            assert resource.getrlimit(resource.RLIMIT_NOFILE) == limits
+            for number in wanted:
+                os.kill(os.getpid(), number)
+                assert signal.sigtimedwait(wanted, 60).si_signo == number
+            print("kept", flush=True)
+
+        check()
+        warnings.simplefilter("ignore", DeprecationWarning)
+        if os.fork() == 0:
+            check()
+            os._exit(0)
+        os.wait()
+    """)
+    assert (result.stdout, result.stderr) == ("kept\nkept\n", "")
+
+
+def test_too_few_descriptors_are_an_error_until_there_are_more():
+    result = script("""
+        import os, resource
+        os.environ.pop("ARROWDEV_LIBRARY", None)
+        import arrowdev
+        used = len(os.listdir("/proc/self/fd")) - 1
+        resource.setrlimit(resource.RLIMIT_NOFILE, (used + 3, 256))
+        try:
+            arrowdev.Channel()
+        except ImportError as error:
+            print(error)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+        arrowdev.Channel().close()
+    """)
+    assert "ulimit -n" in result.stdout and result.stderr == ""

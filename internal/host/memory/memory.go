@@ -18,15 +18,18 @@ type Limit struct {
 	Total, Free int64
 }
 
-// controller names a cgroup version's files and its reclaimable page cache.
+// controller names a cgroup version's files and, in memory.stat, what the kernel
+// reclaims before it kills: the page cache, and cached inodes and directory entries.
 type controller struct {
 	limit, usage string
-	cache        [2]string
+	reclaimable  []string
+	// kernelUsage is for version 1, which gives only a total of the kernel's memory.
+	kernelUsage string
 }
 
 var (
-	version1 = controller{"memory.limit_in_bytes", "memory.usage_in_bytes", [2]string{"total_inactive_file", "total_active_file"}}
-	version2 = controller{"memory.max", "memory.current", [2]string{"inactive_file", "active_file"}}
+	version1 = controller{"memory.limit_in_bytes", "memory.usage_in_bytes", []string{"total_inactive_file", "total_active_file"}, "memory.kmem.usage_in_bytes"}
+	version2 = controller{"memory.max", "memory.current", []string{"inactive_file", "active_file", "slab_reclaimable"}, ""}
 )
 
 // Limits lists the bounds that the file system under root shows: the machine's
@@ -43,9 +46,9 @@ func Limits(root fs.FS) []Limit {
 		switch {
 		case len(parts) != 3:
 		case parts[1] == "":
-			limits = append(limits, version2.limits(root, directories(mounts, "cgroup2", parts[2]))...)
+			limits = append(limits, version2.limits(root, info, directories(mounts, "cgroup2", parts[2]))...)
 		case slices.Contains(strings.Split(parts[1], ","), "memory"):
-			limits = append(limits, version1.limits(root, directories(mounts, "cgroup", parts[2]))...)
+			limits = append(limits, version1.limits(root, info, directories(mounts, "cgroup", parts[2]))...)
 		}
 	}
 	return limits
@@ -71,7 +74,7 @@ func directories(mounts, fsType, group string) []string {
 	return nil
 }
 
-func (c controller) limits(root fs.FS, directories []string) []Limit {
+func (c controller) limits(root fs.FS, meminfo string, directories []string) []Limit {
 	const unlimited = 1 << 60
 	var limits []Limit
 	for _, directory := range directories {
@@ -80,10 +83,25 @@ func (c controller) limits(root fs.FS, directories []string) []Limit {
 			continue
 		}
 		stat := read(root, path.Join(directory, "memory.stat"))
-		used := number(read(root, path.Join(directory, c.usage))) - field(stat, c.cache[0]) - field(stat, c.cache[1])
+		used := number(read(root, path.Join(directory, c.usage)))
+		for _, key := range c.reclaimable {
+			used -= field(stat, key)
+		}
+		if c.kernelUsage != "" {
+			used -= reclaimableSlab(meminfo, number(read(root, path.Join(directory, c.kernelUsage))))
+		}
 		limits = append(limits, Limit{"the cgroup " + directory, total, max(total-max(used, 0), 0)})
 	}
 	return limits
+}
+
+// reclaimableSlab is how much of a cgroup's kernel memory must be reclaimable,
+// given how much unreclaimable kernel memory the whole machine has.
+func reclaimableSlab(meminfo string, kernelUsage int64) int64 {
+	for _, key := range []string{"SUnreclaim:", "KernelStack:", "PageTables:", "Percpu:"} {
+		kernelUsage -= field(meminfo, key) << 10
+	}
+	return max(0, min(kernelUsage, field(meminfo, "SReclaimable:")<<10))
 }
 
 func read(root fs.FS, name string) string {

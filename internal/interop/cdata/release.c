@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "../../host/foreign/inherited.h"
+#include "../../host/foreign/forked.h"
 #include "_cgo_export.h"
 
 // Defines name(node), which marks a tree released and counts the structs of ours that were in it.

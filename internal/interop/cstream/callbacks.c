@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "../../host/foreign/inherited.h"
+#include "../../host/foreign/forked.h"
 #include "_cgo_export.h"
 
 // ---- Pulled streams ----

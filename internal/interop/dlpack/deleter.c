@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "../../host/foreign/inherited.h"
+#include "../../host/foreign/forked.h"
 #include "_cgo_export.h"
 
 #define DEFINE_MANAGER(kind)                                          \
