@@ -1,201 +1,238 @@
-"""The standard process pool, over channels.
+"""The standard process pool, with its large tasks and results in shared memory.
 
-A ThreadPoolExecutor supplies the futures, the queue, cancellation and the wait at exit. Each of its
-threads borrows a worker process, sends it one task and waits for the answer.
+The standard library's own queues, manager thread and worker loop do the work. This module swaps
+what goes through the queues for parcels, and starts the workers.
 """
 
-import logging
+import _thread
 import multiprocessing
 import os
+import queue
+import signal
+import sys
 import threading
+import time
+import traceback
 from collections.abc import Callable
 from concurrent import futures
-from concurrent.futures.process import BrokenProcessPool, _ExceptionWithTraceback
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection, wait
 from multiprocessing.context import BaseContext
-from multiprocessing.util import Finalize
-from typing import Any, ParamSpec, TypeVar
+from multiprocessing.process import BaseProcess
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from . import Channel
-from ._children import PEER_GONE, abandon, exit_with_parent, packed, unpacked
+from ._lifeline import cut, tied_process
+from ._parcels import Parcel, ParentEnds, Unreachable, WorkerEnds, pack, unpack
+
+if TYPE_CHECKING:
+    # Its private classes differ from one Python to the next.
+    standard: Any
+else:
+    from concurrent.futures import process as standard
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
-_Task = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
-_START_POLL_SECONDS = 0.2
+# In place of a task's number, a worker says that it could not reach a task, or that it is leaving.
+_UNREACHABLE, _RETIRED = -1, -2
 
 
-@dataclass(frozen=True)
-class _Settings:
-    context: Any
-    initializer: Callable[..., object] | None
-    initargs: tuple[Any, ...]
-    max_tasks: int | None
+class _Task(standard._CallItem):  # type: ignore[misc]
+    """Becomes a parcel when the call queue's thread pickles it."""
+
+    send: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (pack(self.work_id, (self.fn, self.args, self.kwargs), self.send),)
 
 
-def _serve(
-    tasks: Channel, answers: Channel, initializer: Callable[..., object] | None, initargs: Any
-) -> None:
-    """A worker's life. Its first message says that it has started, and each later one answers."""
-    exit_with_parent()
-    with suppress(*PEER_GONE):
-        answers.send(None)
-    if initializer is not None:
-        try:
-            initializer(*initargs)
-        except BaseException:
-            logging.getLogger("concurrent.futures").critical(
-                "Exception in initializer:", exc_info=True
-            )
-            return
-    with suppress(*PEER_GONE):
-        while True:
-            _answer(answers, *unpacked(tasks.recv()))
+class _WorkerQueues:
+    """Both queues, as the standard worker loop sees them."""
 
+    def __init__(self, calls: Any, results: Any, ends: WorkerEnds, max_tasks: int | None) -> None:
+        self._calls, self._results, self._ends = calls, results, ends
+        self._tasks_left = max_tasks
 
-def _answer(answers: Channel, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
-    try:
-        answer: object = function(*args, **kwargs), None
-    except BaseException as error:
-        answer = _failure(error)
-    try:
-        answers.send(packed(answer))
-    except Exception as error:
-        answers.send(_failure(error))
-
-
-def _failure(error: Any) -> tuple[None, object]:
-    return None, _ExceptionWithTraceback(error, error.__traceback__)
-
-
-class _Worker:
-    """One process at a time, with a channel each way. Only the thread that borrowed it uses it."""
-
-    def __init__(self, settings: _Settings) -> None:
-        self._settings = settings
-        self._start()
-
-    def _start(self) -> None:
-        settings = self._settings
-        self._tasks, self._answers = Channel(keep_types=True), Channel(keep_types=True)
-        self._writer = self._tasks.writer()
-        arguments = self._tasks, self._answers, settings.initializer, settings.initargs
-        process = settings.context.Process(target=_serve, args=arguments)
-        process.start()
-        self.process, self._served, self._dismissed = process, 0, False
-        self._heard_from = False
-
-    def run(self, task: _Task) -> tuple[Any, BaseException | None]:
-        """Gives the task's result and exception. If this raises, the worker is of no more use."""
-        if self._dismissed:
-            self.process.join()
-            self._start()
-        # A channel reports only the death of a process that has used it.
-        while not self._heard_from:
+    def get(self, block: bool) -> Any:
+        while self._tasks_left != 0:
+            if (parcel := self._calls.get(block)) is None:
+                return None
             try:
-                self._answers.recv(_START_POLL_SECONDS)
-                self._heard_from = True
-            except TimeoutError:
-                if not self.process.is_alive():
-                    raise ChildProcessError("the worker ended as it was starting") from None
+                number, call = unpack(parcel, self._ends.take_task)
+            except Unreachable:
+                self._results.put(pack(_UNREACHABLE, None, None))
+                continue
+            if self._tasks_left is not None:
+                self._tasks_left -= 1
+            return standard._CallItem(number, *call)
+        self._results.put(pack(_RETIRED, os.getpid(), None))
+        sys.exit()
+
+    def put(self, item: Any) -> None:
+        if type(item) is not int:
+            item = pack(item.work_id, (item.exception, item.result), self._ends.send_result)
+        self._results.put(item)
+
+
+def _serve(admission: Connection, queues: _WorkerQueues, initializer: Any, initargs: Any) -> None:
+    with admission:
+        admission.poll(None)
+    standard._process_worker(queues, queues, initializer, initargs)
+
+
+def _start_worker(processes: dict[Any, BaseProcess], context: Any, *arguments: object) -> None:
+    """A worker waits until it is in `processes`. One that Ctrl-C keeps out of it is killed."""
+    admission, admit = multiprocessing.Pipe(duplex=False)
+    process = tied_process(context, _serve, admission, *arguments)
+    try:
+        process.start()
+        processes[process.pid] = process
+        admit.send_bytes(b"")
+    except BaseException:
+        if process in processes.values():
+            admit.send_bytes(b"")
+        else:
+            cut(process)
+        raise
+
+
+class _CallQueue:
+    """The call queue, as the manager thread sees it."""
+
+    def __init__(self, calls: Any, ends: ParentEnds) -> None:
+        self._calls, self._ends, self.full = calls, ends, calls.full
+
+    def put(self, call: Any, block: bool = True, through_pipe: bool = False) -> None:
+        task = _Task(call.work_id, call.fn, call.args, call.kwargs)
+        task.send = None if through_pipe else self._ends.send_task
+        self._calls.put(task, block)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._calls, name)
+
+
+class _Manager(standard._ExecutorManagerThread):  # type: ignore[misc]
+    def __init__(self, executor: Any) -> None:
+        super().__init__(executor)
+        self._ends: ParentEnds = executor._channels
+        self._start_worker = executor._worker_starter()
+        self._starting = threading.Lock()
+        self._unreachable: list[int] = []
+        self.call_queue: Any = _CallQueue(self.call_queue, self._ends)
+
+    def start(self) -> None:
+        """Starts the thread, unless it has started already.
+
+        Ctrl-C can leave Thread.start half done for good, so that is called from a short-lived
+        thread, where Python runs no signal handler.
+        """
+        done, errors = threading.Lock(), []
+
+        def start_once() -> None:
+            try:
+                with self._starting:
+                    if self.ident is None:
+                        threading.Thread.start(self)
+            except Exception as error:
+                errors.append(error)
+            done.release()
+
+        done.acquire()
+        _thread.start_new_thread(start_once, ())
+        done.acquire()
+        if errors:
+            raise errors[0]
+
+    def run(self) -> None:
         try:
-            self._writer.send(packed(task))
-        except PEER_GONE:
-            raise
-        except Exception as error:
-            return None, error
-        answer: tuple[Any, BaseException | None] = unpacked(self._answers.recv())
-        self._served += 1
-        if self._served == self._settings.max_tasks:
-            self.dismiss()
-        return answer
-
-    def dismiss(self) -> None:
-        """Tells the process to exit, and does not wait."""
-        if not self._dismissed:
-            self._dismissed = True
-            self._tasks.close()
-            abandon(self._answers)
-
-
-class _Pool:
-    """The workers. It is apart from the executor so that tasks outlive a dropped executor."""
-
-    def __init__(self, settings: _Settings, size: int) -> None:
-        self._settings, self._size = settings, size
-        self.workers: list[_Worker] = []
-        self._idle: list[_Worker] = []
-        self._unfinished: set[futures.Future[Any]] = set()
-        self.closed = False
-        self.broken: BaseException | None = None
-
-    def provide(self) -> None:
-        """Starts the workers that one more task needs, so that `run` always finds one idle."""
-        if len(self.workers) == self._size:
-            return
-        needed = 1 + sum(not future.done() for future in self._unfinished.copy())
-        if self._settings.context.get_start_method() == "fork":
-            # Forking is safe only before there are threads.
-            needed = self._size
-        while len(self.workers) < min(needed, self._size):
-            self.workers.append(_Worker(self._settings))
-            self._idle.append(self.workers[-1])
-
-    def track(self, future: futures.Future[Any]) -> None:
-        self._unfinished.add(future)
-        future.add_done_callback(self._forget)
-
-    def _forget(self, future: futures.Future[Any]) -> None:
-        self._unfinished.discard(future)
-        if self.closed:
-            self.close()
-
-    def require_whole(self) -> None:
-        if self.broken is not None:
-            raise BrokenProcessPool(
-                "a worker process ended abruptly or could not pass on a task or a result, "
-                "so the process pool is not usable any more"
-            ) from self.broken
-
-    def run(self, task: _Task) -> Any:
-        self.require_whole()
-        worker = self._idle.pop()
-        try:
-            result, error = worker.run(task)
-        except BaseException as cause:
-            self.broken = self.broken or cause
-            for each in self.workers:
-                each.process.terminate()
-            self.require_whole()
+            super().run()
         finally:
-            self._idle.append(worker)
-        if error is None:
-            return result
-        try:
-            raise error
-        finally:
-            # The traceback keeps this frame, which must keep neither it nor the arguments.
-            del error, task
+            self._ends.close()
 
-    def close(self) -> None:
-        """Dismisses the workers after the last task. It takes no lock, as a finalizer calls it."""
-        self.closed = True
-        if not self._unfinished:
-            with suppress(IndexError):
-                while True:
-                    self._idle.pop().dismiss()
+    def add_call_item_to_queue(self) -> None:
+        while self._unreachable and not self.call_queue.full():
+            number = self._unreachable.pop(0)
+            work = self.pending_work_items[number]
+            call = standard._CallItem(number, work.fn, work.args, work.kwargs)
+            self.call_queue.put(call, through_pipe=True)
+        if not self._unreachable:
+            super().add_call_item_to_queue()
+
+    def wait_result_broken_or_wakeup(self) -> tuple[Any, bool, list[str] | None]:
+        item, broken, cause = super().wait_result_broken_or_wakeup()
+        try:
+            return self._open(item) if type(item) is tuple else item, broken, cause
+        except BaseException as error:
+            return None, True, traceback.format_exception(error)
+
+    def _open(self, parcel: Parcel) -> Any:
+        """Gives a task's outcome, or deals with a worker's notice."""
+        number, content = unpack(parcel, self._ends.take_result)
+        if number == _UNREACHABLE:
+            self._unreachable.append(self._ends.take_back())
+        elif number == _RETIRED:
+            self.processes[content].join()
+            with self.shutdown_lock:
+                del self.processes[content]
+                if self.pending_work_items:
+                    self._start_worker()
+        else:
+            return standard._ResultItem(number, *content)
+        return None
+
+    def terminate_broken(self, cause: list[str] | None) -> None:
+        """Fails the futures first, to name the worker and to run their callbacks with no lock."""
+        self._ends.sending = False
+        said = "A process in the process pool was terminated abruptly"
+        details = "" if cause else "".join(map(_ending, self._ended_workers()))
+        with self.shutdown_lock:
+            if executor := self.executor_reference():
+                executor._broken = f"{said}, and the pool is not usable anymore.{details}"
+                executor._shutdown_thread = True
+            # The standard code would replace that reason with one that names no worker.
+            self.executor_reference: Any = lambda: None
+        del executor
+        said += f" while the future was running or pending.{details}"
+        for number in list(self.pending_work_items):
+            error = standard.BrokenProcessPool(said)
+            if cause:
+                error.__cause__ = standard._RemoteTraceback(f"\n'''\n{''.join(cause)}'''")
+            with suppress(KeyError, futures.InvalidStateError):
+                self.pending_work_items.pop(number).future.set_exception(error)
+        # Python 3.10 would wait for a write to this pipe, which nobody reads now.
+        self.call_queue._reader.close()
+        super().terminate_broken(cause)
+
+    def _ended_workers(self) -> list[BaseProcess]:
+        workers = list(self.processes.values())
+        ready = wait([worker.sentinel for worker in workers], 0)
+        return [worker for worker in workers if worker.sentinel in ready]
+
+
+def _ending(worker: BaseProcess) -> str:
+    # A process's sentinel closes a moment before its status can be had.
+    give_up = time.monotonic() + 1
+    while (status := worker.exitcode) is None and time.monotonic() < give_up:
+        time.sleep(0.001)
+    reason = f" ({signal.strsignal(-status)})" if status and status < 0 else ""
+    return f" Process {worker.pid} ended with exit status {status}{reason}."
 
 
 class ProcessPoolExecutor(futures.ProcessPoolExecutor):
-    """concurrent.futures.ProcessPoolExecutor, with arguments and results in shared memory.
+    """concurrent.futures.ProcessPoolExecutor, with large arguments and results in shared memory.
 
     Arrays, tensors, frames and tables are copied once, and arrive with the type that they had.
     """
 
     __module__ = "arrowdev"
+    _channels: ParentEnds | None = None
+    if TYPE_CHECKING:
+        _processes: Any
+        _call_queue: Any
+        _executor_manager_thread: Any
+        _max_workers: int
+        _mp_context: Any
 
-    # The base class gives `map`. Its constructor is not called, since that makes its queues.
     def __init__(
         self,
         max_workers: int | None = None,
@@ -205,62 +242,95 @@ class ProcessPoolExecutor(futures.ProcessPoolExecutor):
         *,
         max_tasks_per_child: int | None = None,
     ) -> None:
-        if max_workers is None:
-            max_workers = getattr(os, "process_cpu_count", os.cpu_count)() or 1
-        if max_workers <= 0:
-            raise ValueError("max_workers must be greater than 0")
-        if initializer is not None and not callable(initializer):
-            raise TypeError("initializer must be a callable")
-        if mp_context is None:
-            mp_context = multiprocessing.get_context("spawn" if max_tasks_per_child else None)
+        # Python 3.10 lacks this option, and later ones can hang as they replace a worker.
         if max_tasks_per_child is not None:
+            mp_context = mp_context or multiprocessing.get_context("spawn")
             if not isinstance(max_tasks_per_child, int):
                 raise TypeError("max_tasks_per_child must be an integer")
             if max_tasks_per_child <= 0:
                 raise ValueError("max_tasks_per_child must be at least 1")
             if mp_context.get_start_method() == "fork":
                 raise ValueError("max_tasks_per_child needs an mp_context that does not fork")
-        # Libraries such as Dask read this from any executor.
-        self._max_workers = max_workers
-        settings = _Settings(mp_context, initializer, initargs, max_tasks_per_child)
-        self._pool = _Pool(settings, max_workers)
-        self._threads = futures.ThreadPoolExecutor(max_workers, "arrowdev-pool")
-        self._submitting = threading.Lock()
-        # With a priority it also runs at exit, before multiprocessing waits for its children.
-        self._close = Finalize(self, self._pool.close, exitpriority=10)
+        super().__init__(max_workers, mp_context, initializer, initargs)
+        self._max_tasks_per_child = max_tasks_per_child
+        # Ctrl-C can leave a Queue's lock held, but not a SimpleQueue's.
+        self._work_ids = queue.SimpleQueue()  # type: ignore[assignment]
+        self._locks_to_release: list[Any] = []
+        if sys.version_info >= (3, 14):
+            # It can also come just as a with block takes its lock. An RLock knows its owner.
+            locks = self._locks_to_release = [threading.RLock(), threading.RLock()]
+            self._shutdown_lock, self._executor_manager_thread_wakeup._lock = locks
 
     def submit(
         self, fn: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs
     ) -> futures.Future[_T]:
         """Schedules fn(*args, **kwargs) in a worker process."""
-        pool = self._pool
-        with self._submitting:
-            pool.require_whole()
-            if pool.closed:
-                raise RuntimeError("cannot schedule new futures after shutdown")
-            pool.provide()
-            future = self._threads.submit(pool.run, (fn, args, kwargs))
-            pool.track(future)
-        return future
+        try:
+            return super().submit(fn, *args, **kwargs)
+        except BaseException:
+            self._recover()
+            raise
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Takes no more tasks. The workers exit when those that are not cancelled are done."""
-        with self._submitting:
-            self._close()
-        self._threads.shutdown(wait, cancel_futures=cancel_futures)
-        if wait:
-            for worker in self._pool.workers:
-                worker.process.join()
-            self._pool.workers = []
+    def _recover(self) -> None:
+        """Completes what a submit left half done, so that every worker is dismissed in the end."""
+        for lock in self._locks_to_release:
+            with suppress(RuntimeError):
+                lock.release()
+        with self._shutdown_lock:
+            self._queue_count += 1
+            if self._processes and not self._shutdown_thread and not self._broken:
+                with suppress(Exception):
+                    self._start_executor_manager_thread()
+                self._start_manager()
+                self._executor_manager_thread_wakeup.wakeup()
 
-    def terminate_workers(self) -> None:
-        """Shuts down, cancels what has not started, and sends SIGTERM to every worker."""
-        self.shutdown(wait=False, cancel_futures=True)
-        for worker in self._pool.workers:
-            worker.process.terminate()
+    def _worker_starter(self) -> Callable[[], None]:
+        """The function does not keep the executor, which may be dropped before its tasks end."""
+        if self._channels is None:
+            self._channels = ParentEnds(self._max_workers)
+        ends = WorkerEnds(self._channels.results_address, self._max_workers)
+        limit = self._max_tasks_per_child
+        queues = _WorkerQueues(self._call_queue, self._result_queue, ends, limit)
+        arguments = queues, self._initializer, self._initargs
+        return partial(_start_worker, self._processes, self._mp_context, *arguments)
 
-    def kill_workers(self) -> None:
-        """Like terminate_workers, with SIGKILL."""
-        self.shutdown(wait=False, cancel_futures=True)
-        for worker in self._pool.workers:
-            worker.process.kill()
+    def _spawn_process(self) -> None:
+        self._worker_starter()()
+
+    def _adjust_process_count(self) -> None:
+        """Counts tasks, since Ctrl-C can leave the standard semaphore of idle workers locked."""
+        if len(self._processes) < min(self._max_workers, len(self._pending_work_items)):
+            self._spawn_process()
+            # The manager must watch the new worker too.
+            self._executor_manager_thread_wakeup.wakeup()
+
+    def _start_executor_manager_thread(self) -> None:
+        if self._executor_manager_thread is None:
+            # Forking is safe only before there are threads.
+            forks = self._mp_context.get_start_method() == "fork"
+            while forks and len(self._processes) < self._max_workers:
+                self._spawn_process()
+            self._start_manager()
+
+    def _start_manager(self) -> None:
+        """May be called again after it was interrupted."""
+        manager = self._executor_manager_thread = self._executor_manager_thread or _Manager(self)
+        standard._threads_wakeups[manager] = self._executor_manager_thread_wakeup
+        manager.start()
+
+    if sys.version_info < (3, 14):
+
+        def terminate_workers(self) -> None:
+            """Shuts down, cancels what has not started, and sends SIGTERM to every worker."""
+            for worker in self._abandon_workers():
+                worker.terminate()
+
+        def kill_workers(self) -> None:
+            """Like terminate_workers, with SIGKILL."""
+            for worker in self._abandon_workers():
+                worker.kill()
+
+        def _abandon_workers(self) -> list[BaseProcess]:
+            workers = self._processes or {}
+            self.shutdown(wait=False, cancel_futures=True)
+            return list(workers.values())

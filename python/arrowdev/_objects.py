@@ -10,13 +10,15 @@ lead to it. Only then may it change its type, by becoming a DeviceArray or movin
 import array
 import dataclasses
 import enum
+import importlib
 import inspect
 import io
+import math
 import pickle
 import sys
 from collections import Counter, UserDict
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 from . import _abi, _items, _native
@@ -58,8 +60,49 @@ class _Kind(enum.Enum):
     OTHER = enum.auto()
 
 
-@_cached
+def _registered_reducer(cls: type) -> Callable[[Any], Any] | None:
+    """Gives the function that was registered for a class with multiprocessing's pickler."""
+    reduction = sys.modules.get("multiprocessing.reduction")
+    reduce = reduction.ForkingPickler._extra_reducers.get(cls) if reduction else None
+    # PyTorch's would move data to /dev/shm, those for ctypes work only as a process starts, and
+    # the one for partial drops its attributes.
+    module = getattr(reduce, "__module__", None) or ""
+    unwanted = module.startswith(("torch.", "multiprocessing.sharedctypes")) or cls is partial
+    return None if unwanted else reduce
+
+
 def _kind_of(cls: type) -> _Kind:
+    kind = _classify(cls)
+    # A reducer can be registered at any time, so this is not cached.
+    if kind in (_Kind.TORCH_SUBCLASS, _Kind.ARROW, _Kind.EXPORTER) and _registered_reducer(cls):
+        return _Kind.OTHER
+    return kind
+
+
+def leaf_size(obj: Any) -> float:
+    """Gives the bytes that a channel would carry outside a pickle, without starting the library.
+
+    It is 0 for an object that multiprocessing's pickler should have, such as a tensor that is
+    shared already, and infinite for one that only a channel carries well.
+    """
+    kind = _kind_of(cls := type(obj))
+    if kind is _Kind.OTHER or kind is _Kind.NUMPY_SCALAR or _registered_reducer(cls):
+        return 0
+    if kind is _Kind.PART:
+        return 0 if cls in _SCALARS else len(obj)
+    if kind is _Kind.NUMPY:
+        return 0 if obj.dtype.hasobject else int(obj.nbytes)
+    if kind is _Kind.TORCH or kind is _Kind.TORCH_SUBCLASS:
+        dense = obj.is_cpu and obj.layout is sys.modules["torch"].strided
+        return math.inf if dense and not obj.is_shared() else 0
+    if _arrow_hint(cls):
+        polars = cls.__module__.startswith("polars")
+        return float(obj.estimated_size() if polars else obj.get_total_buffer_size())
+    return 0 if kind is _Kind.EXPORTER and _pickles(obj) else math.inf
+
+
+@_cached
+def _classify(cls: type) -> _Kind:
     if cls in _SCALARS or cls in (bytes, bytearray):
         return _Kind.PART
     if cls is memoryview:
@@ -394,13 +437,12 @@ def _import_arrow(obj: Any) -> DeviceArray | Table:
 class _Pickler(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         cls = type(obj)
-        if cls.__module__ in ("multiprocessing.connection", "socket"):
-            # Plain pickle would send a connection's descriptor as a number.
-            from multiprocessing.reduction import ForkingPickler
-
-            if reduce := ForkingPickler(io.BytesIO()).dispatch_table.get(cls):
-                return reduce(obj)
-        elif _is_tensor_dict(cls):
+        if cls.__module__ == "socket":
+            # Importing it registers the reducer that duplicates a socket.
+            importlib.import_module("multiprocessing.reduction")
+        if reduce := _registered_reducer(cls):
+            return reduce(obj)
+        if _is_tensor_dict(cls):
             # Its own pickle would record the CPU as the device of tensors that may move.
             names = obj.names if any(obj.names) else None
             details = obj.batch_size, obj.device, names, obj.is_locked

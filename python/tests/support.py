@@ -7,8 +7,10 @@ import os
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 from contextlib import contextmanager
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 
 import pytest
@@ -40,6 +42,31 @@ def until(condition):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.002)
+
+
+def running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def mapping_at(address):
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        start, end = (int(bound, 16) for bound in line.split()[0].split("-"))
+        if start <= address < end:
+            return line
+    raise AssertionError("nothing is mapped there")
+
+
+class Guarded:
+    """Its lock stops pickle, so only the reducer that multiprocessing was given can carry it."""
+
+    def __init__(self, value):
+        self.value, self.lock = value, threading.Lock()
+
+
+ForkingPickler.register(Guarded, lambda guarded: (Guarded, (guarded.value,)))
 
 
 @contextmanager

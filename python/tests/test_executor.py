@@ -2,25 +2,58 @@
 
 import asyncio
 import gc
+import itertools
 import multiprocessing
 import os
 import random
+import re
+import resource
 import signal
+import subprocess
+import sys
+import textwrap
 import threading
+import time
+import traceback
 from concurrent import futures
 from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, START_METHODS, counted, need, script, until
+from support import (
+    MIB,
+    PATIENCE,
+    START_METHODS,
+    Guarded,
+    counted,
+    mapping_at,
+    need,
+    run,
+    running,
+    script,
+    until,
+)
 
 FORK = multiprocessing.get_context("fork")
 KINDS = futures.ProcessPoolExecutor, arrowdev.ProcessPoolExecutor
 both = pytest.mark.parametrize("kind", KINDS, ids=["standard", "ours"])
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("error::RuntimeWarning"),
+    pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning"),
+]
+SEEDS = int(os.environ.get("ARROWDEV_SEEDS", 2))
 state = {}
+
+
+@pytest.fixture(autouse=True)
+def _managers_end(_nothing_leaks):
+    """A pool that is dropped, or shut down with no wait, closes its channels a moment later."""
+    before = set(threading.enumerate())
+    yield
+    until(lambda: all(thread.daemon for thread in set(threading.enumerate()) - before))
 
 
 def remember(value):
@@ -54,13 +87,14 @@ def outcome(get):
     return (result.dtype, result.tobytes()) if isinstance(result, np.ndarray) else repr(result)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ARROWDEV_SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_work_has_the_standard_outcomes(seed):
     def work(kind):
         pick = random.Random(seed).choice
+        context = multiprocessing.get_context("forkserver" if seed % 2 else "fork")
         options = pick([{}, {"initializer": remember, "initargs": (seed,)}])
         errors = [KeyError("k"), EOFError(), BrokenPipeError(), SystemExit(3), StopIteration()]
-        with kind(pick([1, 2, 3]), FORK, **options) as pool:
+        with kind(pick([1, 2, 3]), context, **options) as pool:
             calls = [
                 lambda: pool.submit(
                     echo, pick([None, b"x" * 5000, "y" * 70_000, {1: [2.5]}]), fn=pick("ab")
@@ -154,10 +188,10 @@ def test_a_long_task_holds_up_no_other(kind, gate):
 @both
 def test_a_killed_worker_breaks_every_task(kind, gate):
     with kind(2, FORK, remember, (gate,)) as pool:
-        running = pool.submit(wait_at_gate)
+        busy = pool.submit(wait_at_gate)
         assert gate[0].acquire(timeout=PATIENCE)
         killed = pool.submit(signal.raise_signal, signal.SIGKILL)
-        for future in running, killed:
+        for future in busy, killed:
             assert isinstance(future.exception(PATIENCE), BrokenProcessPool)
         with pytest.raises(BrokenProcessPool):
             pool.submit(int)
@@ -192,10 +226,10 @@ def test_a_worker_that_dies_as_it_starts_breaks_the_pool():
 @pytest.mark.parametrize("stop", ["terminate_workers", "kill_workers"])
 def test_workers_can_be_stopped_in_mid_task(stop, gate):
     with arrowdev.ProcessPoolExecutor(1, FORK, remember, (gate,)) as pool:
-        running, waiting = pool.submit(wait_at_gate), pool.submit(int)
+        busy, *_, waiting = [pool.submit(wait_at_gate)] + [pool.submit(int) for _ in range(9)]
         assert gate[0].acquire(timeout=PATIENCE)
         getattr(pool, stop)()
-        assert isinstance(running.exception(PATIENCE), BrokenProcessPool)
+        assert isinstance(busy.exception(PATIENCE), BrokenProcessPool)
         assert waiting.cancelled()
 
 
@@ -226,12 +260,252 @@ def test_exit_waits_for_the_tasks_of_a_pool_that_was_not_shut_down():
     assert (result.returncode, result.stdout, result.stderr) == (0, "last\n", "")
 
 
-def test_a_busy_worker_does_not_outlive_a_killed_parent():
-    # The script's output ends only when every process that shares it has gone.
-    result = script(f"""
-        import multiprocessing, time, arrowdev
-        pool = arrowdev.ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
-        pool.submit(exec, "import os, time; os.kill(os.getppid(), 9); time.sleep({4 * PATIENCE})")
+@pytest.mark.parametrize("method", START_METHODS)
+def test_a_worker_that_holds_the_interpreter_lock_does_not_outlive_a_killed_parent(method):
+    # The parent also forks a bystander, which lives until this pipe closes.
+    reading, writing = os.pipe()
+    source = f"""
+        import multiprocessing, os, time, arrowdev
+        pool = arrowdev.ProcessPoolExecutor(1, multiprocessing.get_context({method!r}))
+        print(pool.submit(os.getpid).result(), flush=True)
+        if os.fork() == 0:
+            os._exit(len(os.read({reading}, 1)))
+        stuck = "import ctypes, os; os.kill(%d, 9); ctypes.PyDLL(None).sleep({4 * PATIENCE})"
+        pool.submit(exec, stuck % os.getpid())
         time.sleep({PATIENCE})
+    """
+    command = sys.executable, "-W", "ignore", "-c", textwrap.dedent(source)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, pass_fds=[reading]) as parent:
+        try:
+            worker = int(parent.stdout.readline())
+            assert parent.wait(PATIENCE) == -signal.SIGKILL
+            until(lambda: not running(worker))
+        finally:
+            os.close(reading)
+            os.close(writing)
+
+
+def test_workers_outlive_the_thread_that_started_them():
+    with arrowdev.ProcessPoolExecutor(1, FORK) as pool:
+        with futures.ThreadPoolExecutor(1) as thread:
+            worker = thread.submit(lambda: pool.submit(os.getpid).result()).result(PATIENCE)
+        assert pool.submit(os.getpid).result(PATIENCE) == worker
+
+
+@pytest.mark.parametrize("seed", range(3 * SEEDS))
+def test_a_random_program_prints_and_exits_as_with_the_standard_pool(seed):
+    def story(module):
+        result = run(Path(__file__).with_name("pool_story.py"), module, seed)
+        # Frames and addresses differ, as does the sentence that names a dead worker.
+        said = re.sub(r"(?m)^ .*\n|0x\w+| Process \d+ ended.*", "", result.stderr)
+        return result.returncode, result.stdout, said
+
+    theirs = story("concurrent.futures")
+    assert "callback" in theirs[1]
+    assert story("arrowdev") == theirs
+
+
+@pytest.mark.parametrize("task", [(int,), (bytes, MIB), (os._exit, 1)])
+def test_callbacks_run_one_at_a_time_and_under_no_lock_of_the_pools(task, gate):
+    count, refusals = 0, []
+
+    def add_one(future):
+        nonlocal count
+        before = count
+        time.sleep(0.0001)
+        count = before + 1
+        try:
+            pool.submit(int)
+        except RuntimeError as error:
+            refusals.append(error)
+
+    with arrowdev.ProcessPoolExecutor(2, FORK, remember, (gate,)) as pool:
+        for each in [(wait_at_gate,)] * 2 + [task] * 98:
+            pool.submit(*each).add_done_callback(add_one)
+        gate[1].release()
+        gate[1].release()
+        until(lambda: count == 100)
+    assert len(refusals) >= 98 if task[0] is os._exit else len(refusals) <= 1
+
+
+def interrupt_at(step):
+    """Gives a profiler that raises where a signal's handler could: as calls start and return."""
+    parent, steps = os.getpid(), itertools.count()
+
+    def profile(frame, event, argument):
+        callers = {caller.f_code.co_name for caller, _ in traceback.walk_stack(frame)}
+        counts = event in ("call", "c_return") and "submit" in callers
+        if counts and os.getpid() == parent and next(steps) == step:
+            raise KeyboardInterrupt
+
+    return profile
+
+
+# Python drops an exception that is raised in a finalizer or a fork hook.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("first", [True, False], ids=["first submit", "later submit"])
+def test_ctrl_c_anywhere_in_submit_leaves_a_pool_that_works_and_ends(first):
+    stride = max(1, 40 // SEEDS) if first else 1
+    interrupted = 0
+    for step in range(0, 500 if first else 20, stride):
+        with arrowdev.ProcessPoolExecutor(2, FORK) as pool:
+            if not first:
+                pool.submit(int)
+            sys.setprofile(interrupt_at(step))
+            try:
+                pool.submit(int)
+            except KeyboardInterrupt:
+                interrupted += 1
+            finally:
+                sys.setprofile(None)
+            if step // stride % 2:
+                assert pool.submit(abs, -7).result(PATIENCE) == 7
+                assert len(pool._processes) == 2
+        until(lambda: not multiprocessing.active_children())
+    assert interrupted >= 5
+
+
+def add_one_to(tensor):
+    tensor += 1
+
+
+def test_a_tensor_that_was_shared_stays_shared_and_no_other_becomes_so(torch):
+    shared, private = torch.zeros(3).share_memory_(), torch.zeros(3)
+    large = torch.zeros(MIB, dtype=torch.int8).share_memory_()
+    with arrowdev.ProcessPoolExecutor(1, FORK) as pool, counted() as rise:
+        list(pool.map(add_one_to, [shared, private, large[1:3]] * 4))
+        returned, beside = pool.submit(same, (shared, private)).result(PATIENCE)
+    assert (shared.tolist(), large[:4].tolist()) == ([4, 4, 4], [0, 4, 4, 0])
+    assert returned.data_ptr() == shared.data_ptr()
+    assert (private.tolist(), private.is_shared(), beside.is_shared()) == ([0, 0, 0], False, False)
+    assert rise["bytes_host_to_host"] < MIB
+
+
+@pytest.mark.parametrize("size", [1, MIB])
+def test_a_registered_reducer_is_used_both_ways(size):
+    with arrowdev.ProcessPoolExecutor(1, FORK) as pool:
+        guarded = pool.submit(same, Guarded(np.arange(size))).result(PATIENCE)
+    assert np.array_equal(guarded.value, np.arange(size))
+
+
+@both
+def test_a_stuck_worker_can_be_killed_through_the_private_table(kind, gate):
+    with kind(1, FORK, remember, (gate,)) as pool:
+        stuck = pool.submit(wait_at_gate)
+        assert gate[0].acquire(timeout=PATIENCE)
+        assert (pool._mp_context, list(pool._pending_work_items), pool._broken) == (
+            FORK,
+            [0],
+            False,
+        )
+        for process in pool._processes.values():
+            process.kill()
+    assert isinstance(stuck.exception(0), BrokenProcessPool)
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+@pytest.mark.parametrize(
+    ("task", "status"), [((os._exit, 3), "3"), ((signal.raise_signal, 9), r"-9 \(Killed\)")]
+)
+def test_a_crash_gives_the_process_id_and_the_exit_status(method, task, status):
+    with arrowdev.ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+        worker = pool.submit(os.getpid).result(PATIENCE)
+        for call in pool.submit(*task).result, lambda: pool.submit(int):
+            with pytest.raises(
+                BrokenProcessPool, match=f"{worker} ended with exit status {status}"
+            ):
+                call()
+
+
+def test_a_pool_breaks_while_large_tasks_wait_for_space(gate):
+    with arrowdev.ProcessPoolExecutor(6, FORK, lambda: gate[1].acquire(timeout=PATIENCE)) as pool:
+        submitted = [pool.submit(len, bytes(8 * MIB)) for _ in range(9)]
+        until(
+            lambda: pool._channels._tasks and pool._channels._tasks.stats()[0]["unread_units"] > 3
+        )
+        next(iter(pool._processes.values())).kill()
+    assert {type(future.exception(0)) for future in submitted} == {BrokenProcessPool}
+
+
+def in_channel(array):
+    return "arrowdev" in mapping_at(array.ctypes.data)
+
+
+def flip_together(values):
+    state["value"].wait(PATIENCE)
+    return values[::-1], in_channel(values)
+
+
+@pytest.mark.parametrize("workers", [8, pytest.param(128, marks=pytest.mark.slow)])
+def test_a_worker_takes_three_descriptors_though_every_one_moves_large_items(workers):
+    arrowdev.stats()
+    before = len(os.listdir("/proc/self/fd"))
+    with arrowdev.ProcessPoolExecutor(workers, FORK, remember, (FORK.Barrier(workers),)) as pool:
+        tasks = [np.arange(20_000) + n for n in range(2 * workers)]
+        results = list(pool.map(flip_together, tasks, timeout=PATIENCE))
+        assert len(os.listdir("/proc/self/fd")) - before <= 3 * workers + 24
+    assert [(int(values[-1]), shared, in_channel(values)) for values, shared in results] == [
+        (n, True, True) for n in range(2 * workers)
+    ]
+
+
+@pytest.mark.parametrize("method", START_METHODS)
+def test_a_worker_starts_no_thread_until_it_has_a_large_item(method):
+    source = f"""
+        import multiprocessing, os, arrowdev
+        with arrowdev.ProcessPoolExecutor(1, multiprocessing.get_context({method!r})) as pool:
+            for size in 100, 1 << 20:
+                pool.submit(bytes, size).result()
+                print(len(pool.submit(os.listdir, "/proc/self/task").result()) > 1)
+    """
+    environment = {k: v for k, v in os.environ.items() if k != "ARROWDEV_LIBRARY"}
+    result = script(source, env=environment)
+    assert (result.stdout, result.stderr) == ("False\nTrue\n", "")
+
+
+def leave_no_room_for_the_library():
+    taken = int(re.findall(r"VmSize:\s*(\d+)", Path("/proc/self/status").read_text())[0]) << 10
+    resource.setrlimit(resource.RLIMIT_AS, (taken + 100 * MIB,) * 2)
+
+
+def test_a_worker_that_cannot_start_the_library_uses_the_pipes(capfd):
+    tasks = [np.arange(100_000) + n for n in range(12)]
+    with arrowdev.ProcessPoolExecutor(2, FORK, leave_no_room_for_the_library) as pool:
+        results = list(pool.map(np.negative, tasks, timeout=PATIENCE))
+    assert np.array_equal(results, np.negative(tasks))
+    assert capfd.readouterr().err == ""
+
+
+def test_replaced_workers_keep_using_shared_memory():
+    context = multiprocessing.get_context("forkserver")
+    with arrowdev.ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
+        results = list(pool.map(np.negative, [np.full(MIB, n) for n in range(3)], timeout=PATIENCE))
+    assert [(int(each[-1]), in_channel(each)) for each in results] == [(-n, True) for n in range(3)]
+
+
+def test_another_librarys_context_starts_the_workers_in_silence():
+    need("loky")
+    result = script("""
+        import time, arrowdev, loky.backend
+        with arrowdev.ProcessPoolExecutor(2, loky.backend.get_context("loky")) as pool:
+            pool.submit(time.sleep, 0.6).result()
+            print(pool.submit(bytes.upper, b"a" * 100_000).result()[-2:])
     """)
-    assert (result.returncode, result.stderr) == (-signal.SIGKILL, "")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "b'AA'\n", "")
+
+
+def test_tasks_run_together_where_threads_are_coroutines():
+    need("gevent")
+    result = script(f"""
+        from gevent import monkey
+        monkey.patch_all()
+        import multiprocessing, arrowdev
+        context = multiprocessing.get_context("fork")
+        barrier = context.Barrier(3)
+        def meet(data):
+            barrier.wait({PATIENCE})
+            return data
+        with arrowdev.ProcessPoolExecutor(3, context) as pool:
+            print(sum(map(len, pool.map(meet, [b"a"] * 3 + [bytes(9_000_000)] * 12))))
+    """)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "108000003\n", "")

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, counted, held, need, passed
+from support import MIB, PATIENCE, Guarded, counted, held, need, passed
 
 Pair = collections.namedtuple("Pair", "first second")
 
@@ -432,3 +432,7 @@ def test_a_memoryview_keeps_its_format_or_is_refused():
 def test_a_tensor_on_a_device_can_be_sent_on(device):
     values = np.arange(6.0).reshape(2, 3).T
     assert passed({"x": delivered(values, device)})["x"].tolist() == values.tolist()
+
+
+def test_a_reducer_that_multiprocessing_was_given_is_used():
+    assert passed({"in": [Guarded(np.arange(3))]})["in"][0].value.tolist() == [0, 1, 2]

@@ -1,0 +1,169 @@
+"""Takes a process pool's large tasks and results past its pipes, through channels.
+
+A *parcel* is what goes through the pipe in an item's place. A small item's parcel is its pickle.
+A large item goes whole into a channel, and its parcel then says only to take one item from there.
+Any will do, since each names its task, so the pipe and the channel need not keep the same order.
+A process starts the library at its first large item, and uses the pipe if it cannot.
+"""
+
+import io
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import wait
+from multiprocessing.reduction import ForkingPickler
+from typing import Any
+
+from . import Channel, Error, PeerDied, Writer, WriterError, _native
+from ._children import abandon
+from ._objects import leaf_size
+
+# Below this a pipe is as quick as a channel.
+_LARGE_BYTES = 32 << 10
+_MOST_LANES, _MOST_READERS = 256, 64
+# An item is in its channel before its parcel is sent, so only a fault makes this wait expire.
+_TAKE_SECONDS = 5.0
+_CHECK_SECONDS = 0.1
+
+# The bytes are a pickle, a pickled _Pickled, or a channel's address.
+_SMALL, _INLINE, _IN_CHANNEL = range(3)
+Parcel = tuple[int, bytes]
+# A task's number, a pickle, and the arrays that the pickle refers to by index.
+_Pickled = tuple[int, bytes, list[Any]]
+
+
+class Unreachable(Exception):
+    """This process cannot take the item from its channel."""
+
+
+def _pickled(number: int, item: object) -> _Pickled:
+    """Pickles as the standard pool does, but leaves the large arrays out."""
+    leaves: list[Any] = []
+    indices: dict[int, int] = {}
+
+    def index_of(obj: Any) -> int | None:
+        if id(obj) not in indices and leaf_size(obj) >= _LARGE_BYTES:
+            indices[id(obj)] = len(leaves)
+            leaves.append(obj)
+        return indices.get(id(obj))
+
+    file = io.BytesIO()
+    pickler = ForkingPickler(file)
+    pickler.persistent_id = _native.unless_plain(index_of)  # type: ignore[method-assign]
+    pickler.dump((number, item))
+    return number, file.getvalue(), leaves
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: bytes, leaves: list[Any]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._leaves = leaves
+
+    def persistent_load(self, index: int) -> Any:
+        return self._leaves[index]
+
+
+def pack(number: int, item: object, send: Callable[[_Pickled], bytes] | None) -> Parcel:
+    """Takes a function that puts a large item in a channel, and gives that channel's address."""
+    pickled = _, data, leaves = _pickled(number, item)
+    if not leaves and len(data) < _LARGE_BYTES:
+        return _SMALL, data
+    if send is not None:
+        # If the fault is the item's own, pickle raises what the standard pool would.
+        with suppress(Exception):
+            return _IN_CHANNEL, send(pickled)
+    return _INLINE, pickle.dumps(pickled)
+
+
+def unpack(parcel: Parcel, take: Callable[[bytes], _Pickled]) -> Any:
+    """Gives the number and the item."""
+    kind, data = parcel
+    if kind == _SMALL:
+        return pickle.loads(data)
+    _, data, leaves = pickle.loads(data) if kind == _INLINE else take(data)
+    return _Unpickler(data, leaves).load()
+
+
+class ParentEnds:
+    """A pool's two channels, which all its workers share."""
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._tasks: Channel | None = None
+        self._results: Channel | None = None
+        self.results_address: bytes | None = None
+        self.sending = True
+        with suppress(Error, ImportError, MemoryError, OSError):
+            self._results = Channel(writers=min(workers + 1, _MOST_LANES), keep_types=True)
+            # While this lane is open the channel does not end, however workers come and go.
+            self._open_lane = self._results.writer(0)
+            self.results_address = pickle.dumps(self._results)
+
+    def send_task(self, task: _Pickled) -> bytes:
+        if self._tasks is None:
+            tasks = Channel(readers=min(self._workers + 1, _MOST_READERS), keep_types=True)
+            # This takes a reader's place, for `take_back`.
+            with suppress(TimeoutError):
+                tasks.recv(0)
+            self._writer, self._tasks_address = tasks.writer(0), pickle.dumps(tasks)
+            self._tasks = tasks
+        while self.sending:
+            with suppress(TimeoutError):
+                self._writer.send(task, timeout=0)
+                return self._tasks_address
+            # A wait inside the library would stop every coroutine of a host such as gevent.
+            wait([self._writer.fileno()], _CHECK_SECONDS)
+        raise BrokenPipeError("the pool is broken")
+
+    def take_back(self) -> int:
+        """Removes a task that a worker could not reach, and gives its number."""
+        assert self._tasks is not None
+        return int(self._tasks.recv(_TAKE_SECONDS)[0])
+
+    def take_result(self, address: bytes) -> Any:
+        assert self._results is not None
+        while True:
+            # The pool learns of a worker's death from the process itself.
+            with suppress(PeerDied, WriterError):
+                return self._results.recv(_TAKE_SECONDS)
+
+    def close(self) -> None:
+        for channel in self._tasks, self._results:
+            if channel is not None:
+                abandon(channel)
+
+
+class WorkerEnds:
+    """A worker's ends of those channels, each opened at its first use."""
+
+    def __init__(self, results_address: bytes | None, workers: int) -> None:
+        self._results_address, self._workers = results_address, workers
+        self._tasks: Channel | None = None
+        self._writer: Writer | None = None
+
+    def take_task(self, address: bytes) -> Any:
+        try:
+            if self._tasks is None:
+                self._tasks = pickle.loads(address)
+            return self._tasks.recv(_TAKE_SECONDS)
+        except Exception as error:
+            raise Unreachable from error
+        finally:
+            # With more workers than places, each gives its place up between tasks.
+            if self._tasks is not None and self._workers >= _MOST_READERS:
+                self._tasks.close()
+                self._tasks = None
+
+    def send_result(self, result: _Pickled) -> bytes:
+        if self._results_address is None:
+            raise Unreachable
+        if self._writer is None:
+            self._results = pickle.loads(self._results_address)
+            self._writer = self._results.writer()
+        try:
+            self._writer.send(result)
+        finally:
+            if self._workers >= _MOST_LANES:
+                self._writer.close()
+                self._writer = None
+        return self._results_address
