@@ -6,7 +6,7 @@ package abi
 const (
 	Version = "0.2.0"
 	Major   = 1
-	Minor   = 1
+	Minor   = 2
 )
 
 // Status: The result of a call.
@@ -140,6 +140,11 @@ const (
 	// Give ARROWDEV_TIMEOUT at once, and lose nothing, rather than copy more than 128 KiB. For a caller
 	// that holds a lock; it then calls again without this flag.
 	FlagQuick Flag = 32768
+	// Write the message to the open unit, and leave that for arrowdev_writer_commit_unit.
+	FlagNoCommit Flag = 65536
+	// Leave small bytes and tensors in the arena too. For a binding that copies them to its own
+	// language's memory.
+	FlagCallerCopies Flag = 131072
 	// The options are the arguments of Python's __dlpack__, and follow its rules.
 	FlagArrayApi Flag = 1048576
 	// The stream outlives the tensor, so its deleter may record an event there.
@@ -332,6 +337,8 @@ const (
 	// A writer has waited 30 s for a reader that has never opened. Only the arena's creator, or a
 	// writer to several readers, reports it.
 	NoticeUnclaimedPlace Notice = 7
+	// A fork could not make some views copy-on-write, so the child has no access to them.
+	NoticeForkDenied Notice = 8
 )
 
 // Rule: The rules that are checked.

@@ -23,6 +23,7 @@ type Arena struct {
 	geometry format.Geometry
 	host     Host
 	file     file
+	// memory has the control area, and after it any capacity.
 	memory   []byte
 	header   *format.Header
 	lanes    []format.Lane
@@ -34,20 +35,20 @@ type Arena struct {
 
 	refs   atomic.Int64
 	closed atomic.Bool
-	// detached is set, under fileMu, once the descriptors have been closed early. From
-	// then on forked is whether a child may be using the units.
-	detached, forked atomic.Bool
-	fileMu           sync.RWMutex
+	// These decide what becomes of the arena once it is closed; see remnant.go.
+	isRemnant, hadSoleReader, hasCopies atomic.Bool
+	forksAtStart                        int64
 
 	mu      sync.Mutex
 	onUnmap []func()
 	// endpoints counts the open writers and readers.
 	endpoints int
-	// holes lists, in order, the parts of memory that have been unmapped early.
-	holes []format.Range
 	// readers has those that are open or hold units.
-	readers   []*Reader
-	inherited []inheritance
+	readers []*Reader
+
+	// mappings are the others that last as long as memory.
+	mappingsMu sync.Mutex
+	mappings   [][]byte
 
 	tending tending
 	steps   stepWatch
@@ -65,13 +66,14 @@ type Info struct {
 	// Token is what Attach takes, for as long as this attachment lasts.
 	Token string
 	// Descriptor is what AttachDescriptor takes. It stays the arena's.
-	Descriptor    int
+	Descriptor int
+	// FormatVersion is the format that the arena was created in.
 	FormatVersion int
 	Epoch         uint64
 	ShutDown      bool
 	// Memory is what the arena takes now, with its tables. Limit is zero if none was set.
 	Memory, Limit int64
-	// Reserved is how much of the start of Data always has memory.
+	// Reserved is the length of Data.
 	Reserved  int64
 	Readers   int
 	Broadcast bool
@@ -84,15 +86,13 @@ func (a *Arena) Info() Info {
 	g := a.geometry
 	info := Info{
 		Kind: Kind(g.Kind), Lanes: int(g.Lanes), Capacity: g.Capacity, SegmentSize: g.SegmentSize,
-		MaxUnits: int(g.MaxUnits), Token: a.token, Descriptor: -1, FormatVersion: int(g.Version),
+		MaxUnits: int(g.MaxUnits), Token: a.token, Descriptor: -1, FormatVersion: int(g.Origin),
 		Limit: g.Limit, Reserved: g.SpareBase(0), Readers: g.Places(), Broadcast: g.Broadcast != 0,
 	}
 	if a.tryRetain() {
 		defer a.Release()
 		info.Epoch, info.ShutDown, info.Memory = a.header.Epoch.Load(), a.isShutDown(), a.backed()
-		if !a.detached.Load() {
-			info.Descriptor = a.file.fd
-		}
+		info.Descriptor = a.file.fd
 		if created := int64(a.header.Created.Load()); created != 0 {
 			info.Age = max(time.Since(time.Unix(0, created)), 0)
 		}
@@ -100,9 +100,9 @@ func (a *Arena) Info() Info {
 	return info
 }
 
-// Data is the data region, which offsets index. It starts and ends on a page.
-// Beyond Info.Reserved it has holes, so touch only the bytes of units.
-func (a *Arena) Data() []byte { return a.memory[a.lanes[0].DataOffset:] }
+// Data is the capacity of all lanes, with which the data region starts, and is empty in a growing
+// arena. Units may lie beyond it, so reach their bytes through Writer.Bytes and Unit.Bytes.
+func (a *Arena) Data() []byte { return a.memory[a.geometry.ControlSize():] }
 
 // Shutdown ends every wait and refuses new units, in every process and for
 // good. Committed units stay readable.
@@ -152,13 +152,27 @@ func (a *Arena) Release() {
 	for _, callback := range slices.Backward(callbacks) {
 		callback()
 	}
-	if a.detached.Load() {
-		a.unmap()
-		return
-	}
 	a.leave()
+	a.giveBackFile()
 	a.unmap()
 	a.file.close(a.host)
+}
+
+func (a *Arena) unmap() {
+	platform.Unmap(a.memory)
+	unmapAll(a.mappings)
+}
+
+func (a *Arena) unmapWithArena(memory []byte) {
+	a.mappingsMu.Lock()
+	defer a.mappingsMu.Unlock()
+	a.mappings = append(a.mappings, memory)
+}
+
+func (a *Arena) listReaders() []*Reader {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Clone(a.readers)
 }
 
 // OnUnmap has callback run just before the mapping goes, on the goroutine that

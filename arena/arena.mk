@@ -16,7 +16,15 @@ SOAK_KILLS ?= 1000
 SOAK_GROWTH_UNITS ?= 100000
 SOAK_GROWTH_KILLS ?= 300
 
-soak:
+SOAK_EPOCHS ?= 2000
+
+.PHONY: soak-loader
+soak-loader: $(LIBRARY) $(VENV_READY) python-module
+	$(if $(shell $(VENV_PYTHON) -c 'import torch' 2>/dev/null && echo found),\
+	  PYTHONPATH=$(CURDIR)/python ARROWDEV_LIBRARY=$(abspath $(LIBRARY)) $(VENV_PYTHON) python/tests/soak_loader.py $(SOAK_EPOCHS),\
+	  @echo 'The loader is skipped, since PyTorch is not installed; give VENV=path')
+
+soak: soak-loader
 	$(MAKE) conformance VARIANTS=shared
 	build/suite/conformance-shared --worker soak $(SOAK_UNITS) $(SOAK_KILLS)
 	build/suite/conformance-shared --worker soak_growth $(SOAK_GROWTH_UNITS) $(SOAK_GROWTH_KILLS)

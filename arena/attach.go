@@ -140,6 +140,11 @@ func attachFile(f file, host Host) (a *Arena, err error) {
 	if f.private, err = host.reopen(f.fd); err != nil {
 		return nil, err
 	}
+	if p.Geometry.Version < format.Version {
+		if p, err = f.upgrade(); err != nil {
+			return nil, err
+		}
+	}
 	if a, err = mapFile(f, p.Geometry, host); err != nil {
 		return nil, err
 	}
@@ -155,25 +160,40 @@ func mapFile(f file, g format.Geometry, host Host) (*Arena, error) {
 	if err != nil {
 		return nil, err
 	}
-	dense := g.Reserved()
-	if g.Growing() {
-		dense = 0
-	}
-	memory, err := platform.MapShared(f.fd, g.FileSize(), dense)
+	size := g.ControlSize() + g.SpareBase(0)
+	memory, err := platform.Map(f.fd, 0, size, false)
 	if err != nil {
-		return nil, errMapping(err, g.FileSize())
+		return nil, errMapping(err, size)
 	}
-	a := &Arena{geometry: g, host: host, file: f, memory: memory, reserved: g.Reserved()}
+	if !g.Growing() {
+		platform.PreferHugePages(memory)
+	}
+	a := &Arena{geometry: g, host: host, file: f, memory: memory, reserved: g.Reserved(), forksAtStart: process.forks.Load()}
 	a.token = fmt.Sprintf(tokenFormat, g.ID, stat.Ino, os.Getpid(), f.fd) + f.path
-	a.header, a.lanes = g.Overlay(memory)
+	a.header, a.lanes = g.Overlay(memory, a.mapTable)
 	a.places = placesOf(a.header, g)
 	a.tending.lanes = make([]tendedLane, len(a.lanes))
 	a.refs.Store(1)
 	return a, nil
 }
 
+// mapTable is the lanes' format.Mapper.
+func (a *Arena) mapTable(table format.Range) ([]byte, error) {
+	if table.Offset+table.Size <= int64(len(a.memory)) {
+		return a.memory[table.Offset:][:table.Size], nil
+	}
+	pages := pagesOf(Extent(table))
+	memory, err := platform.Map(a.file.fd, pages.Offset, pages.Size, false)
+	if err != nil {
+		return nil, errMapping(err, pages.Size)
+	}
+	platform.ExcludeFromForks(memory)
+	a.unmapWithArena(memory)
+	return memory[table.Offset-pages.Offset:][:table.Size], nil
+}
+
 func errMapping(err error, size int64) error {
-	return systemError(err, "map the arena's %s of addresses, which a smaller limit or a higher `ulimit -v` may allow", Bytes(size))
+	return systemError(err, "map %s more of the arena, which a higher `ulimit -v` or vm.max_map_count may allow", Bytes(size))
 }
 
 // join shows this attachment to the other processes.
@@ -188,6 +208,9 @@ func (a *Arena) join() error {
 	}
 	if !present {
 		return errUnfinished(a.file.path)
+	}
+	if a.header.Emptied.Load() != 0 {
+		return abi.Errorf(abi.StatusShutdown, "the arena is over: its reader and every other process have closed it")
 	}
 	a.header.Parked.Store(0)
 	return nil

@@ -73,7 +73,7 @@ func TestAttachedEndsTakeNoPageFaults(t *testing.T) {
 	ok(t, unix.Getrusage(unix.RUSAGE_SELF, &before))
 	ok(t, w.Begin(capacity, 0))
 	offset := must(w.Reserve(capacity, 0))
-	clear(w.data[offset:][:capacity])
+	clear(w.Bytes(offset, capacity))
 	must(w.Commit(Note{}))
 	u := must(r.Next(anyLane, 0))
 	defer u.Release()
@@ -165,4 +165,16 @@ func TestDamagedFileIsRefusedAtAttach(t *testing.T) {
 		ok(t, damage(closing(t, must(os.OpenFile(name, os.O_RDWR, 0)))))
 		fails(t, errOf(Attach(name, patience, Host{})), abi.StatusDamaged, phrase)
 	}
+}
+
+func TestAnEarlierFormatIsUpgradedUnlessItsReleaseIsAttached(t *testing.T) {
+	name := t.TempDir() + "/a"
+	a := must(Create(Config{Capacity: 64, Name: name}, Host{}))
+	old := a.geometry
+	old.Version, old.Origin = 2, 0
+	a.header.Geometry = old.Sealed()
+	fails(t, errOf(Attach(name, 0, Host{})), abi.StatusBusy, "version 2", "version 3")
+	ok(t, a.Close())
+	upgraded := closing(t, must(Attach(name, 0, Host{})))
+	equal(t, "the versions", [2]uint32{upgraded.header.Geometry.Version, upgraded.header.Geometry.Origin}, [2]uint32{3, 2})
 }

@@ -26,7 +26,7 @@ func TestAWriterThatBacksOffIsRungAtHalfItsBacklog(t *testing.T) {
 		w.lane.WriterBell.Store(1)
 		for i := range int64(backlog / 2) {
 			equal(t, "the bell before half is taken", w.lane.WriterBell.Load(), 1)
-			if u := hold(t, r, i); release {
+			if u := holdNext(t, r, i); release {
 				u.Release()
 			} else {
 				defer u.Release()
@@ -40,7 +40,7 @@ func TestAReaderThatStopsShortOfHalfStillLetsTheSendThrough(t *testing.T) {
 	a, w, r := fullLane(t)
 	result := background(func() error { return w.Begin(64, patience) })
 	untilBlocked(t, a, 0)
-	hold(t, r, 0).Release()
+	holdNext(t, r, 0).Release()
 	ok(t, <-result)
 	equal(t, "the mark that is left", w.lane.WakeAt.Load(), 0)
 }

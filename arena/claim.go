@@ -117,14 +117,18 @@ func (a *Arena) takeOver(lock int, lane *format.Lane) (*Writer, error) {
 	if err := lockSpace(lock, lane); err != nil {
 		return nil, err
 	}
-	space, err := a.manageSpace(lane)
+	windows := &writerWindows{windows: windows{arena: a, lane: lane}, loans: map[*Loan]bool{}}
+	space, err := a.manageSpace(lane, windows)
+	if err == nil {
+		err = a.mapLane(lane, windows, space.producer.Steps())
+	}
 	if err != nil {
+		windows.close()
 		return nil, err
 	}
 	producer := space.producer
-	a.prefault(lane, producer.Steps())
 	w := &Writer{
-		arena: a, lane: lane, lock: lock, space: space, producer: producer, data: a.Data(), copy: a.host.newCopy(), patrol: newPatrol(),
+		arena: a, lane: lane, lock: lock, space: space, producer: producer, windows: windows, copy: a.host.newCopy(), patrol: newPatrol(),
 		// Epochs never fall along a lane, even after a writer that ran ahead.
 		epoch:       max(a.epochToJoin(before), producer.LastEpoch()),
 		label:       queue.Label{Incarnation: before.Incarnation() + 1, Restarts: lane.Restarts.Load()},
@@ -155,12 +159,30 @@ func lockSpace(lock int, lane *format.Lane) error {
 		lane.Index).InLane(lane.Index)
 }
 
-func (a *Arena) prefault(lane *format.Lane, steps []Extent) {
-	if !lane.Growing {
-		platform.Prefault(a.memory[a.geometry.TablesOffset(lane.Index)&^(format.PageSize-1) : a.geometry.TablesOffset(lane.Index+1)])
-		platform.Prefault(a.Data()[lane.Base&^(format.PageSize-1) : lane.Base+lane.Capacity])
+// mapLane maps and prefaults the memory that a lane has, for its new writer.
+func (a *Arena) mapLane(lane *format.Lane, ws *writerWindows, steps []Extent) error {
+	if len(steps) > 0 {
+		// Held units may have left thousands of small steps, so one window spans them all.
+		last := steps[len(steps)-1]
+		hull := Extent{Offset: steps[0].Offset, Size: last.Offset + last.Size - steps[0].Offset}
+		if _, err := ws.mapStep(hull); err != nil {
+			return err
+		}
+		for i, step := range steps[1:] {
+			end := steps[i].Offset + steps[i].Size
+			ws.unmapStep(Extent{Offset: end, Size: step.Offset - end})
+		}
 	}
 	for _, step := range steps {
-		platform.Prefault(a.Data()[step.Offset:][:step.Size])
+		platform.Prefault(ws.at(step.Offset).bytes(step))
 	}
+	if lane.Growing {
+		return nil
+	}
+	capacity, err := ws.mapStep(Extent{Offset: lane.Base, Size: lane.Capacity})
+	if err == nil {
+		platform.Prefault(capacity)
+		platform.Prefault(a.memory[:a.geometry.ControlSize()])
+	}
+	return err
 }

@@ -56,7 +56,7 @@ func (c Config) geometry() (format.Geometry, error) {
 	var id [8]byte
 	_, _ = rand.Read(id[:])
 	g := format.Geometry{
-		Version: format.Version, Kind: uint32(c.Kind), Lanes: uint32(max(c.Lanes, 1)), Limit: c.Limit,
+		Version: format.Version, Origin: format.Version, Kind: uint32(c.Kind), Lanes: uint32(max(c.Lanes, 1)), Limit: c.Limit,
 		ID: binary.LittleEndian.Uint64(id[:]),
 	}
 	memo := int64(128 << 10)
@@ -97,28 +97,27 @@ func (c Config) sizeFixed(g *format.Geometry) {
 	}
 	// Between them, the capacity and as much again always have a long enough run
 	// for a reader that holds all but two of its largest units.
-	g.Spare = spareFor(g, format.Align(g.Capacity, format.Granule)+2*format.Granule, 16)
+	g.Spare = spareFor(g, format.Align(g.Capacity, format.Granule)+2*format.Granule)
 }
 
 func (c Config) sizeGrowing(g *format.Geometry) error {
-	// The addresses beyond the memory itself are for the gaps between steps. An
-	// arena that states no limit may be one of hundreds.
-	want, shares := 2*platform.InstalledMemory(), int64(64)
+	// The offsets beyond the memory itself are for the gaps between steps.
+	want := 2 * platform.InstalledMemory()
 	if c.Limit > 0 && c.Limit < want {
-		want, shares = min(4*c.Limit, want), 4
+		want = min(4*c.Limit, want)
 	}
-	if g.Spare = spareFor(g, format.Align(want, format.Granule), shares); g.Spare == 0 {
-		return abi.Errorf(abi.StatusNoMemory, "no addresses are left for the arena; raise `ulimit -v` and `ulimit -f`")
+	if g.Spare = spareFor(g, format.Align(want, format.Granule)); g.Spare == 0 {
+		return abi.Errorf(abi.StatusNoMemory, "`ulimit -f` leaves no room for the arena's file; raise it")
 	}
 	g.Slots = min(max(g.Spare/max(g.Grain(), 512), 1024), format.MaxSlots)
 	return nil
 }
 
-// spareFor cuts the spare addresses of a lane down to what the process can afford.
-func spareFor(g *format.Geometry, want, shares int64) int64 {
+// spareFor cuts the spare part of a lane down to what the process's files may have.
+func spareFor(g *format.Geometry, want int64) int64 {
 	lanes := int64(g.Lanes)
-	all := platform.Addresses(min(want, format.MaxCapacity/lanes)*lanes, g.Capacity*lanes, shares)
-	return all / lanes &^ (format.Granule - 1)
+	// The tables come on top.
+	return max(min(want, format.MaxCapacity/lanes, (platform.LargestFile()/lanes-g.Capacity)/2), 0) &^ (format.Granule - 1)
 }
 
 func (c Config) check() error {

@@ -66,7 +66,7 @@ func TestKilledWriterLosesNothingAndIsReplacedUnderHeldViews(t *testing.T) {
 	for range 15 {
 		peer := spawn(t, "writer", a.Info().Token)
 		eventually(t, "the lane is claimed", func() bool { return must(a.LaneStats(0)).State == Open })
-		held = append(held, hold(t, r, index))
+		held = append(held, holdNext(t, r, index))
 		index++
 		time.AfterFunc(time.Duration(random.IntN(3000))*time.Microsecond, func() { _ = peer.Process.Kill() })
 		for ; ; index++ {

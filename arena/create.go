@@ -20,6 +20,7 @@ func Create(config Config, host Host) (*Arena, error) {
 	if err != nil {
 		return nil, err
 	}
+	tendRemnants()
 	f, err := createFile(config.Name, g, host)
 	if err != nil {
 		return nil, err
@@ -135,13 +136,15 @@ func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
 // reserve gives a new arena the memory that it starts with.
 func (a *Arena) reserve() error {
 	err := platform.Reserve(a.file.fd, 0, a.memory[:a.geometry.Reserved()])
+	// Writers and readers map the capacity for themselves, and `top` would count it twice.
+	_ = platform.DropPages(a.Data())
 	for i := 0; a.geometry.Growing() && i < len(a.lanes) && err == nil; i++ {
 		lane := &a.lanes[i]
 		for _, pages := range lane.FirstPages() {
 			err = cmp.Or(err, platform.Allocate(a.file.fd, pages.Offset, pages.Size))
 		}
 		if err == nil {
-			lane.Ready[format.ByEntry].Store(format.FirstEntries)
+			lane.Lengths[format.ByEntry].Store(format.FirstEntries)
 			lane.Backed.Store(uint64(lane.TableBytes()))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"arrowdev/abi"
+	"arrowdev/arena/internal/platform"
 )
 
 var damagedKinds = []Config{
@@ -26,14 +27,15 @@ func scribbleAndUse(t *testing.T, kind uint8, choose func(live []int) (at int, g
 		ok(t, send(w, 1000, 0, 0))
 	}
 	receive(t, r, 0)
-	held := hold(t, r, 0)
+	held := holdNext(t, r, 0)
 	ok(t, w.Begin(64, 0))
 	for _, n := range []int64{64, 900, 4000} {
 		must(w.Annex(n, 0))
 	}
 	must(w.Commit(Note{}))
 
-	control := a.memory[:a.geometry.DataOffset()]
+	control := must(platform.Map(a.file.fd, 0, a.geometry.DataOffset(), false))
+	defer platform.Unmap(control)
 	var live []int
 	for word := 0; word < len(control); word += 8 {
 		for at := word; at < word+8 && binary.NativeEndian.Uint64(control[word:]) != 0; at++ {
@@ -134,7 +136,7 @@ func TestAFileThatIsCutShortDoesNotCrashTheBackground(t *testing.T) {
 	a := create(t, Config{Name: name, Limit: 1 << 20})
 	whole := must(os.ReadFile(name))
 	ok(t, os.Truncate(name, 0))
-	a.tendSafely()
+	a.tendSafely(a.tend)
 	ok(t, os.WriteFile(name, whole, 0))
 	fails(t, errOf(a.OpenWriter(0)), abi.StatusDamaged, "tending it failed")
 }

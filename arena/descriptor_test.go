@@ -65,7 +65,7 @@ func TestWriterThatPollsShowsInADeadlockAndHearsThatTheReaderDied(t *testing.T) 
 	a := create(t, Config{Capacity: 64})
 	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{DeadlockGrace: time.Millisecond})
 	ok(t, send(w, 64, 1, 0))
-	held := hold(t, r, 1)
+	held := holdNext(t, r, 1)
 	fd := must(w.Descriptor())
 	result := background(func() error {
 		for {

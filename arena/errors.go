@@ -17,6 +17,7 @@ var (
 	errShutdown      = abi.Errorf(abi.StatusShutdown, "the arena has been shut down")
 	errCancelled     = abi.Errorf(abi.StatusCancelled, "the wait was cancelled")
 	errNothingUnread = abi.Errorf(abi.StatusTimeout, "no unit is ready")
+	errStillShared   = errors.New("the pages could not be made copy-on-write")
 )
 
 func errClosed(what string) error { return abi.Errorf(abi.StatusWrongState, "the %s is closed", what) }

@@ -1,7 +1,6 @@
 package arena
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -44,7 +43,7 @@ func reserve(w *Writer, index int64, timeout time.Duration, sizes ...int64) erro
 			_ = w.Abort()
 			return err
 		}
-		w.data[offset], w.data[offset+size-1] = byte(index), byte(index)
+		w.Bytes(offset, size)[0], w.Bytes(offset, size)[size-1] = byte(index), byte(index)
 	}
 	return errOf(w.Commit(Note{Index: index}))
 }
@@ -68,7 +67,7 @@ func TestGrowingArenaStartsSmallAndItsReaderMayKeepMoreThanAFixedOneCould(t *tes
 	var kept []*Unit
 	for i := range int64(format.MaxUnits + 5000) {
 		ok(t, send(w, 8, i, 0))
-		kept = append(kept, hold(t, r, i))
+		kept = append(kept, holdNext(t, r, i))
 	}
 	equal(t, "the arena's count of its memory", a.Info().Memory, memoryOf(t, a))
 	equal(t, "the units held", must(a.LaneStats(0)).HeldUnits, int64(len(kept)))
@@ -90,8 +89,8 @@ func TestOnlyUnreadUnitsHoldAWriterBack(t *testing.T) {
 		must(w.Commit(Note{}))
 		sent++
 	}
-	equal(t, "the units let through", sent, arenaWindow/mib)
-	atMost(t, "the memory", memoryOf(t, a), arenaWindow*3/2)
+	equal(t, "the units let through", sent, arenaBacklog/mib)
+	atMost(t, "the memory", memoryOf(t, a), arenaBacklog*3/2)
 	fails(t, w.Begin(mib, 0), abi.StatusTimeout, "32 MiB in 32 units are unread")
 
 	// Taking a unit wakes the writer, though nothing returns.
@@ -113,7 +112,7 @@ func TestOnlyUnreadUnitsHoldAWriterBack(t *testing.T) {
 func TestAFewUnitsGoThroughHoweverLarge(t *testing.T) {
 	_, w, _ := pair(t, Config{Lanes: 32})
 	for i := range int64(4) {
-		ok(t, reserve(w, i, 0, 4*leastWindow))
+		ok(t, reserve(w, i, 0, 4*leastBacklogBytes))
 	}
 	fails(t, w.Begin(64, 0), abi.StatusTimeout)
 }
@@ -261,7 +260,7 @@ func TestAUnitBeyondTheFreeMemoryIsRefusedBeforeAnyIsTaken(t *testing.T) {
 		t.Skip("the system shows no limit on memory, or has too few addresses")
 	}
 	ok(t, send(w, 8, 1, 0))
-	defer hold(t, r, 1).Release()
+	defer holdNext(t, r, 1).Release()
 	fails(t, w.Begin(size, patience), abi.StatusNoMemory, "has only", "holds 64 bytes in 1 units")
 	atMost(t, "the memory", memoryOf(t, a), size/4096+mib)
 }
@@ -277,7 +276,7 @@ func TestAFullFileSystemIsAnErrorAndLosesNothing(t *testing.T) {
 	var kept []*Unit
 	err := send(w, mib, 0, patience)
 	for i := int64(0); err == nil; i++ {
-		kept = append(kept, hold(t, r, i))
+		kept = append(kept, holdNext(t, r, i))
 		err = send(w, mib, i+1, patience)
 	}
 	fails(t, err, abi.StatusNoMemory, "the file system of", "of its 8 MiB free", "holds 7 MiB in 7 units")
@@ -286,51 +285,6 @@ func TestAFullFileSystemIsAnErrorAndLosesNothing(t *testing.T) {
 		u.Release()
 	}
 	ok(t, send(w, 7*mib, 0, 0))
-}
-
-func TestClosedArenaThatOnlyUnitsKeepGivesUpItsAddresses(t *testing.T) {
-	a, w, r := pair(t, Config{})
-	ok(t, send(w, 100, 1, 0))
-	u, end := hold(t, r, 1), a.Data()[len(a.Data())-format.PageSize:]
-	ok(t, a.Close())
-	ok(t, r.Close())
-	ok(t, unix.Msync(end, unix.MS_ASYNC))
-	ok(t, w.Close())
-	equal(t, "the last page's being mapped", unix.Msync(end, unix.MS_ASYNC) == nil, false)
-	fails(t, errOf(a.OpenWriter(0)), abi.StatusWrongState)
-	intact(t, u)
-	u.Release()
-}
-
-func TestClosedArenaThatOnlyUnitsKeepGivesUpItsDescriptors(t *testing.T) {
-	if !platform.Native {
-		t.Skip("an anonymous arena is a file here")
-	}
-	a, w, r := pair(t, Config{})
-	passed := must(unix.Dup(a.file.fd))
-	defer unix.Close(passed)
-	witness, other := &Arena{file: file{fd: passed}}, must(AttachDescriptor(passed, Host{}))
-	var units []*Unit
-	for i := range int64(3) {
-		ok(t, send(w, mib, i+1, 0))
-		units = append(units, hold(t, r, i+1))
-	}
-	units[0].Release()
-	ok(t, errors.Join(w.Close(), r.Close(), a.Close()))
-	a.tend(now())
-	equal(t, "being detached while another is attached", a.detached.Load(), false)
-	ok(t, other.Close())
-	a.tend(now())
-	for _, fd := range []int{a.file.fd, a.file.private, r.lock} {
-		equal(t, "a descriptor's being open", sameFile(fd, passed), false)
-	}
-	fails(t, errOf(a.LaneStats(0)), abi.StatusWrongState)
-	units[1].Release()
-	atMost(t, "the memory", memoryOf(t, witness), mib+256*kib)
-	equal(t, "the holder's being gone", witness.holderIsGone(r.holder), false)
-	intact(t, units[2])
-	units[2].Release()
-	equal(t, "the holder's being gone at last", witness.holderIsGone(r.holder), true)
 }
 
 func TestTalliesAndReturnsAreReported(t *testing.T) {
@@ -361,7 +315,7 @@ func TestFixedLaneWithRoomByTheRuleIsNeverBlockedByFragments(t *testing.T) {
 			size := int64(c.least + random.IntN(c.most-c.least+1))
 			ok(t, w.Begin(size, 0))
 			offset := must(w.Reserve(size, 0))
-			w.data[offset], w.data[offset+size-1] = byte(i), byte(i)
+			w.Bytes(offset, size)[0], w.Bytes(offset, size)[size-1] = byte(i), byte(i)
 			must(w.Commit(Note{Index: i}))
 			if kept = append(kept, must(r.Next(anyLane, 0))); len(kept) > c.keep {
 				k := random.IntN(c.keep)
@@ -384,7 +338,7 @@ func TestAWaitShorterThanTheGraceTimesOutInPlaceOfDeadlock(t *testing.T) {
 	a := create(t, Config{Capacity: 64})
 	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{DeadlockGrace: time.Hour})
 	ok(t, send(w, 64, 1, 0))
-	held := hold(t, r, 1)
+	held := holdNext(t, r, 1)
 	sent := background(func() error { return send(w, 64, 2, patience) })
 	untilBlocked(t, a, 0)
 	for i := range 6 {

@@ -100,8 +100,8 @@ func intact(t testing.TB, u *Unit) {
 	}
 }
 
-// hold takes the next unit, which must be the one sent with index.
-func hold(t testing.TB, r *Reader, index int64) *Unit {
+// holdNext takes the next unit, which must be the one sent with index.
+func holdNext(t testing.TB, r *Reader, index int64) *Unit {
 	t.Helper()
 	u, err := r.Next(anyLane, patience)
 	ok(t, err)
@@ -113,7 +113,7 @@ func hold(t testing.TB, r *Reader, index int64) *Unit {
 func receive(t testing.TB, r *Reader, indices ...int64) {
 	t.Helper()
 	for _, index := range indices {
-		hold(t, r, index).Release()
+		holdNext(t, r, index).Release()
 	}
 }
 

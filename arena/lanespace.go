@@ -14,8 +14,8 @@ const (
 	// idleLife is how long memory may lie unused before it is given back.
 	idleLife = 4 * time.Second
 	// Beyond a few units, a growing arena lets this much lie unread, shared among its lanes.
-	arenaWindow = 32 << 20
-	leastWindow = 1 << 20
+	arenaBacklog      = 32 << 20
+	leastBacklogBytes = 1 << 20
 )
 
 // laneSpace is a lane's space as its one manager sees it: the writer, or a process
@@ -38,19 +38,19 @@ type laneSpace struct {
 	census   census
 }
 
-// manageSpace needs the lane's LockSpace.
-func (a *Arena) manageSpace(lane *format.Lane) (*laneSpace, error) {
+// manageSpace needs the lane's LockSpace. Only a writer has windows.
+func (a *Arena) manageSpace(lane *format.Lane, windows *writerWindows) (*laneSpace, error) {
 	g, lanes := &a.geometry, int64(len(a.lanes))
 	s := &laneSpace{arena: a, lane: lane, most: lane.Capacity, born: now(), pressure: a.header.Pressure.Load()}
-	window := max(arenaWindow/lanes, leastWindow)
+	mostUnread := max(arenaBacklog/lanes, leastBacklogBytes)
 	if lane.Growing {
 		s.most = lane.Spare
 	}
 	if g.Limit > 0 {
-		s.most, window = min(s.most, max(g.Limit-g.FirstSize(), 0)), min(window, g.Limit/lanes/2)
+		s.most, mostUnread = min(s.most, max(g.Limit-g.FirstSize(), 0)), min(mostUnread, g.Limit/lanes/2)
 	}
 	var err error
-	s.producer, err = queue.NewProducer(lane, &laneMemory{arena: a, lane: lane}, window)
+	s.producer, err = queue.NewProducer(lane, &laneMemory{arena: a, lane: lane, windows: windows}, mostUnread)
 	return s, err
 }
 
@@ -121,8 +121,8 @@ func (s *laneSpace) clearUpAfterReaders() error {
 	s.census = s.arena.takeCensus()
 	if start := now(); start >= s.orphansDue {
 		gone := s.arena.holderVerdicts()
-		for i := range s.lane.Groups {
-			queue.ReturnOrphans(s.lane, &s.lane.Groups[i], gone)
+		for group := range s.lane.Groups {
+			queue.ReturnOrphans(s.lane, group, gone)
 		}
 		// The search takes time in proportion to the held units, which may be millions.
 		s.orphansDue = start + min(20*(now()-start), longestSleep)
@@ -134,13 +134,13 @@ func (s *laneSpace) clearUpAfterReaders() error {
 // slowest of the others. It competes for each unit, as a new reader there would.
 func (s *laneSpace) skipAbsentReaders() error {
 	groups, left := s.lane.Groups, s.census.left
-	if len(groups) == 1 || bits.OnesCount64(left) == len(groups) {
+	if groups == 1 || bits.OnesCount64(left) == groups {
 		return nil
 	}
 	slowest := uint64(math.MaxUint64)
 	for i := range groups {
 		if left>>i&1 == 0 {
-			slowest = min(slowest, groups[i].Taken.Load())
+			slowest = min(slowest, s.lane.TakenBy(i).Load())
 		}
 	}
 	for ; left != 0; left &= left - 1 {
@@ -150,7 +150,7 @@ func (s *laneSpace) skipAbsentReaders() error {
 		if s.arena.places[place].state.Load() != s.census.words[place] {
 			continue
 		}
-		proxy := queue.NewConsumer(s.lane, &groups[place], uint32(format.Proxy+place))
+		proxy := queue.NewConsumer(s.lane, place, uint32(format.Proxy+place))
 		skipped, err := proxy.SkipTo(slowest)
 		if err != nil {
 			return err

@@ -28,6 +28,8 @@ const (
 type laneMemory struct {
 	arena *Arena
 	lane  *format.Lane
+	// windows is nil unless the manager is the lane's writer.
+	windows *writerWindows
 	// tightest had headroom left at readAt, and spent has been taken since.
 	tightest        MemoryLimit
 	headroom, spent int64
@@ -71,13 +73,12 @@ func (m *laneMemory) fill(ranges []format.Range, left int64) error {
 			size := min(backingPiece, end-at)
 			err := m.afford(left)
 			if err == nil {
-				if err = platform.Reserve(a.file.fd, at, a.memory[at:at+size]); err != nil {
-					err = systemError(err, "get %s more", Bytes(left))
-				}
+				err = m.fillPiece(r, at, size)
 			}
 			if err != nil {
 				for _, done := range ranges[:i+1] {
-					platform.Punch(a.file.fd, done.Offset, done.Size)
+					_ = platform.Punch(a.file.fd, done.Offset, done.Size)
+					m.unmap(done)
 				}
 				return err
 			}
@@ -85,6 +86,32 @@ func (m *laneMemory) fill(ranges []format.Range, left int64) error {
 		}
 	}
 	return nil
+}
+
+// fillPiece maps a step as it backs it, so that the writer takes no page faults there.
+func (m *laneMemory) fillPiece(r format.Range, at, size int64) (err error) {
+	if step, isStep := m.stepAt(r); !isStep {
+		err = platform.Allocate(m.arena.file.fd, at, size)
+	} else if memory, problem := m.windows.mapStep(step); problem != nil {
+		return problem
+	} else {
+		err = platform.Reserve(m.arena.file.fd, at, memory[at-r.Offset:][:size])
+	}
+	if err != nil {
+		return systemError(err, "get %s more", Bytes(r.Size))
+	}
+	return nil
+}
+
+// stepAt reports whether a range of the file is in the data region, and mapped by this manager.
+func (m *laneMemory) stepAt(r format.Range) (Extent, bool) {
+	return Extent{Offset: r.Offset - m.lane.DataOffset, Size: r.Size}, m.windows != nil && r.Offset >= m.lane.DataOffset
+}
+
+func (m *laneMemory) unmap(r format.Range) {
+	if step, isStep := m.stepAt(r); isStep {
+		m.windows.unmapStep(step)
+	}
 }
 
 // afford refuses what would bring the OOM killer, which is all that a full cgroup
@@ -100,7 +127,8 @@ func (m *laneMemory) afford(size int64) error {
 	if m.spent+size <= m.headroom {
 		return nil
 	}
-	return abi.Errorf(abi.StatusNoMemory, "%s has only %s of its %s free", m.tightest.Source, Bytes(m.tightest.Free), Bytes(m.tightest.Total))
+	return abi.Errorf(abi.StatusNoMemory, "%s has only %s of its %s free, of which %s are left to the processes",
+		m.tightest.Source, Bytes(m.tightest.Free), Bytes(m.tightest.Total), Bytes(m.tightest.Free-m.headroom))
 }
 
 func (m *laneMemory) read() {
@@ -117,11 +145,15 @@ func (m *laneMemory) read() {
 	}
 }
 
-// Punch gives a range's memory back.
-func (m *laneMemory) Punch(r format.Range) {
-	platform.Punch(m.arena.file.fd, r.Offset, r.Size)
+// Punch gives a range's memory back, if the file system can.
+func (m *laneMemory) Punch(r format.Range) bool {
+	if platform.Punch(m.arena.file.fd, r.Offset, r.Size) != nil {
+		return false
+	}
+	m.unmap(r)
 	m.lane.Backed.Add(uint64(-r.Size))
 	m.readAt = 0
+	return true
 }
 
 // describeMemory says how much the arena has, and of how much.

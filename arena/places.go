@@ -87,7 +87,7 @@ func (a *Arena) awaitedPlace() int {
 // can any child that it forked.
 func (a *Arena) holderIsGone(holder uint32) bool {
 	return !a.isLocked(format.LockHolder+int64(holder)) &&
-		platform.ProbeRange(a.file.fd, format.LockHeirs+int64(holder)*format.HeirLocks, format.HeirLocks) == platform.Unlocked
+		platform.ProbeRange(a.file.fd, format.LockChildren+int64(holder)*format.ChildLocks, format.ChildLocks) == platform.Unlocked
 }
 
 // holderVerdicts returns a holderIsGone that asks the kernel once for each holder.
@@ -148,6 +148,7 @@ func (r *Reader) occupy(p *place) error {
 		}
 	} else {
 		a.header.ReaderHome.Store(a.attachment)
+		a.hadSoleReader.Store(true)
 	}
 	if _, err := tryLock(r.lock, format.LockHolder+int64(r.holder), platform.Shared); err != nil {
 		return err

@@ -29,7 +29,7 @@ type ReaderConfig struct {
 	// OpenReader also shows it the unit that a dead reader took last, and may not
 	// have dealt with. It must not call the reader.
 	Dropped func(*Unit)
-	// Returned sees each Watched unit in its last Release, on whichever goroutine calls that.
+	// Returned sees each Watched unit as its space returns, on any goroutine. It must call none of the unit's methods.
 	Returned func(*Unit)
 	// Unclaimed hears, once for each lane, that the reader has waited UnclaimedAfter
 	// (by default 30 s) for a lane that no writer has ever claimed. It must not call
@@ -44,22 +44,23 @@ type Reader struct {
 	arena  *Arena
 	config ReaderConfig
 	lock   int
-	// lockMapping keeps the locks of a detached arena's reader, in place of the descriptor.
-	lockMapping []byte
-	place       *place
+	place  *place
 	// holder marks this reader's units, and names its lock.
 	holder uint32
-	data   []byte
-	// private is set in a broadcast.
-	private *privateData
-	// unitsMu guards the lanes' tables of units against a fork, and orders calls of Unit.Private.
-	unitsMu sync.Mutex
 	// tended is whether the arena's background care has been asked for.
 	tended bool
 	lanes  []readerLane
-	// undrained counts the lanes that still have references.
-	undrained atomic.Int64
-	closed    bool
+	closed bool
+
+	// mu guards this group of fields, the units, and the lanes' windows and tables of units.
+	// An evicted unit keeps it, and so it is not part of the Reader.
+	mu *sync.Mutex
+	// held counts the units that have their slots, and one more until Close.
+	held      int
+	inherited []inheritance
+	// forking is set during a fork, and mayEvict once the last child of some unit may have gone.
+	forking, mayEvict bool
+	pageMap           *platform.PageMap
 
 	epoch uint64
 	// sawEnd is whether the whole of this epoch has been read.
@@ -80,38 +81,36 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{
-		arena: a, config: config, lock: lock, data: a.Data(), lanes: make([]readerLane, len(a.lanes)),
+		arena: a, config: config, lock: lock, mu: new(sync.Mutex), held: 1, lanes: make([]readerLane, len(a.lanes)),
 		watch: watch{patrol: newPatrol(), vacantSince: now()},
 	}
-	if a.geometry.Broadcast != 0 {
-		r.private, err = a.mapPrivately()
+	for i := 0; i < len(r.lanes) && err == nil; i++ {
+		err = r.lanes[i].mapCapacity(r, &a.lanes[i])
 	}
 	if err == nil {
 		err = r.claimPlace()
 	}
 	if err != nil {
-		r.private.close()
+		r.closeWindows()
 		a.countEndpoints(-1)
 		a.closeEndpoint(lock)
 		return nil, err
 	}
-	platform.Prefault(a.memory[:a.geometry.Reserved()])
+	if !a.geometry.Growing() {
+		platform.Prefault(a.memory[:a.geometry.ControlSize()])
+	}
 	r.turn = int(a.header.Turn.Load() % uint64(len(a.lanes)))
 	r.waiter.init(&a.header.ReaderBell)
 	r.waiter.bell = r.bellAt(&a.header.ReaderBell)
-	r.undrained.Store(int64(len(r.lanes)))
 	for i := range r.lanes {
-		r.lanes[i].open(r, &a.lanes[i])
+		r.lanes[i].open()
 		r.watch.inherited = r.watch.inherited || r.lanes[i].inherited
 	}
-	a.mu.Lock()
-	a.readers = append(a.readers, r)
-	a.mu.Unlock()
-	a.tendAllLanes()
-	enrol(a)
 	if a.host.WatchForks != nil {
 		a.host.WatchForks()
 	}
+	enrolReader(r)
+	a.tendAllLanes()
 	return r, nil
 }
 
@@ -281,7 +280,7 @@ func (r *Reader) timedOut(found finding, lane int) error {
 	}
 	var held, unclaimed int64
 	for verdict, l := range r.awaited(lane) {
-		held += l.refs.Load() - 1
+		held += l.heldUnits()
 		if verdict == vacant {
 			unclaimed++
 		}
@@ -330,29 +329,47 @@ func (r *Reader) Close() error {
 	}
 	r.place.state.Store(uint64(r.holder) << 1)
 	unlock(r.lock, format.LockReader+int64(r.place.index))
+	r.closeWindows()
 	r.arena.countEndpoints(-1)
-	for i := range r.lanes {
-		if r.lanes[i].refs.Add(-1) == 0 {
-			r.laneDrained()
-		}
+	r.mu.Lock()
+	r.held--
+	drained := r.isDrained()
+	r.mu.Unlock()
+	if drained {
+		r.finish()
 	}
 	return nil
 }
 
-// laneDrained keeps the holder's lock until the last unit has returned, so that
-// a later reader leaves those units alone.
-func (r *Reader) laneDrained() {
-	if r.undrained.Add(-1) != 0 {
-		return
+func (r *Reader) closeWindows() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range r.lanes {
+		r.lanes[i].windows.close()
 	}
+}
+
+// sweepWindows unmaps the steps that have been given back.
+func (r *Reader) sweepWindows() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := 0; !r.isDrained() && i < len(r.lanes); i++ {
+		r.lanes[i].windows.sweep()
+	}
+}
+
+// isDrained reports whether the reader has closed and all its units have returned. It needs mu.
+func (r *Reader) isDrained() bool { return r.held == 0 }
+
+// finish follows the draining. The holder's lock lasts until then, so that
+// a later reader leaves the units alone.
+func (r *Reader) finish() {
 	a := r.arena
 	a.mu.Lock()
 	a.readers = slices.DeleteFunc(a.readers, func(other *Reader) bool { return other == r })
 	a.mu.Unlock()
-	r.private.close()
-	if r.lockMapping == nil {
-		a.host.closePrivate(r.lock)
+	if r.pageMap != nil {
+		r.pageMap.Close()
 	}
-	platform.Unmap(r.lockMapping)
-	a.Release()
+	a.closeEndpoint(r.lock)
 }

@@ -96,7 +96,7 @@ func TestEachPassOfAWorkerIsOneEpoch(t *testing.T) {
 	receive(t, r, 0)
 	fails(t, errOf(r.Next(anyLane, 0)), abi.StatusEnd)
 	ok(t, r.NextEpoch())
-	held := hold(t, r, 1)
+	held := holdNext(t, r, 1)
 	equal(t, "the epoch", held.Epoch, 1)
 
 	ok(t, send(w, 64, 1, 0))
@@ -205,7 +205,7 @@ func TestReaderIsToldWhenOnlyItsViewsBlockTheWriter(t *testing.T) {
 	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{DeadlockGrace: grace})
 	next := func() error { return errOf(r.Next(anyLane, slice)) }
 	ok(t, send(w, 64, 1, 0))
-	held := hold(t, r, 1)
+	held := holdNext(t, r, 1)
 
 	fails(t, send(w, 64, 2, slice), abi.StatusTimeout)
 	fails(t, sliced(4*grace, next), abi.StatusTimeout)
@@ -222,7 +222,7 @@ func TestNewReaderLeavesAnOldReadersViewsAlone(t *testing.T) {
 	a, w, old := pair(t, Config{Capacity: 128})
 	ok(t, send(w, 64, 1, 0))
 	ok(t, send(w, 64, 2, 0))
-	held := hold(t, old, 1)
+	held := holdNext(t, old, 1)
 	ok(t, old.Close())
 	receive(t, readerOf(t, a, ReaderConfig{}), 2)
 	fails(t, w.Begin(128, 0), abi.StatusTimeout)

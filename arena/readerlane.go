@@ -2,30 +2,27 @@ package arena
 
 import (
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/platform"
 	"arrowdev/arena/internal/queue"
 )
-
-// Units are made in blocks when their slots are first used. A writer prefers
-// slots that it has used before, so a lane soon has all that it needs.
-const unitsPerBlock = 64
 
 // readerLane is the reader's side of one lane.
 type readerLane struct {
 	*format.Lane
 	reader *Reader
 	cursor *format.Cursor
-	group  *format.Group
+	group  int
 	queue  queue.Consumer
 	head   queue.Head
-	units  []*[unitsPerBlock]Unit
 
-	// refs counts the held units, plus one while the reader is open.
-	refs atomic.Int64
+	// The reader's lock guards these. units has a Unit for each slot that has been used.
+	windows windows
+	units   []*Unit
+	held    int64
 
 	settled uint64
 	// dead is the status of a writer whose lock was found free.
@@ -45,11 +42,24 @@ type readerLane struct {
 	neverClaimed time.Duration
 }
 
-func (l *readerLane) open(r *Reader, lane *format.Lane) {
-	l.Lane, l.reader, l.cursor, l.group = lane, r, lane.Cursors[r.place.index], lane.GroupOf(r.place.index)
+// mapCapacity is all of opening a lane that can fail.
+func (l *readerLane) mapCapacity(r *Reader, lane *format.Lane) error {
+	l.Lane, l.reader, l.windows = lane, r, windows{arena: r.arena, lane: lane, private: r.arena.geometry.Broadcast != 0}
+	if lane.Growing {
+		return nil
+	}
+	w, err := l.windows.cover(Extent{Offset: lane.Base, Size: lane.Capacity})
+	if err == nil {
+		platform.Prefault(w.memory)
+	}
+	return err
+}
+
+func (l *readerLane) open() {
+	r, lane := l.reader, l.Lane
+	l.cursor, l.group = lane.Cursors[r.place.index], lane.GroupOf(r.place.index)
 	l.settled = min(l.cursor.Settled.Load(), format.MaxIncarnation)
 	l.queue = queue.NewConsumer(lane, l.group, r.holder)
-	l.refs.Store(1)
 	// With several readers, whoever manages the lane's space returns what dead ones held.
 	if !r.arena.severalReaders() {
 		l.dropLastOrphan()
@@ -172,24 +182,16 @@ func (a *Arena) writerIsDead(lane *format.Lane, status format.Status) bool {
 
 // take turns head into a unit with one reference, unless another reader takes it first.
 func (l *readerLane) take() (*Unit, error) {
-	head, r := &l.head, l.reader
-	if !l.queue.Claim(head) {
-		return nil, nil //nolint:nilnil // losing the race is no error
-	}
-	u := l.unitAt(head.Ticket.Slot())
-	if u.state.Load() >= oneReference {
-		return nil, queue.Damaged(l.Lane, "a unit in the slot of one that is still held")
-	}
-	u.Sequence = l.queue.Taken()
-	if err := l.queue.Take(head, &u.shape); err != nil {
+	r := l.reader
+	u, duringFork, err := l.takeLocked()
+	if u == nil {
 		return nil, err
 	}
-	u.Incarnation, u.Epoch, u.Span = head.Incarnation, head.Epoch+head.Restarts, u.shape.Span
-	u.Note = Note{Tag: head.Tag, Index: head.Index}
-	u.state.Store(oneReference | uint64(min(len(u.shape.Separate), 1))*separateBit | uint64(head.Ticket&parityBit))
-	l.refs.Add(1)
+	if duringFork {
+		u.copyForChild()
+	}
 	recallWriter(l.Lane)
-	if r.arena.severalReaders() {
+	if l.Shared {
 		l.cursor.Units.Put(l.cursor.Units.Load() + 1)
 	}
 	if !r.tended && l.Backed.Load() != 0 {
@@ -199,26 +201,71 @@ func (l *readerLane) take() (*Unit, error) {
 	return u, nil
 }
 
-func (l *readerLane) unitAt(slot int) *Unit {
-	if slot/unitsPerBlock >= len(l.units) || l.units[slot/unitsPerBlock] == nil {
-		l.makeUnits(slot / unitsPerBlock)
+// takeLocked maps the unit before it takes it, so that a failure loses nothing.
+func (l *readerLane) takeLocked() (u *Unit, duringFork bool, err error) {
+	head, r := &l.head, l.reader
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if u = l.unitAt(head.Ticket.Slot()); u.home != nil {
+		return nil, false, queue.Damaged(l.Lane, "a unit in the slot of one that is still held")
 	}
-	return &l.units[slot/unitsPerBlock][slot%unitsPerBlock]
+	u.Sequence, u.holds, u.mapped = l.queue.Taken(), u.holds[:0], u.mapped[:0]
+	if err = l.queue.Describe(head, &u.shape); err == nil {
+		err = l.mapExtents(u)
+	}
+	if u.home = l; err == nil && r.forking {
+		// Another thread's fork has been past this reader, and the child may yet see this unit.
+		var leftover [][]byte
+		leftover, _, err = r.makePrivate(u.appendUncopied(nil))
+		unmapAll(leftover)
+	}
+	if err != nil || !l.queue.Take(head) {
+		for i := range u.holds {
+			u.holds[i].drop()
+		}
+		if u.home = nil; l.queue.Overtaken() {
+			err = nil
+		}
+		return nil, false, err
+	}
+	u.ticket, u.refs, u.pins, u.evicted, u.readOnly, u.Watched = head.Ticket, 1, 0, false, false, false
+	u.Incarnation, u.Epoch, u.Span = head.Incarnation, head.Epoch+head.Restarts, u.shape.Span
+	u.Note = Note{Tag: head.Tag, Index: head.Index}
+	l.held++
+	r.held++
+	return u, r.forking, nil
 }
 
-func (l *readerLane) makeUnits(block int) {
-	units := new([unitsPerBlock]Unit)
-	for i := range units {
-		u := &units[i]
-		u.Lane, u.home, u.slot = l.Index, l, queue.Ticket(block*unitsPerBlock+i)<<1
-		u.shape.Extents = u.first[:0]
+func (l *readerLane) mapExtents(u *Unit) error {
+	for i, extent := range u.shape.Extents {
+		w, err := l.windows.find(extent)
+		if err != nil {
+			return err
+		}
+		if w.private {
+			l.refresh(w, extent)
+		}
+		u.holds = append(u.holds, hold{Extent: extent})
+		u.holds[i].attach(w)
+		u.mapped = append(u.mapped, MappedExtent{extent, addressOf(w.memory) + uintptr(extent.Offset-w.offset)})
 	}
-	l.reader.unitsMu.Lock()
-	defer l.reader.unitsMu.Unlock()
-	for len(l.units) <= block {
-		l.units = append(l.units, nil)
+	return nil
+}
+
+func (l *readerLane) unitAt(slot int) *Unit {
+	if more := slot + 1 - len(l.units); more > 0 {
+		l.units = append(l.units, make([]*Unit, more)...)
 	}
-	l.units[block] = units
+	if l.units[slot] == nil {
+		l.units[slot] = l.newUnit()
+	}
+	return l.units[slot]
+}
+
+func (l *readerLane) heldUnits() int64 {
+	l.reader.mu.Lock()
+	defer l.reader.mu.Unlock()
+	return l.held
 }
 
 // drop returns head unread, and reports whether this reader was the one to take it.
@@ -228,6 +275,7 @@ func (l *readerLane) drop() (bool, error) {
 		return false, err
 	}
 	defer u.Release()
+	u.MarkReadOnly()
 	if dropped := l.reader.config.Dropped; dropped != nil {
 		dropped(u)
 	}

@@ -32,8 +32,8 @@ func readersOf(t *testing.T, a *Arena, count int) (readers []*Reader) {
 // kill leaves a place as its reader's death would. Its units must not be used again.
 func (r *Reader) kill() {
 	r.closed = true
-	r.undrained.Store(1)
-	r.laneDrained()
+	r.closeWindows()
+	r.finish()
 }
 
 func TestAPlaceThatNobodyClaimsIsNamedOnceIfItIsInTheWay(t *testing.T) {
@@ -135,11 +135,11 @@ func TestAWriteToABroadcastUnitShowsToNobodyElse(t *testing.T) {
 		for i, size := range []int{100, 100, 3 * mib, 3 * mib, 5000} {
 			// A neighbour is written after the page of the first has been copied.
 			ok(t, send(w, size, int64(2*i+1), 0))
-			u := hold(t, readers[0], int64(2*i+1))
+			u := holdNext(t, readers[0], int64(2*i+1))
 			extent := u.Extents()[0]
 			bytes := must(u.Bytes(extent.Offset, extent.Size))
 			bytes[len(bytes)-1] = 0xff
-			equal(t, "being modified", u.Modified(), true)
+			equal(t, "having the arena's bytes", u.Pin(), false)
 			ok(t, send(w, 100, int64(2*i+2), 0))
 			receive(t, readers[0], int64(2*i+2))
 			receive(t, readers[1], int64(2*i+1), int64(2*i+2))
@@ -157,7 +157,7 @@ func TestWritesToReturnedBroadcastUnitsVanishAndThoseToHeldOnesStay(t *testing.T
 		for index := range int64(3000) {
 			ok(t, send(w, sizes[random.IntN(len(sizes))], index, 0))
 			receive(t, readers[1], index)
-			u := hold(t, readers[0], index)
+			u := holdNext(t, readers[0], index)
 			if random.IntN(3) == 0 {
 				u.Note.Index++
 				copy(must(u.Bytes(u.Extents()[0].Offset, int64(u.Note.Tag))), filled(int(u.Note.Tag), byte(u.Note.Index)))
@@ -199,7 +199,7 @@ func TestBroadcastGoesPastADeadReaderUntilAnotherTakesItsPlace(t *testing.T) {
 		w, readers := writerOf(t, a, 0), readersOf(t, a, 2)
 		ok(t, send(w, 100, 0, 0))
 		receive(t, readers[0], 0)
-		hold(t, readers[1], 0)
+		holdNext(t, readers[1], 0)
 		sent := int64(1)
 		err := send(w, 100, sent, 0)
 		for ; err == nil; err = send(w, 100, sent, 0) {
@@ -292,27 +292,4 @@ func TestAnEpochEndsWhenEveryReaderHasLeftIt(t *testing.T) {
 		})
 		equal(t, "a successor's epoch", readerOf(t, a, ReaderConfig{}).epoch, 3)
 	}
-}
-
-func TestUnitsStayHeldForAForkedChildEvenIfTheReaderDies(t *testing.T) {
-	a, w, r := pair(t, Config{})
-	ok(t, reserve(w, 1, 0, SeparateSize))
-	u, fork := must(r.Next(anyLane, 0)), new(Fork)
-	// Until Done, this process stands in for the child.
-	equal(t, "holding", fork.hold(r, r.retainHeld()), true)
-	u.GiveBack(0)
-	u.Release()
-	a.tend(now())
-	equal(t, "the bytes held", must(a.LaneStats(0)).HeldBytes, SeparateSize)
-	a.mu.Lock()
-	a.inherited = slices.Delete(a.inherited, 0, 1)
-	a.mu.Unlock()
-	r.kill()
-	successor := readerOf(t, a, ReaderConfig{})
-	equal(t, "the bytes held after the reader's death", must(a.LaneStats(0)).HeldBytes, SeparateSize)
-	fork.Done()
-	eventually(t, "the unit returns", func() bool {
-		_, _ = successor.Next(anyLane, time.Millisecond)
-		return must(a.LaneStats(0)).HeldBytes == 0
-	})
 }

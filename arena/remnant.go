@@ -1,104 +1,176 @@
 package arena
 
 import (
-	"os"
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
 )
 
-// A process may keep a few units from each of thousands of closed arenas. So a growing
-// arena that only units keep gives up its unused addresses, and then its descriptors.
+// A remnant is a closed arena that only held units keep. It costs its tables and three descriptors,
+// and a process may keep a few units from each of thousands. So few are allowed to stay.
+const (
+	// A remnant with no more than this is evicted at once: the copy is smaller than its tables.
+	smallRemnant = 256 << 10
+	// Beyond this many, the one that holds least is evicted.
+	mostRemnants = 32
+)
 
 // countEndpoints notes that writers or readers have opened or closed, and reports whether
-// any may still open.
+// any may still open. The caller has a reference to the arena.
 func (a *Arena) countEndpoints(change int) bool {
 	a.mu.Lock()
-	defer a.mu.Unlock()
 	a.endpoints += change
-	if a.endpoints == 0 && a.closed.Load() && a.holes == nil && a.geometry.Growing() {
-		for i := range a.lanes {
-			lane := &a.lanes[i]
-			used := lane.Usable(format.ByGranule) * format.Granule
-			hole := format.Range{Offset: lane.DataOffset + lane.SpareBase + used, Size: lane.Spare - used}
-			platform.Unmap(a.memory[hole.Offset:][:hole.Size])
-			a.holes = append(a.holes, hole)
+	becomes := a.endpoints == 0 && a.closed.Load() && !a.isRemnant.Swap(true)
+	open := !a.isRemnant.Load()
+	a.mu.Unlock()
+	if becomes {
+		a.becomeRemnant()
+	}
+	return open
+}
+
+func (a *Arena) becomeRemnant() {
+	if a.heldBytes() <= smallRemnant {
+		a.evictAll()
+		return
+	}
+	a.startTending()
+	remnants := retainRemnants()
+	sizes := map[*Arena]int64{}
+	for _, remnant := range remnants {
+		defer remnant.Release()
+		// One that holds nothing is only waiting for forked children to go.
+		if size := remnant.heldBytes(); size > 0 {
+			sizes[remnant] = size
 		}
 	}
-	return a.holes == nil
+	if len(sizes) > mostRemnants {
+		least := slices.MinFunc(remnants, func(a, b *Arena) int {
+			return cmp.Compare(cmp.Or(sizes[a], math.MaxInt64), cmp.Or(sizes[b], math.MaxInt64))
+		})
+		if canAfford(sizes[least]) {
+			least.evictAll()
+		}
+	}
 }
 
-// unmap steps round the holes, where other mappings may lie by now.
-func (a *Arena) unmap() {
-	var from int64
-	for _, hole := range a.holes {
-		platform.Unmap(a.memory[from:hole.Offset])
-		from = hole.Offset + hole.Size
-	}
-	platform.Unmap(a.memory[from:])
+func retainRemnants() []*Arena {
+	return slices.DeleteFunc(enrolled(), func(a *Arena) bool { return !a.isRemnant.Load() || !a.tryRetain() })
 }
 
-// useFile keeps the mapping and the descriptors until doneWithFile, if they are still there.
-func (a *Arena) useFile() bool {
-	if !a.tryRetain() {
+// heldBytes is what the program uses of the arena's pages.
+func (a *Arena) heldBytes() (size int64) {
+	for _, r := range a.listReaders() {
+		r.mu.Lock()
+		size += sizeOf(r.uncopiedHolds())
+		r.mu.Unlock()
+	}
+	return size
+}
+
+func (a *Arena) evictAll() {
+	for _, r := range a.listReaders() {
+		r.evictAll()
+	}
+}
+
+// tendRemnants runs whenever an arena is created, so that a program which makes one for each
+// epoch does not outrun the background.
+func tendRemnants() {
+	for _, a := range retainRemnants() {
+		a.tendSafely(a.tend)
+		a.Release()
+	}
+	emptyAbandonedFiles()
+}
+
+// A file with no name lasts as long as any mapping or descriptor of it. Evicted units are mappings
+// of it, and so is much in a forked child. So an arena that is over is emptied, once all have left it.
+
+// outlivesAttachment reports whether the file may last although nobody can use it.
+func (a *Arena) outlivesAttachment() bool {
+	stat, err := statRegular(a.file.fd)
+	return (a.hasCopies.Load() || process.forks.Load() != a.forksAtStart) && err == nil && stat.Nlink == 0
+}
+
+// isOver reports whether no process that attaches later could have a use for the arena.
+func (a *Arena) isOver() bool {
+	if !a.hadSoleReader.Load() || a.isShutDown() {
+		return a.hadSoleReader.Load()
+	}
+	for i := range a.lanes {
+		if a.lanes[i].Committed.Load() != a.lanes[i].Oldest() {
+			return false
+		}
+	}
+	return a.hasCopies.Load()
+}
+
+// abandonedFile is a private descriptor, with no locks, of an arena that is over.
+type abandonedFile struct {
+	fd   int
+	host Host
+}
+
+func (f abandonedFile) tryToEmpty() bool {
+	if alone, _ := tryLock(f.fd, format.LockPresence, platform.Exclusive); !alone {
 		return false
 	}
-	a.fileMu.RLock()
-	if a.detached.Load() {
-		a.doneWithFile()
+	defer unlock(f.fd, format.LockPresence)
+	if platform.ProbeRange(f.fd, format.LockChildren, 0) != platform.Unlocked {
 		return false
+	}
+	stat, _ := statRegular(f.fd)
+	_, err := unix.Pwrite(f.fd, binary.NativeEndian.AppendUint64(nil, 1), int64(unsafe.Offsetof(format.Header{}.Emptied)))
+	if err == nil {
+		_ = platform.Punch(f.fd, format.HeaderSize, stat.Size)
 	}
 	return true
 }
 
-func (a *Arena) doneWithFile() {
-	a.fileMu.RUnlock()
-	a.Release()
+// emptyLater takes a file over, unless it is listed already.
+func emptyLater(f abandonedFile) bool {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	if slices.ContainsFunc(process.abandoned, func(other abandonedFile) bool { return sameFile(f.fd, other.fd) }) {
+		return false
+	}
+	process.abandoned = append(process.abandoned, f)
+	startBackground()
+	return true
 }
 
-// detachIfAlone closes the descriptors of an anonymous arena that every other process has left.
-func (a *Arena) detachIfAlone() {
-	if a.file.path != "" || !a.closed.Load() || !a.fileMu.TryLock() {
-		return
-	}
-	defer a.fileMu.Unlock()
-	locks, alone := a.mapReadersLocks()
-	for _, lock := range locks {
-		a.host.closeKeepingLocks(lock)
-	}
-	if alone {
-		// Each unit is either discarded as it returns, or trimmed here.
-		a.detached.Store(true)
-		a.trimAllLanes()
-		a.file.close(a.host)
-		a.tending.needed.Store(false)
-	}
-}
-
-// mapReadersLocks returns the descriptors that the readers no longer need. Their locks must
-// last, since a process that was passed a descriptor could still attach.
-func (a *Arena) mapReadersLocks() (locks []int, alone bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.holes == nil || len(a.inherited) > 0 || platform.Probe(a.file.private, format.LockPresence) != platform.Unlocked {
-		return nil, false
-	}
-	for _, r := range a.readers {
-		if r.lockMapping == nil {
-			mapping, err := platform.HoldLocks(r.lock)
-			if err != nil {
-				return locks, false
-			}
-			r.lockMapping, locks = mapping, append(locks, r.lock)
+func emptyAbandonedFiles() {
+	process.mu.Lock()
+	files := process.abandoned
+	process.abandoned = nil
+	process.mu.Unlock()
+	for _, f := range files {
+		if f.tryToEmpty() || !emptyLater(f) {
+			f.host.closePrivate(f.fd)
 		}
 	}
-	return locks, true
 }
 
-// discard frees the whole pages of a detached arena's extent, for want of a manager to do it.
-func (a *Arena) discard(extent Extent) {
-	page := int64(os.Getpagesize())
-	if from, to := format.Align(extent.Offset, page), (extent.Offset+extent.Size)&^(page-1); from < to && !a.forked.Load() {
-		platform.Discard(a.Data()[from:to])
+// giveBackFile follows leave.
+func (a *Arena) giveBackFile() {
+	if !a.outlivesAttachment() {
+		return
+	}
+	f, over := abandonedFile{a.file.private, a.host}, a.isOver()
+	if over && f.tryToEmpty() {
+		return
+	}
+	a.trimAllLanes()
+	platform.UnlockAll(f.fd)
+	if over && emptyLater(f) {
+		a.file.private = -1
 	}
 }

@@ -70,7 +70,7 @@ func (w *Writer) describeRefusal() string {
 	case errors.Is(refusal, errAtLimit):
 		return taken
 	case errors.Is(refusal, queue.ErrNoAddresses):
-		return fmt.Sprintf("%s, and the lane's %s of addresses are used up, which a higher limit or `ulimit -v` may cure", taken, Bytes(w.lane.Spare))
+		return fmt.Sprintf("%s, and the lane's %s of the file are used up, which a higher limit or `ulimit -f` may cure", taken, Bytes(w.lane.Spare))
 	default:
 		return fmt.Sprintf("%s, and %v", taken, refusal)
 	}

@@ -44,10 +44,10 @@ func (a *Arena) LaneStats(lane int) (LaneStats, error) {
 	if err := a.checkLane(lane, 0); err != nil {
 		return LaneStats{}, err
 	}
-	if !a.useFile() {
+	if !a.tryRetain() {
 		return LaneStats{}, errClosed("arena")
 	}
-	defer a.doneWithFile()
+	defer a.Release()
 	l := &a.lanes[lane]
 	usage := queue.Measure(l)
 	stats := LaneStats{
@@ -118,6 +118,11 @@ func (w *Writer) Tally(sent, copied int64) {
 
 // Tally adds to figures that the arena keeps for its user. Any goroutine that holds a reference may call it.
 func (u *Unit) Tally(copied, uploaded int64) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.home == nil {
+		return
+	}
 	r := u.home.reader
 	if copied != 0 {
 		r.lanes[0].cursor.CopiedBytes.Add(uint64(copied))
@@ -129,10 +134,10 @@ func (u *Unit) Tally(copied, uploaded int64) {
 
 // ReaderStats reads the figures of every place. Any attached process may.
 func (a *Arena) ReaderStats() ([]ReaderStats, error) {
-	if !a.useFile() {
+	if !a.tryRetain() {
 		return nil, errClosed("arena")
 	}
-	defer a.doneWithFile()
+	defer a.Release()
 	stats, _ := a.measureReaders(a.lanes, true)
 	return stats, a.checkHeader()
 }
@@ -151,7 +156,7 @@ func (a *Arena) measureReaders(lanes []format.Lane, countHeld bool) (all []Reade
 	for i := range lanes {
 		lane, held := &lanes[i], map[uint32]queue.Amount{}
 		for place, cursor := range lane.Cursors {
-			stats, taken := &all[place], lane.GroupOf(place).Taken.Load()
+			stats, taken := &all[place], lane.TakenBy(lane.GroupOf(place)).Load()
 			stats.UnreadUnits += max(int64(lane.Committed.Load()-taken), 0)
 			if a.severalReaders() {
 				taken = cursor.Units.Load()
@@ -160,8 +165,8 @@ func (a *Arena) measureReaders(lanes []format.Lane, countHeld bool) (all []Reade
 			stats.LostUnits += int64(cursor.Orphans.Load())
 			stats.Blocked += time.Duration(cursor.ReaderBlockedNs.Load())
 		}
-		for group := 0; countHeld && group < len(lane.Groups); group++ {
-			queue.Holdings(lane, &lane.Groups[group], held)
+		for group := 0; countHeld && group < lane.Groups; group++ {
+			queue.Holdings(lane, group, held)
 		}
 		for holder, amount := range held {
 			if stats := &all[queue.PlaceOf(lane, holder)]; gone(holder) {

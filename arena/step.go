@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/platform"
 )
 
 // Step is a run of the data region that got its memory at one time, and so can be
@@ -33,7 +34,7 @@ type givenSteps struct {
 // offset it may return the zero Step.
 func (a *Arena) StepOf(offset int64) Step {
 	first := &a.lanes[0]
-	if offset < 0 || offset >= int64(len(a.Data())) {
+	if offset < 0 || offset >= first.SpareBase+int64(len(a.lanes))*first.Spare {
 		return Step{}
 	}
 	if offset < first.SpareBase {
@@ -64,6 +65,16 @@ func (a *Arena) StepOf(offset int64) Step {
 		given.steps = slices.Insert(given.steps, at, step)
 	}
 	return step
+}
+
+// MapStep maps a step once more, at addresses that only the caller knows, until it calls unmap.
+// A forked child does not inherit the mapping.
+func (a *Arena) MapStep(step Step) (memory []byte, unmap func(), err error) {
+	if memory, err = platform.Map(a.file.fd, a.lanes[0].DataOffset+step.Offset, step.Size, false); err != nil {
+		return nil, nil, errMapping(err, step.Size)
+	}
+	platform.ExcludeFromForks(memory)
+	return memory, func() { platform.Unmap(memory) }, nil
 }
 
 // OnStepEnd has callback hear of each step that StepOf gave out, once some or all of
@@ -105,7 +116,8 @@ func (w *stepWatch) check(lane *format.Lane, given *givenSteps) {
 }
 
 func findStep(lane *format.Lane, offset int64) Step {
-	numbers, from := lane.Steps[:lane.Usable(format.ByGranule)], int((offset-lane.SpareBase)/format.Granule)
+	usable := lane.Usable(format.ByGranule)
+	numbers, from := lane.Steps()[:usable], int((offset-lane.SpareBase)/format.Granule)
 	if from >= len(numbers) {
 		return Step{}
 	}

@@ -24,6 +24,11 @@ var process struct {
 	mu      sync.Mutex
 	arenas  map[*Arena]bool
 	running bool
+	// abandoned lists the files to empty once the other processes have left them.
+	abandoned []abandonedFile
+	// forking is set between BeforeFork and Done, and forks counts them.
+	forking bool
+	forks   atomic.Int64
 }
 
 // tending is an attachment's part in that.
@@ -54,11 +59,44 @@ type tendedLane struct {
 func enrol(a *Arena) {
 	process.mu.Lock()
 	defer process.mu.Unlock()
+	enrolLocked(a)
+}
+
+// enrolReader lists a reader for forks to find, or tells it of the fork that has missed it.
+func enrolReader(r *Reader) {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	r.forking = process.forking
+	r.arena.mu.Lock()
+	r.arena.readers = append(r.arena.readers, r)
+	r.arena.mu.Unlock()
+	enrolLocked(r.arena)
+}
+
+// setForking returns every reader that the change concerns.
+func setForking(forking bool) (readers []*Reader) {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	process.forking = forking
+	for a := range process.arenas {
+		readers = append(readers, a.listReaders()...)
+	}
+	return readers
+}
+
+func enrolLocked(a *Arena) {
 	if process.arenas == nil {
 		process.arenas = map[*Arena]bool{}
 	}
 	process.arenas[a] = true
-	if a.tending.needed.Load() && !process.running {
+	if a.tending.needed.Load() {
+		startBackground()
+	}
+}
+
+// startBackground needs process.mu.
+func startBackground() {
+	if !process.running {
 		process.running = true
 		go tendArenas()
 	}
@@ -100,9 +138,11 @@ func tendArenas() {
 		time.Sleep(tendPeriod)
 		for _, a := range enrolled() {
 			if a.tending.needed.Load() {
-				a.tendSafely()
+				a.tendSafely(a.tend)
+				a.tendSafely(a.evictAfterForks)
 			}
 		}
+		emptyAbandonedFiles()
 	}
 }
 
@@ -114,13 +154,13 @@ func anyNeedsTending() bool {
 			return true
 		}
 	}
-	process.running = false
-	return false
+	process.running = len(process.abandoned) > 0
+	return process.running
 }
 
 // tendSafely outlives a fault, as when somebody has cut a named arena's file short.
 // There is no caller to tell, so the endpoints' next checks report it.
-func (a *Arena) tendSafely() {
+func (a *Arena) tendSafely(job func(clock time.Duration)) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -128,15 +168,29 @@ func (a *Arena) tendSafely() {
 			a.tending.fault.Store(abi.Errorf(abi.StatusDamaged, "the arena is damaged: tending it failed with %v; create the arena again", cause))
 		}
 	}()
-	a.tend(now())
+	job(now())
+}
+
+func (a *Arena) evictAfterForks(time.Duration) {
+	if !a.tryRetain() {
+		return
+	}
+	defer a.Release()
+	for _, r := range a.listReaders() {
+		r.evictAfterForks()
+	}
 }
 
 // tend leaves damage for the endpoints to report.
 func (a *Arena) tend(clock time.Duration) {
-	a.releaseInherited()
+	for _, r := range a.listReaders() {
+		if r.sweepWindows(); r.releaseInherited() {
+			r.finish()
+		}
+	}
 	a.tending.mu.Lock()
 	defer a.tending.mu.Unlock()
-	if a.tending.stopped || a.detached.Load() || a.checkHeader() != nil {
+	if a.tending.stopped || a.checkHeader() != nil {
 		return
 	}
 	for i := range a.lanes {
@@ -147,7 +201,6 @@ func (a *Arena) tend(clock time.Duration) {
 			a.tendVacantLane(&a.lanes[i], tended, clock)
 		}
 	}
-	a.detachIfAlone()
 	a.reportEndedSteps()
 }
 
@@ -165,8 +218,11 @@ func (t *tendedLane) tendForWriter(space *laneSpace, clock time.Duration) {
 // tendVacantLane keeps a lane's memory for a while, since another writer often follows.
 func (a *Arena) tendVacantLane(lane *format.Lane, t *tendedLane, clock time.Duration) {
 	status, pressure := lane.LoadStatus(), a.header.Pressure.Load()
-	hasSteps, pressed := int64(lane.Backed.Load()) > lane.TableBytes(), pressure != t.pressure
+	hasSteps, pressed := int64(lane.Backed.Load()) > lane.TableBytes(), pressure != t.pressure || a.isRemnant.Load()
 	t.pressure = pressure
+	if status == t.status && !a.severalReaders() && queue.Fingerprint(lane)+1 == t.trimmed {
+		return
+	}
 	if status == 0 || !hasSteps && !a.severalReaders() || !a.borrowSpace(lane) {
 		t.vacantSince = 0
 		return
@@ -190,7 +246,7 @@ func (a *Arena) borrowSpace(lane *format.Lane) bool {
 }
 
 func (a *Arena) trimLane(lane *format.Lane) {
-	if space, err := a.manageSpace(lane); err == nil && space.producer.Trim(0) {
+	if space, err := a.manageSpace(lane, nil); err == nil && space.producer.Trim(0) {
 		a.wakeWriters()
 	}
 }

@@ -3,7 +3,6 @@ package arena
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -14,29 +13,36 @@ import (
 // Extent is a run of a unit's bytes within the data region.
 type Extent = queue.Extent
 
-// A unit's references, its ticket's parity and whether it has separate extents share
-// a word, so that the last Release seldom needs anything else of the unit.
-const (
-	parityBit    = 1
-	separateBit  = 2
-	oneReference = 4
-)
+// MappedExtent is an extent, and where its reader has it.
+type MappedExtent struct {
+	Extent
+	Address uintptr
+}
 
 // Unit is a committed unit that the reader has taken. It is reused once its
 // last reference has been released.
+//
+// An extent stays in the arena while the program uses its pages there, or a forked child does.
+// The unit's slot returns when no extent has to stay.
 type Unit struct {
-	// All that Release reads comes first, within one cache line.
-	state atomic.Uint64
-	home  *readerLane
-	// joined holds the binaries that Bytes had to put together.
-	joined atomic.Pointer[joinedBinaries]
-	slot   queue.Ticket
-	// exposed is whether a broadcast's reader may have written to its private pages.
-	exposed atomic.Bool
-	// heirs counts the forked children that use the unit in place.
-	heirs atomic.Int32
+	// mu is the reader's. It guards the unexported fields, and the windows of the holds.
+	mu *sync.Mutex
+	// home is nil unless the unit has its slot.
+	home   *readerLane
+	ticket queue.Ticket
+	refs   int32
+	// pins counts the transfers that read the unit's pages in the arena.
+	pins int32
+	// evicted is set once the program's pages are all copies, and readOnly if it never wrote to them.
+	evicted, readOnly bool
 	// Watched may be set before the unit is shared, for ReaderConfig.Returned.
 	Watched bool
+	// holds and mapped have one entry for each extent.
+	holds  []hold
+	mapped []MappedExtent
+	// joined holds the binaries that Bytes had to put together. They are mapped, and not
+	// on the Go heap, because C may be given them.
+	joined map[Extent][]byte
 
 	Lane int
 	// Incarnation counts the lane's writers from 1, and Sequence its units from 0.
@@ -47,39 +53,49 @@ type Unit struct {
 	Span int64
 	Note Note
 
-	first [1]Extent
 	shape queue.Shape
+	memo  []byte
+	// Most units have one extent, which needs no other allocation.
+	firstExtent [1]Extent
+	firstHold   [1]hold
+	firstMapped [1]MappedExtent
+}
+
+func (l *readerLane) newUnit() *Unit {
+	u := &Unit{mu: l.reader.mu, Lane: l.Index, memo: l.Memo}
+	u.shape.Extents, u.holds, u.mapped = u.firstExtent[:0], u.firstHold[:0], u.firstMapped[:0]
+	return u
 }
 
 // Extents lists the unit's bytes, without the padding after each extent.
 func (u *Unit) Extents() []Extent { return u.shape.Extents }
 
+// Mapped is Extents with their addresses, which last until the last Release.
+func (u *Unit) Mapped() []MappedExtent { return u.mapped }
+
 // Memo returns the lane's shared bytes, zero at first, in which the reader can
 // leave what a replacement needs to make sense of later units. Several
-// readers share them.
-func (u *Unit) Memo() []byte { return u.home.Memo }
+// readers share them. They last while the reader is open.
+func (u *Unit) Memo() []byte { return u.memo }
 
-// Bytes returns n bytes of the unit, which stay valid until its last Release.
-// They are in Private unless a ring had to split them.
+// Bytes returns n bytes of the unit, which are the reader's to change until its last Release.
 func (u *Unit) Bytes(offset, n int64) ([]byte, error) {
-	data, err := u.Private()
-	if err != nil {
-		return nil, err
+	if n == 0 && offset >= 0 {
+		return []byte{}, nil
 	}
-	if n == 0 && offset >= 0 && offset <= int64(len(data)) {
-		return data[offset:offset:offset], nil
-	}
-	for i, extent := range u.shape.Extents {
-		if n < 0 || offset < extent.Offset || offset-extent.Offset >= extent.Size {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for i, h := range u.holds {
+		if n < 0 || offset < h.Offset || offset-h.Offset >= h.Size || h.window == nil {
 			continue
 		}
-		available := extent.Offset + extent.Size - offset
+		available := h.Offset + h.Size - offset
 		if n <= available {
-			return data[offset : offset+n : offset+n], nil
+			return h.window.bytes(Extent{Offset: offset, Size: n}), nil
 		}
-		for last := i + 1; slices.Contains(u.shape.Continued, last); last++ {
-			if available += u.shape.Extents[last].Size; n <= available {
-				return u.join(Extent{Offset: offset, Size: n}, u.shape.Extents[i:last+1])
+		for last := i + 1; slices.Contains(u.shape.Continued, last) && u.holds[last].window != nil; last++ {
+			if available += u.holds[last].Size; n <= available {
+				return u.join(Extent{Offset: offset, Size: n}, u.holds[i:last+1])
 			}
 		}
 	}
@@ -87,125 +103,170 @@ func (u *Unit) Bytes(offset, n int64) ([]byte, error) {
 		n, offset, u.Sequence, u.Lane).InLane(u.Lane)
 }
 
-// joinedBinaries are mapped, not on the Go heap, because C may be given them.
-type joinedBinaries struct {
-	mu     sync.Mutex
-	copies map[Extent][]byte
-}
-
-func (u *Unit) join(binary Extent, parts []Extent) ([]byte, error) {
-	u.joined.CompareAndSwap(nil, &joinedBinaries{copies: map[Extent][]byte{}})
-	joined := u.joined.Load()
-	joined.mu.Lock()
-	defer joined.mu.Unlock()
-	if whole, found := joined.copies[binary]; found {
+// join copies a binary that a ring had to split.
+func (u *Unit) join(binary Extent, parts []hold) ([]byte, error) {
+	if whole, found := u.joined[binary]; found {
 		return whole, nil
 	}
 	whole, err := unix.Mmap(-1, 0, int(binary.Size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
 		return nil, systemError(err, "allocate %s to read a split binary", Bytes(binary.Size))
 	}
-	data := u.home.reader.data
-	filled := copy(whole, data[binary.Offset:parts[0].Offset+parts[0].Size])
+	filled := copy(whole, parts[0].window.bytes(parts[0].Extent)[binary.Offset-parts[0].Offset:])
 	for _, part := range parts[1:] {
-		filled += copy(whole[filled:], data[part.Offset:part.Offset+part.Size])
+		filled += copy(whole[filled:], part.window.bytes(part.Extent))
 	}
-	joined.copies[binary] = whole
+	if u.joined == nil {
+		u.joined = map[Extent][]byte{}
+	}
+	u.joined[binary] = whole
 	return whole, nil
 }
 
-// Retain adds a reference. Any goroutine that holds one may call it.
-func (u *Unit) Retain() { u.state.Add(oneReference) }
+// MarkReadOnly promises that nothing writes to the unit, which saves a broadcast's reader
+// asking the kernel. Call it before the unit is shared.
+func (u *Unit) MarkReadOnly() { u.readOnly = true }
 
-// tryRetain adds a reference to a unit that somebody else may hold.
-func (u *Unit) tryRetain() bool {
-	for state := u.state.Load(); state >= oneReference; state = u.state.Load() {
-		if u.state.CompareAndSwap(state, state+oneReference) {
-			return true
-		}
+// Pin keeps the unit's pages in the arena until Unpin or the last Release, for a transfer that
+// reads them through MapStep. It reports false, and does nothing, if they may no longer have the unit's bytes.
+func (u *Unit) Pin() bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	written := func(h hold) bool {
+		return h.window != nil && h.window.private && u.home.reader.wasWritten(h.window, h.Extent)
 	}
-	return false
+	if u.evicted || slices.ContainsFunc(u.holds, written) {
+		return false
+	}
+	u.pins++
+	return true
+}
+
+// Unpin undoes a Pin. The caller still has its reference.
+func (u *Unit) Unpin() { u.change(func() { u.pins-- }) }
+
+// PinCapacity is for a device that uses a unit where the reader has it. It returns the reader's
+// mapping of the lane's capacity, which then lasts as long as the arena's own, or nil if the unit is elsewhere.
+func (u *Unit) PinCapacity() []byte {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.home == nil {
+		return nil
+	}
+	w := u.home.windows.capacity
+	if w == nil || w.private || slices.ContainsFunc(u.holds, func(h hold) bool { return h.window != w }) {
+		return nil
+	}
+	if u.pins++; !w.lasting {
+		w.lasting = true
+		u.home.reader.arena.unmapWithArena(w.memory)
+	}
+	return w.memory
+}
+
+// Retain adds a reference. Any goroutine that holds one may call it.
+func (u *Unit) Retain() {
+	u.mu.Lock()
+	u.refs++
+	u.mu.Unlock()
 }
 
 // GiveBack returns one of the unit's Extents ahead of the rest, if it can return by itself;
 // see SeparateSize. Nobody may use its bytes again. Any goroutine that holds a reference may call it.
 func (u *Unit) GiveBack(extent int) {
-	// The separate extents are the last ones.
-	k := extent - (len(u.shape.Extents) - len(u.shape.Separate))
-	if k < 0 || k >= len(u.shape.Separate) || u.heirs.Load() > 0 || u.shape.Separate[k].Returned() {
-		return
-	}
-	home, part := u.home, &u.shape.Separate[k]
-	u.scrub(part.Extent, u.exposed.Load())
-	part.Return(home.Lane, home.group)
-	wakeWriter(home.Lane)
+	u.change(func() {
+		if extent >= u.firstSeparate() && extent < len(u.holds) {
+			u.drop(&u.holds[extent])
+			u.returnSeparate(extent)
+		}
+	})
 }
 
-// scrub does what an extent needs before it returns, which is seldom anything.
-func (u *Unit) scrub(extent Extent, exposed bool) {
-	r := u.home.reader
-	if exposed {
-		r.retire(u.Lane, extent)
-	}
-	if r.arena.detached.Load() {
-		r.arena.discard(extent)
-	}
-}
-
-// heldExtents yields the extents that have not been given back.
-func (u *Unit) heldExtents(yield func(Extent) bool) {
-	for _, extent := range u.shape.Extents[:len(u.shape.Extents)-len(u.shape.Separate)] {
-		if !yield(extent) {
-			return
-		}
-	}
-	for i := range u.shape.Separate {
-		if part := &u.shape.Separate[i]; !part.Returned() && !yield(part.Extent) {
-			return
-		}
-	}
-}
+// firstSeparate is the first of the last extents, which have slots of their own.
+func (u *Unit) firstSeparate() int { return len(u.holds) - len(u.shape.Separate) }
 
 // Release drops a reference; the last one returns the unit's space to its
 // writer. Any goroutine may call it, even after the reader has closed.
-func (u *Unit) Release() {
-	home, slot := u.home, u.slot
-	state := u.state.Add(^uint64(oneReference - 1))
-	if state >= oneReference {
+func (u *Unit) Release() { u.change(u.unref) }
+
+func (u *Unit) unref() {
+	if u.refs--; u.refs > 0 {
 		return
 	}
-	r := home.reader
-	if state&separateBit != 0 || u.joined.Load() != nil || u.exposed.Load() || u.Watched || r.arena.detached.Load() {
-		u.finish()
+	for i := range u.holds {
+		u.drop(&u.holds[i])
 	}
-	queue.Return(home.Lane, home.group, slot|queue.Ticket(state&parityBit))
-	wakeWriter(home.Lane)
-	if home.refs.Add(-1) == 0 {
-		r.laneDrained()
+	if u.joined != nil {
+		for _, whole := range u.joined {
+			_ = unix.Munmap(whole)
+		}
+		u.joined = nil
 	}
 }
 
-// finish is the rest of the last Release.
-func (u *Unit) finish() {
-	home := u.home
-	if returned := home.reader.config.Returned; returned != nil && u.Watched {
-		returned(u)
+// change runs an action under the lock, and then returns the unit's space if that has freed it.
+func (u *Unit) change(action func()) {
+	if drained := u.changeLocked(action); drained != nil {
+		drained.finish()
 	}
-	u.Watched = false
-	if joined := u.joined.Load(); joined != nil {
-		u.joined.Store(nil)
-		for _, whole := range joined.copies {
-			_ = unix.Munmap(whole)
+}
+
+func (u *Unit) changeLocked(action func()) (drained *Reader) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	action()
+	if home := u.home; home != nil && (u.refs == 0 || u.evicted) && u.returnSpace() && home.reader.isDrained() {
+		return home.reader
+	}
+	return nil
+}
+
+func (u *Unit) drop(h *hold) {
+	w := h.window
+	if w == nil {
+		return
+	}
+	if w.private && !w.isRetired() && !u.readOnly {
+		u.home.noteWritable(w, h.Extent)
+	}
+	h.drop()
+}
+
+// staysInArena reports whether anything may still read an extent's pages in the arena.
+func (u *Unit) staysInArena(h *hold) bool {
+	return h.children > 0 || h.window != nil && (!u.evicted || u.pins > 0)
+}
+
+func (u *Unit) returnSeparate(extent int) {
+	if h, l := &u.holds[extent], u.home; l != nil && !h.returned && !u.staysInArena(h) {
+		h.returned = true
+		queue.Return(l.Lane, l.group, u.shape.Separate[extent-u.firstSeparate()])
+		wakeWriter(l.Lane)
+	}
+}
+
+// returnSpace gives back whatever need not stay, and reports whether that was all of the unit.
+func (u *Unit) returnSpace() bool {
+	l, stays := u.home, u.refs > 0 && !u.evicted
+	for i := range u.holds {
+		if stays = stays || u.staysInArena(&u.holds[i]); i >= u.firstSeparate() {
+			u.returnSeparate(i)
 		}
 	}
-	exposed := u.exposed.Load() && u.exposed.Swap(false)
-	for extent := range u.heldExtents {
-		u.scrub(extent, exposed)
+	if stays {
+		return false
 	}
-	for i := range u.shape.Separate {
-		u.shape.Separate[i].Return(home.Lane, home.group)
+	if returned := l.reader.config.Returned; u.Watched && returned != nil {
+		returned(u)
 	}
-	// The slot's return orders all this before the unit's reuse, but through shared
-	// memory, where Go's race detector does not look.
-	u.state.Store(0)
+	if u.refs > 0 {
+		// The program goes on with its copy, so the slot's next unit needs another Unit.
+		l.units[u.ticket.Slot()] = nil
+	}
+	u.home = nil
+	l.held--
+	l.reader.held--
+	queue.Return(l.Lane, l.group, u.ticket)
+	wakeWriter(l.Lane)
+	return true
 }

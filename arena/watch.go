@@ -61,7 +61,7 @@ func (r *Reader) patrol(lane int, clock time.Duration) {
 			w.inherited = w.inherited || l.inherited
 		}
 		l.takenThen = taken
-		progress += 2*taken - uint64(l.refs.Load())
+		progress += 2*taken - uint64(l.heldUnits())
 	}
 	if progress != w.progress || clock-w.stallOn > stallSilence {
 		w.progress, w.stalledAt = progress, clock
@@ -188,7 +188,7 @@ func (r *Reader) checkStall(lane int, clock time.Duration) error {
 	if blocked == nil || grace < 0 || blocked.starvedAt-w.stalledAt < grace {
 		return nil
 	}
-	usage, held := queue.Measure(blocked.Lane), blocked.refs.Load()-1
+	usage, held := queue.Measure(blocked.Lane), blocked.heldUnits()
 	if r.arena.severalReaders() && (held == 0 || held < usage.Held.Units+usage.Unread.Units) {
 		// Another reader may yet make room.
 		return nil

@@ -24,9 +24,11 @@ type Writer struct {
 	lock     int
 	space    *laneSpace
 	producer *queue.Producer
-	data     []byte
-	copy     func(dst, src []byte)
-	waiter   waiter
+	windows  *writerWindows
+	// loans has those of the open unit.
+	loans  []*Loan
+	copy   func(dst, src []byte)
+	waiter waiter
 	// backoff is how long the reader is expected to need for half of a backlog.
 	backoff time.Duration
 	stride  stride
@@ -76,7 +78,31 @@ func (w *Writer) IsOpen() bool { return w.open }
 
 // Contains reports whether the bytes lie within what has been written to or
 // reserved in the open unit.
-func (w *Writer) Contains(offset, n int64) bool { return w.open && w.producer.Contains(offset, n) }
+func (w *Writer) Contains(offset, n int64) bool {
+	_, found := w.producer.Find(func(e Extent) bool { return offset >= e.Offset && n >= 0 && n <= e.Size && offset-e.Offset <= e.Size-n })
+	return found
+}
+
+// OffsetOf is Contains for an address from Bytes, and gives its offset.
+func (w *Writer) OffsetOf(at uintptr, n int64) (offset int64, found bool) {
+	_, found = w.producer.Find(func(e Extent) bool {
+		if e.Size == 0 {
+			return false
+		}
+		skipped := at - addressOf(w.Bytes(e.Offset, e.Size))
+		offset = e.Offset + int64(skipped)
+		return n >= 0 && n <= e.Size && skipped <= uintptr(e.Size-n)
+	})
+	return offset, found
+}
+
+// Bytes returns n bytes that lie in one extent of the open unit. They last until the unit is committed or aborted.
+func (w *Writer) Bytes(offset, n int64) []byte {
+	if n == 0 {
+		return w.arena.memory[:0]
+	}
+	return w.windows.at(offset).bytes(Extent{Offset: offset, Size: n})
+}
 
 // ReaderIncarnation changes when a reader replaces an earlier one.
 func (w *Writer) ReaderIncarnation() uint64 {
@@ -155,7 +181,7 @@ func (w *Writer) OnUnclaimed(after time.Duration, hear func(place int)) {
 	}
 }
 
-func (w *Writer) copyIn(offset int64, p []byte) { w.copy(w.data[offset:offset+int64(len(p))], p) }
+func (w *Writer) copyIn(offset int64, p []byte) { w.copy(w.Bytes(offset, int64(len(p))), p) }
 
 // Reserve adds n bytes to the open unit, for the caller to fill in place.
 func (w *Writer) Reserve(n int64, timeout time.Duration) (offset int64, err error) {
@@ -203,13 +229,23 @@ func (w *Writer) Commit(note Note) (span int64, err error) {
 	w.label.Tag, w.label.Index = note.Tag, note.Index
 	span = w.producer.Commit(&w.label)
 	w.arena.wakeReader()
-	w.open = false
+	w.endUnit()
 	return span, nil
 }
 
-// Abort rolls back the open unit and nothing else.
+func (w *Writer) endUnit() {
+	w.open = false
+	if len(w.loans) > 0 {
+		w.loans = nil
+	}
+}
+
+// Abort rolls back the open unit and nothing else. It calls CopyLoans first.
 func (w *Writer) Abort() error {
 	if err := w.expect(true, "abort"); err != nil {
+		return err
+	}
+	if err := w.CopyLoans(); err != nil {
 		return err
 	}
 	w.abandon()
@@ -217,10 +253,12 @@ func (w *Writer) Abort() error {
 }
 
 func (w *Writer) abandon() {
+	// A writer that is ending or starting afresh cannot be held up by this.
+	_ = w.CopyLoans()
 	w.space.enter()
 	w.producer.Abort()
 	w.space.leave()
-	w.open = false
+	w.endUnit()
 	w.fed()
 }
 
@@ -305,6 +343,7 @@ func (w *Writer) Close() error {
 	}
 	w.phase = format.PhaseClosed
 	w.space.withdraw()
+	w.windows.close()
 	unlock(w.lock, format.LockSpace+int64(w.lane.Index))
 	// The lane is free by the time the reader wakes and starts another worker.
 	unlock(w.lock, format.LockWriter+int64(w.lane.Index))
@@ -350,8 +389,7 @@ func (w *Writer) errorf(status abi.Status, message string, args ...any) error {
 func (w *Writer) neverFits(size int64) error {
 	message := "the unit needs %s but a lane of the arena holds %s; raise the capacity"
 	if w.lane.Growing && w.space.most == w.lane.Spare {
-		message = "the unit needs %s but a lane of the arena has addresses for %s; " +
-			"if the machine has the memory, give the arena a limit, or raise `ulimit -v` and `ulimit -f`"
+		message = "the unit needs %s but a lane of the arena has room in its file for %s; if the machine has the memory, raise `ulimit -f`"
 	} else if w.lane.Growing {
 		message = "the unit needs %s but the arena's limit leaves room for %s; raise the limit"
 	}

@@ -87,7 +87,7 @@ func TestRingSplitsABinaryThatItsOwnUnitIsInTheWayOf(t *testing.T) {
 func TestHeldViewSurvivesResetAndStallsNothing(t *testing.T) {
 	a, w, r := pair(t, Config{Capacity: 4 << 10})
 	ok(t, send(w, 1024, 0x11, 0))
-	held := hold(t, r, 0x11)
+	held := holdNext(t, r, 0x11)
 	ok(t, w.Reset())
 	ok(t, r.Reset())
 	for range 1000 {
@@ -101,9 +101,9 @@ func TestHeldViewSurvivesResetAndStallsNothing(t *testing.T) {
 	equal(t, "the figures", stats, LaneStats{Open, 4096, 4096, 1, 1, 1024, 1002, time.Millisecond, 0, 0, 0})
 	ok(t, r.Close())
 	ok(t, w.Close())
-	ok(t, a.Close())
 	unmapped := false
 	a.OnUnmap(func() { unmapped = true })
+	ok(t, a.Close())
 	intact(t, held)
 	held.Release()
 	equal(t, "unmapped by the last release", unmapped, true)
@@ -114,7 +114,7 @@ func TestSpaceFreedLastIsReusedFirst(t *testing.T) {
 	var units []*Unit
 	for i := range int64(5) {
 		ok(t, send(w, 1<<20, i, 0))
-		units = append(units, hold(t, r, i))
+		units = append(units, holdNext(t, r, i))
 	}
 	want := units[3].Extents()[0]
 	for _, i := range []int{1, 3} {
@@ -122,7 +122,7 @@ func TestSpaceFreedLastIsReusedFirst(t *testing.T) {
 		ok(t, w.producer.Collect())
 	}
 	ok(t, send(w, 1<<20, 9, 0))
-	equal(t, "the extent", hold(t, r, 9).Extents()[0], want)
+	equal(t, "the extent", holdNext(t, r, 9).Extents()[0], want)
 }
 
 func TestEveryUnitOfALaneCanBeHeld(t *testing.T) {
@@ -131,7 +131,7 @@ func TestEveryUnitOfALaneCanBeHeld(t *testing.T) {
 	var units []*Unit
 	for i := range int64(most) {
 		ok(t, send(w, 64, i, 0))
-		units = append(units, hold(t, r, i))
+		units = append(units, holdNext(t, r, i))
 	}
 	fails(t, w.Begin(64, 0), abi.StatusTimeout, "limit of units")
 	for i := range units {

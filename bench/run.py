@@ -48,6 +48,10 @@ def group(name: str) -> list[str]:
     return [sys.executable, str(BENCH / "python_groups.py"), name, "{size}", "{seconds}"]
 
 
+def fork(way: str) -> list[str]:
+    return [sys.executable, str(BENCH / "python_fork.py"), way, "{size}", "{seconds}"]
+
+
 def ipc_growth(what: str, work: str, size: int, *peers: str) -> Work:
     script = [sys.executable, str(BENCH / "ipc_growth.py")]
     commands = {name: [*script, name, work, "{size}", "{seconds}"] for name in (OURS, *peers)}
@@ -144,6 +148,11 @@ GROUP_WORKS = (
         "Python, the writer's CPU time in a broadcast to 4 readers",
         (16 * MIB,),
         {OURS: group("cpu_for_four"), "one reader": group("cpu_for_one")},
+    ),
+    Work(
+        "Python, the first fork with received arrays kept",
+        (16 * MIB, 160 * MIB, 1600 * MIB),
+        {OURS: fork("first"), "a later fork": fork("later"), "ordinary memory": fork("ordinary")},
     ),
 )
 

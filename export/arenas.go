@@ -51,7 +51,9 @@ func arenaDescribe(id abi.Handle, out *abi.ArenaInfo) error {
 		out.Kind, out.Capacity, out.SegmentSize = abi.Kind(info.Kind), info.Capacity, info.SegmentSize
 		out.Lanes, out.MaxUnits, out.Descriptor = int32(info.Lanes), int32(info.MaxUnits), int32(info.Descriptor)
 		out.FormatVersion, out.ShutDown, out.Epoch = int32(info.FormatVersion), truth(info.ShutDown), info.Epoch
-		out.Data, out.DataSize = address.Of(a.Data()), int64(len(a.Data()))
+		if data := a.Data(); len(data) > 0 {
+			out.Data, out.DataSize = address.Of(data), int64(len(data))
+		}
 		out.Limit, out.MemoryBytes, out.Readers, out.Broadcast = info.Limit, info.Memory, int32(info.Readers), truth(info.Broadcast)
 		address.SetString(out.Token[:], info.Token)
 		return nil

@@ -1906,6 +1906,23 @@ int32_t arrowdev_writer_send_message(arrowdev_writer writer, const arrowdev_mess
   return enter_writer_send_message(writer, message, timeout_ns, error);
 }
 
+static int32_t enter_writer_lend(arrowdev_writer writer, int64_t nbytes, int64_t timeout_ns,
+    void** data, arrowdev_view* view, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_writer_lend, writer, nbytes, timeout_ns, data, view, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(data, OVERLAP(FIXED(data), FIXED(view)));
+  CLEAR(view, OVERLAP(FIXED(view), FIXED(data)));
+  REQUIRE(data);
+  REQUIRE(view);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_writer_lend(writer.id, nbytes, timeout_ns, (void*)data, (void*)view, error));
+  return status;
+}
+int32_t arrowdev_writer_lend(arrowdev_writer writer, int64_t nbytes, int64_t timeout_ns,
+    void** data, arrowdev_view* view, arrowdev_error* error) {
+  return enter_writer_lend(writer, nbytes, timeout_ns, data, view, error);
+}
+
 static int32_t enter_tensor_stack(const arrowdev_dl_tensor* samples, int64_t n_samples, void* batch,
     int64_t size, arrowdev_error* error) {
   FORWARD_IF_FORKED(enter_tensor_stack, samples, n_samples, batch, size, error);

@@ -910,6 +910,15 @@ func arrowdev_go_writer_send_message(writerArg uint64, messageArg unsafe.Pointer
 	return
 }
 
+//export arrowdev_go_writer_lend
+func arrowdev_go_writer_lend(writerArg uint64, nbytesArg int64, timeout_nsArg int64, dataArg unsafe.Pointer, viewArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = writerLend(abi.Handle(writerArg), nbytesArg, timeout_nsArg, (*uintptr)(dataArg), (*abi.Handle)(viewArg))
+	return
+}
+
 //export arrowdev_go_tensor_stack
 func arrowdev_go_tensor_stack(samplesArg uintptr, n_samplesArg int64, batchArg uintptr, sizeArg int64, report unsafe.Pointer) (status int32) {
 	var err error

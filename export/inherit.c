@@ -1,6 +1,5 @@
 // A forked child inherits its parent's views, whose space the parent goes on to return. So before
-// a fork Go copies the held units, or holds them for the child, and the child moves any copies
-// over the shared pages.
+// a fork Go makes them copy-on-write; arena/fork.go says how.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -12,50 +11,51 @@
 #include "host.h"
 
 #ifdef __linux__
-// This is Go's arena.Move.
-struct move {
-  void *from, *to;
+// This is Go's arena.Pages.
+struct pages {
+  void* address;
   size_t size;
 };
 
-static bool has_read;
-
 // Held from before a fork until after it. It guards the rest, and Go's side of the fork.
 static pthread_mutex_t forking = PTHREAD_MUTEX_INITIALIZER;
-static bool prepared;
-static const struct move* moves;
+static bool has_read;
+static const struct pages* denied;
 static size_t count;
 
 static void before_fork(void) {
   // In a child, this instance's runtime is dead, and the copy that replaces it has handlers too.
   if (arrowdev_is_forked) return;
   pthread_mutex_lock(&forking);
-  prepared = __atomic_load_n(&has_read, __ATOMIC_ACQUIRE);
-  if (!prepared) return;
+  if (!has_read) return;
   struct arrowdev_go_before_fork_return plan = arrowdev_go_before_fork();
-  moves = (const struct move*)plan.r0;
+  denied = (const struct pages*)plan.r0;
   count = plan.r1;
 }
 
 static void in_parent(void) {
   if (arrowdev_is_forked) return;
   int cause = errno;
-  if (prepared) arrowdev_go_after_fork();
+  if (has_read) arrowdev_go_after_fork();
   count = 0;
   pthread_mutex_unlock(&forking);
   errno = cause;
 }
 
 static void in_child(void) {
-  for (size_t i = 0; i < count; i++) {
-    mremap(moves[i].from, moves[i].size, moves[i].size, MREMAP_MAYMOVE | MREMAP_FIXED, moves[i].to);
-  }
+  for (size_t i = 0; i < count; i++) mprotect(denied[i].address, denied[i].size, PROT_NONE);
   count = 0;
 }
 
 __attribute__((constructor)) static void guard_views(void) { pthread_atfork(before_fork, in_parent, in_child); }
 
-void arrowdev_watch_forks(void) { __atomic_store_n(&has_read, true, __ATOMIC_RELEASE); }
+// It waits for a fork that has found no reader to be over.
+void arrowdev_watch_forks(void) {
+  if (__atomic_load_n(&has_read, __ATOMIC_ACQUIRE)) return;
+  pthread_mutex_lock(&forking);
+  __atomic_store_n(&has_read, true, __ATOMIC_RELEASE);
+  pthread_mutex_unlock(&forking);
+}
 #else
 void arrowdev_watch_forks(void) {}
 #endif

@@ -6,28 +6,34 @@ import (
 	"runtime"
 	"unsafe"
 
+	"arrowdev/abi"
 	"arrowdev/arena"
+	"arrowdev/internal/telemetry"
 )
 
-// fork is the one in progress; inherit.c allows one at a time. Its moves are pinned for C to read.
+// fork is the one in progress; inherit.c allows one at a time. Its denied pages are pinned for C to read.
 var fork struct {
 	*arena.Fork
 	pinner runtime.Pinner
 }
 
 //export arrowdev_go_before_fork
-func arrowdev_go_before_fork() (moves, count uintptr) {
+func arrowdev_go_before_fork() (denied, count uintptr) {
 	fork.Fork = arena.BeforeFork()
-	if len(fork.Moves) == 0 {
+	if len(fork.Denied) == 0 {
 		return 0, 0
 	}
-	fork.pinner.Pin(&fork.Moves[0])
-	return uintptr(unsafe.Pointer(&fork.Moves[0])), uintptr(len(fork.Moves))
+	fork.pinner.Pin(&fork.Denied[0])
+	return uintptr(unsafe.Pointer(&fork.Denied[0])), uintptr(len(fork.Denied))
 }
 
 //export arrowdev_go_after_fork
 func arrowdev_go_after_fork() {
 	fork.pinner.Unpin()
 	fork.Done()
+	if fork.Err != nil {
+		telemetry.Notify(abi.NoticeForkDenied, 0, -1,
+			abi.Errorf(abi.StatusNoMemory, "a forked child has no access to some received items, and faults if it touches them: %v", fork.Err))
+	}
 	fork.Fork = nil
 }

@@ -74,9 +74,9 @@ func (h *viewHandle) listBare(message *abi.Message) (err error) {
 		return err
 	}
 	origin := h.Origin()
-	bytes, at := h.Bytes()
+	bytes := h.Bytes()
 	message.NParts, message.Tag, message.Lane, message.Plain = 1, origin.Tag, int32(origin.Lane), truth(bytes.Plain)
-	*address.At[abi.MessagePart](h.listing.Address) = abi.MessagePart{Hint: bytes.Hint, Data: at, Size: bytes.Size}
+	*address.At[abi.MessagePart](h.listing.Address) = abi.MessagePart{Hint: bytes.Hint, Data: bytes.Address, Size: bytes.Size}
 	return nil
 }
 

@@ -24,7 +24,7 @@ func writerSendMessage(id abi.Handle, message *abi.Message, timeoutNS int64) err
 	if err != nil {
 		return err
 	}
-	if err := checkFlags(message.Flags, abi.FlagHasStream); err != nil {
+	if err := checkFlags(message.Flags, abi.FlagHasStream|abi.FlagNoCommit); err != nil {
 		return err
 	}
 	if message.StructSize == 0 {
@@ -37,6 +37,9 @@ func writerSendMessage(id abi.Handle, message *abi.Message, timeoutNS int64) err
 			failure := abi.AsError(err)
 			return abi.Errorf(failure.Status, "part %d: %s", k, failure.Message).Because(failure.Reason)
 		}
+	}
+	if message.Flags&abi.FlagNoCommit != 0 {
+		return w.PrepareMessage(message.Mark, parts, message.Tag, w.Wait(time.Duration(timeoutNS)))
 	}
 	return w.SendMessage(message.Mark, parts, message.Tag, w.Wait(time.Duration(timeoutNS)))
 }
@@ -140,8 +143,9 @@ func receivingOf(lane int32, options *abi.ReceiveOptions, target *abi.TransferOp
 	flags := options.Flags
 	how = channel.Receiving{
 		Lane: int(lane), ByCopy: flags&abi.FlagAlwaysCopy != 0, TagsAsMarks: flags&abi.FlagTagsAsMarks != 0, Quick: flags&abi.FlagQuick != 0,
+		CallerCopies: flags&abi.FlagCallerCopies != 0,
 	}
-	if err := checkFlags(flags, abi.FlagAlwaysCopy|abi.FlagNoWait|abi.FlagTagsAsMarks|abi.FlagQuick); err != nil {
+	if err := checkFlags(flags, abi.FlagAlwaysCopy|abi.FlagCallerCopies|abi.FlagNoWait|abi.FlagTagsAsMarks|abi.FlagQuick); err != nil {
 		return how, err
 	}
 	if target.StructSize == 0 {

@@ -67,8 +67,8 @@ func readerReceive(id abi.Handle, lane int32, options *abi.Options, timeoutNS in
 	}
 	if got.IsBare() {
 		describeUnit(got.Origin(), 1, info)
-		if bytes, at := got.Bytes(); len(out) > 0 {
-			out[0].Data, out[0].Size = at, bytes.Size
+		if bytes := got.Bytes(); len(out) > 0 {
+			out[0].Data, out[0].Size = bytes.Address, bytes.Size
 		}
 	} else {
 		v := got.View()

@@ -116,6 +116,17 @@ func writerReserve(id abi.Handle, nbytes, timeoutNS int64, data *uintptr, offset
 	})
 }
 
+func writerLend(id abi.Handle, nbytes, timeoutNS int64, data *uintptr, view *abi.Handle) error {
+	return with(writers, id, func(w *channel.Writer) error {
+		v, err := w.Lend(nbytes, w.Wait(time.Duration(timeoutNS)))
+		if err != nil {
+			return err
+		}
+		*data = v.Parts[0].Address
+		return giveView(view, viewHandle{Received: channel.Holding(v)})
+	})
+}
+
 func writerCommitUnit(id abi.Handle, tag uint64, span *int64) error {
 	return with(writers, id, func(w *channel.Writer) error {
 		committed, err := w.Commit(tag)

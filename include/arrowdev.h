@@ -146,7 +146,7 @@ struct ArrowAsyncDeviceStreamHandler {
 
 // The major changes only with a break; the minor rises when the API grows.
 #define ARROWDEV_ABI_MAJOR 1
-#define ARROWDEV_ABI_MINOR 1
+#define ARROWDEV_ABI_MINOR 2
 
 // Checks, once at start-up, that the library suits the header that you compiled with.
 #define ARROWDEV_ABI_CHECK(error)                                                         \
@@ -252,6 +252,11 @@ struct ArrowAsyncDeviceStreamHandler {
 // Give ARROWDEV_TIMEOUT at once, and lose nothing, rather than copy more than 128 KiB. For a caller
 // that holds a lock; it then calls again without this flag.
 #define ARROWDEV_QUICK 0x8000u
+// Write the message to the open unit, and leave that for arrowdev_writer_commit_unit.
+#define ARROWDEV_NO_COMMIT 0x10000u
+// Leave small bytes and tensors in the arena too. For a binding that copies them to its own
+// language's memory.
+#define ARROWDEV_CALLER_COPIES 0x20000u
 // The options are the arguments of Python's __dlpack__, and follow its rules.
 #define ARROWDEV_ARRAY_API 0x100000u
 // The stream outlives the tensor, so its deleter may record an event there.
@@ -1025,8 +1030,9 @@ typedef struct arrowdev_arena_info {
   int32_t shut_down;  // 1 after arrowdev_arena_shutdown.
   int32_t reserved;  // Zero.
   uint64_t epoch;  // The reader's, or the earliest of several readers'.
-  void* data;  // The data region, which offsets count from.
-  // The addresses of the data region. Most have no memory, so touch only the bytes of units.
+  // The lanes' capacities, with which the data region starts. NULL in an arena that grows.
+  void* data;
+  // A unit may lie beyond this, so use the addresses that the writer's and the reader's calls give.
   int64_t data_size;
   char token[4096];  // What arrowdev_arena_attach takes, while this handle is open.
   int64_t limit;  // 0 if none was set.
@@ -1188,7 +1194,8 @@ int32_t arrowdev_writer_write_binary(arrowdev_writer writer, const void* data, i
 int32_t arrowdev_writer_reserve(arrowdev_writer writer, int64_t nbytes, int64_t timeout_ns,
     void** data, int64_t* offset, arrowdev_error* error);
 
-// Makes the open unit readable, and gives its span, padding included.
+// Makes the open unit readable, and gives its span, padding included. A message that was sent with
+// ARROWDEV_NO_COMMIT keeps its own tag.
 //
 // May be NULL: span. Does not wait. Any thread; concurrent calls take turns.
 int32_t arrowdev_writer_commit_unit(arrowdev_writer writer, uint64_t tag, int64_t* span,
@@ -1454,7 +1461,7 @@ typedef struct arrowdev_message_part {
 // A message to send, or one received. A received one can be sent on as it is.
 typedef struct arrowdev_message {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
-  uint32_t flags;  // To send, ARROWDEV_HAS_STREAM. Zero on receipt.
+  uint32_t flags;  // To send, ARROWDEV_HAS_STREAM and ARROWDEV_NO_COMMIT. Zero on receipt.
   uint64_t stream;  // With ARROWDEV_HAS_STREAM, the device stream on which the tensors are ready.
   // On receipt, they and all that they point to last until the view is closed.
   const arrowdev_message_part* parts;
@@ -1471,7 +1478,8 @@ typedef struct arrowdev_message {
 // How to receive a message.
 typedef struct arrowdev_receive_options {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
-  // ARROWDEV_ALWAYS_COPY, ARROWDEV_NO_WAIT, ARROWDEV_QUICK, ARROWDEV_TAGS_AS_MARKS.
+  // ARROWDEV_ALWAYS_COPY, ARROWDEV_CALLER_COPIES, ARROWDEV_NO_WAIT, ARROWDEV_QUICK,
+  // ARROWDEV_TAGS_AS_MARKS.
   uint32_t flags;
   // With a target, how many of the messages that have arrived after this one start their transfers
   // too.
@@ -1485,6 +1493,16 @@ typedef struct arrowdev_receive_options {
 int32_t arrowdev_writer_send_message(arrowdev_writer writer, const arrowdev_message* message,
     int64_t timeout_ns, arrowdev_error* error);
 
+// Like arrowdev_writer_reserve, for bytes that other code may keep. They stay addressable until the
+// view is closed. If it is still open at arrowdev_writer_commit_unit or arrowdev_writer_abort_unit,
+// the caller's bytes first become a private copy, at the same address. A send that commits the unit
+// makes no copy, and later units then use those bytes.
+//
+// Waits in a ring or a growing arena, until there is space. Any thread; concurrent calls take
+// turns.
+int32_t arrowdev_writer_lend(arrowdev_writer writer, int64_t nbytes, int64_t timeout_ns,
+    void** data, arrowdev_view* view, arrowdev_error* error);
+
 // Copies a batch's samples, one after another, to the size bytes at batch, such as those from
 // arrowdev_writer_reserve. They must be row-major tensors on the CPU, of one type and shape, that
 // fill those bytes and lie outside them. A large batch is written past the cache, which is quicker
@@ -1495,11 +1513,11 @@ int32_t arrowdev_tensor_stack(const arrowdev_dl_tensor* samples, int64_t n_sampl
     int64_t size, arrowdev_error* error);
 
 // Takes the next message of a lane, or of any with -1. Its memory is the receiver's to modify.
-// Large parts stay in the arena, and parts that are small beside their message are copied out, so
-// that keeping one does not keep the others. ARROWDEV_ALWAYS_COPY copies them all. With a target,
-// the arrays and tensors go to that device, and the other parts stay on the CPU. The target's
-// stream, or else the host, waits for them; with ARROWDEV_NO_WAIT nothing does, and they are
-// reached through array, arrowdev_view_array and arrowdev_view_tensor, not by address. After a
+// Large parts stay in the arena, and a part under 64 KiB that is less than half of its message is
+// copied out, so that keeping one does not keep the others. ARROWDEV_ALWAYS_COPY copies them all.
+// With a target, the arrays and tensors go to that device, and the other parts stay on the CPU. The
+// target's stream, or else the host, waits for them; with ARROWDEV_NO_WAIT nothing does, and they
+// are reached through array, arrowdev_view_array and arrowdev_view_tensor, not by address. After a
 // failure to copy or move it, the message is still the next.
 //
 // Waits until a message comes. Any thread; concurrent calls take turns.
@@ -1578,6 +1596,8 @@ int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_er
 // A writer has waited 30 s for a reader that has never opened. Only the arena's creator, or a
 // writer to several readers, reports it.
 #define ARROWDEV_NOTICE_UNCLAIMED_PLACE 7
+// A fork could not make some views copy-on-write, so the child has no access to them.
+#define ARROWDEV_NOTICE_FORK_DENIED 8
 
 // A callback that hears of notices.
 typedef struct arrowdev_subscription {

@@ -85,13 +85,13 @@ TEST(descriptors_and_mappings_do_not_grow_with_held_units) {
   ends_close(&warm);
   int before = count_entries("/proc/self/fd");
   struct ends e = ends_create(ARENA_OPTIONS(.capacity = HELD * 64, .max_units = HELD), AS_WRITER | AS_READER);
-  int descriptors = count_entries("/proc/self/fd");
+  int descriptors = count_entries("/proc/self/fd"), mappings = count_lines("/proc/self/maps", "arrowdev-arena");
   for (int i = 0; i < HELD; i++) {
     CHECK_OK(send_tagged(e.writer, i, 64, 0));
     CHECK_OK(receive_tagged(e.reader, 0, &held[i]));
   }
   CHECK_EQ(count_entries("/proc/self/fd"), descriptors);
-  CHECK_EQ(count_lines("/proc/self/maps", "arrowdev-arena"), 1);
+  CHECK_EQ(count_lines("/proc/self/maps", "arrowdev-arena"), mappings);
   ends_close(&e);
   for (int i = 0; i < HELD; i++) release_tagged(&held[i * 7919 % HELD]);
   CHECK_EQ(count_entries("/proc/self/fd"), before);
@@ -130,7 +130,7 @@ TEST(sizes_and_offsets_pass_4_gib) {
   for (int64_t at = 0; at < HUGE_SIZE; at += MIB) CHECK_EQ(((const int64_t*)part.data)[at / 8], at);
   struct received beyond;
   CHECK_OK(receive_tagged(e.reader, 0, &beyond));
-  CHECK_EQ((const char*)beyond.part.data - (const char*)e.info.data, HUGE_SIZE);
+  CHECK_EQ((const char*)beyond.part.data - (const char*)part.data, HUGE_SIZE);
   release_tagged(&beyond);
   CHECK_OK(arrowdev_view_close(unit.view, ERR));
   CHECK_OK(arrowdev_arena_close(arena, ERR));

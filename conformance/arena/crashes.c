@@ -70,8 +70,8 @@ TEST(an_anonymous_arena_has_no_file_to_outlive_a_kill) {
     char maps[64];
     snprintf(maps, sizeof maps, "/proc/%d/maps", (int)owner);
     // The kernel frees a memfd with its last user; any other shared mapping could remain.
-    CHECK_EQ(count_lines(maps, " rw-s "), 1);
-    CHECK_EQ(count_lines(maps, "/memfd:arrowdev-arena (deleted)"), 1);
+    CHECK_GT(count_lines(maps, " rw-s "), 0);
+    CHECK_EQ(count_lines(maps, " rw-s "), count_lines(maps, "/memfd:arrowdev-arena (deleted)"));
     kill_and_reap(owner);
   }
 }

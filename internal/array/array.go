@@ -28,8 +28,8 @@ type Memory struct {
 	// Recycled says that the array's nodes came from layout.Empty. They and the
 	// array are reused, so only those who hold a reference may touch them.
 	Recycled bool
-	// Region, if set, holds every buffer outside the shared dictionaries.
-	Region *device.Region
+	// Resident, if it has a Region, holds every buffer outside the shared dictionaries.
+	Resident device.Resident
 }
 
 // Dictionary is a dictionary whose memory several arrays share.

@@ -2,7 +2,6 @@ package channel
 
 import (
 	"arrowdev/arena"
-	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry/trace"
 	"arrowdev/internal/wire"
@@ -40,18 +39,8 @@ func (r *Reader) takeBare(lane int, w wait.Wait) (Received, error) {
 }
 
 func (r *Reader) isBare(unit *arena.Unit) bool {
-	if _, ok := r.format.Bytes(unit); !ok || mayBeMark(unit.Note.Tag) {
-		return false
-	}
-	if !r.broadcast {
-		return true
-	}
-	if isCopiedFromBroadcast(unit) {
-		return false
-	}
-	// Decoding meets the same error.
-	_, err := unit.Private()
-	return err == nil
+	_, ok := r.format.Bytes(unit)
+	return ok && !mayBeMark(unit.Note.Tag) && !r.isCopiedOut(unit)
 }
 
 // IsBare reports whether there is no view so far, and so whether Origin and Bytes may be called.
@@ -63,23 +52,22 @@ func (r Received) Origin() Origin {
 	return Origin{Lane: u.Lane, Tag: u.Note.Tag, Sequence: u.Sequence, Epoch: u.Epoch, Span: u.Span, writer: u.Incarnation}
 }
 
-// Bytes gives a bare unit's part, and its address.
-func (r Received) Bytes() (part wire.Bytes, at uintptr) {
-	// Both succeeded when the unit was taken.
-	part, _ = r.arena.format.Bytes(r.unit)
-	data, _ := r.unit.Private()
-	return part, address.Of(data) + uintptr(part.Offset)
+// Bytes gives a bare unit's part.
+func (r Received) Bytes() wire.Bytes {
+	// It succeeded when the unit was taken.
+	part, _ := r.arena.format.Bytes(r.unit)
+	return part
 }
 
 // View returns the view, which has the reference from now on.
 func (r *Received) View() *View {
 	if r.IsBare() {
-		bytes, at := r.Bytes()
+		bytes := r.Bytes()
 		v := newView()
 		v.Origin, v.Plain = r.Origin(), bytes.Plain
 		v.Add()
 		p := &v.Parts[0]
-		p.Address, p.Size, p.Hint, p.home = at, bytes.Size, bytes.Hint, home{unit: r.unit, data: at - uintptr(bytes.Offset), arena: r.arena}
+		p.Span, p.Hint, p.home = bytes.Span, bytes.Hint, home{unit: r.unit, arena: r.arena}
 		*r = Received{view: v}
 	}
 	return r.view

@@ -13,9 +13,7 @@ import (
 // home is a reference to the memory that received parts lie in: a unit, or a
 // copy on any device. The zero home holds nothing.
 type home struct {
-	unit *arena.Unit
-	// data is where the unit's offsets count from.
-	data  uintptr
+	unit  *arena.Unit
 	arena *Arena
 	// tenant, if set, holds the unit, and is what the reference is to.
 	tenant *tenant
@@ -24,15 +22,12 @@ type home struct {
 
 func (h *home) isSet() bool { return h.unit != nil || h.copied != nil }
 
-// region returns the region that holds the unit, if there is a unit.
-func (h *home) region() *device.Region {
-	switch {
-	case h.unit == nil:
-		return nil
-	case h.data != h.arena.data:
-		return h.arena.privateRegion(h.unit)
+// resident says where in the arena the unit is, if there is a unit.
+func (h *home) resident() device.Resident {
+	if h.unit == nil {
+		return device.Resident{}
 	}
-	return &h.arena.region
+	return device.Resident{Region: &h.arena.region, Locator: (*unitLocator)(h.unit)}
 }
 
 func (h *home) place() device.Place {
@@ -85,7 +80,7 @@ func (h *home) bytes(span layout.Span) *array.Array {
 		a = h.copied.Derive(data)
 	} else {
 		h.retain()
-		a = array.New(data, device.Host(), nil, array.Memory{Owner: h.owner(), Region: h.region()})
+		a = array.New(data, device.Host(), nil, array.Memory{Owner: h.owner(), Resident: h.resident()})
 	}
 	a.Slab = span
 	return a
@@ -104,8 +99,8 @@ func (h *home) pieces() []layout.Span {
 		return h.tenant.tenancy.extents
 	}
 	var pieces []layout.Span
-	for _, extent := range h.unit.Extents() {
-		pieces = append(pieces, layout.Span{Address: h.data + uintptr(extent.Offset), Size: extent.Size})
+	for _, extent := range h.unit.Mapped() {
+		pieces = append(pieces, layout.Span{Address: extent.Address, Size: extent.Size})
 	}
 	slices.SortFunc(pieces, byAddress)
 	return pieces

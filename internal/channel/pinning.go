@@ -11,8 +11,6 @@ import (
 // Arena is an arena that devices can pin.
 type Arena struct {
 	*arena.Arena
-	// data is where the data region starts.
-	data   uintptr
 	format wire.Format
 	region device.Region
 }
@@ -21,10 +19,14 @@ type Arena struct {
 func Over(a *arena.Arena) *Arena {
 	// A job's first process joins before it starts workers. A failure is told to whoever opens an end.
 	_ = trace.FromEnvironment()
-	over := &Arena{Arena: a, data: address.Of(a.Data()), format: wire.Format(a.Info().FormatVersion)}
+	over := &Arena{Arena: a, format: wire.Format(a.Info().FormatVersion)}
 	over.region = device.Region{
-		Address: over.data, Size: int64(len(a.Data())),
 		StepOf: func(offset int64) device.Step { return stepOf(a.StepOf(offset)) },
+		Map: func(step device.Step) (uintptr, func()) {
+			// Without the mapping, transfers are staged.
+			memory, unmap, _ := a.MapStep(arena.Step{Offset: step.Offset, Size: step.Size})
+			return address.Of(memory), unmap
+		},
 	}
 	a.OnStepEnd(func(step arena.Step) { over.region.EndStep(stepOf(step)) })
 	a.OnUnmap(over.region.Unpin)
@@ -32,14 +34,32 @@ func Over(a *arena.Arena) *Arena {
 }
 
 func stepOf(step arena.Step) device.Step {
-	return device.Step{Offset: step.Offset, Size: step.Size, ID: uint64(step.ID), Lasting: step.ID == 0}
+	return device.Step{Offset: step.Offset, Size: step.Size, ID: uint64(step.ID)}
 }
 
-// privateRegion returns the region that holds a broadcast's unit. Its reader sees it
-// through a mapping of its own, which has the arena's bytes until it is written.
-func (a *Arena) privateRegion(unit *arena.Unit) *device.Region {
-	return a.region.CopyOnWrite(func() (uintptr, bool) {
-		private, err := unit.Private()
-		return address.Of(private), err == nil && !unit.Modified()
-	})
+// unitLocator is a received unit as a device.Locator.
+type unitLocator arena.Unit
+
+func (l *unitLocator) Hold() bool { return (*arena.Unit)(l).Pin() }
+func (l *unitLocator) Unhold()    { (*arena.Unit)(l).Unpin() }
+
+func (l *unitLocator) OffsetOf(at uintptr, size int64) (int64, bool) {
+	for _, extent := range (*arena.Unit)(l).Mapped() {
+		if skipped := at - extent.Address; skipped < uintptr(extent.Size) && size <= extent.Size-int64(skipped) {
+			return extent.Offset + int64(skipped), true
+		}
+	}
+	return 0, false
 }
+
+func (l *unitLocator) Mapping() (uintptr, int64) {
+	memory := (*arena.Unit)(l).PinCapacity()
+	return address.Of(memory), int64(len(memory))
+}
+
+// openUnitLocator is a writer's open unit as a device.Locator.
+type openUnitLocator struct{ *arena.Writer }
+
+func (openUnitLocator) Hold() bool                { return true }
+func (openUnitLocator) Unhold()                   {}
+func (openUnitLocator) Mapping() (uintptr, int64) { return 0, 0 }

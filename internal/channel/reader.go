@@ -69,14 +69,15 @@ func (r *Reader) decode(unit *arena.Unit) (*View, error) {
 	v := newView()
 	v.Lane, v.Tag, v.Sequence, v.Epoch, v.Span, v.writer = unit.Lane, unit.Note.Tag, unit.Sequence, unit.Epoch, unit.Span, unit.Incarnation
 	var err error
-	if !r.broadcast {
-		v.whole.unit, v.whole.data, v.whole.arena = unit, r.arena.data, r.arena
-	} else if v.whole, err = r.privateHome(unit); v.whole.unit == nil {
-		// It has been copied.
+	extents := unit.Mapped()
+	if r.isCopiedOut(unit) {
 		defer unit.Release()
+		extents, err = v.copy[:], v.copyOut(unit)
+	} else {
+		v.whole.unit, v.whole.arena = unit, r.arena
 	}
 	if err == nil {
-		v.Head, err = r.decoder.Decode(unit, v.whole.data, v)
+		v.Head, err = r.decoder.Decode(unit, extents, v)
 	}
 	if err != nil {
 		err = abi.AsError(err).InLane(unit.Lane)
@@ -270,7 +271,7 @@ func doubtDeadlock(err error, slice time.Duration, w wait.Wait) error {
 }
 
 func (r *Reader) decodeUnlessSlow(unit *arena.Unit) (*View, error) {
-	if r.quick && unit.Span > quickSize && r.decoder.Defines(unit, r.arena.data) {
+	if r.quick && unit.Span > quickSize && r.decoder.Defines(unit) {
 		r.undecoded = unit
 		return nil, errNotQuick
 	}

@@ -34,31 +34,26 @@ func shapeOf(info arena.Info) shape {
 
 func (s shape) severalReaders() bool { return s.broadcast || s.workQueue }
 
-// isCopiedFromBroadcast reports whether a unit is so small that keeping it would keep a page for little.
-func isCopiedFromBroadcast(unit *arena.Unit) bool {
-	return unit.Span < page/2 && len(unit.Extents()) == 1
+// isCopiedOut reports whether a unit is a broadcast's, and so small that keeping it would keep a page for little.
+func (r *Reader) isCopiedOut(unit *arena.Unit) bool {
+	return r.broadcast && unit.Span < page/2 && len(unit.Extents()) == 1
 }
 
-// privateHome takes over a reference to a broadcast's unit, and returns where this reader may modify its bytes.
-func (r *Reader) privateHome(unit *arena.Unit) (home, error) {
-	h := home{unit: unit, arena: r.arena}
-	if !isCopiedFromBroadcast(unit) {
-		private, err := unit.Private()
-		h.data = address.Of(private)
-		return h, err
-	}
-	extent := unit.Extents()[0]
+// copyOut gives a view a copy of a unit that has one extent.
+func (v *View) copyOut(unit *arena.Unit) error {
+	extent := unit.Mapped()[0]
+	unit.MarkReadOnly()
 	block, err := device.Host().Allocate(max(extent.Size, 64), wait.Wait{})
 	if err != nil {
-		return h, err
+		return err
 	}
-	copy(address.Bytes(block.Address, extent.Size), r.arena.Data()[extent.Offset:])
+	span := layout.Span{Address: block.Address, Size: extent.Size}
+	copy(address.Bytes(span.Address, span.Size), address.Bytes(extent.Address, extent.Size))
 	telemetry.HostCopy(extent.Size)
 	unit.Tally(extent.Size, 0)
-	span := layout.Span{Address: block.Address, Size: extent.Size}
-	copied := array.New(bytesData(span), device.Host(), nil, array.Memory{Owner: block})
-	copied.Slab = span
-	return home{copied: copied, data: block.Address - uintptr(extent.Offset)}, nil
+	v.whole.copied = array.New(bytesData(span), device.Host(), nil, array.Memory{Owner: block})
+	v.whole.copied.Slab, v.copy[0] = span, arena.MappedExtent{Extent: extent.Extent, Address: span.Address}
+	return nil
 }
 
 // In a work queue only one reader takes the unit that ends a stream. It leaves one more than that

@@ -5,6 +5,7 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/array"
+	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry"
@@ -27,6 +28,8 @@ type Target struct {
 type Receiving struct {
 	Lane                int
 	ByCopy, TagsAsMarks bool
+	// CallerCopies leaves small bytes and tensors in the arena.
+	CallerCopies bool
 	// Quick gives a timeout rather than copy more than quickSize, or start a transfer.
 	Quick bool
 	// Target may be nil.
@@ -133,7 +136,8 @@ func (r *Reader) ReceiveMessage(how Receiving, w wait.Wait) (got Received, err e
 
 func (r *Reader) handOverMessage(how Receiving, w wait.Wait) (*View, error) {
 	message, all := r.current, how.ByCopy || r.copiesOut
-	if how.Quick && (how.Target != nil || message.Span > quickSize && (all || message.smallSize() > quickSize)) {
+	isCopied := func(p *Part) bool { return all || (p.Array != nil || !how.CallerCopies) && isSmall(p, r.current.Span) }
+	if how.Quick && (how.Target != nil || message.Span > quickSize && message.sizeOf(isCopied) > quickSize) {
 		return nil, errNotQuick
 	}
 	if how.Target != nil {
@@ -145,7 +149,7 @@ func (r *Reader) handOverMessage(how Receiving, w wait.Wait) (*View, error) {
 		}
 	}
 	if all || len(message.Parts) > 1 && message.Mark != abi.MarkTable {
-		if err := message.spread(func(p *Part) bool { return all || message.isSmall(p) }, toHost(), wait.Wait{}); err != nil {
+		if err := message.spread(isCopied, page, toHost(), wait.Wait{}); err != nil {
 			return nil, err
 		}
 	}
@@ -176,7 +180,7 @@ func (v *View) start(target *Target, request transfer.Request, w wait.Wait) (err
 		if to.Place == device.Host() && !request.AlwaysCopy {
 			return nil
 		}
-		return moved.spread(goesToDevices, to, w)
+		return moved.spread(goesToDevices, layout.MaxBytes, to, w)
 	})
 	v.aheadTo = target
 	return err

@@ -10,6 +10,8 @@ import (
 	"arrowdev/internal/array"
 	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/columnar/pack"
+	"arrowdev/internal/device"
+	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry"
@@ -25,6 +27,8 @@ type outgoing struct {
 	limit int64
 	// inPlace says that the caller opened the unit, and apart that its large parts get extents of their own.
 	inPlace, apart bool
+	// uncommitted leaves the open unit for Commit.
+	uncommitted bool
 }
 
 var errOverLimit = abi.Errorf(abi.StatusTooLarge, "the rows are to be split")
@@ -36,6 +40,16 @@ func (wr *Writer) Send(parts []Part, tag uint64, w wait.Wait) error {
 
 // SendMessage is Send for parts with names and types.
 func (wr *Writer) SendMessage(mark abi.Mark, parts []Part, tag uint64, w wait.Wait) error {
+	return wr.sendMessage(mark, outgoing{parts: parts, tag: tag}, w)
+}
+
+// PrepareMessage is SendMessage for the open unit, but leaves it for Commit.
+func (wr *Writer) PrepareMessage(mark abi.Mark, parts []Part, tag uint64, w wait.Wait) error {
+	return wr.sendMessage(mark, outgoing{parts: parts, tag: tag, uncommitted: true}, w)
+}
+
+func (wr *Writer) sendMessage(mark abi.Mark, out outgoing, w wait.Wait) error {
+	parts := out.parts
 	switch mark {
 	case abi.MarkNone:
 	case abi.MarkBatch:
@@ -54,7 +68,8 @@ func (wr *Writer) SendMessage(mark abi.Mark, parts []Part, tag uint64, w wait.Wa
 	default:
 		return abi.Errorf(abi.StatusInvalidArgument, "there is no mark %d", mark)
 	}
-	return wr.send(outgoing{head: wire.Head{Mark: mark}, parts: parts, tag: tag}, w)
+	out.head.Mark = mark
+	return wr.send(out, w)
 }
 
 func (wr *Writer) send(out outgoing, w wait.Wait) error {
@@ -62,6 +77,12 @@ func (wr *Writer) send(out outgoing, w wait.Wait) error {
 		return err
 	}
 	defer wr.leave()
+	if err := wr.checkUnprepared(); err != nil {
+		return err
+	}
+	if out.uncommitted && !wr.lane.IsOpen() {
+		return abi.Errorf(abi.StatusWrongState, "only an open unit can be left uncommitted; begin one first")
+	}
 	if out.head.Plain && (out.tag == tagEnd || out.tag == tagFailure) && wr.streams.byTag {
 		// The program ends its streams itself.
 		wr.streams.forget()
@@ -110,8 +131,13 @@ func (wr *Writer) rollBack() {
 }
 
 func (wr *Writer) inOpenUnit(at uintptr, size int64) bool {
-	offset := at - wr.arena.data
-	return offset < uintptr(len(wr.arena.Data())) && wr.lane.Contains(int64(offset), size)
+	_, found := wr.lane.OffsetOf(at, size)
+	return found
+}
+
+func (wr *Writer) offsetOf(at uintptr) int64 {
+	offset, _ := wr.lane.OffsetOf(at, 1)
+	return offset
 }
 
 // describe plans the unit and encodes its description. It returns the size of both.
@@ -197,7 +223,7 @@ func (wr *Writer) deliver(size int64, out *outgoing, w wait.Wait) error {
 		forRoom = wait.Wait{}
 	}
 	plan := &wr.encoder.Plan
-	slab, err := wr.annex(size, out.apart, forRoom)
+	slab, at, err := wr.annex(size, out.apart, forRoom)
 	if err != nil {
 		return err
 	}
@@ -205,31 +231,51 @@ func (wr *Writer) deliver(size int64, out *outgoing, w wait.Wait) error {
 	for k := range wr.apart {
 		wr.fill(&wr.apart[k].plan, wr.apart[k].at)
 	}
-	wr.fill(plan, wr.arena.data+uintptr(slab))
-	if err := wr.downloads.Run(plan, wr.arena.data+uintptr(slab), &wr.arena.region, w); err != nil {
+	wr.fill(plan, at)
+	if err := wr.downloads.Run(plan, at, device.Resident{Region: &wr.arena.region, Locator: openUnitLocator{wr.lane}}, w); err != nil {
 		// The device may still write it, so not even a unit that the caller opened can be committed.
 		wr.rollBack()
 		return err
 	}
-	if _, err = wr.commit(arena.Note{Tag: out.tag, Index: wr.encoder.Store(slab)}); err == nil {
-		wr.encoder.Committed()
+	wr.prepared = arena.Note{Tag: out.tag, Index: wr.encoder.Store(slab, at)}
+	if out.uncommitted {
+		return nil
 	}
+	_, err = wr.commitPrepared()
 	return err
 }
 
-// annex adds size bytes to the open unit, and returns their offset. A unit that is sent apart does not wait for them.
-func (wr *Writer) annex(size int64, apart bool, w wait.Wait) (offset int64, err error) {
+func (wr *Writer) commitPrepared() (span int64, err error) {
+	if span, err = wr.commit(wr.prepared); err == nil {
+		wr.encoder.Committed()
+	}
+	return span, err
+}
+
+// checkUnprepared keeps anything from being added to a message that only awaits its commit.
+func (wr *Writer) checkUnprepared() error {
+	if wr.prepared != (arena.Note{}) && wr.lane.IsOpen() {
+		return abi.Errorf(abi.StatusWrongState, "the open unit is a whole message; commit or abort it first")
+	}
+	return nil
+}
+
+// annex adds size bytes to the open unit, and returns their offset and address. A unit that is sent apart does not wait for them.
+func (wr *Writer) annex(size int64, apart bool, w wait.Wait) (offset int64, at uintptr, err error) {
 	if apart {
 		if offset, err = wr.lane.Annex(size, 0); abi.StatusOf(err) == abi.StatusTimeout {
 			err = errNoRoomNow
 		}
-		return offset, err
+	} else {
+		err = w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
+			offset, err = wr.lane.Annex(size, timeout)
+			return err
+		})
 	}
-	err = w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
-		offset, err = wr.lane.Annex(size, timeout)
-		return err
-	})
-	return offset, err
+	if err != nil {
+		return 0, 0, err
+	}
+	return offset, address.Of(wr.lane.Bytes(offset, size)), nil
 }
 
 // fill runs a plan's steps on the host.

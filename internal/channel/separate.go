@@ -91,10 +91,9 @@ func (wr *Writer) planApart() *pack.Plan {
 }
 
 // placeApart gives the part that was planned last an extent, and returns its address.
-func (wr *Writer) placeApart() (uintptr, error) {
+func (wr *Writer) placeApart() (at uintptr, err error) {
 	part := &wr.apart[len(wr.apart)-1]
-	offset, err := wr.annex(part.plan.Size(), true, wait.Wait{})
-	part.at = wr.arena.data + uintptr(offset)
+	_, part.at, err = wr.annex(part.plan.Size(), true, wait.Wait{})
 	return part.at, err
 }
 
@@ -112,46 +111,58 @@ func (p *Part) size() (size int64) {
 	return size
 }
 
-// isSmall reports whether copying a part costs little, and saves keeping much more than it.
-func (v *View) isSmall(p *Part) bool {
+// isSmall reports whether a part has no extent of its own, and keeping it could keep more than twice its bytes.
+func isSmall(p *Part, unitSpan int64) bool {
 	size := p.size()
-	return size <= page && 3*size < v.Span || size < largeSize && 256*size <= v.Span
+	return size < largeSize && 2*size < unitSpan
 }
 
-func (v *View) smallSize() (size int64) {
+func (v *View) sizeOf(chosen func(*Part) bool) (size int64) {
 	for k := range v.Parts {
-		if p := &v.Parts[k]; v.isSmall(p) {
+		if p := &v.Parts[k]; chosen(p) {
 			size += p.size()
 		}
 	}
 	return size
 }
 
-// spread moves the chosen parts that are still in the unit to copies: one for each large part, and one for the rest.
-func (v *View) spread(chosen func(*Part) bool, to transfer.Target, w wait.Wait) error {
-	var rest []*Part
+// spread moves the chosen parts that are still in the unit to copies. A large part has one of its own,
+// and the others share copies of about groupSize. A table's chunks all share one.
+func (v *View) spread(chosen func(*Part) bool, groupSize int64, to transfer.Target, w wait.Wait) error {
+	var group []*Part
+	var grouped int64
 	var pieces []layout.Span
 	copyParts := func(parts ...*Part) error {
+		if len(parts) == 0 {
+			return nil
+		}
 		if pieces == nil {
 			pieces = v.whole.pieces()
 		}
 		return v.copyParts(parts, pieces, pack.DefaultAlignment, to, w)
 	}
 	for k := range v.Parts {
-		switch p := &v.Parts[k]; {
-		case p.isInline() || p.home.isSet() || !chosen(p):
-		case p.size() < largeSize || v.Mark == abi.MarkTable:
-			rest = append(rest, p)
+		p := &v.Parts[k]
+		if p.isInline() || p.home.isSet() || !chosen(p) {
+			continue
+		}
+		var err error
+		switch size := p.size(); {
+		case v.Mark == abi.MarkTable:
+			group = append(group, p)
+		case size >= min(largeSize, groupSize):
+			err = copyParts(p)
+		case grouped+size > groupSize:
+			err = copyParts(group...)
+			group, grouped = append(group[:0], p), size
 		default:
-			if err := copyParts(p); err != nil {
-				return err
-			}
+			group, grouped = append(group, p), grouped+size
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if len(rest) == 0 {
-		return nil
-	}
-	return copyParts(rest...)
+	return copyParts(group...)
 }
 
 // settle gives each part that is still in the unit a reference of its own, in place of the view's.

@@ -29,9 +29,9 @@ func let(parts []*Part) {
 	from := &parts[0].home
 	t := &tenancy{unit: from.unit, extents: from.pieces()}
 	t.tenants, t.numbers = make([]atomic.Int32, len(t.extents)), make([]int, len(t.extents))
-	for number, extent := range t.unit.Extents() {
+	for number, extent := range t.unit.Mapped() {
 		// Only a damaged unit has extents that overlap.
-		t.numbers[max(find(t.extents, from.data+uintptr(extent.Offset)), 0)] = number
+		t.numbers[max(find(t.extents, extent.Address), 0)] = number
 	}
 	tenants := make([]tenant, len(parts))
 	for k, p := range parts {

@@ -51,7 +51,8 @@ func (r *Reader) binary(offset, size int64) (layout.Span, error) {
 	}
 	whole := &r.current.whole
 	if whole.unit == nil {
-		span, within := layout.Span{Address: whole.data + uintptr(offset), Size: size}, whole.copied.Slab
+		within := whole.copied.Slab
+		span := layout.Span{Address: within.Address + uintptr(offset-r.current.copy[0].Offset), Size: size}
 		if skipped := span.Address - within.Address; size < 0 || size > 0 && (skipped > uintptr(within.Size) || size > within.Size-int64(skipped)) {
 			return span, abi.Errorf(abi.StatusInvalidArgument, "%d bytes at offset %d are not within the current unit", size, offset).InLane(r.current.Lane)
 		}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"arrowdev/abi"
+	"arrowdev/arena"
 	"arrowdev/internal/array"
 	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
@@ -95,6 +96,8 @@ type View struct {
 	mu sync.Mutex
 	// whole holds the parts that have no home of their own.
 	whole home
+	// copy is the extent that whole is a copy of, if the unit was copied as it was taken.
+	copy [1]arena.MappedExtent
 	// shared says that another view, or an upload, may use bytes of the unit which none of these parts has.
 	shared bool
 	// ahead is the message on its way to a device, for a receive with the same Target.
@@ -147,7 +150,7 @@ func (v *View) Add() *wire.Part {
 // SetArray is part of wire.Sink.
 func (v *View) SetArray(data layout.Data, shared []wire.Shared, slab layout.Span, alone bool) {
 	v.whole.retain()
-	a := array.New(data, device.Host(), nil, array.Memory{Owner: v.whole.owner(), Exclusive: alone, Recycled: true, Region: v.whole.region()})
+	a := array.New(data, device.Host(), nil, array.Memory{Owner: v.whole.owner(), Exclusive: alone, Recycled: true, Resident: v.whole.resident()})
 	a.Slab = slab
 	for _, s := range shared {
 		a.Dictionaries = append(a.Dictionaries, array.Dictionary{Node: s.Node, Values: (*array.Array)(s.Values.(*dictionary)).Retain()})

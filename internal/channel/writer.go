@@ -5,6 +5,9 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/arena"
+	"arrowdev/internal/array"
+	"arrowdev/internal/columnar/layout"
+	"arrowdev/internal/device"
 	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/memcopy"
 	"arrowdev/internal/host/wait"
@@ -29,6 +32,8 @@ type Writer struct {
 	// shortOfMemory is set from when such parts were refused memory until a message has had room for all.
 	shortOfMemory bool
 	account       account
+	// prepared is the note of the open unit, once that has been described.
+	prepared arena.Note
 	// next is the unit that is committed next.
 	next trace.Unit
 }
@@ -49,7 +54,7 @@ func (a *Arena) OpenWriter(lane int) (*Writer, error) {
 	// A damaged lane is reported by the first send.
 	stats, _ := a.LaneStats(opened.Lane())
 	wr.next = trace.Unit{Arena: wr.identity, Lane: int32(opened.Lane()), Sequence: uint64(stats.CommittedUnits)}
-	wr.encoder.Init(wr.format, a.data)
+	wr.encoder.Init(wr.format, wr.offsetOf)
 	wr.encoder.Alone = wr.severalReaders()
 	return wr, nil
 }
@@ -92,7 +97,7 @@ func (wr *Writer) takeSpace(size int64, w wait.Wait) error {
 		err = w.Persist(wr.lane, err, func(timeout time.Duration) error { return wr.tryBegin(size, timeout) })
 	}
 	if err == nil {
-		wr.account = account{start: start, gotSpace: trace.Now()}
+		wr.account, wr.prepared = account{start: start, gotSpace: trace.Now()}, arena.Note{}
 	} else if w.Timeout() != 0 {
 		trace.Record(trace.Event{Kind: trace.WriterWait, Start: start, Unit: wr.next})
 	}
@@ -111,7 +116,9 @@ func (wr *Writer) tryBegin(size int64, timeout time.Duration) error {
 // Write copies bytes into the open unit, and returns their offset.
 func (wr *Writer) Write(from uintptr, size int64, w wait.Wait) (offset int64, err error) {
 	err = wr.inTurn(w, func() (err error) {
-		offset, err = wr.write(from, size, w)
+		if err = wr.checkUnprepared(); err == nil {
+			offset, err = wr.write(from, size, w)
+		}
 		return err
 	})
 	return offset, err
@@ -131,21 +138,55 @@ func (wr *Writer) write(from uintptr, size int64, w wait.Wait) (offset int64, er
 
 // Reserve takes bytes of the open unit, and returns their address and offset.
 func (wr *Writer) Reserve(size int64, w wait.Wait) (at uintptr, offset int64, err error) {
-	err = wr.inTurn(w, func() error {
-		return w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
-			if offset, err = wr.lane.Reserve(size, timeout); err == nil {
-				wr.account.inPlace += size
-			}
-			return err
-		})
+	err = wr.inTurn(w, func() (err error) {
+		at, offset, err = wr.reserve(size, w)
+		return err
 	})
-	return wr.arena.data + uintptr(offset), offset, err
+	return at, offset, err
 }
 
-// Commit makes the open unit readable as it is, and returns its span.
+func (wr *Writer) reserve(size int64, w wait.Wait) (at uintptr, offset int64, err error) {
+	if err := wr.checkUnprepared(); err != nil {
+		return 0, 0, err
+	}
+	err = w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
+		offset, err = wr.lane.Reserve(size, timeout)
+		return err
+	})
+	if err != nil {
+		return 0, 0, err
+	}
+	wr.account.inPlace += size
+	return address.Of(wr.lane.Bytes(offset, size)), offset, nil
+}
+
+// Lend is Reserve, but gives a view whose one part is the bytes, which keeps them addressable.
+func (wr *Writer) Lend(size int64, w wait.Wait) (v *View, err error) {
+	err = wr.inTurn(w, func() error {
+		at, offset, err := wr.reserve(size, w)
+		if err != nil {
+			return err
+		}
+		span := layout.Span{Address: at, Size: size}
+		lent := array.New(bytesData(span), device.Host(), nil, array.Memory{Owner: array.Callback(wr.lane.Lend(offset, size).Release)})
+		lent.Slab, v = span, newView()
+		v.Origin, v.whole.copied, v.Add().Span = Origin{Lane: wr.Lane()}, lent, span
+		return nil
+	})
+	return v, err
+}
+
+// Commit makes the open unit readable, and returns its span. Bytes that are still lent get a copy first.
 func (wr *Writer) Commit(tag uint64) (span int64, err error) {
 	err = wr.promptly(func() (err error) {
-		span, err = wr.commit(arena.Note{Tag: tag, Index: wr.format.RawIndex()})
+		if err = wr.lane.CopyLoans(); err != nil {
+			return err
+		}
+		if wr.checkUnprepared() != nil {
+			span, err = wr.commitPrepared()
+		} else {
+			span, err = wr.commit(arena.Note{Tag: tag, Index: wr.format.RawIndex()})
+		}
 		return err
 	})
 	return span, err

@@ -16,23 +16,29 @@ import (
 // then race with the next writer. So what is pinned is a second mapping of the
 // same pages, which only our transfers use.
 type Region struct {
-	Address uintptr
-	Size    int64
 	// StepOf gives the step that holds an offset in use. It may call EndStep.
 	StepOf func(offset int64) Step
-
-	// shared and private are set in a region that CopyOnWrite made.
-	shared  *Region
-	private func() (address uintptr, unchanged bool)
+	// Map makes the second mapping of a step, and gives 0 if it cannot.
+	Map func(Step) (address uintptr, unmap func())
 
 	mu      sync.Mutex
 	windows map[windowKey]*window
 }
 
-// CopyOnWrite returns the region as also seen through a private mapping. private
-// gives that mapping's address, and whether the bytes in question are still the region's.
-func (r *Region) CopyOnWrite(private func() (address uintptr, unchanged bool)) *Region {
-	return &Region{shared: r, private: private}
+// Resident is some memory in a region. The zero value is in none.
+type Resident struct {
+	Region *Region
+	Locator
+}
+
+// Locator knows where in its region some memory lies.
+type Locator interface {
+	// Hold reports whether the region's pages have the memory's bytes. If so they keep them until Unhold.
+	Hold() bool
+	Unhold()
+	OffsetOf(at uintptr, size int64) (offset int64, found bool)
+	// Mapping gives the addresses that the memory lies among, if those last as long as the region. Its size is 0 if not.
+	Mapping() (address uintptr, size int64)
 }
 
 // Step is a run of a region's pages that is pinned as one.
@@ -40,13 +46,13 @@ type Step struct {
 	Offset, Size int64
 	// ID tells it from the steps that had other pages at the same offsets.
 	ID uint64
-	// Lasting says that the pages stay until the region goes.
-	Lasting bool
 }
 
 // windowKey names a window. Devices that share registrations share windows.
 type windowKey struct {
 	step Step
+	// inPlace is the address of a window that is a user's own mapping.
+	inPlace uintptr
 	// One of these is set.
 	backend *Backend
 	adopted *Device
@@ -57,7 +63,8 @@ type window struct {
 	// address is 0 if the step could not be mapped.
 	address uintptr
 	size    int64
-	inPlace bool
+	// unmap is nil unless the mapping is the window's own.
+	unmap func()
 	// users counts the region, while the step lasts, and each copy in flight.
 	users atomic.Int32
 
@@ -67,96 +74,92 @@ type window struct {
 }
 
 // Pins keeps memory pinned under a copy.
-type Pins []*window
+type Pins struct {
+	windows []*window
+	held    Locator
+}
 
-// Release says that the copy is over.
-func (p Pins) Release() {
-	for _, w := range p {
+// Release says that the copy is over. It accepts nil.
+func (p *Pins) Release() {
+	if p != nil {
+		releaseAll(p.windows)
+		p.held.Unhold()
+	}
+}
+
+func releaseAll(windows []*window) {
+	for _, w := range windows {
 		w.release()
 	}
 }
 
 // Pin changes the host side of some copies to pinned addresses of the same
 // bytes, for a device that is Ready. It changes nothing, and gives nil, unless
-// it can do so for them all. The region may be nil.
-func (r *Region) Pin(d *Device, direction backends.Direction, ranges []backends.Range) (pins Pins) {
-	if _, ok := d.driver.(backends.Pinner); r == nil || !ok {
+// it can do so for them all.
+func (m Resident) Pin(d *Device, direction backends.Direction, ranges []backends.Range) *Pins {
+	r := m.Region
+	if _, ok := d.driver.(backends.Pinner); r == nil || !ok || len(ranges) == 0 || !m.Hold() {
 		return nil
 	}
-	var private uintptr
-	if r.shared != nil {
-		if address, unchanged := r.private(); unchanged {
-			private = address
-		}
-		r = r.shared
-	}
-	changed := slices.Clone(ranges)
+	pins, changed := &Pins{held: m.Locator}, slices.Clone(ranges)
 	for k := range changed {
 		at := &changed[k].From
 		if direction == backends.DeviceToHost {
 			at = &changed[k].To
 		}
-		if private != 0 && *at-private < uintptr(r.Size) {
-			*at += r.Address - private
+		var step Step
+		offset, found := m.OffsetOf(*at, changed[k].Size)
+		if found {
+			step = r.StepOf(offset)
 		}
-		step, ok := r.stepHolding(*at, changed[k].Size)
-		if !ok {
+		if !found || offset < step.Offset || offset+changed[k].Size > step.Offset+step.Size {
 			pins.Release()
 			return nil
 		}
-		w, made := r.window(d, step, false)
-		pins = append(pins, w)
+		w, made := r.window(d, step, 0)
+		pins.windows = append(pins.windows, w)
 		// Had the step ended just before its window was made, nothing would end that.
-		if made && r.StepOf(int64(*at-r.Address)) != step {
+		if made && r.StepOf(offset) != step {
 			r.EndStep(step)
 		}
 		if !w.pin(d) {
 			pins.Release()
 			return nil
 		}
-		*at += w.address - r.Address - uintptr(step.Offset)
+		*at = w.address + uintptr(offset-step.Offset)
 	}
 	copy(ranges, changed)
 	return pins
 }
 
-// SharedWith reports whether a device can use some bytes of the region where they lie.
-func (r *Region) SharedWith(d *Device, at uintptr, size int64) bool {
+// SharedWith reports whether a device can use some bytes of the memory where they lie.
+func (m Resident) SharedWith(d *Device, at uintptr, size int64) bool {
 	if sharer, ok := d.driver.(backends.Sharer); !ok || !sharer.Shares() {
 		return false
 	}
-	step, ok := r.stepHolding(at, size)
-	if !ok || !step.Lasting {
+	start, length := m.Mapping()
+	if at-start >= uintptr(length) || size > length-int64(at-start) {
 		return false
 	}
-	w, _ := r.window(d, step, true)
+	w, _ := m.Region.window(d, Step{Size: length}, start)
 	defer w.release()
 	return w.pin(d)
 }
 
-func (r *Region) stepHolding(at uintptr, size int64) (step Step, ok bool) {
-	if at-r.Address >= uintptr(r.Size) {
-		return step, false
-	}
-	offset := int64(at - r.Address)
-	step = r.StepOf(offset)
-	return step, offset >= step.Offset && size <= step.Offset+step.Size-offset
-}
-
 // window gives the caller a use of a step's window, which it makes if need be.
-func (r *Region) window(d *Device, step Step, inPlace bool) (w *window, made bool) {
-	key := windowKey{step: step, backend: d.Backend}
+func (r *Region) window(d *Device, step Step, inPlace uintptr) (w *window, made bool) {
+	key := windowKey{step: step, inPlace: inPlace, backend: d.Backend}
 	if d.adopted {
-		key = windowKey{step: step, adopted: d}
+		key.backend, key.adopted = nil, d
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w = r.windows[key]
 	made = w == nil
 	if made {
-		w = &window{address: r.Address + uintptr(step.Offset), size: step.Size, inPlace: inPlace, pinned: map[*Device]bool{}}
-		if !inPlace {
-			w.address = mapAgain(w.address, w.size)
+		w = &window{address: inPlace, size: step.Size, pinned: map[*Device]bool{}}
+		if inPlace == 0 {
+			w.address, w.unmap = r.Map(step)
 		}
 		w.users.Store(1)
 		if r.windows == nil {
@@ -186,8 +189,8 @@ func (w *window) release() {
 			d.released(d.driver.(backends.Pinner).Unpin(w.address))
 		}
 	}
-	if w.address != 0 && !w.inPlace {
-		unmap(w.address, w.size)
+	if w.unmap != nil {
+		w.unmap()
 	}
 }
 
@@ -195,14 +198,14 @@ func (w *window) release() {
 // It does not wait, although a driver may.
 func (r *Region) EndStep(step Step) {
 	if windows := r.take(func(s Step) bool { return s == step }); windows != nil {
-		Spawn(windows.Release)
+		Spawn(func() { releaseAll(windows) })
 	}
 }
 
 // Unpin ends every step. It must come before the memory is unmapped.
-func (r *Region) Unpin() { r.take(func(Step) bool { return true }).Release() }
+func (r *Region) Unpin() { releaseAll(r.take(func(Step) bool { return true })) }
 
-func (r *Region) take(ended func(Step) bool) (windows Pins) {
+func (r *Region) take(ended func(Step) bool) (windows []*window) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for key, w := range r.windows {

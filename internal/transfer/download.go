@@ -94,7 +94,7 @@ func packed(a *array.Array) bool {
 }
 
 // Run fills a slab at base, which lies in region, and records that device data left its process.
-func (d *Downloads) Run(plan *pack.Plan, base uintptr, region *device.Region, w wait.Wait) error {
+func (d *Downloads) Run(plan *pack.Plan, base uintptr, region device.Resident, w wait.Wait) error {
 	for sources := d.sources; len(sources) > 0; {
 		// Neighbours on one device share a wait.
 		n := 1
@@ -113,7 +113,7 @@ func (d *Downloads) Run(plan *pack.Plan, base uintptr, region *device.Region, w 
 	return nil
 }
 
-func (d *Downloads) run(sources []download, plan *pack.Plan, base uintptr, region *device.Region, w wait.Wait) (err error) {
+func (d *Downloads) run(sources []download, plan *pack.Plan, base uintptr, region device.Resident, w wait.Wait) (err error) {
 	engine, strictest := sources[0].array.Place.Device, sources[0].array
 	var r route
 	for _, source := range sources {
@@ -163,7 +163,7 @@ func (d *Downloads) run(sources []download, plan *pack.Plan, base uintptr, regio
 
 // landOnHost points the direct copies at memory that the engine can write:
 // their own, pinned if need be, or else staging, from which staged leads on.
-func (r *route) landOnHost(engine *device.Device, region *device.Region, w wait.Wait) (err error) {
+func (r *route) landOnHost(engine *device.Device, region device.Resident, w wait.Wait) (err error) {
 	if engine.Pinned == 0 {
 		return nil
 	}

@@ -18,7 +18,7 @@ const directFrom = 1 << 20
 type route struct {
 	// direct is what the engine copies straight from the source.
 	direct []backends.Range
-	pins   device.Pins
+	pins   *device.Pins
 	// onHost is the steps that the host runs, and staged the ranges that cover them.
 	onHost      []*pack.Step
 	staged      []backends.Range
@@ -103,9 +103,9 @@ func (h *hop) chooseRoute(base uintptr) route {
 	case !from.OnHost() || memory.Borrowed:
 	case from.Device.Backend == h.engine.Backend || h.engine.CopiesPageable:
 		return h.sortSteps(base, true)
-	case memory.Region != nil:
+	case memory.Resident.Region != nil:
 		r := h.sortSteps(base, true)
-		if r.pins = memory.Region.Pin(h.engine, backends.HostToDevice, r.direct); r.pins != nil {
+		if r.pins = memory.Resident.Pin(h.engine, backends.HostToDevice, r.direct); r.pins != nil {
 			return r
 		}
 	}

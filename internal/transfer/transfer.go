@@ -87,7 +87,7 @@ func share(a *array.Array, to device.Place, w wait.Wait) (*array.Array, error) {
 		shared.Ready.Release()
 		shared.Ready = nil
 		return shared, nil
-	case a.Place.Type == abi.DeviceCPU && !to.OnHost() && a.Memory().Region != nil && len(a.Dictionaries) == 0:
+	case a.Place.Type == abi.DeviceCPU && !to.OnHost() && a.Memory().Resident.Region != nil && len(a.Dictionaries) == 0:
 		if err := to.Device.Ready(); err != nil {
 			return nil, err
 		}
@@ -101,7 +101,7 @@ func share(a *array.Array, to device.Place, w wait.Wait) (*array.Array, error) {
 func lieInSharedMemory(a *array.Array, d *device.Device) bool {
 	for i := range a.Nodes {
 		for buffer := range a.Buffers(i) {
-			if buffer.Size != 0 && !a.Memory().Region.SharedWith(d, buffer.Address, buffer.Size) {
+			if buffer.Size != 0 && !a.Memory().Resident.SharedWith(d, buffer.Address, buffer.Size) {
 				return false
 			}
 		}

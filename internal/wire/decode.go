@@ -48,25 +48,25 @@ func (d *Decoder) Known(lane int) (schemas, dictionaries int) {
 }
 
 // Defines reports whether a unit seems to hold definitions, which Decode would copy.
-func (d *Decoder) Defines(unit *arena.Unit, data uintptr) bool {
+func (d *Decoder) Defines(unit *arena.Unit) bool {
 	k, offset := d.format.parse(unit.Note.Index)
-	in := bounds{extents: unit.Extents(), data: data}
+	in := boundsOf(unit.Mapped())
 	head := in.words(offset, headerWords)
 	return (k == plainDescribed || k == messageDescribed) && head != nil && head[wordDefinitions] != 0
 }
 
 // Decode gives the sink a unit's parts, and updates what is kept for its lane.
-// data is where the reader has the arena's data region.
-func (d *Decoder) Decode(unit *arena.Unit, data uintptr, sink Sink) (head Head, err error) {
+// extents says where the reader has the unit's bytes, or a copy of them.
+func (d *Decoder) Decode(unit *arena.Unit, extents []arena.MappedExtent, sink Sink) (head Head, err error) {
 	k, value := d.format.parse(unit.Note.Index)
 	switch k {
 	case plainBytes, messageBytes, streamFailure:
-		bytes, ok := bytesOf(unit, k, value)
+		bytes, ok := bytesOf(extents, k, value)
 		if !ok {
 			return head, damaged("it claims %d bytes", bytes.Size)
 		}
 		part := sink.Add()
-		part.Address, part.Size, part.Hint = data+uintptr(bytes.Offset), bytes.Size, bytes.Hint
+		part.Address, part.Size, part.Hint = bytes.Address, bytes.Size, bytes.Hint
 		if k == streamFailure {
 			return Head{Mark: abi.MarkFailure}, nil
 		}
@@ -74,7 +74,7 @@ func (d *Decoder) Decode(unit *arena.Unit, data uintptr, sink Sink) (head Head, 
 	case streamEnd:
 		return Head{Mark: MarkEnd, Stream: value}, nil
 	case plainDescribed, messageDescribed:
-		in := bounds{extents: unit.Extents(), data: data}
+		in := boundsOf(extents)
 		all, err := d.copyDescription(&in, value)
 		if err == nil {
 			return d.described(unit, &in, all, value, k == plainDescribed, sink)
@@ -85,41 +85,40 @@ func (d *Decoder) Decode(unit *arena.Unit, data uintptr, sink Sink) (head Head, 
 		}
 	case raw:
 	}
-	for _, extent := range unit.Extents() {
-		sink.Add().Span = layout.Span{Address: data + uintptr(extent.Offset), Size: extent.Size}
+	for _, extent := range extents {
+		sink.Add().Span = layout.Span{Address: extent.Address, Size: extent.Size}
 	}
 	return Head{Plain: true}, nil
 }
 
 // Bytes is the one part of a unit that has no description.
 type Bytes struct {
-	// Offset is in the data region.
-	Offset, Size int64
-	Hint         uint32
-	Plain        bool
+	layout.Span
+	Hint  uint32
+	Plain bool
 }
 
 // Bytes does Decode's work for a sound unit of one unnamed part of bytes, and reports whether this is one.
 func (f Format) Bytes(unit *arena.Unit) (Bytes, bool) {
+	extents := unit.Mapped()
 	switch k, value := f.parse(unit.Note.Index); {
 	case k == plainBytes || k == messageBytes:
-		return bytesOf(unit, k, value)
-	case k == raw && len(unit.Extents()) == 1:
-		return bytesOf(unit, plainBytes, unit.Extents()[0].Size)
+		return bytesOf(extents, k, value)
+	case k == raw && len(extents) == 1:
+		return bytesOf(extents, plainBytes, extents[0].Size)
 	}
 	return Bytes{}, false
 }
 
-func bytesOf(unit *arena.Unit, k kind, value int64) (bytes Bytes, ok bool) {
-	bytes = Bytes{Size: value, Plain: k == plainBytes}
+func bytesOf(extents []arena.MappedExtent, k kind, value int64) (bytes Bytes, ok bool) {
+	bytes = Bytes{Span: layout.Span{Address: nominalData, Size: value}, Plain: k == plainBytes}
 	if k == messageBytes {
 		bytes.Size, bytes.Hint = value>>hintBits, uint32(value&(1<<hintBits-1))
 	}
-	extents := unit.Extents()
 	if bytes.Size <= 0 || len(extents) != 1 {
 		return bytes, bytes.Size == 0
 	}
-	bytes.Offset = extents[0].Offset
+	bytes.Address = extents[0].Address
 	return bytes, bytes.Size <= extents[0].Size
 }
 
@@ -252,6 +251,7 @@ func (in *incoming) part(p *Part, plain, alone bool) error {
 	if in.failed || !in.within.holds(p.Span) {
 		return damaged("a part is outside the unit")
 	}
+	p.Address = in.within.locate(p.Address)
 	return nil
 }
 
@@ -342,7 +342,12 @@ func (in *incoming) array(l *layout.Layout, shared []Shared) (data layout.Data, 
 		}
 	}
 	if hull := (layout.Span{Address: from, Size: int64(to - from)}); to != 0 && in.within.holds(hull) {
-		slab = hull
+		slab = layout.Span{Address: in.within.locate(from), Size: hull.Size}
+	}
+	if in.within.scattered {
+		for i := range own {
+			data.Relocate(i, i+1, in.within.locate)
+		}
 	}
 	return data, slab, nil
 }

@@ -36,8 +36,9 @@ func checksum(words []int64) int64 {
 // words builds a description. In it a buffer is 0 if absent, a planned
 // address if it is in the slab, and else 1 more than its offset in the data region.
 type words struct {
-	all  []int64
-	data uintptr
+	all []int64
+	// offsetOf finds bytes that are in the open unit already.
+	offsetOf func(at uintptr) int64
 }
 
 func (w *words) put(more ...int64) { w.all = append(w.all, more...) }
@@ -46,7 +47,7 @@ func (w *words) buffer(planned uintptr) int64 {
 	if planned == 0 || planned&pack.InSlab != 0 {
 		return int64(planned)
 	}
-	return int64(planned-w.data) + 1
+	return w.offsetOf(planned) + 1
 }
 
 func (w *words) text(text string) {

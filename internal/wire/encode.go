@@ -30,9 +30,9 @@ type Encoder struct {
 	values       layout.Data
 }
 
-// Init prepares for an arena whose data region starts at an address.
-func (e *Encoder) Init(format Format, data uintptr) {
-	e.format, e.whole.data, e.parts.data = format, data, data
+// Init prepares for a writer. offsetOf gives the offset in the data region of a byte in its open unit.
+func (e *Encoder) Init(format Format, offsetOf func(at uintptr) int64) {
+	e.format, e.whole.offsetOf, e.parts.offsetOf = format, offsetOf, offsetOf
 	e.definitions.byEncoding = map[string]*list.Element{}
 }
 
@@ -150,12 +150,12 @@ func (e *Encoder) End() int64 {
 	return e.Plan.Size() + 8*int64(len(all))
 }
 
-// Store writes the description after a slab at an offset, and returns the unit's index.
-func (e *Encoder) Store(slab int64) (index int64) {
+// Store writes the description after a slab at an offset and an address, and returns the unit's index.
+func (e *Encoder) Store(slab int64, at uintptr) (index int64) {
 	all, offset := e.whole.all, slab+e.Plan.Size()
 	all[wordSlab] = slab
 	all[wordChecksum] = checksum(all)
-	copy(address.Slice[int64](e.whole.data+uintptr(offset), int64(len(all))), all)
+	copy(address.Slice[int64](at+uintptr(e.Plan.Size()), int64(len(all))), all)
 	if e.head.Plain {
 		return e.format.index(plainDescribed, offset)
 	}

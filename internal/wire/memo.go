@@ -103,7 +103,7 @@ func (k *known) recall(memo []byte, sink Sink) {
 		return
 	}
 	header := in.words
-	in.within = bounds{extents: []arena.Extent{{Size: int64(len(newest))}}, data: address.Of(newest)}
+	in.within = boundsOf([]arena.MappedExtent{{Extent: arena.Extent{Size: int64(len(newest))}, Address: address.Of(newest)}})
 	k.incarnation = uint64(header[wordIncarnation])
 	in.cursor = cursor{words: header[memoHeaderWords:], slab: header[wordSlab], data: address.Of(newest)}
 	// What is damaged is left out, and the units that need it will say so.

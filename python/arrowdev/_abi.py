@@ -7,7 +7,7 @@ from typing import Any
 
 VERSION = "0.2.0"
 ABI_MAJOR = 1
-ABI_MINOR = 1
+ABI_MINOR = 2
 
 OK = 0
 INVALID_ARGUMENT = 1
@@ -66,6 +66,8 @@ UNVERSIONED = 4096
 ROTATE = 8192
 TAGS_AS_MARKS = 16384
 QUICK = 32768
+NO_COMMIT = 65536
+CALLER_COPIES = 131072
 ARRAY_API = 1048576
 LASTING_STREAM = 2097152
 
@@ -148,6 +150,7 @@ NOTICE_RELEASE_ERROR = 4
 NOTICE_UNCLAIMED_LANE = 5
 NOTICE_UNREAD_UNITS = 6
 NOTICE_UNCLAIMED_PLACE = 7
+NOTICE_FORK_DENIED = 8
 
 RULE_SCHEMA = 0
 RULE_LIVE = 1
@@ -951,6 +954,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     ),
     "arrowdev_writer_send_message": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p,
+    ),
+    "arrowdev_writer_lend": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p,
+        ctypes.c_void_p, ctypes.c_void_p,
     ),
     "arrowdev_tensor_stack": (
         ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64,

@@ -209,7 +209,7 @@ class Arena:
 
     def close(self, ends: Iterable[Handle]) -> None:
         """Closes these readers and writers of it, and then in the creator shuts it down."""
-        # The handle is dropped, not closed: bytes reserved in place hold it to stay mapped.
+        # The handle is dropped, not closed, since another thread may be about to use it.
         with self._turn:
             handle, self._handle, self.closed = self._handle, None, True
         for end in ends:

@@ -23,10 +23,10 @@ class Writer(_native.Writer):
     def __init__(self, arena: Arena, lane: int, rules: Rules) -> None:
         _native.warn_of_notices()
         _exit.finish_abandoned_lanes()
-        self._arena, self._mapping, self._handle = arena, arena.handle, own("writer")
+        self._arena, self._handle = arena, own("writer")
         claimed = ctypes.c_int32()
         outputs = self._handle.out, ctypes.byref(claimed)
-        call(c.writer_open, self._mapping, int32(lane, "the lane"), *outputs)
+        call(c.writer_open, arena.handle, int32(lane, "the lane"), *outputs)
         _exit.add_lane(self._handle)
         self.lane, self._id = claimed.value, self._handle.value
         self.closed = False
@@ -133,7 +133,6 @@ class Writer(_native.Writer):
     def _end(self, failure: str | None) -> None:
         self.closed = True
         _exit.end_lane(self._handle, failure)
-        self._mapping = own("arena")
 
     def __enter__(self) -> "Writer":
         return self
@@ -173,7 +172,7 @@ class Draft:
         self._require_open()
         writer, size = self._writer, byte_count(nbytes, "nbytes", least=0)
         try:
-            return _native.reserve(writer._handle, size, writer._mapping)
+            return _native.reserve(writer._handle, size)
         except Exception as error:
             writer._note(error)
             raise

@@ -95,7 +95,7 @@ METHOD(writer_send) {
     if (open == NULL) return NULL;
     Py_DECREF(open);
   }
-  if (send_object(writer, p.values[0], p.values[1])) return NONE;
+  if (send_object(writer, p.values[0], p.values[1], 0)) return NONE;
   PyObject* error = take_exception();
   PyObject* noted = PyObject_CallMethod(self, "_note", "(O)", error);
   if (noted == NULL) {

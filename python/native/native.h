@@ -17,7 +17,7 @@
   X(array_close) X(capsule_destructor) X(reader_close) X(reader_copy_binary) X(reader_end_unit)  \
   X(reader_read_binary) X(reader_receive_message) X(subscription_open) X(view_array)             \
   X(tensor_stack) X(view_close) X(view_release_part) X(writer_abort_unit) X(writer_begin_unit)   \
-  X(writer_commit_unit) X(writer_reserve) X(writer_send_message) X(writer_write_binary)
+  X(writer_commit_unit) X(writer_lend) X(writer_send_message) X(writer_write_binary)
 
 #define DECLARE(name) __typeof__(&arrowdev_##name) name;
 extern struct Library {
@@ -132,7 +132,7 @@ PyObject* receive_item(PyObject* reader, Receiving* how);
 
 // ---- send.c ----
 
-bool send_object(Writer* writer, PyObject* object, PyObject* timeout);
+bool send_object(Writer* writer, PyObject* object, PyObject* timeout, uint32_t flags);
 
 // ---- torch.c ----
 

@@ -80,11 +80,32 @@ static PyObject* strides_of(const arrowdev_dl_tensor* tensor, int64_t factor) {
   return NONE;
 }
 
-// An empty array holds nothing.
+// A small part that stayed in the arena would keep its neighbours there, and the view that lists
+// them. Only a message's sole part is worth leaving, unless making its object takes longer than a copy.
+static bool is_worth_copying(const Incoming* in, int64_t k) {
+  enum { SMALL = 64 << 10 };
+  const arrowdev_message_part* parts = in->message.parts;
+  if (parts[k].size >= SMALL) return false;
+  bool worth = (parts[k].hint & HINT_KIND) == HINT_TORCH;
+  for (int64_t other = 0; !worth && other < in->message.n_parts; other++) {
+    worth = other != k && parts[other].type < ARROWDEV_PART_TEXT;
+  }
+  return worth;
+}
+
 static PyObject* memory_of(Incoming* in, int64_t k) {
+  enum { ALIGNMENT = 64 };
   const arrowdev_message_part* part = &in->message.parts[k];
-  return part->size == 0 ? new_memory(Py_None, WHOLE, NULL, 0)
-                         : new_memory(in->view, k, part->data, part->size);
+  if (part->size == 0) return new_memory(Py_None, WHOLE, NULL, 0);
+  if (!is_worth_copying(in, k)) return new_memory(in->view, k, part->data, part->size);
+  PyObject* owner = PyBytes_FromStringAndSize(NULL, part->size + ALIGNMENT - 1);
+  if (owner == NULL) return NULL;
+  char* copy = PyBytes_AsString(owner);
+  copy += -(uintptr_t)copy % ALIGNMENT;
+  PyObject* memory = new_memory(owner, WHOLE, memcpy(copy, part->data, part->size), part->size);
+  Py_DECREF(owner);
+  done_with(in, k);
+  return memory;
 }
 
 static PyObject* numpy_array(Incoming* in, int64_t k, PyObject* ndarray, PyObject* dtype) {
@@ -129,7 +150,10 @@ static PyObject* value_of(Incoming* in, int64_t k) {
   switch (part->type) {
     case ARROWDEV_PART_BYTES:
       if (kind == HINT_MEMORYVIEW || kind == HINT_PICKLE_BUFFER || in->old_tag != 0) {
-        return new_memoryview(in->view, k, part->data, part->size);
+        PyObject* memory = memory_of(in, k);
+        PyObject* view = memory == NULL ? NULL : PyMemoryView_FromObject(memory);
+        Py_XDECREF(memory);
+        return view;
       }
       return copy_bytes(in, k, kind == HINT_BYTEARRAY);
     case ARROWDEV_PART_ARRAY:
@@ -209,7 +233,8 @@ PyObject* receive_item(PyObject* reader, Receiving* how) {
   bool quick = how->flags == 0;
   Incoming in = {.how = how,
                  .options.struct_size = sizeof in.options,
-                 .options.flags = (quick ? ARROWDEV_QUICK : how->flags) | ARROWDEV_TAGS_AS_MARKS,
+                 .options.flags = (quick ? ARROWDEV_QUICK : how->flags) | ARROWDEV_TAGS_AS_MARKS |
+                                  ARROWDEV_CALLER_COPIES,
                  .options.prefetch = how->prefetch,
                  .message.struct_size = sizeof in.message};
   if (!to_id(reader, &in.reader)) return NULL;
@@ -250,7 +275,7 @@ FUNCTION(make_tensors_with) {
 static void warn(void* Py_UNUSED(context), int32_t notice, int32_t Py_UNUSED(reason),
                  int32_t Py_UNUSED(device_type), int64_t Py_UNUSED(device_id),
                  const char* message) {
-  bool wanted = notice == ARROWDEV_NOTICE_UNCLAIMED_LANE ||
+  bool wanted = notice == ARROWDEV_NOTICE_UNCLAIMED_LANE || notice == ARROWDEV_NOTICE_FORK_DENIED ||
                 notice == ARROWDEV_NOTICE_UNCLAIMED_PLACE || notice == ARROWDEV_NOTICE_UNREAD_UNITS;
   if (!wanted || !Py_IsInitialized()) return;
   PyGILState_STATE state = PyGILState_Ensure();

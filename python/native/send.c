@@ -236,14 +236,15 @@ static int32_t attempt_send(void* context, int64_t timeout_ns, arrowdev_error* e
                                      error);
 }
 
-bool send_object(Writer* writer, PyObject* object, PyObject* timeout) {
+bool send_object(Writer* writer, PyObject* object, PyObject* timeout, uint32_t flags) {
   Outgoing out;
   Deadline deadline;
   if (!start_deadline(timeout, &deadline)) return false;
   out.writer = writer->id;
   out.parts = out.few_parts;
   out.holds = out.few_holds;
-  out.message = (arrowdev_message){.struct_size = sizeof out.message, .parts = out.parts};
+  out.message =
+      (arrowdev_message){.struct_size = sizeof out.message, .flags = flags, .parts = out.parts};
 
   // Another thread may change a dict while the interpreter lock is released.
   bool is_dict = PyDict_CheckExact(object);
@@ -266,6 +267,11 @@ bool send_object(Writer* writer, PyObject* object, PyObject* timeout) {
   if (out.parts != out.few_parts) PyMem_Free(out.parts);
   Py_XDECREF(kept);
   return sent;
+}
+
+FUNCTION(send_uncommitted) {
+  Writer* writer = count_is(count, 2) ? as_writer(arguments[0]) : NULL;
+  return writer && send_object(writer, arguments[1], Py_None, ARROWDEV_NO_COMMIT) ? NONE : NULL;
 }
 
 FUNCTION(is_part) {
@@ -294,7 +300,8 @@ FUNCTION(unless_plain) {
 }
 
 bool add_send(PyObject* module) {
-  static PyMethodDef functions[] = {ENTRY(is_part), ENTRY(unless_plain), {0}};
+  static PyMethodDef functions[] = {
+      ENTRY(send_uncommitted), ENTRY(is_part), ENTRY(unless_plain), {0}};
   return (name_dtype = PyUnicode_InternFromString("dtype")) &&
          (name_metadata = PyUnicode_InternFromString("metadata")) &&
          (name_take_apart = PyUnicode_InternFromString("_take_apart")) &&

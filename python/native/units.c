@@ -6,6 +6,7 @@ typedef struct {
   uint64_t end;
   void* data;
   int64_t size, offset;
+  Handle* loan;
 } Step;
 
 static int32_t attempt_begin(void* context, int64_t timeout_ns, arrowdev_error* error) {
@@ -47,20 +48,23 @@ FUNCTION(write_binary) {
   return written ? Py_BuildValue("LL", (long long)step.offset, (long long)step.size) : NULL;
 }
 
-static int32_t attempt_reserve(void* context, int64_t timeout_ns, arrowdev_error* error) {
+static int32_t attempt_lend(void* context, int64_t timeout_ns, arrowdev_error* error) {
   Step* step = context;
-  return library.writer_reserve((arrowdev_writer){step->end}, step->size, timeout_ns, &step->data,
-                                NULL, error);
+  return library.writer_lend((arrowdev_writer){step->end}, step->size, timeout_ns, &step->data,
+                             (arrowdev_view*)&step->loan->id, error);
 }
 
 FUNCTION(reserve) {
   Step step;
-  if (!count_is(count, 3) || !to_id(arguments[0], &step.end) ||
-      !to_int64(arguments[1], &step.size) ||
-      !call_waiting(attempt_reserve, &step, &(Deadline){-1, -1})) {
+  if (!count_is(count, 2) || !to_id(arguments[0], &step.end) ||
+      !to_int64(arguments[1], &step.size) || !(step.loan = new_handle(library.view_close))) {
     return NULL;
   }
-  return new_memoryview(arguments[2], WHOLE, step.data, step.size);
+  PyObject* bytes = call_waiting(attempt_lend, &step, &(Deadline){-1, -1})
+                        ? new_memoryview((PyObject*)step.loan, WHOLE, step.data, step.size)
+                        : NULL;
+  Py_DECREF(step.loan);
+  return bytes;
 }
 
 FUNCTION(commit_unit) {

@@ -142,11 +142,11 @@ def copied_so_far(index):
 
 
 @pytest.mark.parametrize(
-    ("collate_fn", "more"), [(None, 0), (lambda samples: data.default_collate(samples), 1)]
+    ("collate_fn", "more"), [(None, 0), (lambda samples: data.default_collate(samples), 0)]
 )
 def test_collation_writes_straight_into_shared_memory(collate_fn, more):
     batches = list(forking(Calls(copied_so_far), num_workers=1, collate_fn=collate_fn))
-    # Stacking is each batch's one copy. A user's function makes its first batch in private.
+    # Stacking is each batch's one copy.
     assert (batches[-1][1] - batches[0][1]) // 400_000 == len(batches) - 1 + more
     assert "arrowdev" in mapping_of(batches[-1][0])
 

@@ -64,7 +64,7 @@ def test_an_array_arrives_as_a_view_that_the_receiver_may_modify(sent, put, get)
 @pytest.mark.parametrize("dtype", ["f4", "M8[s]"])
 def test_an_array_holds_its_unit_while_it_lives(dtype, put, get):
     with arrowdev.Channel(MIB) as channel:
-        channel.send(put(np.zeros(5000, dtype)))
+        channel.send(put(np.zeros(20_000, dtype)))
         got = get(channel.recv())[1:]
         assert held(channel) == 1
         del got
@@ -133,8 +133,8 @@ def test_a_flat_dict_keeps_its_tensors_attributes_and_shared_memory(torch):
 
 def test_a_slice_of_a_tensor_holds_its_unit(torch):
     with arrowdev.Channel(MIB) as channel:
-        channel.send(torch.ones(100, dtype=torch.bfloat16))
-        part = channel.recv()[10:].add_(1)
+        channel.send(torch.ones(40_000, dtype=torch.bfloat16))
+        part = channel.recv()[-90:].add_(1)
         assert (held(channel), part.sum()) == (1, 180)
         del part
         assert held(channel) == 0
@@ -186,9 +186,9 @@ def test_array_data_is_copied_once():
 
 def test_a_pickle_buffer_travels_out_of_band():
     with arrowdev.Channel(MIB) as channel:
-        channel.send([GRID, pickle.PickleBuffer(bytearray(b"xyz" * 9000))])
+        channel.send([GRID, pickle.PickleBuffer(bytearray(b"xyz" * 30_000))])
         got = channel.recv()[1]
-        assert (bytes(got), held(channel)) == (b"xyz" * 9000, 1)
+        assert (bytes(got), held(channel)) == (b"xyz" * 30_000, 1)
 
 
 @in_each_place

@@ -82,6 +82,8 @@ In a forked child every call works, but the parent's handles fail with ARROWDEV_
 			{"ROTATE", 1 << 13, "Take one unit from each lane in turn, so that a run is repeatable."},
 			{"TAGS_AS_MARKS", 1 << 14, "Read tags 3 to 7 of a plain unit as marks, as the Python package of release 0.1.0 wrote them."},
 			{"QUICK", 1 << 15, "Give ARROWDEV_TIMEOUT at once, and lose nothing, rather than copy more than 128 KiB. For a caller that holds a lock; it then calls again without this flag."},
+			{"NO_COMMIT", 1 << 16, "Write the message to the open unit, and leave that for arrowdev_writer_commit_unit."},
+			{"CALLER_COPIES", 1 << 17, "Leave small bytes and tensors in the arena too. For a binding that copies them to its own language's memory."},
 			{"ARRAY_API", 1 << 20, "The options are the arguments of Python's __dlpack__, and follow its rules."},
 			{"LASTING_STREAM", 1 << 21, "The stream outlives the tensor, so its deleter may record an event there."},
 		},

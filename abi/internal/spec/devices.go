@@ -149,6 +149,7 @@ var counters = Section{
 			{"UNCLAIMED_LANE", 5, "A reader has waited 30 s for a lane that no writer has ever claimed."},
 			{"UNREAD_UNITS", 6, "A reader that had seen the end closed with units unread, which writers sent after they had finished. Or a work queue's reader closed with units that it had taken ahead."},
 			{"UNCLAIMED_PLACE", 7, "A writer has waited 30 s for a reader that has never opened. Only the arena's creator, or a writer to several readers, reports it."},
+			{"FORK_DENIED", 8, "A fork could not make some views copy-on-write, so the child has no access to them."},
 		},
 	}},
 	Handles: []Handle{{"subscription", "A callback that hears of notices."}},

@@ -61,7 +61,7 @@ The calls for units read messages too, without their names and types, and these 
 		Name: "message", Doc: "A message to send, or one received. A received one can be sent on as it is.",
 		Fields: []Field{
 			structSize,
-			{"uint32_t flags", "To send, ARROWDEV_HAS_STREAM. Zero on receipt."},
+			{"uint32_t flags", "To send, ARROWDEV_HAS_STREAM and ARROWDEV_NO_COMMIT. Zero on receipt."},
 			{"uint64_t stream", "With ARROWDEV_HAS_STREAM, the device stream on which the tensors are ready."},
 			{"const arrowdev_message_part* parts", "On receipt, they and all that they point to last until the view is closed."},
 			{"int64_t n_parts", ""},
@@ -76,7 +76,7 @@ The calls for units read messages too, without their names and types, and these 
 		Name: "receive_options", Doc: "How to receive a message.",
 		Fields: []Field{
 			structSize,
-			{"uint32_t flags", "ARROWDEV_ALWAYS_COPY, ARROWDEV_NO_WAIT, ARROWDEV_QUICK, ARROWDEV_TAGS_AS_MARKS."},
+			{"uint32_t flags", "ARROWDEV_ALWAYS_COPY, ARROWDEV_CALLER_COPIES, ARROWDEV_NO_WAIT, ARROWDEV_QUICK, ARROWDEV_TAGS_AS_MARKS."},
 			{"int64_t prefetch", "With a target, how many of the messages that have arrived after this one start their transfers too."},
 		},
 	}},
@@ -86,6 +86,12 @@ The calls for units read messages too, without their names and types, and these 
 and parts that lie in it are not copied.`,
 		Params: params(writer, "const arrowdev_message* message", timeout), Blocks: forSpace, Threads: inTurn,
 	}, {
+		Name: "writer_lend",
+		Doc: `Like arrowdev_writer_reserve, for bytes that other code may keep. They stay addressable until the view is closed.
+If it is still open at arrowdev_writer_commit_unit or arrowdev_writer_abort_unit, the caller's bytes first become a private copy, at the same address.
+A send that commits the unit makes no copy, and later units then use those bytes.`,
+		Params: params(writer, "int64_t nbytes", timeout, "out void** data", "out arrowdev_view* view"), Blocks: "in a ring or a growing arena, " + forSpace, Threads: inTurn,
+	}, {
 		Name: "tensor_stack",
 		Doc: `Copies a batch's samples, one after another, to the size bytes at batch, such as those from arrowdev_writer_reserve.
 They must be row-major tensors on the CPU, of one type and shape, that fill those bytes and lie outside them.
@@ -94,7 +100,7 @@ A large batch is written past the cache, which is quicker than a memcpy for each
 	}, {
 		Name: "reader_receive_message",
 		Doc: `Takes the next message of a lane, or of any with -1. Its memory is the receiver's to modify. Large parts stay in the arena, and
-parts that are small beside their message are copied out, so that keeping one does not keep the others. ARROWDEV_ALWAYS_COPY copies them all.
+a part under 64 KiB that is less than half of its message is copied out, so that keeping one does not keep the others. ARROWDEV_ALWAYS_COPY copies them all.
 With a target, the arrays and tensors go to that device, and the other parts stay on the CPU. The target's stream, or else the host,
 waits for them; with ARROWDEV_NO_WAIT nothing does, and they are reached through array, arrowdev_view_array and arrowdev_view_tensor, not by address.
 After a failure to copy or move it, the message is still the next.`,

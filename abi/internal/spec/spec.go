@@ -8,7 +8,7 @@ package spec
 const (
 	Version  = "0.2.0"
 	ABIMajor = 1
-	ABIMinor = 1
+	ABIMinor = 2
 )
 
 // Sections is the API, in the order of the header.

@@ -46,7 +46,7 @@ the reader gets ARROWDEV_WRITER_FAILED. With tag 5 the stream's end is not sent:
 		Name: "writer_reserve", Doc: "Like arrowdev_writer_write_binary, but gives the bytes to fill in place, until the unit is committed or aborted.",
 		Params: params(writer, "int64_t nbytes", timeout, "out void** data", "opt out int64_t* offset"), Blocks: "in a ring or a growing arena, " + forSpace, Threads: inTurn,
 	}, {
-		Name: "writer_commit_unit", Doc: "Makes the open unit readable, and gives its span, padding included.",
+		Name: "writer_commit_unit", Doc: "Makes the open unit readable, and gives its span, padding included. A message that was sent with ARROWDEV_NO_COMMIT keeps its own tag.",
 		Params: params(writer, "uint64_t tag", "opt out int64_t* span"), Threads: inTurn,
 	}, {
 		Name: "writer_abort_unit", Doc: "Rolls back the open unit, and nothing else.", Params: params(writer), Threads: inTurn,

@@ -53,7 +53,7 @@ func (w *Word) Clear(mask uint64) { atomic.AndUint64((*uint64)(w), ^mask) }
 type Header struct {
 	_        structs.HostLayout
 	Geometry Geometry
-	_        [32]byte
+	_        [24]byte
 
 	Epoch    Word
 	ShutDown Word
@@ -71,7 +71,9 @@ type Header struct {
 	Pressure Word
 	// Created is in nanoseconds since 1970.
 	Created Word
-	_       [64]byte
+	// Emptied is set when the last process to leave has given back all of the file but this header.
+	Emptied Word
+	_       [56]byte
 
 	// A bell is not zero while someone sleeps on it, or is about to.
 	ReaderBell atomic.Uint32
@@ -128,8 +130,8 @@ type Control struct {
 	// Backed is the lane's memory beyond Geometry.Reserved. It rises before memory
 	// is taken, and falls after it is given back.
 	Backed Word
-	// Ready says how much of each kind of a growing lane's tables has memory.
-	Ready [TableKinds]Word
+	// Lengths says how much of each kind of a growing lane's tables has memory.
+	Lengths [TableKinds]Word
 	// StepsMade numbers the steps. Trims rises whenever one loses granules.
 	StepsMade, Trims Word
 	_                [48]byte

@@ -13,7 +13,7 @@ import (
 // The format's constants and limits.
 const (
 	Magic   = uint64(0x5645_4457_4f52_5241) // "ARROWDEV" in little-endian order
-	Version = 2
+	Version = 3
 
 	// Alignment divides every offset that a writer hands out.
 	Alignment = 64
@@ -71,6 +71,12 @@ type Geometry struct {
 	Spare int64
 	// Limit, unless it is zero, bounds all the memory of a growing arena.
 	Limit int64
+
+	// Origin is the format that the arena was created in, which decides where its
+	// tables lie. Formats 1 and 2 have zero here until they are upgraded.
+	Origin uint32
+	// Open is 1 if any number of writers may come and go.
+	Open uint32
 }
 
 // Growing reports whether all of the arena's space is spare.
@@ -105,6 +111,9 @@ func (g Geometry) Sealed() Geometry {
 	if g.Version > 1 {
 		sum = Mix(g.Checksum, uint64(g.Readers)<<32|uint64(g.Broadcast))
 		g.Checksum = Mix(Mix(Mix(sum, uint64(g.Slots)), uint64(g.Spare)), uint64(g.Limit))
+	}
+	if g.Version > 2 {
+		g.Checksum = Mix(g.Checksum, uint64(g.Origin)<<32|uint64(g.Open))
 	}
 	return g
 }
@@ -142,7 +151,7 @@ func (g Geometry) withinLimits() bool {
 		g.MemoSize > 0 && g.MemoSize <= MaxMemoSize && g.MemoSize%MemoAlignment == 0 &&
 		g.Spare >= 0 && g.Spare <= MaxCapacity && g.Spare%Granule == 0 &&
 		g.Readers != 1 && g.Readers <= MaxReaders && g.Broadcast <= min(g.Readers, 1) &&
-		(g.Version > 1 || g.Readers == 0 && g.Spare == 0)
+		(g.Version > 1 || g.Readers == 0 && g.Spare == 0) && g.Origin <= Version && g.Open <= 1
 }
 
 // LaneBase is where a lane's capacity starts in the data region.
@@ -154,16 +163,17 @@ func (g Geometry) SpareBase(lane int) int64 {
 	return Align(g.LaneBase(int(g.Lanes)), PageSize) + int64(lane)*g.Spare
 }
 
-// TablesOffset is where a lane's tables start in the file, and the last lane's end.
-func (g Geometry) TablesOffset(lane int) int64 {
-	var measuring carver
-	g.carveLane(&measuring)
-	return HeaderSize + int64(lane)*Align(measuring.at, laneAlign)
+// ControlSize is the start of the file that every process maps: the header, and
+// the tables that do not grow with a lane.
+func (g Geometry) ControlSize() int64 {
+	_, control, _ := g.measureLane()
+	return Align(HeaderSize+int64(g.Lanes)*control, PageSize)
 }
 
 // DataOffset is where the data region starts in the file.
 func (g Geometry) DataOffset() int64 {
-	return Align(g.TablesOffset(int(g.Lanes)), PageSize)
+	_, _, sparse := g.measureLane()
+	return Align(g.ControlSize()+int64(g.Lanes)*sparse, PageSize)
 }
 
 // Reserved is how much of the start of the file has memory from the outset.
@@ -176,7 +186,7 @@ func (g Geometry) Reserved() int64 {
 
 // FirstSize is all the memory of a new arena.
 func (g Geometry) FirstSize() int64 {
-	lane := g.carveLane(new(carver))
+	lane, _, _ := g.measureLane()
 	return g.Reserved() + int64(g.Lanes)*SizeOf(lane.FirstPages())
 }
 

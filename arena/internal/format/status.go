@@ -68,8 +68,8 @@ const (
 	LockHolder = 1 << 40
 	// LockAttachment plus an attachment's number is held while it lasts.
 	LockAttachment = 1 << 41
-	// LockHeirs starts HeirLocks bytes for each holder number. One is held by each
+	// LockChildren starts ChildLocks bytes for each holder number. One is held by each
 	// forked child that uses that reader's units in place.
-	LockHeirs = 1 << 50
-	HeirLocks = 1 << 20
+	LockChildren = 1 << 50
+	ChildLocks   = 1 << 20
 )

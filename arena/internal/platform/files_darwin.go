@@ -35,7 +35,7 @@ func PathOf(fd int) (string, error) {
 func Allocate(fd int, offset, size int64) error { return writeZeros(fd, offset, offset+size) }
 
 // Punch makes a hole in a file, if its file system can.
-func Punch(fd int, offset, size int64) {
+func Punch(fd int, offset, size int64) error {
 	// This is fpunchhole_t, whose address FcntlInt takes as a number.
 	hole := &struct {
 		flags, reserved uint32
@@ -44,11 +44,15 @@ func Punch(fd int, offset, size int64) {
 	var pinner runtime.Pinner
 	pinner.Pin(hole)
 	defer pinner.Unpin()
-	_, _ = unix.FcntlInt(uintptr(fd), unix.F_PUNCHHOLE, int(uintptr(unsafe.Pointer(hole))))
+	_, err := unix.FcntlInt(uintptr(fd), unix.F_PUNCHHOLE, int(uintptr(unsafe.Pointer(hole))))
+	return err
 }
 
 // excludeFromDumps has no form here.
 func excludeFromDumps([]byte) {}
+
+// ExcludeFromForks has no form here.
+func ExcludeFromForks([]byte) {}
 
 // NameOf returns the path of fd's file, or nothing if it has none.
 func NameOf(fd int) string {

@@ -36,13 +36,16 @@ func Allocate(fd int, offset, size int64) error {
 }
 
 // Punch makes a hole in a file, if its file system can.
-func Punch(fd int, offset, size int64) {
-	_ = Retry(func() error {
+func Punch(fd int, offset, size int64) error {
+	return Retry(func() error {
 		return unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, offset, size)
 	})
 }
 
 func excludeFromDumps(memory []byte) { _ = unix.Madvise(memory, unix.MADV_DONTDUMP) }
+
+// ExcludeFromForks keeps a forked child from inheriting a mapping.
+func ExcludeFromForks(memory []byte) { _ = unix.Madvise(memory, unix.MADV_DONTFORK) }
 
 // NameOf returns the path of fd's file, or nothing if it has none.
 func NameOf(fd int) string {

@@ -2,29 +2,35 @@ package platform
 
 import (
 	"math"
-	"os"
-	"strconv"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-const readWrite = unix.PROT_READ | unix.PROT_WRITE
+const (
+	readWrite   = unix.PROT_READ | unix.PROT_WRITE
+	copyOnWrite = unix.MAP_PRIVATE | unix.MAP_NORESERVE
+)
 
-// MapShared maps a file whose first dense bytes have no holes.
-func MapShared(fd int, size, dense int64) ([]byte, error) {
-	memory, err := mapWithHoles(fd, 0, size, dense, unix.MAP_SHARED, readWrite)
-	if err == nil && dense > 0 {
-		PreferHugePages(memory)
+// Map maps whole pages of a file, shared or copy-on-write. The range may have holes, which
+// neither a host that has called mlockall nor a core dump will fill.
+func Map(fd int, offset, size int64, private bool) ([]byte, error) {
+	flags := unix.MAP_SHARED
+	if private {
+		flags = copyOnWrite
 	}
-	return memory, err
-}
-
-// MapPrivate maps part of a file read-only. What MakeWritable allows is then copied on
-// write, and only that counts against a strict vm.overcommit_memory.
-func MapPrivate(fd int, offset, size int64) ([]byte, error) {
-	return mapWithHoles(fd, offset, size, 0, unix.MAP_PRIVATE|unix.MAP_NORESERVE, unix.PROT_READ)
+	start, err := unix.MmapPtr(fd, offset, nil, uintptr(size), unix.PROT_NONE, flags)
+	if err != nil {
+		return nil, err
+	}
+	memory := unsafe.Slice((*byte)(start), size)
+	_ = unix.Munlock(memory)
+	excludeFromDumps(memory)
+	if err := unix.Mprotect(memory, readWrite); err != nil {
+		Unmap(memory)
+		return nil, err
+	}
+	return memory, nil
 }
 
 // Unmap undoes any whole pages of a mapping.
@@ -34,71 +40,25 @@ func Unmap(memory []byte) {
 	}
 }
 
-// MakeWritable applies to whole pages of a private mapping.
-func MakeWritable(memory []byte) error { return unix.Mprotect(memory, readWrite) }
-
-// mapWithHoles keeps a host that has called mlockall from filling the holes, and a core
-// dump too if there is no dense part.
-func mapWithHoles(fd int, offset, size, dense int64, flags, protection int) ([]byte, error) {
-	start, err := unix.MmapPtr(fd, offset, nil, uintptr(size), unix.PROT_NONE, flags)
-	if err != nil {
-		return nil, err
-	}
-	memory := unsafe.Slice((*byte)(start), size)
-	page := int64(os.Getpagesize())
-	if sparse := memory[min((dense+page-1)/page*page, size):]; len(sparse) > 0 {
-		_ = unix.Munlock(sparse)
-	}
-	if dense == 0 {
-		excludeFromDumps(memory)
-	}
-	if err := unix.Mprotect(memory, protection); err != nil {
-		Unmap(memory)
-		return nil, err
-	}
-	return memory, nil
+// RemapPrivate puts a copy-on-write mapping of the file in the place of whole pages, in one
+// step as other threads see it. What was written to private pages there is lost.
+func RemapPrivate(fd int, offset int64, memory []byte) error {
+	return remap(fd, offset, memory, copyOnWrite)
 }
 
-// remapPrivate forgets what was written to pages of a private mapping.
-func remapPrivate(fd int, offset int64, memory []byte) {
-	const flags = unix.MAP_PRIVATE | unix.MAP_NORESERVE | unix.MAP_FIXED
-	_, _ = unix.MmapPtr(fd, offset, unsafe.Pointer(&memory[0]), uintptr(len(memory)), readWrite, flags)
-}
+// RemapShared follows a RemapPrivate of shared pages that failed, and so may have unmapped them.
+func RemapShared(fd int, offset int64, memory []byte) { _ = remap(fd, offset, memory, unix.MAP_SHARED) }
 
-// Addresses returns how much address space, up to want, a new file may take beyond
-// what it needs anyway. It is no more than one of so many shares of what is left.
-func Addresses(want, anyway, shares int64) int64 {
-	// Tables, and further mappings of the same file, come on top.
-	want = min(want, (LargestFile()-anyway)/2)
-	if limit := resourceLimit(unix.RLIMIT_AS); limit < math.MaxInt64 {
-		// Trying would take the addresses from other threads for a moment.
-		return max(min(want, (limit-addressesInUse()-anyway)/min(shares, 8)), 0)
-	}
-	for ; want > 0; want /= 2 {
-		trial, err := unix.Mmap(-1, 0, int(want*shares), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
-		if err == nil {
-			_ = unix.Munmap(trial)
-			break
-		}
-	}
-	return max(want, 0)
+func remap(fd int, offset int64, memory []byte, flags int) error {
+	_, err := unix.MmapPtr(fd, offset, unsafe.Pointer(&memory[0]), uintptr(len(memory)), readWrite, flags|unix.MAP_FIXED)
+	return err
 }
 
 // LargestFile is the size beyond which growing a file would kill the process.
-func LargestFile() int64 { return resourceLimit(unix.RLIMIT_FSIZE) }
-
-func resourceLimit(resource int) int64 {
+func LargestFile() int64 {
 	var limit unix.Rlimit
-	if unix.Getrlimit(resource, &limit) != nil {
+	if unix.Getrlimit(unix.RLIMIT_FSIZE, &limit) != nil {
 		return math.MaxInt64
 	}
 	return int64(min(limit.Cur, math.MaxInt64))
-}
-
-// addressesInUse is zero where the system does not say.
-func addressesInUse() int64 {
-	figures, _ := os.ReadFile("/proc/self/statm")
-	first, _, _ := strings.Cut(string(figures), " ")
-	pages, _ := strconv.ParseInt(first, 10, 64)
-	return pages * int64(os.Getpagesize())
 }

@@ -114,20 +114,22 @@ func (m PageMap) Written(memory []byte) bool {
 // Forget drops what was written to pages of a private mapping, which lie at an offset in fd.
 func Forget(fd int, offset int64, memory []byte) {
 	// Locked pages refuse the advice.
-	if unix.Madvise(memory, unix.MADV_DONTNEED) != nil {
-		remapPrivate(fd, offset, memory)
+	if DropPages(memory) != nil {
+		_ = RemapPrivate(fd, offset, memory)
 	}
 }
 
-// HoldLocks returns a mapping that keeps the locks of fd's open file description after fd
-// is closed. A forked child does not inherit it.
-func HoldLocks(fd int) ([]byte, error) {
-	memory, err := mapWithHoles(fd, 0, int64(os.Getpagesize()), 0, unix.MAP_SHARED, unix.PROT_NONE)
-	if err == nil {
-		_ = unix.Madvise(memory, unix.MADV_DONTFORK)
-	}
-	return memory, err
-}
+// DropPages frees a private mapping's own pages, or a shared mapping's page tables.
+func DropPages(memory []byte) error { return unix.Madvise(memory, unix.MADV_DONTNEED) }
 
-// Discard is Punch for whole pages of a shared mapping, and needs no descriptor.
-func Discard(memory []byte) { _ = unix.Madvise(memory, unix.MADV_REMOVE) }
+// CopyPages gives whole pages of a private mapping their own memory, so that they no longer
+// follow the file. It loses no write that another thread makes meanwhile.
+func CopyPages(memory []byte) error {
+	err := Retry(func() error { return unix.Madvise(memory, unix.MADV_POPULATE_WRITE) })
+	if errors.Is(err, unix.EINVAL) {
+		// Linux has that advice from 5.14.
+		touchToWrite(memory)
+		return nil
+	}
+	return err
+}

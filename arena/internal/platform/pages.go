@@ -30,3 +30,10 @@ func touch(memory []byte) {
 		atomic.LoadUint32((*uint32)(unsafe.Pointer(&memory[at])))
 	}
 }
+
+// touchToWrite writes to each page and changes nothing.
+func touchToWrite(memory []byte) {
+	for at := 0; at < len(memory); at += os.Getpagesize() {
+		atomic.AddUint32((*uint32)(unsafe.Pointer(&memory[at])), 0)
+	}
+}

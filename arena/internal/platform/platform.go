@@ -43,7 +43,7 @@ func SetLock(fd int, at int64, to Lock) (bool, error) {
 // Shared, since a false death does more harm than a late one.
 func Probe(fd int, at int64) Lock { return ProbeRange(fd, at, 1) }
 
-// ProbeRange is Probe for any of several bytes.
+// ProbeRange is Probe for any of several bytes, or with a count of 0 for all from there on.
 func ProbeRange(fd int, at, count int64) Lock {
 	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: at, Len: count}
 	if unix.FcntlFlock(uintptr(fd), getLock, &lock) != nil {

@@ -60,10 +60,13 @@ func (PageMap) Close() {}
 func (PageMap) Written([]byte) bool { return true }
 
 // Forget drops what was written to pages of a private mapping, which lie at an offset in fd.
-func Forget(fd int, offset int64, memory []byte) { remapPrivate(fd, offset, memory) }
+func Forget(fd int, offset int64, memory []byte) { _ = RemapPrivate(fd, offset, memory) }
 
-// HoldLocks has no portable form.
-func HoldLocks(int) ([]byte, error) { return nil, errors.ErrUnsupported }
+// DropPages has no portable form.
+func DropPages([]byte) error { return errors.ErrUnsupported }
 
-// Discard has no portable form.
-func Discard([]byte) {}
+// CopyPages gives whole pages of a private mapping their own memory, so that they no longer follow the file.
+func CopyPages(memory []byte) error {
+	touchToWrite(memory)
+	return nil
+}

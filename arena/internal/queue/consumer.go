@@ -1,9 +1,6 @@
 package queue
 
 import (
-	"math"
-	"sync/atomic"
-
 	"arrowdev/arena/internal/format"
 )
 
@@ -21,8 +18,10 @@ type Head struct {
 // Consumer is one reader's end of a lane.
 type Consumer struct {
 	lane   *format.Lane
-	group  *format.Group
+	group  int
 	holder uint32
+	// count is the group's count of units taken.
+	count *format.Word
 	// shared is whether others may take this group's units too.
 	shared bool
 	taken  uint64
@@ -30,8 +29,9 @@ type Consumer struct {
 
 // NewConsumer carries on from where a group has come to. Holder marks the units
 // that this one takes.
-func NewConsumer(lane *format.Lane, group *format.Group, holder uint32) Consumer {
-	return Consumer{lane: lane, group: group, holder: holder, shared: group.Claims != nil, taken: group.Taken.Load()}
+func NewConsumer(lane *format.Lane, group int, holder uint32) Consumer {
+	count := lane.TakenBy(group)
+	return Consumer{lane: lane, group: group, holder: holder, count: count, shared: lane.Shared, taken: count.Load()}
 }
 
 // Taken is the sequence of the oldest unread unit, as last seen.
@@ -46,20 +46,20 @@ func (c *Consumer) Committed() uint64 {
 // Pending reports whether a unit is unread.
 func (c *Consumer) Pending() bool {
 	for !isStamped(entryAt(c.lane, c.taken).Stamp.Load(), c.taken) {
-		if !c.overtaken() {
+		if !c.Overtaken() {
 			return false
 		}
 	}
 	return true
 }
 
-// overtaken catches up with the group's other readers, and reports whether they had moved on.
-func (c *Consumer) overtaken() bool {
+// Overtaken catches up with the group's other readers, and reports whether they had moved on.
+func (c *Consumer) Overtaken() bool {
 	if !c.shared {
 		return false
 	}
 	before := c.taken
-	c.taken = c.group.Taken.Load()
+	c.taken = c.count.Load()
 	return c.taken != before
 }
 
@@ -68,7 +68,7 @@ func (c *Consumer) Peek(head *Head) (bool, error) {
 	for {
 		e := entryAt(c.lane, c.taken)
 		if !isStamped(e.Stamp.Load(), c.taken) {
-			if c.overtaken() {
+			if c.Overtaken() {
 				continue
 			}
 			return false, nil
@@ -81,13 +81,14 @@ func (c *Consumer) Peek(head *Head) (bool, error) {
 		head.first = Extent{int64(offset), int64(used)}
 		whole := e.Stamp.Load() == stampOf(c.taken, slot, origin, epoch, offset, used, tag, index)
 		// Once another reader has taken the unit, the writer may reuse its entry.
-		if c.overtaken() {
+		if c.Overtaken() {
 			continue
 		}
-		if !whole || head.Ticket.Slot() >= len(c.lane.Records) || !c.lane.Holds(head.first.Offset, head.first.Size) {
+		if !whole || int64(head.Ticket.Slot()) >= c.lane.Length(format.BySlot) || !c.lane.Holds(head.first.Offset, head.first.Size) {
 			return false, Damaged(c.lane, "a unit whose description is wrong")
 		}
-		return true, nil
+		err := c.lane.Reach(format.BySlot, int64(head.Ticket.Slot())+1)
+		return err == nil, err
 	}
 }
 
@@ -97,66 +98,52 @@ type Shape struct {
 	// Continued lists, in rising order, the extents that carry on a binary
 	// from the extent before.
 	Continued []int
-	// Separate lists the extents that have slots of their own.
-	Separate []Separate
+	// Separate has a ticket for each of the last extents, which have slots of their own and can return early.
+	Separate []Ticket
 	Span     int64
 }
 
-// Separate is an extent that can return before the rest of its unit.
-type Separate struct {
-	Extent
-	// ticket is returnedTicket once it has been used.
-	ticket uint32
-}
-
-const returnedTicket = math.MaxUint32
-
-// Returned reports whether the extent has gone back. Any goroutine may ask.
-func (s *Separate) Returned() bool { return atomic.LoadUint32(&s.ticket) == returnedTicket }
-
-// Return gives the extent back, unless that has been done. Any goroutine may call it.
-func (s *Separate) Return(lane *format.Lane, group *format.Group) {
-	if ticket := atomic.SwapUint32(&s.ticket, returnedTicket); ticket != returnedTicket {
-		Return(lane, group, Ticket(ticket))
-	}
-}
-
-// Claim competes for the unit that Peek saw, and reports whether this reader won it.
-func (c *Consumer) Claim(head *Head) bool { return !c.shared || c.compete(head) }
-
-func (c *Consumer) compete(head *Head) bool {
-	unclaimed := c.taken << 32
-	won := c.group.Claims[head.Ticket.Slot()].CompareAndSwap(unclaimed, unclaimed|uint64(c.holder))
-	// The losers move the count on too, since the winner may die first.
-	c.group.Taken.CompareAndSwap(c.taken, c.taken+1)
-	return won
-}
-
-// Take makes a claimed unit the reader's own, and describes it in shape, whose
-// slices it reuses.
-func (c *Consumer) Take(head *Head, shape *Shape) error {
+// Describe fills shape, whose slices it reuses, for the unit that Peek saw. Until Take
+// succeeds, another reader may have taken the unit: an error then means nothing if Overtaken.
+func (c *Consumer) Describe(head *Head, shape *Shape) error {
 	shape.Extents, shape.Continued, shape.Separate, shape.Span = shape.Extents[:0], shape.Continued[:0], shape.Separate[:0], 0
 	shape.add(head.first)
-	if head.link != 0 {
-		if err := c.follow(head.link, shape); err != nil {
-			return err
-		}
+	if head.link == 0 {
+		return nil
 	}
-	c.taken++
+	return c.follow(head.link, shape)
+}
+
+// Take makes the unit that Peek saw this reader's own, unless another reader takes it first.
+func (c *Consumer) Take(head *Head) bool {
+	slots, slot := c.lane.Slots(), head.Ticket.Slot()
 	if !c.shared {
 		// Only a later reader acts on these two, once this one's lock has gone, so
 		// they need no order. A death that leaves only the count puts the unit down to
 		// an earlier holder, and it returns once that one has gone.
-		c.lane.Holders[head.Ticket.Slot()] = c.holder
-		c.group.Taken.Put(c.taken)
+		c.taken++
+		slots.Holders[slot] = c.holder
+		c.count.Put(c.taken)
+		return true
 	}
-	return nil
+	unclaimed := c.taken << 32
+	won := slots.Groups[c.group].Claims[slot].CompareAndSwap(unclaimed, unclaimed|uint64(c.holder))
+	// The losers move the count on too, since the winner may die first.
+	c.count.CompareAndSwap(c.taken, c.taken+1)
+	if won {
+		c.taken++
+	}
+	return won
 }
 
 func (c *Consumer) follow(link uint64, shape *Shape) error {
-	extents := c.lane.Extents
+	if err := c.lane.Reach(format.BySlot, c.lane.Ready(format.BySlot)); err != nil {
+		return err
+	}
+	used := slotsUsed(c.lane)
+	extents := c.lane.Slots().Extents
 	if c.lane.Growing {
-		extents = extents[:slotsUsed(c.lane)]
+		extents = extents[:used]
 	}
 	for steps := 0; link != 0; steps++ {
 		if link > uint64(len(extents)) || steps == len(extents) {
@@ -169,11 +156,11 @@ func (c *Consumer) follow(link uint64, shape *Shape) error {
 			return Damaged(c.lane, "an extent outside its space")
 		}
 		if c.lane.Growing {
-			sequence, ticket, live := liveSlot(c.lane, int(link-1), *c.group)
+			sequence, ticket, live := liveSlot(c.lane, int(link-1), c.group)
 			if !live || sequence != c.taken || extent.Size == 0 {
 				return Damaged(c.lane, "an extent that is not its unit's")
 			}
-			shape.Separate = append(shape.Separate, Separate{extent, uint32(ticket)})
+			shape.Separate = append(shape.Separate, ticket)
 		}
 		if used&1 == 1 && extent.Size > 0 {
 			shape.Continued = append(shape.Continued, len(shape.Extents))
@@ -199,14 +186,13 @@ func (c *Consumer) SkipTo(sequence uint64) (skipped uint64, err error) {
 		if found, err := c.Peek(&head); !found || c.taken >= sequence {
 			return skipped, err
 		}
-		if !c.Claim(&head) {
+		if err := c.Describe(&head, &shape); err != nil && !c.Overtaken() {
+			return skipped, err
+		} else if err != nil || !c.Take(&head) {
 			continue
 		}
-		if err := c.Take(&head, &shape); err != nil {
-			return skipped, err
-		}
-		for i := range shape.Separate {
-			shape.Separate[i].Return(c.lane, c.group)
+		for _, ticket := range shape.Separate {
+			Return(c.lane, c.group, ticket)
 		}
 		Return(c.lane, c.group, head.Ticket)
 		skipped++
@@ -215,12 +201,12 @@ func (c *Consumer) SkipTo(sequence uint64) (skipped uint64, err error) {
 
 // Check finds damage that would otherwise look like an idle writer.
 func (c *Consumer) Check() error {
-	c.overtaken()
+	c.Overtaken()
 	committed := c.lane.Committed.Load()
 	stamped := isStamped(entryAt(c.lane, c.taken).Stamp.Load(), c.taken)
 	// The count is written after the stamp, so it may lag by one.
 	wrong := committed+1 < c.taken || committed > c.taken && !stamped
-	if moved := c.group.Taken.Load() != c.taken; moved && !c.shared || wrong && !moved {
+	if moved := c.count.Load() != c.taken; moved && !c.shared || wrong && !moved {
 		return Damaged(c.lane, "a queue that disagrees with its counts")
 	}
 	return nil
@@ -237,6 +223,6 @@ func (c *Consumer) Rewind(head *Head, gone func(holder uint32) bool) bool {
 	if found, _ := c.Peek(head); !found || !gone(holderOf(c.lane, c.group, head.Ticket.Slot())) {
 		return false
 	}
-	sequence, _, live := liveSlot(c.lane, head.Ticket.Slot(), *c.group)
+	sequence, _, live := liveSlot(c.lane, head.Ticket.Slot(), c.group)
 	return live && sequence == c.taken
 }

@@ -69,17 +69,17 @@ func (p *Producer) Place(n int64) int64 {
 	return last.offset + start
 }
 
-// Contains reports whether the bytes lie in what the open unit has used.
-func (p *Producer) Contains(offset, n int64) bool {
+// Find returns the first of the open unit's extents that matches, as far as it has been used.
+func (p *Producer) Find(matches func(Extent) bool) (Extent, bool) {
 	// Parts mostly come in the order of their pieces, so the search goes on from the last find.
 	for step := range p.pieces {
 		i := (p.found + step) % len(p.pieces)
-		if own := &p.pieces[i]; offset >= own.offset && n >= 0 && n <= own.used && offset-own.offset <= own.used-n {
+		if used := (Extent{p.pieces[i].offset, p.pieces[i].used}); matches(used) {
 			p.found = i
-			return true
+			return used, true
 		}
 	}
-	return false
+	return Extent{}, false
 }
 
 // Extend makes size bytes of Room, in place if it can.
@@ -243,8 +243,8 @@ func (p *Producer) Commit(label *Label) (span int64) {
 	} else {
 		p.record(&first, link)
 	}
-	for i := 0; i < len(p.lane.Groups) && p.lane.Groups[i].Claims != nil; i++ {
-		p.lane.Groups[i].Claims[p.ticket.Slot()].Put(p.next << 32)
+	for i := 0; p.lane.Shared && i < p.lane.Groups; i++ {
+		p.lane.Slots().Groups[i].Claims[p.ticket.Slot()].Put(p.next << 32)
 	}
 
 	// The reader is polling the entry's line, so everything is worked out
@@ -270,7 +270,7 @@ func (p *Producer) Commit(label *Label) (span int64) {
 }
 
 func (p *Producer) record(from *piece, link uint64) {
-	record := &p.lane.Records[from.ticket.Slot()]
+	record := &p.lane.Slots().Records[from.ticket.Slot()]
 	record.Offset.Put(uint64(from.offset))
 	record.Reserved.Put(uint64(from.size))
 	record.Link.Put(link)
@@ -282,7 +282,7 @@ func (p *Producer) recordExtent(from *piece, link uint64) uint64 {
 	if from.continues {
 		used |= 1
 	}
-	extent := &p.lane.Extents[from.ticket.Slot()]
+	extent := &p.lane.Slots().Extents[from.ticket.Slot()]
 	extent.Offset.Put(uint64(from.offset))
 	extent.Reserved.Put(uint64(from.size))
 	extent.Used.Put(used)

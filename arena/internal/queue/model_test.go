@@ -27,6 +27,8 @@ type taking struct {
 	*modelUnit
 	ticket Ticket
 	shape  Shape
+	// returned says which of the separate extents have gone back.
+	returned []bool
 }
 
 type modelReader struct {
@@ -89,7 +91,7 @@ func (m *model) Back(ranges ...format.Range) error {
 	return nil
 }
 
-func (m *model) Punch(r format.Range) {
+func (m *model) Punch(r format.Range) bool {
 	m.mayDie()
 	clear(m.file[r.Offset:][:r.Size])
 	for at := r.Offset; at < r.Offset+r.Size; at += modelPage {
@@ -97,6 +99,7 @@ func (m *model) Punch(r format.Range) {
 	}
 	m.mayDie()
 	m.lane.Backed.Add(uint64(-r.Size))
+	return true
 }
 
 func (m *model) require(condition bool, what string) {
@@ -129,7 +132,7 @@ func (m *model) backlog() (units int) {
 func (m *model) begin() bool {
 	p := m.producer
 	if !m.lane.Growing {
-		m.require(p.HasSlot() == (len(m.live) < len(m.lane.Records)), "wrong count of free slots")
+		m.require(p.HasSlot() == (len(m.live) < len(m.lane.Slots().Records)), "wrong count of free slots")
 	}
 	if !m.insist(func() bool { return p.Begin(0) }) {
 		m.require(p.refusal != nil || !p.HasSlot() || m.backlog() >= min(FewUnits, int(m.lane.MaxUnits)), "a unit was held back for no reason")
@@ -178,7 +181,7 @@ func (m *model) checkPlace(extent Extent) {
 	if extent.Offset < m.lane.SpareBase {
 		return
 	}
-	stepAt := func(offset int64) uint32 { return m.lane.Steps[(offset-m.lane.SpareBase)/format.Granule].Load() }
+	stepAt := func(offset int64) uint32 { return m.lane.Steps()[(offset-m.lane.SpareBase)/format.Granule].Load() }
 	for at := extent.Offset &^ (modelPage - 1); at < extent.Offset+extent.Size; at += modelPage {
 		m.require(m.backed[m.lane.DataOffset+at], "an extent has no memory")
 		m.require(stepAt(at) == stepAt(extent.Offset), "an extent crosses a step")
@@ -231,9 +234,10 @@ func (m *model) take(r *modelReader) {
 	rival, queue := m.readers[m.random.IntN(len(m.readers))], m.queueOf(r)
 	contested := rival != r && m.queueOf(rival) == queue && m.peek(rival, &rivals)
 	t := &taking{modelUnit: (*queue)[0], ticket: head.Ticket}
-	m.require(r.consumer.Claim(&head), "an unread unit could not be claimed")
-	m.require(!contested || !rival.consumer.Claim(&rivals), "two readers took one unit")
-	m.ok(r.consumer.Take(&head, &t.shape))
+	m.ok(r.consumer.Describe(&head, &t.shape))
+	m.require(r.consumer.Take(&head), "an unread unit could not be taken")
+	m.require(!contested || !rival.consumer.Take(&rivals), "two readers took one unit")
+	t.returned = make([]bool, len(t.shape.Separate))
 	m.require(head.Tag == t.id && t.shape.Span == t.span, "the wrong unit arrived")
 	for _, binary := range t.binaries {
 		m.require(slices.ContainsFunc(t.shape.Extents, func(e Extent) bool { return e.contains(binary) }), "a binary is in none of its unit's extents")
@@ -250,7 +254,7 @@ func (m *model) checkIntact(t *taking) {
 	for _, binary := range t.binaries {
 		given := false
 		for i := range t.shape.Separate {
-			given = given || t.shape.Separate[i].Returned() && t.shape.Separate[i].contains(binary)
+			given = given || t.returned[i] && t.shape.Extents[len(t.shape.Extents)-len(t.returned)+i].contains(binary)
 		}
 		m.require(given || bytes.Count(m.data[binary.Offset:][:binary.Size], []byte{t.fill()}) == int(binary.Size), "space was reused under a view")
 	}
@@ -269,12 +273,18 @@ func (m *model) release(r *modelReader) {
 	i := m.random.IntN(len(r.held))
 	t := r.held[i]
 	m.checkIntact(t)
+	giveBack := func(k int) {
+		if !t.returned[k] {
+			Return(m.lane, r.consumer.group, t.shape.Separate[k])
+		}
+		t.returned[k] = true
+	}
 	if n := len(t.shape.Separate); n > 0 && m.random.IntN(3) == 0 {
-		t.shape.Separate[m.random.IntN(n)].Return(m.lane, r.consumer.group)
+		giveBack(m.random.IntN(n))
 		return
 	}
 	for k := range t.shape.Separate {
-		t.shape.Separate[k].Return(m.lane, r.consumer.group)
+		giveBack(k)
 	}
 	Return(m.lane, r.consumer.group, t.ticket)
 	r.held = slices.Delete(r.held, i, i+1)
@@ -373,15 +383,15 @@ func (m *model) checkTables() {
 
 func newModel(t *testing.T, seed uint64, g format.Geometry) *model {
 	file := make([]byte, g.FileSize())
-	_, lanes := g.Overlay(file)
+	_, lanes := g.Overlay(file, func(r format.Range) ([]byte, error) { return file[r.Offset:][:r.Size], nil })
 	m := &model{
 		T: t, random: rand.New(rand.NewPCG(seed, 0)), lane: &lanes[1], file: file, data: file[g.DataOffset():], largest: 13,
-		unread: make([][]*modelUnit, len(lanes[1].Groups)), backed: map[int64]bool{},
+		unread: make([][]*modelUnit, lanes[1].Groups), backed: map[int64]bool{},
 	}
 	if g.Growing() {
 		m.largest = 19
 		m.ok(m.Back(m.lane.FirstPages()...))
-		m.lane.Ready[format.ByEntry].Store(format.FirstEntries)
+		m.lane.Lengths[format.ByEntry].Store(format.FirstEntries)
 	}
 	m.replaceWriter()
 	for place := range g.Places() {
@@ -409,7 +419,7 @@ func (m *model) drain() {
 func TestLaneAgreesWithAModel(t *testing.T) {
 	for seed := range uint64(24) {
 		g := format.Geometry{
-			Lanes: 2, MaxUnits: []uint32{1, 7, 64, 700}[seed%4], MemoSize: format.MemoAlignment, Capacity: 8192 << (seed % 4 * 3),
+			Origin: uint32(2 + seed%2), Lanes: 2, MaxUnits: []uint32{1, 7, 64, 700}[seed%4], MemoSize: format.MemoAlignment, Capacity: 8192 << (seed % 4 * 3),
 			Readers: []uint32{0, 3, 3}[seed%3], Broadcast: uint32(seed % 3 / 2), Spare: int64(seed%5) * format.Granule,
 		}
 		if seed >= 12 {

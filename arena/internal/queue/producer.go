@@ -62,7 +62,7 @@ type Producer struct {
 	ticket   Ticket
 	pieces   []piece
 	reserved int64
-	// found is the piece that Contains found last.
+	// found is the piece that Find found last.
 	found int
 }
 
@@ -70,6 +70,11 @@ type Producer struct {
 // caller must be the only one to manage the lane's space. Window is the bytes
 // that a growing lane lets lie unread.
 func NewProducer(lane *format.Lane, memory Memory, window int64) (*Producer, error) {
+	for kind := range format.TableKinds {
+		if err := lane.Reach(kind, lane.Ready(kind)); err != nil {
+			return nil, err
+		}
+	}
 	p := &Producer{
 		lane:      lane,
 		own:       space.New(),
@@ -84,7 +89,7 @@ func NewProducer(lane *format.Lane, memory Memory, window int64) (*Producer, err
 	if lane.Growing {
 		p.bound, p.backlog.before = math.MaxInt64, make([]int64, len(lane.Queue))
 	} else {
-		p.extents = make([]owned, len(lane.Extents))
+		p.extents = make([]owned, len(lane.Slots().Extents))
 	}
 	if err := p.rebuild(); err != nil {
 		return nil, err
@@ -126,7 +131,9 @@ func (p *Producer) Insist(attempt func() bool) (bool, error) {
 func (p *Producer) WantsTakes() bool { return p.wantsTakes }
 
 // HasSlot reports whether the table has room for another unit.
-func (p *Producer) HasSlot() bool { return len(p.freeSlots) > 0 || len(p.slots) < len(p.lane.Records) }
+func (p *Producer) HasSlot() bool {
+	return len(p.freeSlots) > 0 || int64(len(p.slots)) < p.lane.Length(format.BySlot)
+}
 
 func (p *Producer) findSlot() bool {
 	if len(p.freeSlots) > 0 {
@@ -281,7 +288,7 @@ func (p *Producer) collectLines(first, stride int) error {
 	const words = format.SlotsPerLine / 64
 	for line := first; line*words < len(p.seen); line += stride {
 		for word := line * words; word < min((line+1)*words, len(p.seen)); word++ {
-			for fresh := returnedByAll(p.lane.Groups, word, p.seen[word]); fresh != 0; fresh &= fresh - 1 {
+			for fresh := returnedByAll(p.lane.Slots().Groups, word, p.seen[word]); fresh != 0; fresh &= fresh - 1 {
 				slot := word*64 + bits.TrailingZeros64(fresh)
 				if !p.isCommitted(slot) {
 					return Damaged(p.lane, "a returned unit that was never committed")
@@ -339,7 +346,7 @@ func (p *Producer) NoteProgress(r *Progress, taken uint64) {
 // Changed reports whether another attempt is worth making.
 func (r *Progress) Changed() bool {
 	for i, seen := range r.seen {
-		if returnedByAll(r.lane.Groups, i, seen) != 0 {
+		if returnedByAll(r.lane.Slots().Groups, i, seen) != 0 {
 			return true
 		}
 	}

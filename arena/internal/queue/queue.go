@@ -28,12 +28,12 @@ type Ticket uint32
 func (t Ticket) Slot() int { return int(t >> 1) }
 
 // Return gives a slot back for one group. Any thread of any process may call it.
-func Return(lane *format.Lane, group *format.Group, t Ticket) {
+func Return(lane *format.Lane, group int, t Ticket) {
 	slot := t.Slot()
-	if t&1 == 1 {
-		group.Returned[slot/64].Set(1 << (slot % 64))
+	if word := &lane.Slots().Groups[group].Returned[slot/64]; t&1 == 1 {
+		word.Set(1 << (slot % 64))
 	} else {
-		group.Returned[slot/64].Clear(1 << (slot % 64))
+		word.Clear(1 << (slot % 64))
 	}
 	if line := slot / format.SlotsPerLine; line > 0 {
 		lane.Changed[line%format.HintedLines/64].Set(1 << (line % 64))
@@ -60,10 +60,17 @@ func stampOf(sequence, slot, origin, epoch, offset, used, tag, index uint64) uin
 	return 1<<63 | sum&^(1<<32-1) | uint64(uint32(sequence+1))
 }
 
-// liveSlot reports whether any of some groups has yet to return a slot. Its unit
-// may also have yet to be committed, which its sequence tells.
-func liveSlot(lane *format.Lane, slot int, groups ...format.Group) (sequence uint64, ticket Ticket, live bool) {
-	state := lane.Records[slot].State.Load()
+// anyGroup stands for all of a lane's groups.
+const anyGroup = -1
+
+// liveSlot reports whether a group has yet to return a slot. Its unit may also
+// have yet to be committed, which its sequence tells.
+func liveSlot(lane *format.Lane, slot, group int) (sequence uint64, ticket Ticket, live bool) {
+	slots := lane.Slots()
+	state, groups := slots.Records[slot].State.Load(), slots.Groups
+	if group != anyGroup {
+		groups = groups[group : group+1]
+	}
 	for i := 0; i < len(groups) && !live; i++ {
 		live = groups[i].Returned[slot/64].Load()>>(slot%64)&1 != state&1
 	}
@@ -73,18 +80,18 @@ func liveSlot(lane *format.Lane, slot int, groups ...format.Group) (sequence uin
 // unitSlot returns the slot of the unit that a slot belongs to: itself, unless
 // it is a later extent in a growing lane.
 func unitSlot(lane *format.Lane, slot int) int {
-	if link := lane.Records[slot].Link.Load(); lane.Growing && link-1 < uint64(slotsUsed(lane)) {
+	if link := lane.Slots().Records[slot].Link.Load(); lane.Growing && link-1 < uint64(slotsUsed(lane)) {
 		return int(link - 1)
 	}
 	return slot
 }
 
 // holderOf names the reader of a group that took the unit in a slot.
-func holderOf(lane *format.Lane, group *format.Group, slot int) uint32 {
-	if group.Claims != nil {
-		return uint32(group.Claims[slot].Load())
+func holderOf(lane *format.Lane, group, slot int) uint32 {
+	if lane.Shared {
+		return uint32(lane.Slots().Groups[group].Claims[slot].Load())
 	}
-	return atomic.LoadUint32(&lane.Holders[slot])
+	return atomic.LoadUint32(&lane.Slots().Holders[slot])
 }
 
 // committedFrom counts the committed units, given that the first taken were.

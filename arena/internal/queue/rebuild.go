@@ -16,8 +16,8 @@ func (p *Producer) rebuild() error {
 	var claims []claim
 	unread := map[uint64]int64{}
 	for slot := range p.slots {
-		sequence, ticket, live := liveSlot(p.lane, slot, p.lane.Groups...)
-		record, parity := &p.lane.Records[slot], uint64(ticket&1)
+		sequence, ticket, live := liveSlot(p.lane, slot, anyGroup)
+		record, parity := &p.lane.Slots().Records[slot], uint64(ticket&1)
 		if live {
 			parity ^= 1
 		}
@@ -48,7 +48,7 @@ func (p *Producer) rebuild() error {
 }
 
 func (p *Producer) appendClaims(claims []claim, slot int) ([]claim, error) {
-	record := &p.lane.Records[slot]
+	record := &p.lane.Slots().Records[slot]
 	owner, offset, size, link := &p.slots[slot], &record.Offset, &record.Reserved, &record.Link
 	for {
 		next := link.Load()
@@ -69,7 +69,7 @@ func (p *Producer) appendClaims(claims []claim, slot int) ([]claim, error) {
 		if next == 0 {
 			return claims, nil
 		}
-		extent := &p.lane.Extents[next-1]
+		extent := &p.lane.Slots().Extents[next-1]
 		owner, offset, size, link = &p.extents[next-1], &extent.Offset, &extent.Reserved, &extent.Link
 	}
 }

@@ -12,7 +12,8 @@ import (
 type Memory interface {
 	// Back backs all of the ranges or none.
 	Back(ranges ...format.Range) error
-	Punch(r format.Range)
+	// Punch reports whether the memory has gone. If not, the range is as it was.
+	Punch(r format.Range) bool
 }
 
 // ErrNoAddresses is the refusal of a lane whose spare addresses have no gap for another step.
@@ -42,6 +43,8 @@ type steps struct {
 	stepped int64
 	ready   [format.TableKinds]int64
 	free    []space.Block
+	// cannotPunch is set once the system has refused to make a hole.
+	cannotPunch bool
 }
 
 // tick is the unit of the clock, which lasts for 13 years.
@@ -90,7 +93,7 @@ func (s *steps) granuleAt(offset int64) int { return int((offset - s.lane.SpareB
 
 func (s *steps) mark(from, to int, number uint32) {
 	for i := from; i < to; i++ {
-		s.lane.Steps[i].Store(number)
+		s.lane.Steps()[i].Store(number)
 	}
 }
 
@@ -104,15 +107,14 @@ func (s *steps) touch(offset, size int64) {
 func (s *steps) adopt() (found []Extent) {
 	s.SetClock(0)
 	for kind := range s.ready {
-		s.ready[kind] = s.lane.Usable(kind)
+		s.ready[kind] = s.lane.Ready(kind)
 	}
 	if s.lane.Spare == 0 {
 		return nil
 	}
 	s.usedAt = make([]uint32, s.ready[format.ByGranule])
-	for from, to := range runsOf(len(s.usedAt), func(i int) uint32 { return s.lane.Steps[i].Load() }) {
-		if s.lane.Steps[from].Load() == format.Unusable {
-			s.punch(from, to)
+	for from, to := range runsOf(len(s.usedAt), func(i int) uint32 { return s.lane.Steps()[i].Load() }) {
+		if s.lane.Steps()[from].Load() == format.Unusable && (s.punch(from, to) || s.back(from, to) != nil) {
 			continue
 		}
 		step := s.extentOf(from, to)
@@ -132,11 +134,14 @@ func (s *steps) lengthen(kind int, length int64) error {
 		return nil
 	}
 	length = min(max(length, have+min(max(have, least), most)), s.lane.Length(kind))
+	if err := s.lane.Reach(kind, length); err != nil {
+		return err
+	}
 	if err := s.memory.Back(s.lane.TablePages(kind, have, length)...); err != nil {
 		return err
 	}
 	s.ready[kind] = length
-	s.lane.Ready[kind].Store(uint64(length))
+	s.lane.Lengths[kind].Store(uint64(length))
 	if kind == format.ByGranule {
 		s.usedAt = append(s.usedAt, make([]uint32, length-have)...)
 	}
@@ -176,22 +181,30 @@ func (s *steps) add(size int64) error {
 		}
 	}
 	to := from + count
-	if to > len(s.lane.Steps) {
+	if int64(to) > s.lane.Length(format.ByGranule) {
 		return ErrNoAddresses
 	}
 	if err := s.lengthen(format.ByGranule, int64(to)); err != nil {
 		return err
 	}
+	if err := s.back(from, to); err != nil {
+		return err
+	}
+	step := s.extentOf(from, to)
+	s.touch(step.Offset, step.Size)
+	s.spare.Add(step.Offset, step.Size)
+	s.stepped += size
+	return nil
+}
+
+// back makes some granules a step.
+func (s *steps) back(from, to int) error {
 	s.mark(from, to, format.Unusable)
 	if err := s.memory.Back(s.rangeOf(from, to)); err != nil {
 		s.mark(from, to, 0)
 		return err
 	}
 	s.mark(from, to, uint32(s.lane.StepsMade.Add(1)%(format.Unusable-1))+1)
-	step := s.extentOf(from, to)
-	s.touch(step.Offset, step.Size)
-	s.spare.Add(step.Offset, step.Size)
-	s.stepped += size
 	return nil
 }
 
@@ -208,19 +221,27 @@ func (s *steps) trim(idle time.Duration) bool {
 			return 0
 		}
 		for from, to := range runsOf(end-first, isIdle) {
+			if s.cannotPunch || !s.punch(first+from, first+to) {
+				return s.stepped < before
+			}
 			gone := s.extentOf(first+from, first+to)
 			block = s.spare.Remove(block, gone.Offset, gone.Size)
 			s.stepped -= gone.Size
-			s.punch(first+from, first+to)
 		}
 	}
 	return s.stepped < before
 }
 
-func (s *steps) punch(from, to int) {
+// punch makes a hole of part of one step, or leaves it as it was and reports false.
+func (s *steps) punch(from, to int) bool {
+	number := s.lane.Steps()[from].Load()
 	s.mark(from, to, format.Unusable)
 	s.lane.Trims.Add(1)
-	s.memory.Punch(s.rangeOf(from, to))
+	if s.cannotPunch = !s.memory.Punch(s.rangeOf(from, to)); s.cannotPunch {
+		s.mark(from, to, number)
+		return false
+	}
 	s.mark(from, to, 0)
 	clear(s.usedAt[from:to])
+	return true
 }

@@ -18,9 +18,9 @@ type Usage struct {
 func Measure(lane *format.Lane) Usage {
 	taken := lane.Oldest()
 	usage := Usage{Committed: max(committedFrom(lane, taken), taken)}
-	steps := len(lane.Extents)
+	steps := mostLinks(lane)
 	for slot := range slotsUsed(lane) {
-		switch sequence, _, live := liveSlot(lane, slot, lane.Groups...); {
+		switch sequence, _, live := liveSlot(lane, slot, anyGroup); {
 		case !live:
 		case sequence < taken:
 			usage.Held.Add(amountOf(lane, slot, &steps))
@@ -32,10 +32,10 @@ func Measure(lane *format.Lane) Usage {
 }
 
 // Holdings adds what each holder of a group has to held.
-func Holdings(lane *format.Lane, group *format.Group, held map[uint32]Amount) {
-	taken, steps := group.Taken.Load(), len(lane.Extents)
+func Holdings(lane *format.Lane, group int, held map[uint32]Amount) {
+	taken, steps := lane.TakenBy(group).Load(), mostLinks(lane)
 	for slot := range slotsUsed(lane) {
-		if sequence, _, live := liveSlot(lane, slot, *group); live && sequence < taken {
+		if sequence, _, live := liveSlot(lane, slot, group); live && sequence < taken {
 			holder := holderOf(lane, group, unitSlot(lane, slot))
 			amount := held[holder]
 			amount.Add(amountOf(lane, slot, &steps))
@@ -44,16 +44,21 @@ func Holdings(lane *format.Lane, group *format.Group, held map[uint32]Amount) {
 	}
 }
 
+func mostLinks(lane *format.Lane) int {
+	lane.Usable(format.BySlot)
+	return len(lane.Slots().Extents)
+}
+
 // amountOf follows no more than steps links in all, since damage may have made a loop.
 func amountOf(lane *format.Lane, slot int, steps *int) Amount {
-	record := &lane.Records[slot]
+	record, extents := &lane.Slots().Records[slot], lane.Slots().Extents
 	amount, link := Amount{1, int64(record.Reserved.Load())}, record.Link.Load()
 	if lane.Growing && link != 0 {
 		return Amount{Bytes: amount.Bytes}
 	}
-	for ; link-1 < uint64(len(lane.Extents)) && *steps > 0; *steps-- {
-		amount.Bytes += int64(lane.Extents[link-1].Reserved.Load())
-		link = lane.Extents[link-1].Link.Load()
+	for ; link-1 < uint64(len(extents)) && *steps > 0; *steps-- {
+		amount.Bytes += int64(extents[link-1].Reserved.Load())
+		link = extents[link-1].Link.Load()
 	}
 	return amount
 }
@@ -61,8 +66,9 @@ func amountOf(lane *format.Lane, slot int, steps *int) Amount {
 // Fingerprint changes, but for accidents, whenever a unit is committed or returned.
 func Fingerprint(lane *format.Lane) uint64 {
 	sum := lane.Committed.Load()
-	for _, group := range lane.Groups {
-		for i := range (slotsUsed(lane) + 63) / 64 {
+	words := (slotsUsed(lane) + 63) / 64
+	for _, group := range lane.Slots().Groups {
+		for i := range words {
 			sum = format.Mix(sum, group.Returned[i].Load())
 		}
 	}
@@ -74,13 +80,13 @@ func Fingerprint(lane *format.Lane) uint64 {
 //
 // Only one process at a time may do this for a lane, since a late second return
 // would hit the slot's next unit.
-func ReturnOrphans(lane *format.Lane, group *format.Group, gone func(holder uint32) bool) (returned bool) {
-	taken := group.Taken.Load()
+func ReturnOrphans(lane *format.Lane, group int, gone func(holder uint32) bool) (returned bool) {
+	taken := lane.TakenBy(group).Load()
 	var units []int
 	giveBack := func(slot int) bool {
 		// The holder may have returned the slot just before it went, and the
 		// writer may have used it again.
-		sequence, ticket, live := liveSlot(lane, slot, *group)
+		sequence, ticket, live := liveSlot(lane, slot, group)
 		if live && sequence < taken {
 			Return(lane, group, ticket)
 			returned = true
@@ -88,7 +94,7 @@ func ReturnOrphans(lane *format.Lane, group *format.Group, gone func(holder uint
 		return live && sequence < taken
 	}
 	for slot := range slotsUsed(lane) {
-		if sequence, _, live := liveSlot(lane, slot, *group); !live || sequence >= taken {
+		if sequence, _, live := liveSlot(lane, slot, group); !live || sequence >= taken {
 			continue
 		}
 		switch unit := unitSlot(lane, slot); {

@@ -1,16 +1,19 @@
-"""Lends a batch's shared memory to collation, so that samples are stacked where they are read."""
+"""Lends a batch's shared memory to collation, so that samples are stacked where they are read.
+
+A collate_fn may keep some of that memory. So a batch is written to its unit, and the unit is
+committed only once the batch has been dropped. The library then gives whatever still refers to the
+memory a copy of its own, before the receiver or a later batch can change it.
+"""
 
 import threading
 import weakref
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import ExitStack
 from typing import Any
 
 import torch
-from torch.utils.data import default_collate
 
-from .. import Draft, Writer
-from ._private import move_to_private_memory
+from .. import Draft, Writer, _native
 
 
 class Lender:
@@ -18,25 +21,13 @@ class Lender:
 
     def __init__(self, function: Callable[[Any], Any], writer: Writer) -> None:
         self._function, self._writer = function, writer
-        self._lending, self._keeps = function is default_collate, False
         self._collating_in: int | None = None
-        self._given: list[weakref.ref[Any]] = []
-        # The open message, and its with block. Collation enters that, and send leaves it.
-        self._draft: tuple[Draft, AbstractContextManager[Draft]] | None = None
-
-    def _reserve(self, nbytes: int) -> memoryview:
-        if self._draft is None:
-            block = self._writer.in_place()
-            self._draft = block.__enter__(), block
-        return self._draft[0].reserve(nbytes)
-
-    def send(self, item: object) -> None:
-        draft, self._draft = self._draft, None
-        try:
-            self._writer.send(item)
-        finally:
-            if draft is not None:
-                draft[1].__exit__(None, None, None)
+        self._lending = True
+        # The open unit, its with block, what was lent of it, and whether it holds a batch.
+        self._draft: Draft | None = None
+        self._block = ExitStack()
+        self._lent: list[weakref.ref[memoryview]] = []
+        self._written = False
 
     def __call__(self, samples: Any) -> Any:
         self._collating_in = threading.get_ident()
@@ -46,24 +37,35 @@ class Lender:
             self._collating_in = None
 
     def allocate(self, nbytes: int, dtype: Any) -> Any:
-        # A dataset may collate for itself, and then keep the result for as long as it likes.
-        for_batch = nbytes and self._collating_in == threading.get_ident()
-        if for_batch and self._lending:
-            flat = torch.frombuffer(self._reserve(nbytes), dtype=dtype)
-        else:
-            flat = torch.empty(nbytes // dtype.itemsize, dtype=dtype, device="cpu")
-        if for_batch:
-            self._given.append(weakref.ref(flat.untyped_storage()))
-        return flat
+        """Gives collation a flat tensor."""
+        # A dataset may collate for itself, which has nothing to do with the batch.
+        if not (nbytes and self._lending and self._collating_in == threading.get_ident()):
+            return torch.empty(nbytes // dtype.itemsize, dtype=dtype, device="cpu")
+        if self._draft is None:
+            self._draft = self._block.enter_context(self._writer.in_place())
+        memory = self._draft.reserve(nbytes)
+        self._lent.append(weakref.ref(memory))
+        return torch.frombuffer(memory, dtype=dtype)
+
+    def send(self, item: object) -> None:
+        """After a failure, another item can be sent in its place."""
+        if self._draft is None:
+            self._writer.send(item)
+            return
+        try:
+            _native.send_uncommitted(self._writer, item)
+            self._written = True
+        except BaseException:
+            self.settle()
+            raise
 
     def settle(self) -> None:
-        """Runs between batches: the last is sent and dropped, and its memory not yet used again."""
-        if not self._given:
+        """Commits the batch that was sent, which the caller has dropped."""
+        if self._draft is None:
             return
-        for reference in self._given:
-            if (storage := reference()) is not None:
-                self._keeps = True
-                if self._lending:
-                    move_to_private_memory(storage)
-        self._given.clear()
-        self._lending = not self._keeps
+        # Lending to a function that keeps its memory costs more than it saves.
+        self._lending = not self._written or all(memory() is None for memory in self._lent)
+        written, self._draft, self._lent, self._written = self._written, None, [], False
+        with self._block:
+            if written:
+                _native.commit_unit(self._writer._handle)

@@ -152,8 +152,3 @@ def _collate_ints(batch: Any, *, collate_fn_map: Any = None) -> Any:
         with suppress(OverflowError):
             return torch.frombuffer(array.array("q", batch), dtype=torch.int64).clone()
     return collate.collate_int_fn(batch, collate_fn_map=collate_fn_map)
-
-
-def move_to_private_memory(storage: Any) -> None:
-    """Gives a storage, and so every tensor over it, a copy of its own."""
-    storage._swap_data_ptr_(storage.clone())
