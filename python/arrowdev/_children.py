@@ -1,11 +1,10 @@
 """What the loader and the executor both need for the processes that they start."""
 
-import multiprocessing
-import os
 import pickle
-import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from multiprocessing.util import Finalize
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
@@ -63,15 +62,9 @@ def abandon(channel: Channel) -> None:
     channel.close()
 
 
-def exit_with_parent() -> None:
-    """Ends this process soon after its parent, even in the middle of a task."""
-    parent, started_by = multiprocessing.parent_process(), os.getppid()
+def close_at_exit(owner: object, close: Callable[[], None]) -> Any:
+    """Gives a function that calls `close` once, and only in this process.
 
-    def watch() -> None:
-        # Neither sign is enough: the parent's other children can hold its sentinel open, and a
-        # fork server outlives it.
-        while parent and parent.is_alive() and os.getppid() == started_by:
-            parent.join(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, name="arrowdev-parent", daemon=True).start()
+    It is called when the owner is collected, or at exit before multiprocessing ends its workers.
+    """
+    return Finalize(owner, close, exitpriority=10)

@@ -1,5 +1,6 @@
 """Datasets for the loader's tests, and their comparison with PyTorch's loader."""
 
+import importlib
 import itertools
 import random
 from collections import namedtuple
@@ -10,6 +11,8 @@ import numpy as np
 from support import need
 
 torch = need("torch")
+# Only PyTorch's absence skips the tests. If our package cannot use it, they fail.
+ours = importlib.import_module("arrowdev.torch")
 data = torch.utils.data
 Pair = namedtuple("Pair", "left right")
 
@@ -110,12 +113,25 @@ def seed_all(seed):
     random.seed(seed)
 
 
-def assert_same(use, seed=0):
-    """Calls use(DataLoader) with PyTorch's class and ours, and compares all that it keeps."""
-    from arrowdev.torch import DataLoader
+def enabled(*args, base=data.DataLoader, **options):
+    with ours.enable():
+        return base(*args, **options)
 
+
+def with_context(*args, base=data.DataLoader, multiprocessing_context=None, **options):
+    if options.get("num_workers"):
+        options["multiprocessing_context"] = ours.context(multiprocessing_context)
+    return base(*args, **options)
+
+
+# The three ways to get our transport. Each takes DataLoader's arguments.
+WAYS = {"class": ours.DataLoader, "enable": enabled, "context": with_context}
+
+
+def assert_same(use, seed=0, way="class"):
+    """Calls use(DataLoader) with PyTorch's class and ours, and compares all that it keeps."""
     outcomes = []
-    for kind in data.DataLoader, DataLoader:
+    for kind in data.DataLoader, WAYS[way]:
         seed_all(seed)
         kept = use(kind)
         assert kept

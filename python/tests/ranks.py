@@ -1,7 +1,9 @@
 """For torchrun: trains a tiny model in each way with each loader, and saves what a rank saw."""
 
 import json
+import multiprocessing
 import sys
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +16,11 @@ import arrowdev.torch
 
 ROWS = torch.arange(24.0)[:, None]
 DATASET = data.TensorDataset(ROWS, 3 * ROWS)
+WAYS = (
+    (data.DataLoader, nullcontext),
+    (arrowdev.torch.DataLoader, nullcontext),
+    (data.DataLoader, arrowdev.torch.enable),
+)
 
 
 def collate(samples):
@@ -94,12 +101,15 @@ def accelerated(kind):
 
 
 def main():
+    # Where Python's default is a fork server, each worker would otherwise import these again.
+    multiprocessing.set_forkserver_preload(["accelerate", "arrowdev.torch", "lightning"])
     torch.distributed.init_process_group("gloo")
     outcomes = {}
     for train in by_hand, accelerated, lightning_argument, lightning_hook:
-        for kind in data.DataLoader, arrowdev.torch.DataLoader:
+        for kind, transport in WAYS:
             torch.manual_seed(0)
-            model = train(partial(kind, num_workers=1, collate_fn=collate))
+            with transport():
+                model = train(partial(kind, num_workers=1, collate_fn=collate))
             outcomes.setdefault(train.__name__, []).append(
                 {
                     "seen": model.seen,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from manual import PROGRAMS
 from support import run
 
 
-@pytest.mark.parametrize("method", ["spawn", "forkserver"])
-def test_other_start_methods_give_the_batches_of_pytorchs_forks(method):
+@pytest.mark.parametrize(("method", "way"), [("spawn", "enable"), ("forkserver", "class")])
+def test_other_start_methods_give_the_batches_of_pytorchs_forks(method, way):
     def epochs(kind):
         loader = kind(
             Samples(7),
@@ -28,7 +29,19 @@ def test_other_start_methods_give_the_batches_of_pytorchs_forks(method):
         )
         return [next(iter(loader)), *loader]
 
-    assert_same(epochs)
+    assert_same(epochs, way=way)
+
+
+def test_random_programs_print_and_exit_as_with_pytorchs_loader():
+    result = run(Path(__file__).with_name("loader_story.py"), 7)
+    assert (result.returncode, result.stderr) == (0, "")
+    # The frames of a traceback differ.
+    stories = [
+        (status, printed, re.sub(r"(?m)^ .*\n", "", said))
+        for status, printed, said in map(json.loads, result.stdout.splitlines())
+    ]
+    assert len(stories) == 14
+    assert stories[1::2] == stories[::2]
 
 
 ON_LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "HF_HUB_OFFLINE": "1"}
@@ -54,9 +67,9 @@ def ranks(tmp_path_factory):
 def test_two_ranks_train_as_with_pytorchs_loader(ranks, way):
     rows = []
     for rank in ranks:
-        theirs, ours = rank[way]
-        assert (theirs.pop("in_channel"), ours.pop("in_channel")) == ([False], [True])
-        assert ours == theirs
+        theirs, ours, enabled = rank[way]
+        assert [each.pop("in_channel") for each in rank[way]] == [[False], [True], [True]]
+        assert ours == enabled == theirs
         rows += [row for batch in ours["seen"] for row in batch]
     assert sorted(rows) == sorted(2 * list(range(24)))
 
@@ -69,6 +82,10 @@ def test_the_training_guides_program_learns(tmp_path):
     printed = PROGRAMS["training-1"].check(tmp_path)
     losses = [float(line.split()[-1]) for line in printed.splitlines()]
     assert losses[-1] < losses[0] / 10
+
+
+def test_the_training_guides_program_for_enable_runs(tmp_path):
+    PROGRAMS["training-2"].check(tmp_path)
 
 
 def test_the_program_for_several_machines_runs_on_two_ranks(tmp_path):

@@ -1,6 +1,10 @@
 """arrowdev.torch.DataLoader, beside PyTorch's."""
 
+import ctypes
+import gc
+import importlib
 import inspect
+import io
 import itertools
 import multiprocessing
 import os
@@ -11,6 +15,8 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from operator import getitem, itemgetter, methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -18,21 +24,24 @@ import pytest
 
 import arrowdev
 import loading
-from loading import Calls, Samples, Shards, assert_same, data, plain, torch
-from support import PATIENCE, counted, script, skip, until
+from loading import WAYS, Calls, Samples, Shards, assert_same, data, ours, plain, torch
+from support import PATIENCE, Guarded, counted, mapping_at, need, running, script, skip, until
 
-DataLoader = pytest.importorskip("arrowdev.torch").DataLoader
-Pace = arrowdev.torch._pace.Pace
+DataLoader = ours.DataLoader
 pytestmark = [
     pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning"),
     pytest.mark.filterwarnings("error::RuntimeWarning"),
-    pytest.mark.filterwarnings("ignore:.*(will create|no accelerator):UserWarning"),
+    pytest.mark.filterwarnings("ignore:.*(will create|no accelerator|set_vital):UserWarning"),
 ]
-FORK = multiprocessing.get_context("fork")
+# `make test-training` runs all of these under forkserver too.
+METHOD = os.environ.get("ARROWDEV_START_METHOD", "fork")
+multiprocessing.set_forkserver_preload(["arrowdev.torch", "numpy.random", "pytest"])
+HAS_IN_ORDER = "in_order" in inspect.signature(data.DataLoader).parameters
+every_way = pytest.mark.parametrize("way", WAYS)
 
 
-def forking(dataset, **options):
-    return DataLoader(dataset, **{"num_workers": 2, "multiprocessing_context": FORK} | options)
+def loader_of(dataset, way="class", **options):
+    return WAYS[way](dataset, **{"num_workers": 2, "multiprocessing_context": METHOD} | options)
 
 
 def random_options(rng):
@@ -42,15 +51,14 @@ def random_options(rng):
     source = pick(["map", "map", "map", "iterable", "pipe", "map pipe"])
     ordered = True
     if options["num_workers"]:
-        ordered = source != "map" or pick([True, True, False])
+        ordered = source != "map" or pick([True, True, False]) or not HAS_IN_ORDER
         options |= {
-            "multiprocessing_context": "fork",
+            "multiprocessing_context": METHOD,
             "persistent_workers": pick([False, True]),
             "prefetch_factor": pick([None, 1, 3]),
             "timeout": pick([0, PATIENCE]),
             "worker_init_fn": pick([None, loading.shift_by_worker]) if ordered else None,
-            "in_order": ordered,
-        }
+        } | ({} if ordered else {"in_order": False})
     options["batch_size"] = pick([None, 1, 3, 4])
     if options["batch_size"]:
         options["drop_last"] = pick([False, True])
@@ -90,14 +98,16 @@ def test_random_arguments_give_pytorchs_batches(seed):
         options, takes = random_options(random.Random(seed))
         loader = kind(**options)
         kept = [[plain(batch) for batch in itertools.islice(loader, count)] for count in takes]
-        return kept if loader.in_order else [sorted(map(repr, epoch)) for epoch in kept]
+        return (
+            kept if options.get("in_order", True) else [sorted(map(repr, epoch)) for epoch in kept]
+        )
 
-    assert_same(epochs, seed)
+    assert_same(epochs, seed, list(WAYS)[seed % len(WAYS)])
 
 
 def test_two_live_iterators_give_pytorchs_batches():
     def interleave(kind):
-        loader = kind(Samples(6), 2, True, num_workers=1, multiprocessing_context=FORK)
+        loader = kind(Samples(6), 2, True, num_workers=1, multiprocessing_context=METHOD)
         return list(zip(loader, loader, strict=True))
 
     assert_same(interleave)
@@ -106,11 +116,160 @@ def test_two_live_iterators_give_pytorchs_batches():
 def test_it_takes_pytorchs_arguments_and_a_device():
     theirs = inspect.signature(data.DataLoader).parameters
     assert list(inspect.signature(DataLoader[int].__origin__).parameters) == [*theirs, "device"]
-    copy = pickle.loads(pickle.dumps(forking(range(4), batch_size=2)))
+    copy = pickle.loads(pickle.dumps(loader_of(range(4), batch_size=2)))
     assert isinstance(copy, data.DataLoader)
     assert [batch.tolist() for batch in copy] == [[0, 1], [2, 3]]
     with pytest.raises(ValueError, match="multiprocessing_context"):
         DataLoader(range(4), num_workers=1, multiprocessing_context="thread")
+
+
+def through_a_channel(loader):
+    batch = next(iter(loader))
+    return "arrowdev" in mapping_at(batch.data_ptr())
+
+
+def test_enable_reaches_the_loaders_that_are_made_until_it_is_undone():
+    class Theirs(data.DataLoader):
+        def __init__(self):
+            rows = torch.ones(2, 100_000)
+            super().__init__(rows, num_workers=1, multiprocessing_context=METHOD)
+
+    attributes, before = dict(vars(data.DataLoader)), Theirs()
+    with ours.enable():
+        with ours.enable():
+            pass
+        inside, alone = Theirs(), data.DataLoader(range(2))
+        assert not through_a_channel(before)
+    ours.enable()
+    until_disabled = Theirs()
+    ours.disable()
+    assert list(map(through_a_channel, [inside, until_disabled, Theirs()])) == [True, True, False]
+    assert dict(vars(data.DataLoader)) == attributes
+    assert inside.multiprocessing_context.get_start_method() == METHOD
+    assert (alone.multiprocessing_context, len(list(alone))) == (None, 2)
+    with pytest.raises(ValueError, match="PyTorch's own transport"):
+        ours.report(before)
+
+
+def test_workers_that_are_added_later_use_the_channel():
+    loader = DataLoader(torch.ones(2, 100_000))
+    loader.num_workers, loader.prefetch_factor = 1, 2
+    assert through_a_channel(loader)
+    loader.num_workers = 0
+    assert loader.multiprocessing_context is None
+
+
+def test_enable_leaves_a_context_of_threads_alone():
+    class Threads(multiprocessing.context.BaseContext):
+        Process = threading.Thread
+
+    threads = Threads()
+    loader = loading.enabled(range(2), num_workers=1, multiprocessing_context=threads)
+    assert loader.multiprocessing_context is threads
+
+
+def double(queues):
+    queues[1].put(2 * queues[0].get())
+
+
+def test_a_loader_with_a_protocol_of_its_own_gets_ordinary_queues():
+    context = ours.context(METHOD)
+    queues = context.Queue(), context.Queue()
+    process = context.Process(target=double, args=(queues,))
+    process.start()
+    queues[0].put(21)
+    assert queues[1].get(timeout=PATIENCE) == 42
+    process.join(PATIENCE)
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_subclasss_own_device_is_left_alone(first):
+    class Theirs(DataLoader):
+        def __init__(self):
+            if first:
+                self.device = "theirs"
+            super().__init__(range(2), 2, num_workers=1, multiprocessing_context=METHOD)
+            if not first:
+                self.device = "theirs"
+
+    loader = Theirs()
+    assert (loader.device, [batch.tolist() for batch in loader]) == ("theirs", [[0, 1]])
+
+
+def test_a_registered_reducer_carries_a_batch():
+    loader = loader_of(range(2), batch_size=None, collate_fn=Guarded)
+    assert [batch.value for batch in loader] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "value", "said"),
+    [
+        (torch, "__version__", "2.1.2+cpu", r"needs PyTorch 2\.3 or newer, and this is 2\.1\.2"),
+        (sys.modules, "torch.utils.data._utils.collate", None, "has no .*_utils.collate"),
+        (data._utils.worker, "_worker_loop", abs, "has no parameter collate_fn"),
+    ],
+)
+def test_a_pytorch_that_could_crash_a_worker_is_refused_at_import(
+    owner, name, value, said, monkeypatch
+):
+    (monkeypatch.setitem if owner is sys.modules else monkeypatch.setattr)(owner, name, value)
+    for module in [module for module in sys.modules if module.startswith("arrowdev.torch")]:
+        monkeypatch.delitem(sys.modules, module)
+    with pytest.raises(ImportError, match=said) as refusal:
+        importlib.import_module("arrowdev.torch")
+    # Programs, and these tests, take ModuleNotFoundError to mean that PyTorch is not installed.
+    assert type(refusal.value) is ImportError
+
+
+class Counter(data.IterableDataset):
+    """A stream with a state, and with more samples for each further worker."""
+
+    at = 0
+
+    def __iter__(self):
+        worker = data.get_worker_info().id
+        while self.at < 7 + 4 * worker:
+            self.at += 1
+            yield loading.sample(100 * worker + self.at, noisy=False)
+        self.at = 0
+
+    def state_dict(self):
+        return {"at": torch.tensor(self.at)}
+
+    def load_state_dict(self, state):
+        self.at = int(state["at"])
+
+
+@pytest.mark.parametrize(
+    ("way", "dataset", "options"),
+    [("context", Samples(15, noisy=False), {"shuffle": True}), ("enable", Counter(), {})],
+)
+def test_torchdatas_checkpoints_load_both_ways(way, dataset, options):
+    theirs = need("torchdata.stateful_dataloader").StatefulDataLoader
+    kinds = theirs, partial(WAYS[way], base=theirs)
+
+    def make(kind):
+        loading.seed_all(0)
+        return kind(dataset, 2, num_workers=2, multiprocessing_context=METHOD, **options)
+
+    whole = plain(list(make(theirs)))
+    for saver, resumer in kinds, kinds[::-1]:
+        first, second, file = make(saver), make(resumer), io.BytesIO()
+        seen = list(itertools.islice(first, 3))
+        torch.save(first.state_dict(), file)
+        file.seek(0)
+        second.load_state_dict(torch.load(file, weights_only=False))
+        assert plain(seen + list(second)) == whole
+        assert "batches took" in ours.report(second if saver is theirs else first)
+
+
+def test_a_batch_that_torchdata_cannot_send_is_an_error_in_its_place():
+    base = need("torchdata.stateful_dataloader").StatefulDataLoader
+    dataset = Calls(partial(at_index, 1, a_lock), 2)
+    batches = iter(loader_of(dataset, "context", base=base, collate_fn=loading.as_it_is))
+    assert next(batches) == [0]
+    with pytest.raises(TypeError, match="cannot pickle"):
+        next(batches)
 
 
 def test_importing_arrowdev_does_not_import_pytorch():
@@ -120,8 +279,8 @@ def test_importing_arrowdev_does_not_import_pytorch():
 
 def test_batches_of_any_size_can_be_kept_and_changed():
     sizes = [1, 300_000, 5, 3_000_000, 0, 70_000] * 2
-    dataset = Calls(lambda index: torch.full((sizes[index],), index, dtype=torch.int32), len(sizes))
-    loader = forking(dataset, persistent_workers=True)
+    dataset = [torch.full((size,), index, dtype=torch.int32) for index, size in enumerate(sizes)]
+    loader = loader_of(dataset, persistent_workers=True)
     kept = [batch.add_(epoch) for epoch in (100, 200) for batch in loader]
     del loader
     for number, batch in enumerate(kept):
@@ -129,26 +288,23 @@ def test_batches_of_any_size_can_be_kept_and_changed():
         assert torch.equal(batch, dataset[index][None] + 100 * (epoch + 1))
 
 
-def mapping_of(tensor):
-    for line in Path("/proc/self/maps").read_text().splitlines():
-        start, end = (int(bound, 16) for bound in line.split()[0].split("-"))
-        if start <= tensor.data_ptr() < end:
-            return line
-    raise AssertionError("the tensor is nowhere")
-
-
 def copied_so_far(index):
     return torch.zeros(100_000), arrowdev.stats()["bytes_host_to_host"]
 
 
-@pytest.mark.parametrize(
-    ("collate_fn", "more"), [(None, 0), (lambda samples: data.default_collate(samples), 0)]
-)
-def test_collation_writes_straight_into_shared_memory(collate_fn, more):
-    batches = list(forking(Calls(copied_so_far), num_workers=1, collate_fn=collate_fn))
+def own_collate(samples):
+    return data.default_collate(samples)
+
+
+@every_way
+@pytest.mark.parametrize("collate_fn", [None, own_collate])
+def test_collation_writes_straight_into_shared_memory(way, collate_fn):
+    batches = list(loader_of(Calls(copied_so_far), way, num_workers=1, collate_fn=collate_fn))
     # Stacking is each batch's one copy.
-    assert (batches[-1][1] - batches[0][1]) // 400_000 == len(batches) - 1 + more
-    assert "arrowdev" in mapping_of(batches[-1][0])
+    # The library does the stacking, and so counts it, only if PyTorch has DLPack's exchange API.
+    stacked = (len(batches) - 1) * hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
+    assert (batches[-1][1] - batches[0][1]) // 400_000 == stacked
+    assert "arrowdev" in mapping_at(batches[-1][0].data_ptr())
 
 
 def negated(value):
@@ -159,7 +315,7 @@ ODD_SAMPLES = {
     "a lazy sign": [torch.ones(1), negated(2)],
     "a lazy conjugate": [torch.tensor([1j]), torch.tensor([2j]).conj()],
     "gaps": [torch.arange(4), torch.arange(8)[::2]],
-    "another order": [torch.rand(2, 3), torch.rand(3, 2).T],
+    "another order": [torch.arange(6.0).view(2, 3), torch.arange(6.0).view(3, 2).T],
     "a repeat": [torch.arange(3), torch.tensor(7).expand(3)],
     "an offset": [torch.arange(8)[:4], torch.arange(8)[4:]],
     "a narrower type": [torch.ones(2, dtype=torch.float64), torch.ones(2)],
@@ -174,9 +330,13 @@ ODD_SAMPLES = {
 }
 
 
+def odd_sample(index):
+    return {name: pair[index] for name, pair in ODD_SAMPLES.items()}
+
+
 def test_odd_samples_collate_as_in_pytorch():
-    samples = [{name: pair[k] for name, pair in ODD_SAMPLES.items()} for k in range(2)]
-    options = {"batch_size": 2, "num_workers": 1, "multiprocessing_context": FORK}
+    samples = Calls(odd_sample, 2)
+    options = {"batch_size": 2, "num_workers": 1, "multiprocessing_context": METHOD}
     assert_same(lambda kind: list(kind(samples, **options)))
 
 
@@ -190,11 +350,11 @@ def test_odd_samples_collate_as_in_pytorch():
 )
 def test_samples_that_pytorch_refuses_are_refused(samples, said):
     with pytest.raises((RuntimeError, ValueError), match=said):
-        next(iter(forking(samples, batch_size=2, num_workers=1)))
+        next(iter(loader_of(samples, batch_size=2, num_workers=1)))
 
 
 def test_the_profiler_sees_the_wait_for_each_batch():
-    batches = iter(forking(range(3), num_workers=1))
+    batches = iter(loader_of(range(3), num_workers=1))
     with torch.autograd.profiler.profile() as profile:
         next(batches)
     assert any("enumerate(DataLoader)" in event.name for event in profile.function_events)
@@ -214,12 +374,14 @@ class Mixer:
         return batch if self.kept is None else (batch, torch.as_tensor(self.kept).sum())
 
 
-@pytest.mark.parametrize(("keep_at", "form"), [(0, torch.Tensor.numpy), (2, lambda t: t[0, 1:])])
+@pytest.mark.parametrize(
+    ("keep_at", "form"), [(0, methodcaller("numpy")), (2, itemgetter((0, slice(1, None))))]
+)
 def test_what_a_collate_fn_keeps_is_not_overwritten(keep_at, form):
-    dataset = Calls(lambda index: torch.full((20_000,), index + 1), 16)
+    dataset = [torch.full((20_000,), index + 1) for index in range(16)]
 
     def sums(kind):
-        options = {"collate_fn": Mixer(keep_at, form), "multiprocessing_context": FORK}
+        options = {"collate_fn": Mixer(keep_at, form), "multiprocessing_context": METHOD}
         return [batch[-1].sum() for batch in kind(dataset, num_workers=1, **options)]
 
     assert_same(sums)
@@ -227,8 +389,12 @@ def test_what_a_collate_fn_keeps_is_not_overwritten(keep_at, form):
 
 def test_a_dataset_may_collate_ahead_for_itself():
     pipe = data.datapipes.iter.IterableWrapper(torch.arange(48).reshape(24, 2)).batch(2).collate()
-    options = {"batch_size": None, "num_workers": 1, "multiprocessing_context": FORK}
+    options = {"batch_size": None, "num_workers": 1, "multiprocessing_context": METHOD}
     assert_same(lambda kind: list(kind(pipe.shuffle(buffer_size=5), **options)))
+
+
+def many_tensors(index):
+    return [torch.ones(3)] * 50
 
 
 def test_it_uses_no_dev_shm_and_no_descriptor_for_a_tensor():
@@ -236,7 +402,7 @@ def test_it_uses_no_dev_shm_and_no_descriptor_for_a_tensor():
         return Path(f"/proc/{pid}/maps").read_text().count("/dev/shm/")
 
     before = in_dev_shm()
-    batches = iter(forking(Calls(lambda index: [torch.ones(3)] * 50, 40), num_workers=1))
+    batches = iter(loader_of(Calls(many_tensors, 40), num_workers=1))
     kept = [next(batches)]
     descriptors = len(os.listdir("/proc/self/fd"))
     kept += itertools.islice(batches, 30)
@@ -247,8 +413,16 @@ def test_it_uses_no_dev_shm_and_no_descriptor_for_a_tensor():
 def test_a_deep_prefetch_never_blocks_both_ways():
     indices = [np.full(1 << 20, index) for index in range(12)]
     options = {"batch_size": None, "num_workers": 1, "prefetch_factor": 12, "timeout": PATIENCE}
-    loader = forking(Calls(loading.as_it_is), sampler=indices, **options)
+    loader = loader_of(Calls(loading.as_it_is), sampler=indices, **options)
     assert [int(batch[-1]) for batch in loader] == list(range(12))
+
+
+def at_index(chosen, fault, index):
+    return fault() if index == chosen else index
+
+
+def a_lock():
+    return threading.Lock()
 
 
 def local_exception():
@@ -261,14 +435,18 @@ def local_exception():
 @pytest.mark.parametrize(
     ("fault", "kind", "said"),
     [
-        (lambda: {}["absent"], KeyError, "worker process 1(.|\n)*in __getitem__(.|\n)*absent"),
+        (
+            partial(getitem, {}, "absent"),
+            KeyError,
+            "worker process 1(.|\n)*in __getitem__(.|\n)*absent",
+        ),
         (local_exception, RuntimeError, "in local_exception(.|\n)*cannot be pickled"),
-        (threading.Lock, TypeError, "sent a batch(.|\n)*cannot pickle"),
+        (a_lock, TypeError, "sent a batch(.|\n)*cannot pickle"),
     ],
 )
 def test_a_workers_exception_arrives_in_its_batchs_place(fault, kind, said):
-    dataset = Calls(lambda index: fault() if index == 1 else index, 4)
-    batches = iter(forking(dataset, collate_fn=loading.as_it_is))
+    dataset = Calls(partial(at_index, 1, fault), 4)
+    batches = iter(loader_of(dataset, collate_fn=loading.as_it_is))
     assert next(batches) == [0]
     with pytest.raises(kind, match=said):
         next(batches)
@@ -276,38 +454,65 @@ def test_a_workers_exception_arrives_in_its_batchs_place(fault, kind, said):
 
 
 def test_a_failed_collation_leaves_the_worker_usable():
-    dataset = Calls(lambda index: (torch.ones(4), torch.ones(3 if index == 0 else 2)), 4)
-    batches = iter(forking(dataset, batch_size=2, num_workers=1))
+    dataset = [(torch.ones(4), torch.ones(3 if index == 0 else 2)) for index in range(4)]
+    batches = iter(loader_of(dataset, batch_size=2, num_workers=1))
     with pytest.raises(RuntimeError, match="worker process 0"):
         next(batches)
     assert plain(list(batches)) == plain([[torch.ones(2, 4), torch.ones(2, 2)]])
 
 
-def test_the_report_is_of_the_latest_epoch():
-    loader = forking(range(4), persistent_workers=True)
-    assert "No batch" in loader.report()
+@every_way
+def test_the_report_is_of_the_latest_epoch(way):
+    loader = loader_of(range(4), way, num_workers=1, persistent_workers=True)
+    assert "No batch" in ours.report(loader)
     list(loader)
-    assert loader.report().startswith("4 batches")
+    assert ours.report(loader).startswith("4 batches")
     list(itertools.islice(loader, 2))
-    assert loader.report().startswith("2 batches")
+    assert ours.report(loader).startswith("2 batches")
+    own = loader.report if way == "class" else loader.multiprocessing_context.report
+    assert own() == ours.report() == ours.report(loader)
+    assert "persistent_workers" not in own()
 
 
 @pytest.mark.parametrize(
-    ("batches", "first", "rest", "advice"),
+    ("times", "cores", "advice"),
     [
-        (100, 0.1, 4, ["Add workers"]),
-        (100, 3, 0.1, ["The workers keep up", "persistent_workers=True"]),
-        (2, 6, 4, ["too few batches", "persistent_workers=True"]),
+        ({"waited": 9, "busy": 19, "cpu": 19, "work": 19}, 8, "Add workers"),
+        ({"waited": 9, "busy": 19, "cpu": 1, "work": 19}, 2, "Add workers"),
+        ({"waited": 9, "busy": 19, "cpu": 15, "work": 15}, 2, "no spare core"),
+        ({"waited": 9, "busy": 19, "cpu": 11, "work": 11}, 8, "no spare core"),
+        ({"waited": 9, "busy": 8, "cpu": 6, "work": 6}, 2, "num_workers=0"),
+        ({"waited": 9, "busy": 9, "cpu": 8, "work": 8, "workers": 1}, 8, "Add workers"),
+        ({"waited": 0.1, "busy": 9, "cpu": 9, "work": 9}, 8, "The workers keep up"),
+        ({"waited": None, "busy": 9, "cpu": 9, "work": 9}, 8, "The workers keep up"),
+        ({"waited": None, "busy": 19, "cpu": 19, "work": 19}, 8, "Add workers"),
+        ({"waited": 0.1, "to_first": 3}, 8, "persistent_workers=True"),
+        ({"waited": 4, "batches": 2}, 8, "too few batches"),
     ],
 )
-def test_the_reports_advice_follows_the_waits(batches, first, rest, advice):
-    lines = Pace(0, batches, first, 10, rest).report(workers=2, persistent=False).splitlines()
-    assert all(words in line for words, line in zip(advice, lines[1:], strict=True))
+def test_the_reports_advice_follows_the_times(times, cores, advice, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(cores))
+    pace = ours._pace.Pace(**{"workers": 2, "batches": 100, "to_last": 10} | times)
+    assert advice in pace.report().splitlines()[-1]
+
+
+def test_the_report_asks_for_more_workers_only_if_they_would_help(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(2))
+    computing = loader_of(data.TensorDataset(torch.ones(20_000, 4)), batch_size=512)
+    sleeping = loader_of(Calls(time.sleep), sampler=[0.02] * 12, collate_fn=loading.as_it_is)
+    for loader in computing, sleeping:
+        list(loader)
+    assert ("Add workers" in computing.report(), "Add workers" in sleeping.report()) == (
+        False,
+        True,
+    )
 
 
 def test_a_timeout_can_be_waited_out():
-    reading, writing = FORK.Pipe(duplex=False)
-    batches = iter(forking(Calls(lambda index: reading.recv(), 1), num_workers=1, timeout=0.3))
+    reading, writing = multiprocessing.Pipe(duplex=False)
+    batches = iter(
+        loader_of(Calls(partial(at_index, 0, reading.recv), 1), num_workers=1, timeout=0.3)
+    )
     with pytest.raises(RuntimeError, match=r"timed out after 0\.3 seconds"):
         next(batches)
     writing.send(7)
@@ -315,23 +520,72 @@ def test_a_timeout_can_be_waited_out():
     assert next(batches) == 7
 
 
-@pytest.mark.parametrize(
-    "end", [lambda: os.kill(os.getpid(), signal.SIGKILL), lambda: os._exit(0), sys.exit]
-)
-def test_a_worker_that_ends_is_an_error_even_with_no_signal_handler(end):
-    def load():
-        return list(forking(Calls(lambda index: end() if index == 3 else index), timeout=PATIENCE))
-
+@pytest.fixture
+def no_signal_handler():
+    """PyTorch's handler tells only the main thread, and not of a fork server's workers."""
+    installed = data._utils.signal_handling
+    installed._set_SIGCHLD_handler()
     handler = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    try:
-        with ThreadPoolExecutor(1) as thread, pytest.raises(RuntimeError, match="exited unexp"):
-            thread.submit(load).result(PATIENCE / 2)
-    finally:
-        signal.signal(signal.SIGCHLD, handler)
+    yield
+    gc.collect()
+    signal.signal(signal.SIGCHLD, handler)
+
+
+@pytest.fixture
+def pinning(monkeypatch):
+    """Has PyTorch start its pinning thread, on a machine with no accelerator too."""
+    if torch.cuda.is_available():
+        return
+    answers = {"is_available": True, "current_accelerator": torch.device("cuda")}
+    calls = *answers, "current_device", "set_device", "current_device_index", "set_device_index"
+    for module, name in itertools.product([torch.cuda, getattr(torch, "accelerator", None)], calls):
+        if hasattr(module, name):
+            monkeypatch.setattr(module, name, partial(answer, answers.get(name, 0), os.getpid()))
+
+
+def answer(value, parent, *args):
+    return value if os.getpid() == parent else False
+
+
+KILL = partial(signal.raise_signal, signal.SIGKILL)
+
+
+@pytest.mark.usefixtures("no_signal_handler", "pinning")
+@pytest.mark.parametrize(
+    ("way", "end", "options"),
+    [
+        ("class", KILL, {"timeout": PATIENCE}),
+        ("class", sys.exit, {}),
+        ("enable", partial(os._exit, 0), {}),
+        ("context", KILL, {"pin_memory": True}),
+    ],
+)
+def test_a_worker_that_ends_is_an_error_before_pytorch_would_look(way, end, options, monkeypatch):
+    wait_for_data = data.dataloader._MultiProcessingDataLoaderIter._try_get_data
+    monkeypatch.setattr(wait_for_data, "__defaults__", (4 * PATIENCE,))
+    dataset = Calls(partial(at_index, 3, end))
+    batches = iter(loader_of(dataset, way, collate_fn=loading.as_it_is, **options))
+    said = rf"pid\(s\) {batches._workers[1].pid}\) exited unexpectedly"
+    with ThreadPoolExecutor(1) as thread, pytest.raises(RuntimeError, match=said):
+        thread.submit(list, batches).result(PATIENCE / 2)
+    batches._shutdown_workers()
+
+
+@every_way
+@pytest.mark.usefixtures("no_signal_handler")
+def test_each_try_after_a_persistent_workers_death_names_it(way):
+    loader = loader_of(range(8), way, persistent_workers=True)
+    list(loader)
+    worker = loader._iterator._workers[1]
+    worker.kill()
+    for _ in range(3):
+        with pytest.raises(RuntimeError, match=rf"pid\(s\) {worker.pid}\) exited unexpectedly"):
+            list(loader)
+    loader._iterator._shutdown_workers()
 
 
 def test_leaving_early_stops_workers_that_wait_to_send(capfd):
-    batches = iter(forking(Calls(lambda index: torch.zeros(1 << 20), 99), prefetch_factor=12))
+    batches = iter(loader_of(Calls(torch.zeros), sampler=[1 << 20] * 99, prefetch_factor=12))
     workers = batches._workers
     next(batches)
     del batches
@@ -339,21 +593,43 @@ def test_leaving_early_stops_workers_that_wait_to_send(capfd):
     assert capfd.readouterr().err == ""
 
 
-def running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
+def test_leaving_before_the_workers_have_started_is_quiet(capfd):
+    for _ in range(10):
+        batches = iter(loader_of(range(9)))
+        workers = batches._workers
+        del batches
+        assert [worker.exitcode for worker in workers] == [0, 0]
+    assert capfd.readouterr().err == ""
+
+
+class SlowToArrive(list):
+    def __reduce__(self):
+        return arrive_late, (list(self),)
+
+
+def arrive_late(samples):
+    time.sleep(32)
+    return samples
+
+
+@pytest.mark.slow
+def test_a_worker_that_is_slow_to_start_causes_no_warning():
+    assert list(loader_of(SlowToArrive([7]), multiprocessing_context="forkserver")) == [7]
+
+
+def hold_the_interpreter_lock(writing, index):
+    writing.send(os.getpid())
+    ctypes.PyDLL(None).sleep(2 * PATIENCE)
+
+
+def load_all(dataset):
+    list(loader_of(dataset))
 
 
 def test_a_busy_worker_does_not_outlive_a_killed_parent():
-    reading, writing = FORK.Pipe(duplex=False)
-
-    def hang(index):
-        writing.send(os.getpid())
-        time.sleep(2 * PATIENCE)
-
-    parent = FORK.Process(target=lambda: list(forking(Calls(hang))))
+    reading, writing = multiprocessing.Pipe(duplex=False)
+    dataset = Calls(partial(hold_the_interpreter_lock, writing))
+    parent = multiprocessing.get_context(METHOD).Process(target=load_all, args=(dataset,))
     parent.start()
     workers = [reading.recv() for _ in range(2) if reading.poll(PATIENCE)]
     parent.kill()
@@ -371,12 +647,8 @@ class Pinnable:
         return self
 
 
-def test_pin_memory_goes_through_pytorchs_thread(monkeypatch):
-    if not torch.accelerator.is_available():
-        answers = {"is_available": True, "current_accelerator": torch.device("cuda")}
-        for name in (*answers, "current_device_index", "set_device_index"):
-            monkeypatch.setattr(torch.accelerator, name, lambda *_, n=name: answers.get(n, 0))
-    loader = forking(torch.arange(12), batch_size=2, collate_fn=Pinnable, pin_memory=True)
+def test_pin_memory_goes_through_pytorchs_thread(pinning):
+    loader = loader_of(torch.arange(12), batch_size=2, collate_fn=Pinnable, pin_memory=True)
     next(iter(loader))
     batches = list(loader)
     assert torch.equal(torch.cat([each.batch for each in batches]), torch.arange(12))
@@ -402,7 +674,7 @@ def test_batches_arrive_on_the_device(kind, workers):
     except arrowdev.DeviceError as error:
         skip(kind, str(error))
     dataset = Calls(labelled, 14)
-    options = {"num_workers": workers, "multiprocessing_context": FORK if workers else None}
+    options = {"num_workers": workers, "multiprocessing_context": METHOD if workers else None}
     batches = list(DataLoader(dataset, 4, device=kind, pin_memory=True, **options))
     for batch in batches:
         batch.update({key: downloaded(batch[key], device) for key in ("image", "label")})
@@ -419,8 +691,8 @@ def test_cuda_means_what_it_does_to_pytorch(monkeypatch):
 
 def test_uploads_start_ahead_and_come_straight_from_the_channel(fake):
     size = 3 * 64 * 64 * 4
-    batches = iter(forking(Calls(labelled, 3), num_workers=1, prefetch_factor=3, device="cuda"))
-    channel = batches._data_queue.end.channel
+    batches = iter(loader_of(Calls(labelled, 3), num_workers=1, prefetch_factor=3, device="cuda"))
+    channel = batches._data_queue.channel
     until(lambda: channel.stats()[0]["unread_units"] == 3)
     with counted() as rise:
         next(batches)

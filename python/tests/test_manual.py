@@ -9,8 +9,9 @@ from support import ROOT, need, run
 
 # make test-languages builds cpp_loader.py's workers, and runs it.
 EXAMPLES = sorted({path.name for path in (ROOT / "examples").glob("*.py")} - {"cpp_loader.py"})
-# test_trace.py runs the first. slow_training.py runs the others, since PyTorch is slow to import.
-RUN_ELSEWHERE = {"tracing-1", "README-1", "training-1", "several-machines-1"}
+# test_trace.py runs the first. make test-training runs the others, since PyTorch is slow to import.
+RUN_ELSEWHERE = {"tracing-1", "README-1", "several-machines-1"}
+RUN_ELSEWHERE |= {name for name in PROGRAMS if name.startswith("training-")}
 
 
 @pytest.mark.parametrize("name", sorted(PROGRAMS.keys() - RUN_ELSEWHERE))

@@ -1,49 +1,49 @@
-"""A multiprocessing context that gives PyTorch's iterator channels for its queues."""
+"""A multiprocessing context that gives a loader's iterator channels for its queues."""
 
+import importlib
+import sys
 import threading
-from collections.abc import Callable
 from multiprocessing.context import BaseContext
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
+from .._lifeline import tied_process
+from ._pace import Pace
+from ._pending import Pending
 from ._private import WorkerCall
-from ._queues import Batches, Indices
+from ._queues import MOST_WORKERS, Batches, Indices
 from ._worker import work
-
-
-class _Queue:
-    """Stands for a queue whose job is not known until it is handed to a worker."""
-
-    end: Any = None
-
-    def become(self, end: Indices | Batches) -> None:
-        self.end, self.put, self.get = end, end.put, getattr(end, "get", None)
-
-    def close(self) -> None:
-        if self.end is not None:
-            self.end.close()
-
-    def cancel_join_thread(self) -> None:
-        """There is no thread that exit would wait for."""
 
 
 class _Done(threading.Event):
     """Set as the iterator shuts down. The workers learn of that from their channels."""
 
-    batches: Batches | None = None
+    def __init__(self, batches: Batches) -> None:
+        super().__init__()
+        self._batches = batches
 
     def set(self) -> None:
         super().set()
-        if self.batches is not None:
-            self.batches.close()
+        self._batches.put(None)
 
 
 class Context(BaseContext):
-    """Serves loaders' iterators only. It holds no state of theirs, so any number can share it."""
+    """Starts a loader's workers as `base` does, and has their batches come through a channel."""
 
-    def __init__(self, base: BaseContext | None, device: object) -> None:
-        self.base, self._device = base, device
+    # The latest epoch of any loader in this process, and the latest that used this context.
+    latest: ClassVar[Pace | None] = None
+    pace: Pace | None = None
+
+    def __init__(self, base: BaseContext | None, device: object = None) -> None:
+        self.base, self.device = base, device
+
+    def report(self) -> str:
+        """Says how long the loop has waited for workers in the latest epoch, and what to change."""
+        return describe(self.pace)
+
+    def _publish(self, pace: Pace) -> None:
+        self.pace = Context.latest = pace
 
     def get_context(self, method: str | None = None) -> Any:
         return (self.base or torch.multiprocessing).get_context(method)
@@ -52,19 +52,28 @@ class Context(BaseContext):
         return (self.base or torch.multiprocessing).get_start_method(allow_none)
 
     def Queue(self, maxsize: int = 0) -> Any:
-        return _Queue()
+        return Pending(lambda: self.get_context().Queue(maxsize))
 
     def Event(self) -> Any:
-        return _Done()
+        return Pending(lambda: self.get_context().Event())
 
-    def Process(self, target: Callable[..., None], args: tuple[Any, ...]) -> Any:
-        call = WorkerCall(target, args)
-        indices, batches, done = call.take_queues()
-        indices.become(Indices())
-        if batches.end is None:
-            done.batches = Batches(call.workers, self._device)
-            batches.become(done.batches)
-        channels = indices.end.channel, batches.end.channel
-        process = self.get_context().Process(target=work, args=(call, *channels))
-        batches.end.workers[call.worker] = process
+    def Process(self, *args: Any, **options: Any) -> Any:
+        call = None if args else WorkerCall.recognize(**options)
+        queues = call.take_queues() if call and call.workers <= MOST_WORKERS else ()
+        if call is None or set(map(type, queues)) != {Pending}:
+            return self.get_context().Process(*args, **options)
+        if "numpy" in sys.modules:
+            # Each forked worker seeds it, and would otherwise import it for itself in every epoch.
+            importlib.import_module("numpy.random")
+        indices, batches, done = queues
+        if not isinstance(batches.end, Batches):
+            batches.become(Batches(call.workers, self.device, self._publish))
+            done.become(_Done(batches.end))
+        indices.become(Indices(batches.epochs))
+        process = tied_process(self.get_context(), work, call, indices.channel, batches.channel)
+        batches.workers[call.worker] = process, indices.end
         return process
+
+
+def describe(pace: Pace | None) -> str:
+    return pace.report() if pace and pace.batches else "No batch has come from a worker yet."

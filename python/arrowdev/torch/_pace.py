@@ -1,47 +1,98 @@
-"""How long a training loop waits for its loader, and what to change.
+"""What an epoch cost the training loop and its workers, and what to change.
 
-A channel's own report cannot tell: workers that are ahead wait for indices, not for space, and
-with pin_memory it is not the loop that reads.
+A channel's own report cannot tell: workers that are ahead wait for indices, not for space.
 """
 
+import os
+import resource
+import struct
 import time
 from dataclasses import dataclass, field
 
 _NOTABLE_SHARE = 0.05
+# Workers that are busy for this share of the time are what the loop waits for.
+_SATURATED_SHARE = 0.8
+# Work that takes this many times as long as it would alone is short of cores.
+_CROWDED = 1.5
+_COST = struct.Struct("3d")
+
+
+class Stopwatch:
+    """Times a worker's making of one batch."""
+
+    def __init__(self) -> None:
+        self._began, self._usage = time.monotonic(), resource.getrusage(resource.RUSAGE_THREAD)
+
+    def cost(self) -> bytes:
+        """Gives the time that passed, the CPU time, and the time with a core to itself."""
+        before, now = self._usage, resource.getrusage(resource.RUSAGE_THREAD)
+        passed = time.monotonic() - self._began
+        cpu = now.ru_utime + now.ru_stime - before.ru_utime - before.ru_stime
+        # A thread that never slept spent the rest of the time waiting for a core.
+        return _COST.pack(passed, cpu, cpu if now.ru_nvcsw == before.ru_nvcsw else passed)
 
 
 @dataclass
 class Pace:
     """One epoch's times, in seconds."""
 
+    workers: int
     began: float = field(default_factory=time.monotonic)
+    started_workers: bool = True
     batches: int = 0
     to_first: float = 0.0
     to_last: float = 0.0
-    waited_after_first: float = 0.0
+    # The loop's wait after the first batch. It is unknown if the pinning thread receives.
+    waited: float | None = 0.0
+    # The sums of the workers' three times.
+    busy: float = 0.0
+    cpu: float = 0.0
+    work: float = 0.0
 
-    def delivered(self, asked_at: float) -> None:
+    def received(self, cost: bytes, asked_at: float | None) -> None:
         now = time.monotonic()
         self.to_last = now - self.began
-        if self.batches:
-            self.waited_after_first += now - asked_at
-        else:
-            self.to_first = self.to_last
+        if asked_at is None or self.waited is None:
+            self.waited = None
+        elif self.batches:
+            self.waited += now - asked_at
         self.batches += 1
+        if self.batches == 1:
+            self.to_first = self.to_last
+        if self.batches > self.workers:
+            # A worker's first batch also pays for what it sets up.
+            busy, cpu, work = _COST.unpack(cost)
+            self.busy, self.cpu, self.work = self.busy + busy, self.cpu + cpu, self.work + work
 
-    def report(self, workers: int, persistent: bool) -> str:
+    def report(self) -> str:
+        rest = "" if self.waited is None else f" and {self.waited:.3g} s for the rest"
         lines = [
-            f"{self.batches} batches took {self.to_last:.3g} s. The loop waited "
-            f"{self.to_first:.3g} s for the first and {self.waited_after_first:.3g} s for the rest."
+            f"{self.batches} batches took {self.to_last:.3g} s. "
+            f"The loop waited {self.to_first:.3g} s for the first{rest}.",
+            self._advice(len(os.sched_getaffinity(0))),
         ]
-        notable = _NOTABLE_SHARE * self.to_last
-        if self.batches <= workers:
-            # Every wait so far was for a worker to start.
-            lines += ["That is too few batches to tell whether the workers keep up."]
-        elif self.waited_after_first > notable:
-            lines += ["The loop waits for the workers. Add workers, or make samples quicker."]
-        else:
-            lines += ["The workers keep up. More workers or a quicker loader will not help."]
-        if self.to_first > notable and not persistent:
+        if self.started_workers and self.to_first > _NOTABLE_SHARE * self.to_last:
             lines += ["With persistent_workers=True, later epochs need not start workers again."]
         return "\n".join(lines)
+
+    def _advice(self, cores: int) -> str:
+        if self.batches <= self.workers:
+            return "That is too few batches to tell whether the workers keep up."
+        saturated = self.busy > _SATURATED_SHARE * self.workers * (self.to_last - self.to_first)
+        if not (saturated if self.waited is None else self.waited > _NOTABLE_SHARE * self.to_last):
+            return "The workers keep up. More workers or a quicker loader will not help."
+        work = self.work * self.batches / (self.batches - self.workers)
+        computes = self.cpu > self.work / 2
+        no_core = computes and (self.workers >= cores or self.busy > _CROWDED * self.work)
+        more_would_help = saturated and not no_core
+        if not more_would_help and self.waited is not None and work < self.waited:
+            return (
+                f"The loop could make the batches itself in about {work:.3g} s, which is less "
+                "than it waited. Try num_workers=0."
+            )
+        if no_core:
+            return (
+                "The loop waits for the workers, and they have no spare core. Make samples "
+                "quicker, or use more cores. More workers will not help."
+            )
+        return "The loop waits for the workers. Add workers, or make samples quicker."

@@ -1,57 +1,29 @@
-"""Every use of a name that PyTorch does not publish."""
+"""Every use of a name that PyTorch does not publish. _versions.py checks that each is there."""
 
 import array
-import importlib
 import inspect
-import sys
-import time
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
+
+from .. import _native
+from ._versions import LOOP_PARAMETERS
+
+# These come after _versions.py, which gives a clear error if one has moved.
+# isort: split
 from torch._utils import ExceptionWrapper
 from torch.utils.data import dataloader
-from torch.utils.data._utils import collate
+from torch.utils.data._utils import collate, pin_memory, worker
 
-from .. import Channel, _native
-from ._pace import Pace
-from ._queues import receive
-
-_Sample_co = TypeVar("_Sample_co", covariant=True)
-_CHECK_SECONDS = 0.25
+SingleProcessIterator = dataloader._SingleProcessDataLoaderIter
+# What starts a persistent worker's next epoch, and what ends a worker's share of a stream.
+Resume, EndOfStream = worker._ResumeIteration, worker._IterableDatasetStopIteration
 
 
-class Loader(dataloader.DataLoader[_Sample_co], Generic[_Sample_co]):  # type: ignore[misc]
-    """PyTorch's loader with the two iterators below."""
-
-    device: object
-    _pace: Pace | None = None
-
-    @property
-    def _uploads(self) -> bool:
-        return self.device is not None and str(self.device).partition(":")[0] != "cpu"
-
-    def _get_iterator(self) -> Any:
-        if not self.num_workers:
-            return _UploadingIterator(self) if self._uploads else super()._get_iterator()
-        self.check_worker_number_rationality()
-        return _WorkersIterator(self)
-
-
-class _WorkersIterator(dataloader._MultiProcessingDataLoaderIter):  # type: ignore[misc]
-    def __init__(self, loader: Loader[Any]) -> None:
-        self._pace = loader._pace = Pace()
-        if "numpy" in sys.modules:
-            # Each forked worker seeds it, and would otherwise import it for itself in every epoch.
-            importlib.import_module("numpy.random")
-        super().__init__(loader)
-
-    def _reset(self, loader: Loader[Any], first_iter: bool = False) -> None:
-        if not first_iter:
-            self._pace = loader._pace = Pace()
-        super()._reset(loader, first_iter)
-
+class WorkersIterator(dataloader._MultiProcessingDataLoaderIter):  # type: ignore[misc]
     def __next__(self) -> Any:
         """Leaves out PyTorch's mark for the profiler unless one runs, since it is slow."""
         if self._IterableDataset_len_called is not None or torch.autograd._profiler_enabled():
@@ -60,41 +32,46 @@ class _WorkersIterator(dataloader._MultiProcessingDataLoaderIter):  # type: igno
         self._num_yielded += 1
         return batch
 
-    def _next_data(self) -> Any:
-        asked_at = time.monotonic()
-        batch = super()._next_data()
-        self._pace.delivered(asked_at)
-        return batch
 
-    def _try_get_data(self, timeout: float = _CHECK_SECONDS) -> Any:
-        """Waits in slices, since PyTorch looks for dead workers only when a wait ends."""
-        end = time.monotonic() + timeout
-        while True:
-            arrived, data = super()._try_get_data(min(timeout, _CHECK_SECONDS))
-            if arrived or (timeout := end - time.monotonic()) <= 0:
-                return arrived, data
+def in_pinning_thread() -> bool:
+    return getattr(threading.current_thread(), "_target", None) is pin_memory._pin_memory_loop
 
 
-class _UploadingIterator(dataloader._SingleProcessDataLoaderIter):  # type: ignore[misc]
-    """With no workers a batch still goes up through a channel, and so arrives in the same form."""
+class ErrorForTheLoop:
+    """Takes an error past the pinning thread, which would die if it were raised there.
 
-    def __init__(self, loader: Loader[Any]) -> None:
-        super().__init__(loader)
-        self._channel, self._device = Channel(keep_types=True), loader.device
+    That thread unpacks it as a number and a failure, and passes it on. The loop unpacks it next.
+    """
 
-    def _next_data(self) -> Any:
-        self._channel.send(super()._next_data())
-        return receive(self._channel, self._device, None)
+    def __init__(self, error: Exception) -> None:
+        self._error = error
+
+    def __iter__(self) -> Iterator[object]:
+        if not in_pinning_thread():
+            raise self._error
+        return iter((None, ExceptionWrapper((type(self._error), self._error, None))))
 
 
 class WorkerCall:
-    """The call that PyTorch asks a worker process to make, with its arguments by name."""
+    """The call that an iterator asks a worker process to make, with its arguments by name."""
 
-    def __init__(self, loop: Callable[..., None], args: tuple[Any, ...]) -> None:
-        self._loop = loop
-        self._arguments = arguments = inspect.signature(loop).bind(*args).arguments
+    def __init__(self, loop: Callable[..., None], arguments: dict[str, Any]) -> None:
+        self._loop, self._arguments = loop, arguments
         self.worker, self.workers = arguments["worker_id"], arguments["num_workers"]
         self.collate_fn = arguments.pop("collate_fn")
+        # torchdata's loop sends each batch in a tuple with the worker's number and its state.
+        self.sends_state = "worker_state" in arguments
+
+    @classmethod
+    def recognize(cls, target: Any = None, args: Any = (), **others: Any) -> "WorkerCall | None":
+        """Takes Process's arguments. Gives None unless they are for a loop like PyTorch's."""
+        try:
+            arguments = inspect.signature(target).bind(*args).arguments
+        except (TypeError, ValueError):
+            return None
+        return (
+            cls(target, arguments) if not others and arguments.keys() >= LOOP_PARAMETERS else None
+        )
 
     def take_queues(self) -> tuple[Any, ...]:
         """Removes and gives the queue of indices, the queue of batches and the event that stops."""

@@ -1,55 +1,65 @@
 """Runs PyTorch's worker loop over channels, and collates straight into shared memory."""
 
 import threading
-from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from .. import Channel, Writer
-from .._children import PEER_GONE, abandon, exit_with_parent, unpacked
+from .._children import PEER_GONE, abandon, unpacked
 from ._lending import Lender
-from ._private import WorkerCall, failure_to_send, provide_shared_storage
+from ._pace import Stopwatch
+from ._private import EndOfStream, WorkerCall, failure_to_send, provide_shared_storage
 from ._queues import numbered
 
 
 def work(call: WorkerCall, indices: Channel, batches: Channel) -> None:
-    exit_with_parent()
     try:
         writer = batches.writer(call.worker)
     except PEER_GONE:
         return
-    link = _Link(indices, writer, call.collate_fn)
+    link = _Link(indices, writer, call)
     provide_shared_storage(link.collate.allocate)
     call.run(link, link, link.done, link.collate)
+    with suppress(*PEER_GONE):
+        link.collate.settle()
     abandon(indices)
-    if not link.done.is_set():
-        writer.fail("the worker was interrupted")
 
 
 class _Link:
     """Both of a worker's queues: `get` gives indices, and `put` sends a batch."""
 
-    def __init__(self, indices: Channel, writer: Writer, collate_fn: Callable[[Any], Any]) -> None:
-        self._indices, self._writer = indices, writer
-        self.collate = Lender(collate_fn, writer)
+    def __init__(self, indices: Channel, writer: Writer, call: WorkerCall) -> None:
+        self._indices, self._writer, self._with_state = indices, writer, call.sends_state
+        self._stopwatch = Stopwatch()
+        self.collate = Lender(call.collate_fn, writer)
         self.done = threading.Event()
 
     def get(self, timeout: float) -> Any:
         """Gives None when it is time to exit. The timeout is only for noticing a dead parent."""
-        self.collate.settle()
         try:
-            return None if self.done.is_set() else unpacked(self._indices.recv())
+            self.collate.settle()
+            item = None if self.done.is_set() else unpacked(self._indices.recv())
         except PEER_GONE:
             self.done.set()
             return None
+        self._stopwatch = Stopwatch()
+        return item
 
-    def put(self, item: tuple[object, object]) -> None:
+    def put(self, item: tuple[object, Any]) -> None:
+        number, content = item
+        with_state = self._with_state and type(number) is int
+        batch, *state = content if with_state else (content,)
+        is_batch = type(number) is int and type(batch) is not EndOfStream
+        cost = self._stopwatch.cost() if is_batch else None
         try:
             try:
-                self.collate.send(numbered(*item))
+                self.collate.send(numbered(number, content, cost))
             except PEER_GONE:
                 raise
             except Exception:
-                self._writer.send((item[0], failure_to_send(item[1], self._writer.lane)))
+                failure = failure_to_send(batch, self._writer.lane)
+                content = (failure, state[0], None) if with_state else failure
+                self._writer.send(numbered(number, content, cost))
         except PEER_GONE:
             self.done.set()
 
