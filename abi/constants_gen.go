@@ -99,6 +99,8 @@ const (
 	ReasonDeviceLost Reason = 9
 	// The values start at an address that the consumer's kernels may refuse.
 	ReasonMisaligned Reason = 10
+	// The driver would not pin an arena, so an upload was copied through staging memory.
+	ReasonPinningRefused Reason = 11
 )
 
 // Flag: Flags in options. A function refuses those that its comment does not name.
@@ -318,6 +320,7 @@ const (
 	CounterFallbacksShared             Counter = 26
 	CounterFallbacksDeviceLost         Counter = 27
 	CounterFallbacksMisaligned         Counter = 28
+	CounterFallbacksPinningRefused     Counter = 29
 )
 
 // Notice: What a notice reports.

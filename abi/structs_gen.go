@@ -312,9 +312,12 @@ type ReaderOptions struct {
 	StructSize      uint32
 	Flags           Flag
 	AttachTimeoutNS int64
+	PinnedType      DeviceType
+	Reserved        int32
+	PinnedID        int64
 }
 
-var _ [16]byte = [unsafe.Sizeof(ReaderOptions{})]byte{}
+var _ [32]byte = [unsafe.Sizeof(ReaderOptions{})]byte{}
 
 // UnitInfo is arrowdev_unit_info. A unit.
 type UnitInfo struct {
@@ -384,13 +387,18 @@ var _ [64]byte = [unsafe.Sizeof(Message{})]byte{}
 
 // ReceiveOptions is arrowdev_receive_options. How to receive a message.
 type ReceiveOptions struct {
-	_          structs.HostLayout
-	StructSize uint32
-	Flags      Flag
-	Prefetch   int64
+	_               structs.HostLayout
+	StructSize      uint32
+	Flags           Flag
+	Prefetch        int64
+	AllocatorMask   uint32
+	AllocatorHint   uint32
+	AllocatorStream uint64
+	Order           uintptr
+	NOrder          int64
 }
 
-var _ [16]byte = [unsafe.Sizeof(ReceiveOptions{})]byte{}
+var _ [48]byte = [unsafe.Sizeof(ReceiveOptions{})]byte{}
 
 // Report is arrowdev_report. A verdict on an arena, for a person to read.
 type Report struct {

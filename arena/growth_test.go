@@ -61,6 +61,34 @@ func passTime(a *Arena) {
 	}
 }
 
+func TestASlowWritersLastStepStaysForAReaderThatUploads(t *testing.T) {
+	a, w, r := pair(t, Config{})
+	upload := func(size int) Step {
+		ok(t, send(w, size, 1, 0))
+		u := holdNext(t, r, 1)
+		defer u.Release()
+		u.Tally(0, int64(size))
+		return a.StepOf(u.Extents()[0].Offset)
+	}
+	clock := now()
+	idle := func() {
+		for range 2 {
+			clock += idleLife + time.Second
+			a.tend(clock)
+		}
+	}
+	upload(2 * mib)
+	first := upload(8 * mib)
+	for range 3 {
+		idle()
+		atMost(t, "the memory between units", memoryOf(t, a), 10*mib)
+		equal(t, "the step", upload(8*mib), first)
+	}
+	ok(t, w.Finish())
+	idle()
+	atMost(t, "the memory after the epoch", memoryOf(t, a), mib)
+}
+
 func TestGrowingArenaStartsSmallAndItsReaderMayKeepMoreThanAFixedOneCould(t *testing.T) {
 	a, w, r := pair(t, Config{})
 	atMost(t, "a new arena", memoryOf(t, a), 256*kib)

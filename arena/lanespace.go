@@ -3,6 +3,7 @@ package arena
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"sync"
 	"time"
 
@@ -108,11 +109,21 @@ func (s *laneSpace) tend(clock time.Duration) error {
 		return err
 	}
 	if pressure := a.header.Pressure.Load(); pressure == s.pressure {
+		if s.expectsUpload() {
+			s.producer.KeepLatestSteps()
+		}
 		s.producer.Trim(idleLife)
 	} else if s.pressure = pressure; s.producer.Trim(0) {
 		a.wakeWriters()
 	}
 	return nil
+}
+
+// expectsUpload reports whether the writer has more to send in this epoch, to a reader that
+// uploads to a device. That reader has pinned the steps, which is slow to do again.
+func (s *laneSpace) expectsUpload() bool {
+	uploads := func(c *format.Cursor) bool { return c.UploadedBytes.Load() != 0 }
+	return s.lane.LoadStatus().Phase() == format.PhaseActive && slices.ContainsFunc(s.arena.lanes[0].Cursors, uploads)
 }
 
 // clearUpAfterReaders returns what dead readers held, and what was waiting for them.

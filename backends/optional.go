@@ -68,6 +68,12 @@ type StreamWaiter interface {
 	StreamWait(stream Stream, event Event) error
 }
 
+// Follower can do in one step what Record and StreamWait do in two.
+type Follower interface {
+	// Follow makes a stream wait for the leader's work so far.
+	Follow(stream, leader Stream) error
+}
+
 // Pinner can make existing host memory, such as an arena, fit for Copy.
 // Without it, or when it fails, uploads are staged through pinned memory.
 type Pinner interface {

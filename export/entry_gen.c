@@ -177,10 +177,13 @@ ASSERT_SIZE(arrowdev_part, 24);
 ASSERT_OFFSET(arrowdev_part, data, 0);
 ASSERT_OFFSET(arrowdev_part, size, 8);
 ASSERT_OFFSET(arrowdev_part, array, 16);
-ASSERT_SIZE(arrowdev_reader_options, 16);
+ASSERT_SIZE(arrowdev_reader_options, 32);
 ASSERT_OFFSET(arrowdev_reader_options, struct_size, 0);
 ASSERT_OFFSET(arrowdev_reader_options, flags, 4);
 ASSERT_OFFSET(arrowdev_reader_options, attach_timeout_ns, 8);
+ASSERT_OFFSET(arrowdev_reader_options, pinned_type, 16);
+ASSERT_OFFSET(arrowdev_reader_options, reserved, 20);
+ASSERT_OFFSET(arrowdev_reader_options, pinned_id, 24);
 ASSERT_SIZE(arrowdev_unit_info, 56);
 ASSERT_OFFSET(arrowdev_unit_info, struct_size, 0);
 ASSERT_OFFSET(arrowdev_unit_info, lane, 4);
@@ -223,10 +226,15 @@ ASSERT_OFFSET(arrowdev_message, lane, 44);
 ASSERT_OFFSET(arrowdev_message, view, 48);
 ASSERT_OFFSET(arrowdev_message, plain, 56);
 ASSERT_OFFSET(arrowdev_message, reason, 60);
-ASSERT_SIZE(arrowdev_receive_options, 16);
+ASSERT_SIZE(arrowdev_receive_options, 48);
 ASSERT_OFFSET(arrowdev_receive_options, struct_size, 0);
 ASSERT_OFFSET(arrowdev_receive_options, flags, 4);
 ASSERT_OFFSET(arrowdev_receive_options, prefetch, 8);
+ASSERT_OFFSET(arrowdev_receive_options, allocator_mask, 16);
+ASSERT_OFFSET(arrowdev_receive_options, allocator_hint, 20);
+ASSERT_OFFSET(arrowdev_receive_options, allocator_stream, 24);
+ASSERT_OFFSET(arrowdev_receive_options, order, 32);
+ASSERT_OFFSET(arrowdev_receive_options, n_order, 40);
 ASSERT_SIZE(arrowdev_report, 2048);
 ASSERT_OFFSET(arrowdev_report, struct_size, 0);
 ASSERT_OFFSET(arrowdev_report, text, 4);
@@ -284,6 +292,7 @@ const char* arrowdev_reason_name(int32_t value) {
     case ARROWDEV_REASON_SHARED: return "shared";
     case ARROWDEV_REASON_DEVICE_LOST: return "device_lost";
     case ARROWDEV_REASON_MISALIGNED: return "misaligned";
+    case ARROWDEV_REASON_PINNING_REFUSED: return "pinning_refused";
     default: return NULL;
   }
 }
@@ -319,6 +328,7 @@ const char* arrowdev_counter_name(int32_t value) {
     case ARROWDEV_COUNTER_FALLBACKS_SHARED: return "fallbacks_shared";
     case ARROWDEV_COUNTER_FALLBACKS_DEVICE_LOST: return "fallbacks_device_lost";
     case ARROWDEV_COUNTER_FALLBACKS_MISALIGNED: return "fallbacks_misaligned";
+    case ARROWDEV_COUNTER_FALLBACKS_PINNING_REFUSED: return "fallbacks_pinning_refused";
     default: return NULL;
   }
 }
@@ -1622,6 +1632,7 @@ static int32_t enter_reader_open(arrowdev_arena arena, const arrowdev_reader_opt
   int32_t status = ARROWDEV_OK;
   CLEAR(reader, OVERLAP(FIXED(reader), SIZED(options)));
   LOAD_SIZED(options, whole_options);
+  REQUIRE_ZERO(options, whole_options);
   REQUIRE(reader);
   CHECK(check_runtime(error));
   CHECK(arrowdev_go_reader_open(arena.id, &whole_options, (void*)reader, error));

@@ -80,9 +80,10 @@ func (h *viewHandle) listBare(message *abi.Message) (err error) {
 	return nil
 }
 
-// list describes the message. ready says that the parts on a device may be reached by address.
-func (h *viewHandle) list(message *abi.Message, ready bool) (err error) {
-	v := h.View()
+// list describes the message, which was received for a target or for none.
+func (h *viewHandle) list(message *abi.Message, target *channel.Target) (err error) {
+	// ready says that the parts on a device may be reached by address.
+	v, ready := h.View(), target == nil || !target.NoWait
 	if h.listing, err = newListing(listingSize(v)); err != nil {
 		return err
 	}
@@ -106,7 +107,7 @@ func (h *viewHandle) list(message *abi.Message, ready bool) (err error) {
 			out.Array = p.Handle
 		case abi.PartTypeTensor:
 			out.Tensor, out.Size = f.take(tensorSize), p.Size
-			out.Data = f.tensor(address.At[abi.DLTensor](out.Tensor), v, p, ready)
+			out.Data = f.tensor(address.At[abi.DLTensor](out.Tensor), v, p, ready || target.AllocatorStream.Set && target.Allocates(p))
 		case abi.PartTypeText:
 			out.Data, out.Size = f.text(p.Text), int64(len(p.Text))
 		case abi.PartTypeReal:

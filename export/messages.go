@@ -145,17 +145,31 @@ func receivingOf(lane int32, options *abi.ReceiveOptions, target *abi.TransferOp
 		Lane: int(lane), ByCopy: flags&abi.FlagAlwaysCopy != 0, TagsAsMarks: flags&abi.FlagTagsAsMarks != 0, Quick: flags&abi.FlagQuick != 0,
 		CallerCopies: flags&abi.FlagCallerCopies != 0,
 	}
-	if err := checkFlags(flags, abi.FlagAlwaysCopy|abi.FlagCallerCopies|abi.FlagNoWait|abi.FlagTagsAsMarks|abi.FlagQuick); err != nil {
+	if err := checkFlags(flags, abi.FlagAlwaysCopy|abi.FlagCallerCopies|abi.FlagNoWait|abi.FlagTagsAsMarks|abi.FlagQuick|abi.FlagHasStream); err != nil {
 		return how, err
 	}
+	ordered := streamOf(flags, options.AllocatorStream)
+	if target.Allocate == 0 && (ordered.Set || options.AllocatorMask|options.AllocatorHint != 0) {
+		return how, invalid("allocator_mask, allocator_hint and allocator_stream need a target with an allocator")
+	}
 	if target.StructSize == 0 {
-		if options.Prefetch != 0 {
-			return how, invalid("prefetch needs a target")
+		if options.Prefetch != 0 || options.NOrder != 0 {
+			return how, invalid("an order or prefetch needs a target")
 		}
 		return how, nil
 	}
+	order, err := list[int32]("order", options.Order, options.NOrder, math.MaxInt32)
+	if err != nil {
+		return how, err
+	}
 	request, err := requestOf(target)
-	how.Target = &channel.Target{Request: request, Options: *target, Prefetch: int(options.Prefetch), NoWait: flags&abi.FlagNoWait != 0}
+	if request.AllocatorStream = ordered; ordered.Set && request.Missing == nil && request.Place.OnHost() {
+		return how, invalid("allocator_stream needs a target in a device's own memory")
+	}
+	how.Target = &channel.Target{
+		Request: request, Options: *target, AllocatorMask: options.AllocatorMask, AllocatorHint: options.AllocatorHint,
+		Prefetch: int(options.Prefetch), Order: order, NoWait: flags&abi.FlagNoWait != 0,
+	}
 	return how, cmp.Or(err, stream.CheckPrefetch(options.Prefetch))
 }
 
@@ -176,7 +190,7 @@ func readerReceiveMessage(id abi.Handle, lane int32, options *abi.ReceiveOptions
 	if got.IsBare() {
 		err = h.listBare(message)
 	} else {
-		err = h.list(message, how.Target == nil || !how.Target.NoWait)
+		err = h.list(message, how.Target)
 	}
 	if err != nil {
 		h.close()

@@ -7,6 +7,7 @@ import (
 
 	"arrowdev/abi"
 	"arrowdev/internal/channel"
+	"arrowdev/internal/device"
 	"arrowdev/internal/host/wait"
 )
 
@@ -14,16 +15,35 @@ func readerOpen(id abi.Handle, options *abi.ReaderOptions, out *abi.Handle) erro
 	if err := checkFlags(options.Flags, abi.FlagRotate); err != nil {
 		return err
 	}
+	pinned, err := pinnedPlace(options.PinnedType, options.PinnedID)
+	if err != nil {
+		return err
+	}
 	return withRetained(arenas, id, func(a *channel.Arena) error {
 		r, err := a.OpenReader(options.Flags != 0, time.Duration(options.AttachTimeoutNS))
 		if err != nil {
 			return err
 		}
+		r.PinBinaries(pinned)
 		if *out, err = readers.Add(&readerHandle{r, wait.Scope{Canceller: &r.Canceller}}); err != nil {
 			_ = r.Release()
 		}
 		return err
 	})
+}
+
+// pinnedPlace starts the device whose pinned memory is named, if any is.
+func pinnedPlace(t abi.DeviceType, id int64) (place device.Place, err error) {
+	if t == 0 && id == 0 {
+		return place, nil
+	}
+	if place, err = device.Resolve(t, id); err != nil {
+		return place, err
+	}
+	if t != place.Device.Pinned {
+		return place, invalid("pinned_type names %v, which is not pinned memory", place)
+	}
+	return place, place.Device.Ready()
 }
 
 func describeUnit(origin channel.Origin, parts int, info *abi.UnitInfo) {

@@ -224,6 +224,8 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_REASON_DEVICE_LOST 9  // The device was lost.
 // The values start at an address that the consumer's kernels may refuse.
 #define ARROWDEV_REASON_MISALIGNED 10
+// The driver would not pin an arena, so an upload was copied through staging memory.
+#define ARROWDEV_REASON_PINNING_REFUSED 11
 
 // Flags in options. A function refuses those that its comment does not name.
 // The stream field is set, even if it is 0. Any other stream implies this flag.
@@ -1261,6 +1263,11 @@ typedef struct arrowdev_reader_options {
   uint32_t flags;  // ARROWDEV_ROTATE.
   // Report a lane that is still unclaimed after this long. 0 never does.
   int64_t attach_timeout_ns;
+  // If not 0, a device's pinned_type. arrowdev_reader_read_binary then gives such memory: a pool is
+  // pinned where it lies, so keep a view open while a copy of yours reads it.
+  int32_t pinned_type;
+  int32_t reserved;  // Zero.
+  int64_t pinned_id;  // That device's id.
 } arrowdev_reader_options;
 
 // A unit.
@@ -1315,7 +1322,8 @@ int32_t arrowdev_reader_next_unit(arrowdev_reader reader, int32_t lane, int64_t 
     arrowdev_unit_info* info, arrowdev_error* error);
 
 // Gives bytes of the current unit, which last until the view is closed; in a ring they are a copy.
-// With no current unit, the oldest unread one becomes current.
+// With no current unit, the oldest unread one becomes current; in a ring, the one that holds the
+// bytes does, and those before it are dropped.
 //
 // Does not wait. Any thread; concurrent calls take turns.
 int32_t arrowdev_reader_read_binary(arrowdev_reader reader, int64_t offset, int64_t nbytes,
@@ -1479,11 +1487,24 @@ typedef struct arrowdev_message {
 typedef struct arrowdev_receive_options {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
   // ARROWDEV_ALWAYS_COPY, ARROWDEV_CALLER_COPIES, ARROWDEV_NO_WAIT, ARROWDEV_QUICK,
-  // ARROWDEV_TAGS_AS_MARKS.
+  // ARROWDEV_TAGS_AS_MARKS, ARROWDEV_HAS_STREAM.
   uint32_t flags;
   // With a target, how many of the messages that have arrived after this one start their transfers
   // too.
   int64_t prefetch;
+  // The target's allocator serves the parts for which (hint & allocator_mask) == allocator_hint,
+  // and our pool the others.
+  uint32_t allocator_mask;
+  uint32_t allocator_hint;
+  // The stream in whose order that allocator reuses memory, as PyTorch's does. An upload into its
+  // memory waits for this stream's work so far, and this stream waits for the upload. The tensors
+  // that it serves then have their address, even with ARROWDEV_NO_WAIT.
+  uint64_t allocator_stream;
+  // With a target and lane -1, the lanes of this message and of those that are wanted after it,
+  // which prefetch then follows. Other lanes' messages wait on the host, and their failures are
+  // reported at once.
+  const int32_t* order;
+  int64_t n_order;
 } arrowdev_receive_options;
 
 // Sends a message, with one copy of each part; what is on a device is downloaded. If a unit is
@@ -1582,6 +1603,7 @@ int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_er
 #define ARROWDEV_COUNTER_FALLBACKS_SHARED 26
 #define ARROWDEV_COUNTER_FALLBACKS_DEVICE_LOST 27
 #define ARROWDEV_COUNTER_FALLBACKS_MISALIGNED 28
+#define ARROWDEV_COUNTER_FALLBACKS_PINNING_REFUSED 29
 
 // What a notice reports.
 #define ARROWDEV_NOTICE_FALLBACK 1

@@ -26,6 +26,7 @@ func init() {
 		Libraries:   []string{"libcuda.so.1"},
 		Variable:    "ARROWDEV_CUDA_DRIVER",
 		OldestMajor: 11,
+		StubCode:    C.CUDA_ERROR_STUB_LIBRARY,
 		Memory:      abi.DeviceCUDA,
 		Pinned:      abi.DeviceCUDAHost,
 		Managed:     abi.DeviceCUDAManaged,

@@ -59,6 +59,7 @@ typedef unsigned long long cuda_address;
 #define CUDA_OPTIONAL_FUNCTIONS(F) F(cuCtxRecordEvent, "", (cuda_context, cuda_event))
 
 #define CUDA_CONSTANTS(K)                              \
+  K(CUDA_ERROR_STUB_LIBRARY, 34)                       \
   K(CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER, 36)         \
   K(CUDA_ERROR_OPERATING_SYSTEM, 304)                  \
   K(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89) \

@@ -84,6 +84,8 @@ TEST_ON(a_step_that_comes_back_is_pinned_afresh, "cuda rocm fake-cuda ?") {
   if (fake() != NULL) fake()->watch_pinned_pages();
   for (int value = 1; value <= 2; value++) {
     check_filled(upload(pass_filled(channel, 8 * MIB, value), 0, 0), value);
+    CHECK_OK(arrowdev_writer_finish(channel.writer, ERR));
+    CHECK_OK(arrowdev_reader_next_epoch(channel.reader, ERR));
     CHECK_EVENTUALLY(arena_memory(channel) < MIB);
   }
   channel_close(channel);

@@ -133,16 +133,25 @@ func (a *Array) Release() {
 		return
 	}
 	a.Place.Counters().Add(abi.CounterLiveArrays, -1)
-	if (a.root == a || a.Ready != a.root.Ready && !a.superseded.Load()) && a.Ready.InFlight() {
-		device.After(a.Ready, a.free)
+	if (a.root == a || a.Ready != a.root.Ready && !a.superseded.Load()) && a.Ready.DelaysRelease() {
+		a.freeAfter(a.Ready, a.free)
 		return
 	}
 	a.free()
 }
 
+// freeAfter runs a step of the array's release once an event has fired.
+func (a *Array) freeAfter(e *device.Event, step func()) {
+	var bytes int64
+	if a.Place.Type != abi.DeviceCPU {
+		bytes = max(a.knownSize(), 1)
+	}
+	device.FreeAfter(e, device.Dropped, bytes, step)
+}
+
 func (a *Array) free() {
 	if read := a.reads.takeOne(); read != nil {
-		device.After(read, a.free)
+		a.freeAfter(read, a.free)
 		read.Release()
 		return
 	}

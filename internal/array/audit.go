@@ -12,9 +12,11 @@ type Auditor interface {
 }
 
 // Audit accounts for a copy of a that was made, or started, since a time of trace.Now.
-func (a *Array) Audit(copied *Array, start int64) {
+// staged is how many of its bytes the host copied on the way.
+func (a *Array) Audit(copied *Array, staged, start int64) {
 	var object uintptr
 	if auditor, ok := a.Memory().Owner.(Auditor); ok {
+		auditor.Copied(staged, false)
 		object = auditor.Copied(copied.Slab.Size, !copied.Place.OnHost())
 	}
 	if start == 0 {

@@ -10,19 +10,38 @@ import (
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/foreign"
 	"arrowdev/internal/host/handle"
+	"arrowdev/internal/host/wait"
 )
 
 // Exports holds a reference for each C array and tensor that a consumer has yet to release.
 var Exports = handle.NewTable("export", func(a **Array) { (*a).Retain() })
 
-// ReadOn is Alias for an export whose consumer works on a stream. One that may be
-// destroyed before the export ends is not remembered, since a driver would crash on it.
-func (a *Array) ReadOn(stream Stream, lasting bool) *Array {
+// ExportOn adds an export whose consumer works on a stream, and with order makes that stream,
+// or else the host, wait for the array. A stream that may be destroyed before the export ends
+// is not remembered, since a driver would crash on it.
+//
+// Exports of the same memory on the same stream share one wait, and one event at their end.
+func (a *Array) ExportOn(stream Stream, lasting, order bool, w wait.Wait) (abi.Handle, error) {
+	d := a.Place.Device
+	key := deviceStream{d, stream.Handle}
+	tracked := stream.Set && (lasting || stream.Handle <= device.LegacyStream) && stream.Handle != device.PerThreadStream &&
+		d != nil && !a.Place.OnHost() && d.Fences()
+	if order && (!tracked || !a.root.reads.isOrdered(key, a.Ready)) {
+		if err := a.WaitOn(stream, w); err != nil {
+			return 0, err
+		}
+	}
 	alias := a.Alias()
-	if lasting || stream.Handle <= legacyStream {
+	if tracked {
 		alias.reader = stream
 	}
-	return alias
+	id, err := Exports.Add(alias)
+	if err != nil {
+		alias.Release()
+	} else if tracked {
+		a.root.reads.begin(key, a.Ready, order)
+	}
+	return id, err
 }
 
 // EndExport is the Go side of a consumer's release callback or deleter.
@@ -40,29 +59,69 @@ func EndExport(id abi.Handle) {
 	})
 }
 
-// The handles of CUDA's and HIP's default streams. The last means another stream on each thread.
-const legacyStream, perThreadStream backends.Stream = 1, 2
-
 // fenceReader keeps the memory until the work so far on the consumer's stream is
 // done, if it can. It includes the default stream, where a framework goes on to use
 // a tensor that it took on a side stream.
 func (a *Array) fenceReader() bool {
 	d, stream := a.Place.Device, a.reader.Handle
-	if !a.reader.Set || stream == perThreadStream || d == nil || a.Place.OnHost() || !d.Fences() {
+	if !a.reader.Set {
 		return false
 	}
-	return a.root.reads.record(d, legacyStream) && (stream <= legacyStream || a.root.reads.record(d, stream))
+	if !a.root.reads.end(deviceStream{d, stream}) {
+		return true
+	}
+	return a.root.reads.record(d, device.LegacyStream) && (stream <= device.LegacyStream || a.root.reads.record(d, stream))
 }
 
 // reads holds, for each stream that consumers named, an event after their last work on the memory.
 type reads struct {
 	mu     sync.Mutex
 	events map[deviceStream]*device.Event
+	open   map[deviceStream]openExports
+}
+
+// openExports describes the exports on one stream that have not ended.
+type openExports struct {
+	count int
+	// waitedFor is the event that the stream was last made to wait for.
+	waitedFor *device.Event
 }
 
 type deviceStream struct {
 	device *device.Device
 	stream backends.Stream
+}
+
+func (r *reads) isOrdered(key deviceStream, ready *device.Event) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return ready != nil && r.open[key].waitedFor == ready
+}
+
+func (r *reads) begin(key deviceStream, ready *device.Event, ordered bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.open == nil {
+		r.open = map[deviceStream]openExports{}
+	}
+	open := r.open[key]
+	if open.count++; ordered {
+		open.waitedFor = ready
+	}
+	r.open[key] = open
+}
+
+// end reports whether that was the stream's last export.
+func (r *reads) end(key deviceStream) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	open := r.open[key]
+	if open.count--; open.count > 0 {
+		r.open[key] = open
+		return false
+	}
+	delete(r.open, key)
+	return true
 }
 
 func (r *reads) record(d *device.Device, stream backends.Stream) bool {

@@ -83,7 +83,10 @@ func (h *Holder) Close() {
 }
 
 // CloseAfter lets go once an event fires, which ends the user's work on the buffers.
-func (h *Holder) CloseAfter(done *device.Event) { device.After(done, h.take().Release) }
+func (h *Holder) CloseAfter(done *device.Event) {
+	a := h.take()
+	a.freeAfter(done, a.Release)
+}
 
 // Stream is a device stream of the user's, or none.
 type Stream struct {

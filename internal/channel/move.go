@@ -72,21 +72,26 @@ func (v *View) copyAll(to transfer.Target, w wait.Wait) error {
 // copyParts moves parts that have one home, whose pieces are given, to one allocation.
 // Bytes that lie between them go too, up to a gap, where that saves a transfer.
 func (v *View) copyParts(parts []*Part, pieces []layout.Span, gap int64, to transfer.Target, w wait.Wait) error {
-	from := v.homeOf(parts[0])
-	spans := cover(parts, pieces, gap)
-	// The copy holds this while it reads. A lone array can be leased, so it has to know of that reader.
-	var source *array.Array
-	if len(v.Parts) == 1 && parts[0].Array != nil {
-		source = parts[0].Array.Retain()
-	} else {
-		source = from.bytes(layout.Span{})
-	}
+	spans, source := cover(parts, pieces, gap), v.sourceOf(parts)
 	defer source.Release()
 	copied, err := transfer.Spans(source, spans, to, w)
 	if err != nil {
 		return err
 	}
 	defer copied.Release()
+	return rehome(parts, spans, copied, to, w)
+}
+
+// sourceOf gives what a copy of parts holds while it reads. A lone array can be leased, so it has to know of that reader.
+func (v *View) sourceOf(parts []*Part) *array.Array {
+	if len(v.Parts) == 1 && parts[0].Array != nil {
+		return parts[0].Array.Retain()
+	}
+	return v.homeOf(parts[0]).bytes(layout.Span{})
+}
+
+// rehome points parts at a copy of the spans that hold them.
+func rehome(parts []*Part, spans []layout.Span, copied *array.Array, to transfer.Target, w wait.Wait) (err error) {
 	move := func(at uintptr) uintptr {
 		if k := find(spans, at); k >= 0 {
 			return copied.Spans[k].Address + at - spans[k].Address

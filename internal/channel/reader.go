@@ -24,6 +24,8 @@ type Reader struct {
 	nLanes    int
 	copiesOut bool
 	decoder   wire.Decoder
+	// pinned, if it has a device, is the memory that ReadBinary gives.
+	pinned device.Place
 	// current is the unit that has been taken and not yet ended.
 	current *View
 	// aside holds the units that were prefetched, or were current when another lane was asked for.

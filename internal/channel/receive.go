@@ -1,28 +1,14 @@
 package channel
 
 import (
-	"slices"
-
 	"arrowdev/abi"
 	"arrowdev/internal/array"
-	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/telemetry"
 	"arrowdev/internal/telemetry/trace"
 	"arrowdev/internal/transfer"
 )
-
-// Target is the device that a message's arrays and tensors go to.
-type Target struct {
-	transfer.Request
-	// Options are those that the request was made from, which tell one allocator from another.
-	Options abi.TransferOptions
-	// Prefetch is how many later messages start their transfers too.
-	Prefetch int
-	// NoWait leaves the wait for the transfer to the receiver.
-	NoWait bool
-}
 
 // Receiving says how to receive a message.
 type Receiving struct {
@@ -124,6 +110,12 @@ func (r *Reader) ReceiveMessage(how Receiving, w wait.Wait) (got Received, err e
 	if !how.ByCopy && how.Target == nil {
 		got, err = r.takeBare(how.Lane, w)
 	}
+	if how.Target != nil && len(how.Target.Order) > 0 {
+		if err = r.checkOrder(how); err == nil {
+			how.Lane = int(how.Target.Order[0])
+			err = r.awaitLane(how.Lane, w)
+		}
+	}
 	if err == nil && !got.IsBare() {
 		err = r.take(how.Lane, how.TagsAsMarks, w)
 	}
@@ -161,45 +153,4 @@ func (r *Reader) handOverMessage(how Receiving, w wait.Wait) (*View, error) {
 	v := r.handOver()
 	v.settle(r.capacity == 0)
 	return v, nil
-}
-
-func goesToDevices(p *Part) bool {
-	return (p.Type == abi.PartTypeArray || p.Type == abi.PartTypeTensor) && abi.Hint(p.Hint)&abi.HintStay == 0
-}
-
-// start starts a message's transfer, unless it has nothing to move or is on its way.
-func (v *View) start(target *Target, request transfer.Request, w wait.Wait) (err error) {
-	if v.ahead != nil && v.aheadTo.Place == target.Place && v.aheadTo.Options == target.Options {
-		return nil
-	}
-	v.dropAhead()
-	if !slices.ContainsFunc(v.Parts, func(p Part) bool { return goesToDevices(&p) }) {
-		return nil
-	}
-	v.ahead, err = v.moved(&request, func(moved *View, to transfer.Target) error {
-		if to.Place == device.Host() && !request.AlwaysCopy {
-			return nil
-		}
-		return moved.spread(goesToDevices, layout.MaxBytes, to, w)
-	})
-	v.aheadTo = target
-	return err
-}
-
-// upload starts the transfers of the current message and of some after it, and waits for the first.
-func (r *Reader) upload(how Receiving, w wait.Wait) error {
-	target := how.Target
-	if err := r.current.start(target, target.Request, w); err != nil {
-		return err
-	}
-	if early := target.Request; early.Missing == nil && early.Place.Type != abi.DeviceCPU {
-		early.CPUFallback = false
-		r.aside.Prefetch(target.Prefetch,
-			func() (*View, error) { return r.fetch(how.Lane, wait.Wait{}) },
-			func(v **View) error { return (*v).start(target, early, wait.Wait{}) })
-	}
-	if moved := r.current.ahead; moved != nil && !target.NoWait {
-		return moved.WaitOn(target.Stream, w)
-	}
-	return nil
 }

@@ -104,6 +104,8 @@ func (f *figures) copies(sum arena.LaneStats) (verdict, advice string) {
 	verdict = fmt.Sprintf("Each byte took %.1f copies: %.1f to send, %.1f to receive and %.1f to a device.", in+out+up, in, out, up)
 	// Copying small messages costs less than avoiding it.
 	switch large := sum.SentBytes/sum.CommittedUnits >= 1<<20; {
+	case large && up > 0.5 && out > 0.5:
+		advice = "Uploads go through staging memory, since the device cannot pin the channel's. More writers will not make that quicker."
 	case large && out > 0.5:
 		advice = "The reader copies what it receives. Take views instead, from a channel that grows."
 	case large && in > 0.5:

@@ -196,11 +196,14 @@ func (v *View) Expose() {
 
 // WaitOn makes a stream, or else the host, wait for the parts that are on their way to a device.
 func (v *View) WaitOn(stream array.Stream, w wait.Wait) error {
+	var last *device.Event
 	for k := range v.Parts {
-		if copied := v.Parts[k].home.copied; copied != nil && copied.Place.Type != abi.DeviceCPU {
+		// The parts of one upload have one event.
+		if copied := v.Parts[k].home.copied; copied != nil && copied.Place.Type != abi.DeviceCPU && copied.Ready != last {
 			if err := copied.WaitOn(stream, w); err != nil {
 				return err
 			}
+			last = copied.Ready
 		}
 	}
 	return nil

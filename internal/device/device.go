@@ -24,6 +24,7 @@ type Device struct {
 	adopted bool
 	loss    atomic.Pointer[abi.Error]
 	pool    pool
+	backlog backlog
 	// finishing counts the releases that waited for it and are now running.
 	finishing atomic.Int32
 	side      sideStreams

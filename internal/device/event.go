@@ -20,6 +20,53 @@ type Event struct {
 	borrowed uintptr
 	mu       sync.Mutex
 	raw      backends.Event
+	// late is set if the event is to be recorded after a graph capture.
+	late bool
+	// stream is where the event was recorded, and sequence when; that is 0 if the stream is unknown.
+	stream   backends.Stream
+	sequence uint64
+	// awaited is set once a release waits for the event.
+	awaited atomic.Bool
+}
+
+// timeline is a stream, whose events fire in order.
+type timeline struct {
+	device *Device
+	stream backends.Stream
+}
+
+// The handles of CUDA's and HIP's default streams. The last means another stream on each thread.
+const (
+	LegacyStream    backends.Stream = 1
+	PerThreadStream backends.Stream = 2
+)
+
+// everyStream stands for the stream of a fence.
+const everyStream = ^backends.Stream(0)
+
+var recorded atomic.Uint64
+
+// on notes the stream that e was just recorded on, and returns e.
+func (e *Event) on(stream backends.Stream) *Event {
+	if stream != PerThreadStream {
+		e.stream, e.sequence = stream, recorded.Add(1)
+	}
+	return e
+}
+
+func (e *Event) order() uint64 {
+	if e == nil {
+		return 0
+	}
+	return e.sequence
+}
+
+// timeline gives the stream of an event that may not have fired, if that is known.
+func (e *Event) timeline() (line timeline, known bool) {
+	if e.order() == 0 || e.fired.Load() {
+		return line, false
+	}
+	return timeline{e.place.Device, e.stream}, true
 }
 
 func newEvent(place Place, raw backends.Event, borrowed uintptr) *Event {
@@ -38,7 +85,7 @@ func (d *Device) Record(stream backends.Stream) (*Event, error) {
 	if err != nil {
 		return nil, d.check(err)
 	}
-	return newEvent(d.Place(d.Type), raw, 0), nil
+	return newEvent(d.Place(d.Type), raw, 0).on(stream), nil
 }
 
 // RecordSoon is Record, but while the stream is capturing a graph it gives an
@@ -46,7 +93,8 @@ func (d *Device) Record(stream backends.Stream) (*Event, error) {
 func (d *Device) RecordSoon(stream backends.Stream) (*Event, error) {
 	e, err := d.Record(stream)
 	if abi.StatusOf(err) == abi.StatusUnsupported {
-		return newEvent(d.Place(d.Type), &lateEvent{driver: d.driver, stream: stream}, 0), nil
+		e, err = newEvent(d.Place(d.Type), &lateEvent{driver: d.driver, stream: stream}, 0), nil
+		e.late = true
 	}
 	return e, err
 }
@@ -96,7 +144,7 @@ func (d *Device) Fence() (*Event, error) {
 	if err != nil {
 		return nil, d.check(err)
 	}
-	return newEvent(d.Place(d.Type), raw, 0), nil
+	return newEvent(d.Place(d.Type), raw, 0).on(everyStream), nil
 }
 
 // Fences reports whether the backend has Fence. It may still refuse one for a
@@ -164,6 +212,18 @@ func (e *Event) InFlight() bool {
 	}
 	done, _ := e.Done()
 	return !done && e.place.Device.Lost() == nil
+}
+
+// DelaysRelease is InFlight for a release, which then waits for the event. Of the
+// arrays that share an event, only the first asks the driver.
+func (e *Event) DelaysRelease() bool {
+	if e == nil || e.fired.Load() {
+		return false
+	}
+	if !e.awaited.Load() && e.InFlight() {
+		e.awaited.Store(true)
+	}
+	return e.awaited.Load()
 }
 
 func (e *Event) driverEvent() (backends.Event, error) {
@@ -264,4 +324,17 @@ func (d *Device) Order(stream backends.Stream, e *Event, w wait.Wait) error {
 		}
 	}
 	return e.Wait(w)
+}
+
+// Follow makes a stream wait for another's work so far, or the host where the driver cannot.
+func (d *Device) Follow(stream, leader backends.Stream, w wait.Wait) error {
+	if follower, ok := d.driver.(backends.Follower); ok {
+		return d.check(follower.Follow(stream, leader))
+	}
+	e, err := d.Record(leader)
+	if err != nil {
+		return err
+	}
+	defer e.Release()
+	return d.Order(stream, e, w)
 }

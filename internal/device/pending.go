@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,6 +21,9 @@ type task struct {
 	stream   backends.Stream
 	failures int
 	action   func()
+	// bytes, if not 0, is how much memory the action frees, which counts in the device's backlog.
+	bytes int64
+	hold  Hold
 }
 
 // maxFailures is how often in a row the driver may fail to tell before the
@@ -42,23 +46,35 @@ func After(e *Event, action func()) {
 	schedule(&task{device: e.place.Device, event: e.Retain(), action: action})
 }
 
+// FreeAfter is After for an action that frees memory.
+func FreeAfter(e *Event, hold Hold, bytes int64, action func()) {
+	// The graph capture that a late event waits for may be the allocating thread's own.
+	if e.late {
+		bytes = 0
+	}
+	schedule(&task{device: e.place.Device, event: e.Retain(), action: action, bytes: bytes, hold: hold})
+}
+
 // AfterStream is After for a stream on which recording an event just failed.
 func (d *Device) AfterStream(stream backends.Stream, action func()) {
 	schedule(&task{device: d, stream: stream, action: action})
 }
 
-// afterWork runs action after a stream's work so far.
-func (d *Device) afterWork(stream backends.Stream, action func()) {
+// afterWork runs action, which frees some bytes, after a stream's work so far.
+func (d *Device) afterWork(stream backends.Stream, bytes int64, action func()) {
 	event, err := d.Record(stream)
 	if err != nil {
 		d.AfterStream(stream, action)
 		return
 	}
-	After(event, action)
+	FreeAfter(event, Dropped, bytes, action)
 	event.Release()
 }
 
 func schedule(t *task) {
+	if t.bytes > 0 {
+		t.device.backlog.add(t.hold, t.bytes)
+	}
 	pending.count.Add(1)
 	pending.mu.Lock()
 	defer pending.mu.Unlock()
@@ -143,12 +159,21 @@ func Sweep() int {
 }
 
 func (t *task) finish() {
-	defer pending.count.Add(-1)
+	defer t.forget()
 	defer t.device.finishing.Add(-1)
 	t.event.Release()
 	t.action()
 }
 
+func (t *task) forget() {
+	if t.bytes > 0 {
+		t.device.backlog.remove(t.hold, t.bytes)
+	}
+	pending.count.Add(-1)
+}
+
+// takeDue asks the driver only about the oldest event of each stream that has not
+// fired: a stream runs in order, so the later ones have not either.
 func takeDue() (due []*task) {
 	pending.polling.Lock()
 	defer pending.polling.Unlock()
@@ -157,17 +182,26 @@ func takeDue() (due []*task) {
 	pending.mu.Unlock()
 
 	var waiting []*task
-	for _, t := range polled {
+	var behind []timeline
+	inOrder := slices.Clone(polled)
+	slices.SortStableFunc(inOrder, func(a, b *task) int { return cmp.Compare(a.event.order(), b.event.order()) })
+	for _, t := range inOrder {
 		var isDue bool
+		line, ordered := t.event.timeline()
 		switch {
+		case ordered && slices.Contains(behind, line):
+			waiting = append(waiting, t)
 		case !foreign.Contain(func() { isDue = t.due() }):
 			// The device may still be at work, so its memory is better leaked than reused.
-			pending.count.Add(-1)
+			t.forget()
 		case isDue:
 			t.device.finishing.Add(1)
 			due = append(due, t)
 		default:
 			waiting = append(waiting, t)
+			if ordered && t.failures == 0 {
+				behind = append(behind, line)
+			}
 		}
 	}
 	pending.mu.Lock()

@@ -49,7 +49,7 @@ func roundUp(size int64) int64 {
 }
 
 // Allocate returns a block of at least size bytes. When the device is full it
-// empties the pool, and waits for released memory, before it gives up.
+// empties the pool, and waits for memory that awaits an event, before it gives up.
 func (p Place) Allocate(size int64, w wait.Wait) (*Block, error) {
 	d := p.Device
 	if err := d.Ready(); err != nil {
@@ -64,7 +64,7 @@ func (p Place) Allocate(size int64, w wait.Wait) (*Block, error) {
 		err = w.Until("released memory on "+p.String(), func() (bool, error) {
 			d.endQuarantine()
 			Sweep()
-			settled := d.pool.returning.Load() == 0
+			settled := d.backlog.isEmpty() && d.pool.returning.Load() == 0
 			if block, err = d.obtain(c); abi.StatusOf(err) != abi.StatusNoMemory {
 				return true, err
 			}
@@ -128,7 +128,7 @@ func (b *Block) Release(maybeInUse bool) {
 	case d.Fences():
 		b.quarantine()
 	case d.SharesStream:
-		d.afterWork(backends.Stream(d.native.Stream), b.free)
+		d.afterWork(backends.Stream(d.native.Stream), b.size, b.free)
 	default:
 		b.free()
 	}

@@ -29,7 +29,7 @@ func (p *pool) crowded() bool {
 // endQuarantine lets the blocks go once all the device's work so far is done.
 func (d *Device) endQuarantine() {
 	d.pool.mu.Lock()
-	blocks := d.pool.quarantine
+	blocks, bytes := d.pool.quarantine, d.pool.quarantinedBytes
 	d.pool.quarantine, d.pool.quarantinedBytes = nil, 0
 	d.pool.mu.Unlock()
 	if blocks == nil {
@@ -45,6 +45,6 @@ func (d *Device) endQuarantine() {
 		d.AfterStream(d.Stream(Upload), recycle)
 		return
 	}
-	After(fence, recycle)
+	FreeAfter(fence, Dropped, bytes, recycle)
 	fence.Release()
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"arrowdev/abi"
 	"arrowdev/backends"
 )
 
@@ -69,8 +70,8 @@ type window struct {
 	users atomic.Int32
 
 	mu sync.Mutex
-	// pinned also remembers a refusal, since asking again costs as much.
-	pinned map[*Device]bool
+	// refusals has nil for each device that has pinned the window. Asking again would cost as much.
+	refusals map[*Device]*abi.Error
 }
 
 // Pins keeps memory pinned under a copy.
@@ -122,7 +123,10 @@ func (m Resident) Pin(d *Device, direction backends.Direction, ranges []backends
 		if made && r.StepOf(offset) != step {
 			r.EndStep(step)
 		}
-		if !w.pin(d) {
+		if refusal := w.pin(d); refusal != nil {
+			if d.Lost() == nil {
+				d.Place(d.Type).FellBack(refusal, changed[k].Size)
+			}
 			pins.Release()
 			return nil
 		}
@@ -137,13 +141,34 @@ func (m Resident) SharedWith(d *Device, at uintptr, size int64) bool {
 	if sharer, ok := d.driver.(backends.Sharer); !ok || !sharer.Shares() {
 		return false
 	}
+	return m.pinInPlace(d, at, size) == nil
+}
+
+// PinInPlace reports whether it could pin the user's own mapping of some bytes, for a device that is Ready.
+func (m Resident) PinInPlace(d *Device, at uintptr, size int64) bool {
+	refusal := m.pinInPlace(d, at, size)
+	if refusal != nil && d.Lost() == nil {
+		d.Place(d.Type).FellBack(refusal, size)
+	}
+	return refusal == nil
+}
+
+func (m Resident) pinInPlace(d *Device, at uintptr, size int64) *abi.Error {
+	if _, ok := d.driver.(backends.Pinner); !ok || m.Region == nil {
+		return errNotPinned("it is not in an arena that " + d.String() + " can pin")
+	}
 	start, length := m.Mapping()
 	if at-start >= uintptr(length) || size > length-int64(at-start) {
-		return false
+		return errNotPinned("its mapping does not last as long as the arena")
 	}
 	w, _ := m.Region.window(d, Step{Size: length}, start)
 	defer w.release()
 	return w.pin(d)
+}
+
+func errNotPinned(why string) *abi.Error {
+	return abi.Errorf(abi.StatusUnsupported, "shared memory cannot be pinned, so its bytes take an extra copy on the host: %s", why).
+		Because(abi.ReasonPinningRefused)
 }
 
 // window gives the caller a use of a step's window, which it makes if need be.
@@ -157,7 +182,7 @@ func (r *Region) window(d *Device, step Step, inPlace uintptr) (w *window, made 
 	w = r.windows[key]
 	made = w == nil
 	if made {
-		w = &window{address: inPlace, size: step.Size, pinned: map[*Device]bool{}}
+		w = &window{address: inPlace, size: step.Size, refusals: map[*Device]*abi.Error{}}
 		if inPlace == 0 {
 			w.address, w.unmap = r.Map(step)
 		}
@@ -171,21 +196,29 @@ func (r *Region) window(d *Device, step Step, inPlace uintptr) (w *window, made 
 	return w, made
 }
 
-func (w *window) pin(d *Device) bool {
+// pin returns why the device cannot have the window pinned, or nil.
+func (w *window) pin(d *Device) *abi.Error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if _, asked := w.pinned[d]; !asked && w.address != 0 {
-		w.pinned[d] = d.check(d.driver.(backends.Pinner).Pin(w.address, w.size)) == nil
+	refusal, asked := w.refusals[d]
+	if asked {
+		return refusal
 	}
-	return w.pinned[d]
+	if w.address == 0 {
+		refusal = errNotPinned("there are no addresses for a second mapping")
+	} else if err := d.check(d.driver.(backends.Pinner).Pin(w.address, w.size)); err != nil {
+		refusal = errNotPinned(err.Error())
+	}
+	w.refusals[d] = refusal
+	return refusal
 }
 
 func (w *window) release() {
 	if w.users.Add(-1) > 0 {
 		return
 	}
-	for d, pinned := range w.pinned {
-		if pinned {
+	for d, refusal := range w.refusals {
+		if refusal == nil {
 			d.released(d.driver.(backends.Pinner).Unpin(w.address))
 		}
 	}

@@ -191,9 +191,9 @@ func Best() (Place, *abi.Error) {
 	return Host(), abi.Errorf(abi.StatusNoDevice, "no GPU: %s", strings.Join(notes, "; ")).Because(why)
 }
 
-// Find resolves a name such as "cuda_host:1".
+// Find resolves a name such as "cuda_host:1", in any letter case.
 func Find(name string) (Place, error) {
-	kind, number, numbered := strings.Cut(name, ":")
+	kind, number, numbered := strings.Cut(strings.ToLower(name), ":")
 	id, err := strconv.ParseInt(number, 10, 64)
 	if !numbered {
 		id, err = AnyID, nil

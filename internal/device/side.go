@@ -17,6 +17,8 @@ const maxSideStreams = 32
 type SideStream struct {
 	Handle backends.Stream
 	users  atomic.Int32
+	// leader, if not nil, is the caller's stream that the work on this one waits for.
+	leader *backends.Stream
 }
 
 type sideStreams struct {
@@ -24,10 +26,17 @@ type sideStreams struct {
 	all []*SideStream
 }
 
-// SideStream gives a stream of a device that is Ready, idle if possible.
-func (d *Device) SideStream() (*SideStream, error) {
+// SideStream gives a stream of a device that is Ready, idle if possible. Work that
+// is to wait for the same leader, which may be nil, shares one, and so runs in order.
+func (d *Device) SideStream(leader *backends.Stream) (*SideStream, error) {
 	d.side.mu.Lock()
 	defer d.side.mu.Unlock()
+	for _, s := range d.side.all {
+		if leader != nil && s.leader != nil && *s.leader == *leader {
+			s.users.Add(1)
+			return s, nil
+		}
+	}
 	idle := func(s *SideStream) bool { return s.users.Load() == 0 }
 	if len(d.side.all) < maxSideStreams && !slices.ContainsFunc(d.side.all, idle) {
 		handle, err := d.driver.NewStream()
@@ -38,6 +47,7 @@ func (d *Device) SideStream() (*SideStream, error) {
 	}
 	s := slices.MinFunc(d.side.all, func(a, b *SideStream) int { return int(a.users.Load() - b.users.Load()) })
 	s.users.Add(1)
+	s.leader = leader
 	return s, nil
 }
 
@@ -53,7 +63,7 @@ func (d *Device) Merge(events []*Event, w wait.Wait) (*Event, error) {
 	if err := d.Ready(); err != nil {
 		return nil, err
 	}
-	side, err := d.SideStream()
+	side, err := d.SideStream(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +72,7 @@ func (d *Device) Merge(events []*Event, w wait.Wait) (*Event, error) {
 			break
 		}
 	}
-	d.afterWork(side.Handle, side.Release)
+	d.afterWork(side.Handle, 0, side.Release)
 	if err != nil {
 		return nil, err
 	}

@@ -26,20 +26,25 @@ type Backlog[T any] []Taken[T]
 // Neither function may wait: an item that cannot go now is tried again when its turn comes.
 func (b *Backlog[T]) Prefetch(depth int, poll func() (T, error), start func(*T) error) {
 	for k := range depth {
-		if k == len(*b) {
-			item, err := poll()
-			switch abi.StatusOf(err) {
-			case abi.StatusTimeout, abi.StatusDeadlock, abi.StatusEnd, abi.StatusWrongState, abi.StatusShutdown:
-				// The source says these again in their turn, if they still hold.
-				return
-			default:
-				*b = append(*b, Taken[T]{item, err})
-			}
+		if k == len(*b) && !b.Poll(poll) {
+			return
 		}
 		if taken := &(*b)[k]; taken.Err != nil || start(&taken.Item) != nil {
 			return
 		}
 	}
+}
+
+// Poll adds what the source has ready, and reports whether that was an item.
+func (b *Backlog[T]) Poll(poll func() (T, error)) bool {
+	item, err := poll()
+	switch abi.StatusOf(err) {
+	case abi.StatusTimeout, abi.StatusDeadlock, abi.StatusEnd, abi.StatusWrongState, abi.StatusShutdown:
+		// The source says these again in their turn, if they still hold.
+	default:
+		*b = append(*b, Taken[T]{item, err})
+	}
+	return err == nil
 }
 
 // Remove takes out the entry at a position.

@@ -9,7 +9,7 @@ import (
 )
 
 // Count is how many counters there are.
-const Count = abi.CounterFallbacksMisaligned + 1
+const Count = abi.CounterFallbacksPinningRefused + 1
 
 // Set holds one device's counters.
 type Set [Count]atomic.Int64

@@ -28,6 +28,9 @@ func Allocate(l *layout.Layout, nodes []abi.Node, buffers []abi.Buffer, to Targe
 	if err := to.Place.Device.Ready(); err != nil {
 		return nil, err
 	}
+	if err := to.Place.Device.Throttle(w); err != nil {
+		return nil, err
+	}
 	stream := backends.Stream(0)
 	if to.Stream.Set {
 		stream = to.Stream.Handle

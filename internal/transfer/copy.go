@@ -34,10 +34,14 @@ func Duplicate(a *array.Array, stream array.Stream, finish bool, w wait.Wait) (*
 // Spans copies runs of a's memory into one slab, each aligned as Copy would
 // align a buffer, and gives it as bytes.
 func Spans(a *array.Array, spans []layout.Span, to Target, w wait.Wait) (*array.Array, error) {
-	// As the data buffers of no field, the spans are moved with the array.
-	carrier := a.Derive(layout.Data{Layout: layout.Bytes, Nodes: []layout.Node{{NSpans: int32(len(spans))}}, Spans: spans})
+	carrier := carrierOf(a, spans)
 	defer carrier.Release()
 	return job{source: carrier, to: to, spansOnly: true, w: w}.copy()
+}
+
+// carrierOf makes spans the data buffers of no field, so that they are moved with the array.
+func carrierOf(a *array.Array, spans []layout.Span) *array.Array {
+	return a.Derive(layout.Data{Layout: layout.Bytes, Nodes: []layout.Node{{NSpans: int32(len(spans))}}, Spans: spans})
 }
 
 // copy does the job in one hop where the drivers allow, and otherwise in two.

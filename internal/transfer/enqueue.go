@@ -33,52 +33,86 @@ func (r *route) release() {
 	}
 }
 
-// enqueue starts the plan on the engine's stream, and ends the hop either way.
-func (h *hop) enqueue(base uintptr) (*array.Array, error) {
-	r := h.chooseRoute(base)
-	var direct, staged int
-	err := h.runHostSteps(&r, base)
-	if err == nil && len(r.direct) > 0 {
-		if err = h.engine.Order(h.stream, h.source.Ready, h.w); err == nil {
-			direct, err = h.copyDirect(r.direct)
+// enqueue is run on the engine's stream.
+func enqueue(hops []*hop) error {
+	h := hops[0]
+	var direct, staged []backends.Range
+	var routes []route
+	var err error
+	for _, each := range hops {
+		if err == nil {
+			each.route = each.chooseRoute(each.base)
+			err = each.runHostSteps()
+			routes, direct = append(routes, each.route), append(direct, each.route.direct...)
+		}
+		if each.route.staging != nil {
+			staged = append(staged, each.route.staged...)
 		}
 	}
-	if err == nil && r.staging != nil {
-		staged, err = h.engine.Copy(h.stream, backends.HostToDevice, r.staged)
+	enqueued := 0
+	if err == nil {
+		enqueued, err = h.copyRanges(direct, staged)
 	}
-	// A side stream stays taken until any wait that it was given is over.
-	if err != nil && direct+staged == 0 && h.side == nil {
-		r.release()
-		h.result.Release()
-		return nil, err
-	}
-
 	// Even after a failure, some copies may be in flight.
 	var source *array.Array
-	if len(r.direct) > 0 {
+	if len(direct) > 0 {
 		source = h.source.Retain()
 	}
-	side, result := h.side, h.result
+	side := h.side
 	h.side = nil
 	done := func() {
 		side.Release()
-		r.release()
+		for k := range routes {
+			routes[k].release()
+		}
 		if source != nil {
 			source.Release()
 		}
 	}
+	// A side stream stays taken until any wait that it was given is over.
+	if err != nil && enqueued == 0 && side == nil {
+		done()
+		releaseResults(hops)
+		return err
+	}
 	event, recordErr := h.engine.Record(h.stream)
 	if recordErr != nil {
-		h.engine.AfterStream(h.stream, func() { done(); result.Release() })
-		return nil, recordErr
+		h.engine.AfterStream(h.stream, func() { done(); releaseResults(hops) })
+		return recordErr
 	}
-	result.Ready = event
-	device.After(event, done)
+	defer event.Release()
+	var bytes int64
+	for _, each := range hops {
+		each.result.Ready, bytes = event.Retain(), bytes+each.result.Slab.Size
+	}
+	device.FreeAfter(event, device.BeingCopied, bytes, done)
 	if err != nil {
-		result.Release()
-		return nil, err
+		releaseResults(hops)
 	}
-	return result, nil
+	return err
+}
+
+// copyRanges orders the stream after the source and after earlier use of the results'
+// memory, and enqueues the copies. It returns how many, which may be some even if it fails.
+func (h *hop) copyRanges(direct, staged []backends.Range) (n int, err error) {
+	if leader := h.to.AllocatorStream; leader.Set && leader.Handle != h.stream {
+		if err := h.engine.Follow(h.stream, leader.Handle, h.w); err != nil {
+			return 0, err
+		}
+	}
+	if len(direct) > 0 {
+		if h.source.Place.OnHost() {
+			direct, staged = append(direct, staged...), nil
+		}
+		if err = h.engine.Order(h.stream, h.source.Ready, h.w); err == nil {
+			n, err = h.copyDirect(direct)
+		}
+	}
+	if err != nil || len(staged) == 0 {
+		return n, err
+	}
+	more, err := h.engine.Copy(h.stream, backends.HostToDevice, staged)
+	return n + more, err
 }
 
 func (h *hop) copyDirect(ranges []backends.Range) (int, error) {
@@ -100,7 +134,7 @@ func (h *hop) copyDirect(ranges []backends.Range) (int, error) {
 func (h *hop) chooseRoute(base uintptr) route {
 	from, memory := h.source.Place, h.source.Memory()
 	switch {
-	case !from.OnHost() || memory.Borrowed:
+	case !from.OnHost() || memory.Borrowed || h.gather:
 	case from.Device.Backend == h.engine.Backend || h.engine.CopiesPageable:
 		return h.sortSteps(base, true)
 	case memory.Resident.Region != nil:
@@ -136,7 +170,8 @@ func (h *hop) sortSteps(base uintptr, readsHost bool) (r route) {
 }
 
 // runHostSteps runs them into the result if that is on the host, and otherwise into staging.
-func (h *hop) runHostSteps(r *route, base uintptr) (err error) {
+func (h *hop) runHostSteps() (err error) {
+	r, base := &h.route, h.base
 	if r.onHost == nil {
 		return nil
 	}
@@ -157,7 +192,7 @@ func (h *hop) runHostSteps(r *route, base uintptr) (err error) {
 			r.staged[k].From += r.staging.Address
 		}
 	}
-	h.readSource(r, func() { runStaged(r.onHost, r.staged, base, r.stagingSize) })
+	h.readSource(func() { runStaged(r.onHost, r.staged, base, r.stagingSize) })
 	return nil
 }
 

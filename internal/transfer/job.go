@@ -20,6 +20,8 @@ type job struct {
 	source    *array.Array
 	to        Target
 	spansOnly bool
+	// gather stages the spans, even if the engine could read them.
+	gather bool
 	// finish says that the host waits for the result, wherever that is.
 	finish bool
 	w      wait.Wait
@@ -38,6 +40,9 @@ type hop struct {
 	// side is set if the stream is one, until work in flight takes it over.
 	side   *device.SideStream
 	result *array.Array
+	// base is the address of the result's slab.
+	base  uintptr
+	route route
 }
 
 // start enqueues the hop or, between two kinds of host memory, does it.
@@ -45,58 +50,82 @@ func (j *job) start() (*array.Array, error) {
 	// A failure is told to whoever opens a writer or a reader.
 	_ = trace.FromEnvironment()
 	began := trace.Now()
-	copied, err := j.planAndStart()
-	if err == nil {
-		j.source.Audit(copied, began)
-	}
-	return copied, err
-}
-
-func (j *job) planAndStart() (*array.Array, error) {
-	h := hop{job: j, plan: plans.Get().(*pack.Plan), readback: NewReadback(j.source, j.w)}
-	h.plan.Reset(alignmentOf(j.to.Place))
-	defer func() {
-		h.plan.Reset(pack.DefaultAlignment)
-		plans.Put(h.plan)
-		h.readback.Close()
-		h.side.Release()
-	}()
+	h := newHop(j)
+	defer h.close()
 	if err := h.chooseEngine(); err != nil {
 		return nil, err
 	}
+	if err := h.prepare(); err != nil {
+		return nil, err
+	}
+	if err := run([]*hop{h}); err != nil {
+		return nil, err
+	}
+	j.source.Audit(h.result, h.route.stagingSize, began)
+	return h.result, nil
+}
+
+func newHop(j *job) *hop {
+	h := &hop{job: j, plan: plans.Get().(*pack.Plan), readback: NewReadback(j.source, j.w)}
+	h.plan.Reset(alignmentOf(j.to.Place))
+	return h
+}
+
+func (h *hop) close() {
+	h.plan.Reset(pack.DefaultAlignment)
+	plans.Put(h.plan)
+	h.readback.Close()
+	h.side.Release()
+}
+
+// prepare makes the plan, and the result that it is to fill.
+func (h *hop) prepare() error {
 	data, err := h.makePlan()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	base, owner, err := j.to.allocate(h.plan.Size(), h.stream, j.w)
+	base, owner, err := h.to.allocate(h.plan.Size(), h.stream, h.w)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	data.Relocate(0, len(data.Nodes), func(planned uintptr) uintptr { return pack.Bind(planned, base) })
-	h.result = array.New(data, j.to.Place, nil, array.Memory{Owner: owner, Exclusive: true})
+	h.base, h.result = base, array.New(data, h.to.Place, nil, array.Memory{Owner: owner, Exclusive: true})
 	h.result.Slab = layout.Span{Address: base, Size: max(h.plan.Used(), 1)}
-
-	if err = h.addDictionaries(); err == nil {
-		if h.engine != nil {
-			return h.enqueue(base)
-		}
-		if err = j.source.Wait(j.w); err == nil {
-			h.readSource(new(route), func() { h.plan.Fill(base) })
-			telemetry.HostCopy(h.plan.Written())
-			return h.result, nil
-		}
+	if err = h.addDictionaries(); err != nil {
+		h.result.Release()
 	}
-	h.result.Release()
-	return nil, err
+	return err
+}
+
+// run fills the results of prepared hops that share a source's memory and a stream. If it fails, it releases them.
+func run(hops []*hop) error {
+	if hops[0].engine != nil {
+		return enqueue(hops)
+	}
+	if err := hops[0].source.Wait(hops[0].w); err != nil {
+		releaseResults(hops)
+		return err
+	}
+	for _, h := range hops {
+		h.readSource(func() { h.plan.Fill(h.base) })
+		telemetry.HostCopy(h.plan.Written())
+	}
+	return nil
+}
+
+func releaseResults(hops []*hop) {
+	for _, h := range hops {
+		h.result.Release()
+	}
 }
 
 // readSource runs the host's steps. If they meet a wild pointer, it frees what they were filling.
-func (h *hop) readSource(r *route, steps func()) {
+func (h *hop) readSource(steps func()) {
 	faulted := true
 	defer func() {
 		if faulted {
 			h.result.Release()
-			r.release()
+			h.route.release()
 		}
 	}()
 	steps()
@@ -117,13 +146,22 @@ func (h *hop) chooseEngine() error {
 	if err = cmp.Or(err, h.engine.Ready()); err != nil {
 		return err
 	}
+	if purpose == device.Upload {
+		if err := h.engine.Throttle(h.w); err != nil {
+			return err
+		}
+	}
+	var leader *backends.Stream
+	if h.to.AllocatorStream.Set {
+		leader = new(h.to.AllocatorStream.Handle)
+	}
 	switch {
 	case h.to.Stream.Set:
 		h.stream = h.to.Stream.Handle
-	case ready:
+	case ready && leader == nil:
 		h.stream = h.engine.Stream(purpose)
 	default:
-		if h.side, err = h.engine.SideStream(); err == nil {
+		if h.side, err = h.engine.SideStream(leader); err == nil {
 			h.stream = h.side.Handle
 		}
 	}
@@ -221,6 +259,13 @@ func (t *Target) allocate(size int64, stream backends.Stream, w wait.Wait) (uint
 		return block.Address, block, nil
 	}
 	at, owner, err := t.Allocator(size, uintptr(stream))
+	// Even with nothing left to reclaim, some may have returned since the last try.
+	for more := w.Timeout() != 0; err != nil && more; {
+		if more, err = t.Place.Device.Reclaim(w); err != nil {
+			return 0, nil, err
+		}
+		at, owner, err = t.Allocator(size, uintptr(stream))
+	}
 	if alignment := alignmentOf(t.Place); err == nil && at%uintptr(alignment) != 0 {
 		owner.Release(false)
 		return 0, nil, abi.Errorf(abi.StatusInvalidArgument, "the allocator returned %#x, but %v needs an alignment of %d", at, t.Place, alignment)

@@ -19,6 +19,9 @@ type Target struct {
 	Stream array.Stream
 	// Allocator may be nil.
 	Allocator Allocator
+	// AllocatorStream, if set, is the stream in whose order the Allocator reuses
+	// memory: work that is queued there may still be using what it returns.
+	AllocatorStream array.Stream
 }
 
 // Request is a Target as the user gave it, which may name a missing device.

@@ -49,6 +49,7 @@ REASON_OUT_OF_DEVICE_MEMORY = 7
 REASON_SHARED = 8
 REASON_DEVICE_LOST = 9
 REASON_MISALIGNED = 10
+REASON_PINNING_REFUSED = 11
 
 HAS_STREAM = 1
 HAS_DEVICE_ID = 2
@@ -142,6 +143,7 @@ COUNTER_FALLBACKS_OUT_OF_DEVICE_MEMORY = 25
 COUNTER_FALLBACKS_SHARED = 26
 COUNTER_FALLBACKS_DEVICE_LOST = 27
 COUNTER_FALLBACKS_MISALIGNED = 28
+COUNTER_FALLBACKS_PINNING_REFUSED = 29
 
 NOTICE_FALLBACK = 1
 NOTICE_TIMEOUT = 2
@@ -502,6 +504,9 @@ class ReaderOptions(ctypes.Structure):
         ("struct_size", ctypes.c_uint32),
         ("flags", ctypes.c_uint32),
         ("attach_timeout_ns", ctypes.c_int64),
+        ("pinned_type", ctypes.c_int32),
+        ("reserved", ctypes.c_int32),
+        ("pinned_id", ctypes.c_int64),
     )
 
 
@@ -578,6 +583,11 @@ class ReceiveOptions(ctypes.Structure):
         ("struct_size", ctypes.c_uint32),
         ("flags", ctypes.c_uint32),
         ("prefetch", ctypes.c_int64),
+        ("allocator_mask", ctypes.c_uint32),
+        ("allocator_hint", ctypes.c_uint32),
+        ("allocator_stream", ctypes.c_uint64),
+        ("order", ctypes.c_void_p),
+        ("n_order", ctypes.c_int64),
     )
 
 

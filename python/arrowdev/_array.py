@@ -20,7 +20,19 @@ from ._devices import (
 )
 from ._errors import reason_name
 from ._layout import ArrowSchema, Layout, layout, layout_of_capsule
-from ._library import FOREVER, c, call, countdown, create, int64, nanoseconds, own, sized, wait
+from ._library import (
+    FOREVER,
+    c,
+    call,
+    countdown,
+    create,
+    int64,
+    nanoseconds,
+    own,
+    sized,
+    wait,
+    wait_for,
+)
 from ._native import Handle, arrow_capsule, capsule_pointer
 from ._tensor import device_of, export_tensor, stream_number, to_numpy
 
@@ -154,8 +166,12 @@ class DeviceArray(StreamExporter):
         With fallback, a device that is missing, full or lost gives the CPU and a fallback_reason.
         """
         left, target = countdown(timeout), destination(device, stream, fallback, copy)
-        # A transfer that timed out would start again, so only the wait before it is in slices.
-        if parse(device)[0] == CPU != self._info.device_type:
+        if parse(device)[0] != CPU:
+            return DeviceArray(
+                wait_for("array", c.array_transfer, self._handle, target, timeout=timeout)
+            )
+        # A download that timed out would start again, so only the wait before it is in slices.
+        if self._info.device_type != CPU:
             self.wait(timeout)
         return self._derive(c.array_transfer, target, nanoseconds(left()))
 

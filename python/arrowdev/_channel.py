@@ -17,8 +17,7 @@ from typing import Any, NamedTuple
 
 from . import _abi, _exit, _native
 from ._arena import Arena, byte_count, forget_after_fork, retry_when_ready
-from ._array import DeviceArray
-from ._devices import CPU, options, parse, transfer_options
+from ._devices import CPU, options, parse
 from ._errors import (
     Cancelled,
     Deadlock,
@@ -34,6 +33,7 @@ from ._native import Handle
 from ._objects import Rules
 from ._stand_in import stand_in
 from ._streams import Stream
+from ._upload import Uploader
 from ._writer import Draft, Writer
 
 _ANY_LANE = -1
@@ -132,7 +132,8 @@ class Channel(_native.Channel):
     def _start(self, arena: Arena, settings: _Settings) -> None:
         self._arena = arena
         self._settings = settings
-        self._assemble = Assembler(settings.allow_pickle, settings.keep_types).assemble
+        self._assembler = Assembler(settings.allow_pickle, settings.keep_types)
+        self._assemble = self._assembler.assemble
         self._forget_parent()
         forget_after_fork(self)
         _by_identity[settings.identity] = self
@@ -356,22 +357,14 @@ class Channel(_native.Channel):
 
         Up to `prefetch` items that have arrived start their uploads ahead.
         """
-        if prefetch < 0:
-            raise ValueError(f"prefetch cannot be negative: {prefetch}")
-        reader = self._read()
+        uploader = Uploader(self._assembler, device, prefetch, fallback, stream)
+        self._read()
         if parse(device)[0] == CPU:
             return _until_the_end(self.recv, timeout)
-        target = transfer_options(device, stream, fallback)
-        upload = partial(DeviceArray.to, device=device, fallback=fallback, stream=stream)
-        assemble = Assembler(
-            self._settings.allow_pickle, self._settings.keep_types, upload
-        ).assemble
+        return _until_the_end(partial(self._upload, uploader), timeout)
 
-        def attempt(left: float | None) -> Any:
-            address = ctypes.addressof(target)
-            return _native.receive(reader, _abi.NO_WAIT, address, prefetch, assemble, left)
-
-        return _until_the_end(lambda left: self._receiving(attempt, left), timeout)
+    def _upload(self, uploader: Uploader, timeout: float | None) -> Any:
+        return self._receiving(partial(uploader.receive, self._read()), timeout)
 
     def __aiter__(self) -> "Channel":
         return self

@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -105,13 +106,21 @@ def device(name: object = "best") -> Device:
 
 
 def _look_up(name: object) -> Device:
-    info = _find(str(name))
+    info = _find(name_of(name))
     return Device(info.device_type, info.device_id)
+
+
+def name_of(device: object) -> str:
+    """Spells a device's name. A number is that GPU, as in PyTorch."""
+    if isinstance(device, int) and not isinstance(device, bool):
+        torch = sys.modules.get("torch")
+        return f"{'rocm' if torch and torch.version.hip else 'cuda'}:{device}"
+    return str(device).lower()
 
 
 def parse(name: object) -> tuple[int, int | None]:
     """Gives a name's device type and id, whether or not that device is present."""
-    kind, colon, number = str(name).partition(":")
+    kind, colon, number = name_of(name).partition(":")
     if kind not in TYPES or (colon and not number.isdecimal()):
         raise ValueError(
             f"{name!r} names no device; use one of {', '.join(TYPES)}, with an optional id as in "

@@ -23,6 +23,7 @@ from ._errors import PickleRefused
 from ._native import Handle
 from ._streams import Table
 from ._tensor import DTYPES, Tensor
+from ._torch_memory import Uploaded, torch_device
 
 # What keep_types gives back, in the order of the hints: a module, a class and what makes one.
 ARROW_CLASSES = (
@@ -194,10 +195,13 @@ def _as_array(data: Any) -> DeviceArray:
 
 
 def _tensor(hint: int, data: Any, dtype: tuple[int, int, int], shape: Any, strides: Any) -> Any:
-    """Takes a tensor's bytes: their handle if they are on a device, and otherwise a buffer."""
+    """Takes a tensor's bytes: a buffer on the CPU, an address in PyTorch's memory, or a handle."""
     if (name := _DTYPE_NAMES.get(dtype)) is None:
         raise ValueError(f"no array library has a tensor of DLPack's (code, bits, lanes) {dtype}")
     for_torch = hint & _native.KIND == _native.TORCH
+    if type(data) is int:
+        grad = bool(hint & _native.REQUIRES_GRAD)
+        return Uploaded(data, _torch_with(name)[1], shape, strides, grad)
     if type(data) is Handle:
         moved = Tensor(DeviceArray(data), name, shape, strides=strides)
         return _with_grad(_for_torch(moved), hint) if for_torch else moved
@@ -219,7 +223,7 @@ def _torch_with(dtype_name: str) -> tuple[Any, Any]:
 def _torch_tensor(data: Any, name: str, shape: tuple[int, ...], strides: Any = None) -> Any:
     torch, dtype = _torch_with(name)
     if 0 in shape:
-        return torch.empty(shape, dtype=dtype)
+        return torch.empty(shape, dtype=dtype, device="cpu")
     flat = torch.frombuffer(data, dtype=dtype)
     if len(shape) == 1:
         return flat
@@ -228,12 +232,15 @@ def _torch_tensor(data: Any, name: str, shape: tuple[int, ...], strides: Any = N
 
 
 def _for_torch(moved: Tensor) -> Any:
-    """Gives a tensor on a device to PyTorch, if PyTorch can use that device."""
+    """Copies a tensor from our pool to PyTorch's memory, if PyTorch can use the device.
+
+    It is in our pool only if PyTorch had not been imported when it was uploaded.
+    """
     if moved.device.type in (CUDA, ROCM):
         import torch
 
-        if torch.cuda.is_available():
-            return torch.from_dlpack(moved)
+        if torch_device(moved.device.type, moved.device.id) is not None:
+            return torch.from_dlpack(moved).clone()
     return moved
 
 

@@ -18,6 +18,9 @@ STAYS: int
 
 # The address of an arrowdev_release_fn that undoes retain.
 RELEASE_OBJECT: int
+# The addresses of an allocator whose context is a _torch_memory.Allocations.
+ALLOCATE_TENSOR: int
+FREE_TENSOR: int
 # The addresses of the IPC callbacks, which call the method of that name on their context.
 READ_FILE: int
 WRITE_FILE: int
@@ -92,8 +95,8 @@ def unless_plain(persistent_id: Callable[[Any], Any], /) -> Callable[[Any], Any]
 def receive(
     reader: Handle,
     flags: int,
+    options: int,
     target: int,
-    prefetch: int,
     assemble: Callable[..., Any],
     timeout: float | None,
     /,
@@ -111,5 +114,7 @@ def send_uncommitted(writer: Writer, obj: Any, /) -> None:
     """Writes an object to the open unit, and leaves that for commit_unit."""
 
 def commit_unit(writer: Handle, /) -> int: ...
-def read_binary(reader: Handle, offset: int, size: int, zero_copy: bool, /) -> memoryview: ...
+def read_binary(
+    reader: Handle, offset: int, size: int, zero_copy: bool | None, /
+) -> memoryview: ...
 def end_unit(reader: Handle, /) -> None: ...

@@ -19,6 +19,7 @@ import sys
 from collections import Counter, UserDict
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
+from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple, TypeVar, cast
 
 from . import _abi, _items, _native
@@ -309,7 +310,18 @@ def _is_tensor_dict(cls: type) -> bool:
     return (cls.__module__, cls.__name__) == ("tensordict._td", "TensorDict")
 
 
-def _count_exposures(root: Any) -> Counter[int]:
+def _members_or_attributes(obj: Any) -> Iterable[Any]:
+    """Also lists the attributes of an object that has no code to move or rebuild itself."""
+    cls = type(obj)
+    plain = all(getattr(cls, h) is getattr(object, h) for h in ("__reduce_ex__", "__reduce__"))
+    if cls is SimpleNamespace or (plain and not _pickles_its_own_way(cls)):
+        holds_data = _kind_of(cls) is _Kind.OTHER and not isinstance(obj, type | FunctionType)
+        if holds_data and not hasattr(cls, "to") and not _registered_reducer(cls):
+            return _members(obj) or getattr(obj, "__dict__", {}).values()
+    return _members(obj)
+
+
+def _count_exposures(root: Any, members: Callable[[Any], Iterable[Any]] = _members) -> Counter[int]:
     """Counts, by id, how often each object is held by the plain containers under the root."""
     counts: Counter[int] = Counter()
     # This also keeps alive whatever a container makes on demand, so that no id is used twice.
@@ -317,7 +329,7 @@ def _count_exposures(root: Any) -> Counter[int]:
     for obj in found:
         counts[id(obj)] += 1
         if counts[id(obj)] == 1:
-            found += [member for member in _members(obj) if type(member) not in _SCALARS]
+            found += [member for member in members(obj) if type(member) not in _SCALARS]
     return counts
 
 
@@ -479,8 +491,11 @@ class _Leaves:
         pickler.dump(self._root)
         parts[0] = None, _native.PICKLE, file.getvalue()
         if self._met_an_object:
-            for leaf in self._leaves.values():
-                if self._exposed(leaf.obj) < leaf.occurrences:
+            # A tensor stays a tensor on a GPU, so it can also move as an object's attribute.
+            tensors = {id(tensor) for _, tensor in self._tensors}
+            movable = _count_exposures(self._root, _members_or_attributes) if tensors else Counter()
+            for key, leaf in self._leaves.items():
+                if (movable[key] if key in tensors else self._exposed(leaf.obj)) < leaf.occurrences:
                     for index in leaf.parts:
                         parts[index] = None, parts[index][1] | _native.STAYS, parts[index][2]
         if len(self._tensors) > 1:

@@ -1,12 +1,16 @@
 """Arenas for SPDL's iterate_in_subprocess."""
 
+import ctypes
+import os
 import weakref
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from . import _abi, _native
-from ._arena import Arena, byte_count
-from ._errors import Cancelled, PeerDied
-from ._library import c, call, create, int64, own
+from ._arena import Arena, byte_count, forget_after_fork
+from ._devices import ROCM, Device, device, devices
+from ._errors import Cancelled, PeerDied, WrongState
+from ._library import c, call, create, int64, own, sized
 
 _Self = TypeVar("_Self")
 _NO_MORE_UNITS = BrokenPipeError, PeerDied, Cancelled
@@ -68,10 +72,11 @@ class ArenaReader(_End):
     def __init__(self, arena: "_SPDLArena", handle: _native.Handle, zero_copy: bool) -> None:
         super().__init__(arena, handle)
         self.zero_copy = zero_copy
+        self._reads_in_place = None if arena.pin_memory else zero_copy
 
     def read_binary(self, offset: int, nbytes: int) -> memoryview:
         """Gives bytes of the current unit, which stay valid while anything refers to them."""
-        return _native.read_binary(self._handle, offset, nbytes, self.zero_copy)
+        return _native.read_binary(self._handle, offset, nbytes, self._reads_in_place)
 
     def end_unit(self, span: int, anchors: object = None, *, pinned: object = None) -> None:
         """Is done with the current unit. Its views keep it alive, so no anchors are needed."""
@@ -82,37 +87,71 @@ class ArenaReader(_End):
         call(c.reader_reset, self._handle)
 
 
+def _local_gpu() -> Device:
+    """Gives the GPU that SPDL pins for."""
+    backend = "rocm" if any(found.type == ROCM for found in devices()) else "cuda"
+    return device(f"{backend}:{os.environ.get('LOCAL_RANK', '0')}")
+
+
 class _SPDLArena:
     """SPDL's ArenaProtocol."""
 
-    def __init__(self, kind: int, capacity: int, segment_size: int, acquire_timeout: float):
+    def __init__(
+        self, kind: int, capacity: int, segment_size: int, acquire_timeout: float, pin_memory: bool
+    ) -> None:
         if not acquire_timeout >= 0:
             raise ValueError(f"acquire_timeout cannot be negative: {acquire_timeout}")
         self.acquire_timeout = acquire_timeout
+        self.pin_memory = bool(pin_memory)
         self._arena = Arena.create(
             kind=kind, capacity=int64(capacity, "capacity"), segment_size=segment_size
         )
-        self._ends: list[weakref.ref[_End]] = []
+        self._forget_parent()
+        forget_after_fork(self)
+
+    def _forget_parent(self) -> None:
+        # This process's ends, by class. One that nothing refers to closes, and frees its role.
+        self._ends: weakref.WeakValueDictionary[type, Any] = weakref.WeakValueDictionary()
 
     def _advice(self, waited: bool) -> str:
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_ends": []}
+        return vars(self) | {"_ends": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget_parent()
+        forget_after_fork(self)
 
     def open_writer(self) -> ArenaWriter:
-        """Gives the writing end, in any process."""
+        """Gives the writing end, in any process. A process that has it already gets it again."""
+        if self._arena.readers()[0]["state"] == "dead":
+            # That was an earlier pipeline's. The next reader opens only once a unit has been sent.
+            with suppress(OSError):
+                create("reader", c.reader_open, self._arena.handle, None).close()
+        writer: ArenaWriter | None = self._ends.get(ArenaWriter)
+        if writer is not None:
+            with suppress(WrongState):
+                writer.abort_unit()
+            return writer
         result = own("writer")
         call(c.writer_open, self._arena.handle, 0, result.out, None)
-        writer = ArenaWriter(self, result)
-        self._ends.append(weakref.ref(writer))
+        writer = self._ends[ArenaWriter] = ArenaWriter(self, result)
         return writer
 
     def open_reader(self) -> ArenaReader:
-        """Gives the reading end, in any process."""
-        handle = create("reader", c.reader_open, self._arena.handle, None)
-        reader = ArenaReader(self, handle, self._arena.info.kind == _abi.KIND_POOL)
-        self._ends.append(weakref.ref(reader))
+        """Gives the reading end, in any process. A process that has it already gets it again."""
+        reader: ArenaReader | None = self._ends.get(ArenaReader)
+        if reader is not None:
+            return reader
+        options = sized(_abi.ReaderOptions)
+        if self.pin_memory:
+            gpu = _local_gpu()
+            options.pinned_type, options.pinned_id = gpu.info()["pinned_type"], gpu.id
+        handle = create("reader", c.reader_open, self._arena.handle, ctypes.byref(options))
+        zero_copy = self._arena.info.kind == _abi.KIND_POOL
+        reader = self._ends[ArenaReader] = ArenaReader(self, handle, zero_copy)
         return reader
 
     def shutdown_arena(self) -> None:
@@ -127,8 +166,9 @@ class _SPDLArena:
         """Detaches this process, and in the creator shuts the arena down. Views stay valid."""
         if self._arena.created_here:
             self.shutdown_arena()
-        ends, self._ends = [reference() for reference in self._ends], []
-        self._arena.close(end._handle for end in ends if end is not None)
+        ends = list(self._ends.values())
+        self._ends.clear()
+        self._arena.close(end._handle for end in ends)
 
     def unlink(self) -> None:
         """Has nothing to do: the memory has no name, and goes with its last user."""
@@ -141,15 +181,26 @@ class _SPDLArena:
 
 
 class SegmentPool(_SPDLArena):
-    """An arena of `count` segments, one for each item, whose reader gets zero-copy views."""
+    """An arena of `count` segments, one for each item, whose reader gets zero-copy views.
 
-    def __init__(self, segment_size: int | str, count: int, acquire_timeout: float = 60.0) -> None:
+    With pin_memory, the reader's process pins the segments for its GPU. Keep a view until any
+    asynchronous copy from it is done.
+    """
+
+    def __init__(
+        self,
+        segment_size: int | str,
+        count: int,
+        acquire_timeout: float = 60.0,
+        *,
+        pin_memory: bool = False,
+    ) -> None:
         if count <= 0:
             raise ValueError(f"count must be positive: {count}")
         self.segment_size = byte_count(segment_size, "segment_size")
         self.count = count
         aligned = -(-self.segment_size // 64) * 64
-        super().__init__(_abi.KIND_POOL, aligned * count, aligned, acquire_timeout)
+        super().__init__(_abi.KIND_POOL, aligned * count, aligned, acquire_timeout, pin_memory)
 
     def _advice(self, waited: bool) -> str:
         if not waited:
@@ -166,11 +217,16 @@ class SegmentPool(_SPDLArena):
 
 
 class RingBuffer(_SPDLArena):
-    """An arena for items of any size up to `capacity`, whose reader gets copies."""
+    """An arena for items of any size up to `capacity`, whose reader gets copies.
 
-    def __init__(self, capacity: int | str, acquire_timeout: float = 60.0) -> None:
+    With pin_memory, the copies are in memory that is pinned for the reader's GPU.
+    """
+
+    def __init__(
+        self, capacity: int | str, acquire_timeout: float = 60.0, *, pin_memory: bool = False
+    ) -> None:
         self.capacity = byte_count(capacity, "capacity")
-        super().__init__(_abi.KIND_RING, self.capacity, 0, acquire_timeout)
+        super().__init__(_abi.KIND_RING, self.capacity, 0, acquire_timeout, pin_memory)
 
     def _advice(self, waited: bool) -> str:
         cause = f"No space came free within acquire_timeout ({self.acquire_timeout:g} s). "

@@ -119,7 +119,9 @@ bool get_contiguous(PyObject* data, Py_buffer* buffer);
 // ---- receive.c ----
 
 typedef struct {
-  int64_t flags, prefetch;
+  int64_t flags;
+  // For a receive onto a device; otherwise NULL.
+  const arrowdev_receive_options* options;
   const arrowdev_transfer_options* target;
   Deadline deadline;
   // Puts together the items that need Python's help.
@@ -182,6 +184,7 @@ bool add_files(PyObject* module);
 bool add_owners(PyObject* module);
 bool add_receive(PyObject* module);
 bool add_send(PyObject* module);
+bool add_tensor_memory(PyObject* module);
 bool add_torch(PyObject* module);
 bool add_turns(PyObject* module);
 bool add_units(PyObject* module);

@@ -137,8 +137,13 @@ static PyObject* tensor_of(Incoming* in, int64_t k) {
     }
   }
   if (PyErr_Occurred()) return NULL;
-  return PyObject_CallFunction(make_tensor, "IN(iii)NN", part->hint,
-                               on_cpu ? memory_of(in, k) : array_handle(in, k), tensor->code,
+  // On a device, only a tensor in PyTorch's own memory has an address.
+  bool by_address = !on_cpu && part->data != NULL;
+  in->unfinished |= by_address;
+  PyObject* data = on_cpu       ? memory_of(in, k)
+                   : by_address ? PyLong_FromVoidPtr((void*)part->data)
+                                : array_handle(in, k);
+  return PyObject_CallFunction(make_tensor, "IN(iii)NN", part->hint, data, tensor->code,
                                tensor->bits, tensor->lanes,
                                tuple_of(tensor->shape, tensor->ndim, 1), strides_of(tensor, 1));
 }
@@ -197,6 +202,10 @@ static PyObject* assembled(const Incoming* in, PyObject* values) {
     PyObject* label = Py_BuildValue("zI", is_named(part) ? part->name : NULL, part->hint);
     if (label == NULL || PyList_SetItem(labels, k, label) < 0) Py_CLEAR(labels);
   }
+  if (in->how->target != NULL) {
+    return PyObject_CallFunction(in->how->assemble, "iiIiNO", message->reason, message->lane,
+                                 in->old_tag, message->mark, labels, values);
+  }
   return PyObject_CallFunction(in->how->assemble, "iIiNO", message->lane, in->old_tag,
                                message->mark, labels, values);
 }
@@ -233,10 +242,10 @@ PyObject* receive_item(PyObject* reader, Receiving* how) {
   bool quick = how->flags == 0;
   Incoming in = {.how = how,
                  .options.struct_size = sizeof in.options,
-                 .options.flags = (quick ? ARROWDEV_QUICK : how->flags) | ARROWDEV_TAGS_AS_MARKS |
-                                  ARROWDEV_CALLER_COPIES,
-                 .options.prefetch = how->prefetch,
                  .message.struct_size = sizeof in.message};
+  if (how->options != NULL) in.options = *how->options;
+  in.options.flags |=
+      (quick ? ARROWDEV_QUICK : how->flags) | ARROWDEV_TAGS_AS_MARKS | ARROWDEV_CALLER_COPIES;
   if (!to_id(reader, &in.reader)) return NULL;
   Handle* view = new_handle(library.view_close);
   if (view == NULL) return NULL;
@@ -254,13 +263,14 @@ PyObject* receive_item(PyObject* reader, Receiving* how) {
 }
 
 FUNCTION(receive) {
-  Receiving how;
-  int64_t target;
+  Receiving how = {0};
+  int64_t options, target;
   if (!count_is(count, 6) || !to_int64(arguments[1], &how.flags) ||
-      !to_int64(arguments[2], &target) || !to_int64(arguments[3], &how.prefetch) ||
+      !to_int64(arguments[2], &options) || !to_int64(arguments[3], &target) ||
       !start_deadline(arguments[5], &how.deadline)) {
     return NULL;
   }
+  how.options = (const arrowdev_receive_options*)(uintptr_t)options;
   how.target = (const arrowdev_transfer_options*)(uintptr_t)target;
   how.assemble = arguments[4];
   return receive_item(arguments[0], &how);
@@ -272,11 +282,12 @@ FUNCTION(make_tensors_with) {
   return NONE;
 }
 
-static void warn(void* Py_UNUSED(context), int32_t notice, int32_t Py_UNUSED(reason),
+static void warn(void* Py_UNUSED(context), int32_t notice, int32_t reason,
                  int32_t Py_UNUSED(device_type), int64_t Py_UNUSED(device_id),
                  const char* message) {
   bool wanted = notice == ARROWDEV_NOTICE_UNCLAIMED_LANE || notice == ARROWDEV_NOTICE_FORK_DENIED ||
-                notice == ARROWDEV_NOTICE_UNCLAIMED_PLACE || notice == ARROWDEV_NOTICE_UNREAD_UNITS;
+                notice == ARROWDEV_NOTICE_UNCLAIMED_PLACE || notice == ARROWDEV_NOTICE_UNREAD_UNITS ||
+                reason == ARROWDEV_REASON_PINNING_REFUSED;
   if (!wanted || !Py_IsInitialized()) return;
   PyGILState_STATE state = PyGILState_Ensure();
   // The call that this interrupts may have taken an item, so it cannot be made to fail.

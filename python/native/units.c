@@ -99,7 +99,8 @@ FUNCTION(read_binary) {
     return NULL;
   }
   bool copies = arguments[3] != Py_True;
-  if (copies && step.size > 0 && step.size < LONG_COPY) return copy_binary(&step);
+  // None stands for a reader of pinned memory, which only the library can give.
+  if (arguments[3] == Py_False && step.size > 0 && step.size < LONG_COPY) return copy_binary(&step);
 
   Handle* view = new_handle(library.view_close);
   if (view == NULL) return NULL;

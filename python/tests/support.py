@@ -20,6 +20,8 @@ import arrowdev
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 60
 MIB = 1 << 20
+# Keeps a stream busy for about a tenth of a second, so that a missing wait shows.
+BUSY_CYCLES = 200_000_000
 START_METHODS = ("fork", "spawn", "forkserver")
 
 
@@ -112,6 +114,9 @@ def counted():
 
 class FakeGPU:
     """The controls of the fake CUDA driver."""
+
+    # Some of fakegpu_counter.
+    CALLS, PINS, LIVE_DEVICE_BYTES, LIVE_PINS = 7, 9, 13, 14
 
     def __init__(self, path):
         self._library = ctypes.CDLL(path)

@@ -202,3 +202,46 @@ def test_a_view_can_be_held_until_a_stream_has_read_it(fake):
             assert held(channel) == 1
         arrowdev.drain(timeout=PATIENCE)
         assert held(channel) == 0
+
+
+def test_a_device_has_its_name_in_any_letter_case_or_its_number(fake):
+    ours = arrowdev.from_arrow(BATCH)
+    assert [ours.to(name).device for name in ("CUDA:1", 1, "Cuda_Host:0", "CPU")] == [
+        *("cuda:1", "cuda:1", "cuda_host:0", "cpu")
+    ]
+    assert arrowdev.device(0) == arrowdev.device("CUDA:0") == "cuda:0"
+
+
+def test_a_tensor_says_that_it_is_of_dlpack_1_1():
+    capsule = arrowdev.from_arrow(BATCH)["x"].__dlpack__(max_version=(1, 1))
+    get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = get(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    assert list((ctypes.c_uint32 * 2).from_address(tensor)) == [1, 1]
+
+
+def test_a_refusal_to_pin_is_warned_of_counted_and_reported(fake):
+    fake.allow_pinning(0)
+    try:
+        with arrowdev.Channel() as channel, counted() as rise:
+            channel.send(np.ones(MIB))
+            with pytest.warns(RuntimeWarning, match="cannot be pinned"):
+                assert on_host(next(channel.to("cuda"))).all()
+            assert "Uploads go through staging memory" in channel.report()
+    finally:
+        fake.allow_pinning(1)
+    assert rise["fallbacks_pinning_refused"] == 1
+
+
+def test_the_exports_of_a_message_share_their_driver_calls(fake):
+    def calls(count):
+        with arrowdev.Channel() as channel:
+            channel.send([VALUES + n for n in range(count)])
+            tensors = next(channel.to("cuda"))
+            arrowdev.drain(timeout=PATIENCE)
+            with fake.stalled():
+                before = fake.count(fake.CALLS)
+                capsules = [tensor.__dlpack__(stream=1) for tensor in tensors]
+                del capsules
+                return fake.count(fake.CALLS) - before
+
+    assert calls(200) == calls(1) > 0

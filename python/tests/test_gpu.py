@@ -9,13 +9,11 @@ import numpy as np
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, counted, need, skip
+from support import BUSY_CYCLES, MIB, PATIENCE, counted, need, skip
 
 pytestmark = pytest.mark.exchange
 
 VALUES = np.arange(MIB, dtype="f4")
-# Keeps a stream busy for about a tenth of a second, so that a missing wait shows.
-BUSY_CYCLES = 200_000_000
 
 
 @pytest.fixture

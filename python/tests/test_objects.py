@@ -217,20 +217,20 @@ def as_pickle_gives_it(got, expected, device, keep_types):
     return maker(got.to("cpu"))
 
 
-def assert_like_pickle(got, expected, exposed_on, keep_types):
+def assert_like_pickle(got, expected, device, keep_types, exposed=True):
     if (inner := members(expected)) is not None:
         assert type(got) is type(expected)
         pairs = zip(members(got), inner, strict=True)
         for pair in pairs:
-            assert_like_pickle(*pair, None if type(got) is Opaque else exposed_on, keep_types)
+            assert_like_pickle(*pair, device, keep_types, exposed and type(got) is not Opaque)
         assert (
             inner[0] is not inner[1]
             or members(got)[0] is members(got)[1]
             or not is_mutable(inner[0])
         )
         return
-    if exposed_on:
-        got = as_pickle_gives_it(got, expected, exposed_on, keep_types)
+    if exposed or type(expected) is need("torch").Tensor:
+        got = as_pickle_gives_it(got, expected, device, keep_types)
     assert type(got) is type(expected)
     library = type(expected).__module__.partition(".")[0]
     if library == "torch":
@@ -255,14 +255,28 @@ def is_mutable(obj):
     return not isinstance(obj, int | float | str | bytes | np.generic)
 
 
+def holds_a_sparse_tensor(obj):
+    inner = members(obj)
+    return (
+        getattr(obj, "is_sparse", None) is True
+        if inner is None
+        else any(map(holds_a_sparse_tensor, inner))
+    )
+
+
+@pytest.mark.filterwarnings("ignore:a (NumPy array|Parameter).* stays on the host")
 @pytest.mark.parametrize("keep_types", [False, True])
 def test_any_structure_arrives_as_pickle_gives_it(device, keep_types):
     with arrowdev.Channel(keep_types=keep_types) as channel:
-        items = channel.to(device, timeout=PATIENCE)
         for seed in range(250 if device == "cpu" else 40):
             rng = random.Random(f"{seed} {device} {keep_types}")
             sent = random_object(rng, rng.randrange(4))
             channel.send(sent)
+            items = channel.to(device, timeout=PATIENCE)
+            if device != "cpu" and holds_a_sparse_tensor(sent):
+                with pytest.raises(TypeError, match="sparse_coo"):
+                    next(items)
+                continue
             try:
                 assert_like_pickle(
                     next(items), pickle.loads(pickle.dumps(sent, 5)), device, keep_types

@@ -1,16 +1,19 @@
 """Our arenas, by their contract and inside the real SPDL."""
 
+import ctypes
 import functools
+import multiprocessing
+import os
 
 import numpy as np
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, START_METHODS, counted, need
+from support import MIB, PATIENCE, START_METHODS, counted, need, worker
 
 ARENAS = {
-    "pool": lambda timeout: arrowdev.SegmentPool(MIB // 8, 8, timeout),
-    "ring": lambda timeout: arrowdev.RingBuffer(MIB, timeout),
+    "pool": functools.partial(arrowdev.SegmentPool, MIB // 8, 8),
+    "ring": functools.partial(arrowdev.RingBuffer, MIB),
 }
 each_arena = pytest.mark.parametrize("make", ARENAS.values(), ids=ARENAS)
 
@@ -68,6 +71,111 @@ def test_what_is_made_from_a_view_keeps_its_unit_and_stalls_nothing():
             read(reader, *write(writer, b"\x22" * 1000))
         assert pool.stats()["held_units"] == 1
     assert (kept == 0x11).all()
+
+
+@each_arena
+def test_spdls_discard_needs_no_reset(make):
+    spdl = need("spdl.pipeline._arena._arena")
+    with make(0) as arena:
+        writer, reader = spdl._Arena(arena), spdl._Arena(arena)
+        for n in range(0, 250, 5):
+            items = [np.full(10_000, n + k) if k != 2 else "nothing large" for k in range(5)]
+            for k, envelope in enumerate([writer.offload(item) for item in items]):
+                if k == n % 3 or k == 4:
+                    reader.discard(envelope)
+                else:
+                    assert np.array_equal(reader.restore(envelope), items[k])
+
+
+def test_a_ring_loses_nothing_to_a_read_of_bytes_that_are_in_no_unit():
+    with arrowdev.RingBuffer(MIB, 0) as ring:
+        writer, reader = ring.open_writer(), ring.open_reader()
+        units = [write(writer, piece) for piece in (b"one", b"two")]
+        with pytest.raises(ValueError, match="not within"):
+            reader.read_binary(MIB - 8, 3)
+        assert [read(reader, *unit) for unit in units] == [[b"one"], [b"two"]]
+
+
+@each_arena
+def test_a_process_can_open_its_ends_again_while_the_first_live(make):
+    with make(0) as arena:
+        first = arena.open_writer(), arena.open_reader()
+        kept = read(first[1], *write(first[0], b"kept"))
+        first[0].begin_unit()
+        writer, reader = arena.open_writer(), arena.open_reader()
+        assert read(reader, *write(writer, b"next")) + kept == [b"next", b"kept"]
+
+
+def double_each(incoming, outgoing, pipe, leave):
+    """A worker of a process region, which resets nothing."""
+    reader, writer = incoming.open_reader(), outgoing.open_writer()
+    while (unit := pipe.recv()) is not None:
+        pipe.send(write(writer, bytes(read(reader, *unit)[0]) * 2))
+    if leave == "abruptly":
+        os._exit(0)
+
+
+@each_arena
+@pytest.mark.parametrize(
+    ("method", "leave"), [("fork", "in order"), ("fork", "abruptly"), ("spawn", "in order")]
+)
+def test_the_arenas_of_a_process_region_serve_one_pipeline_after_another(make, method, leave):
+    ours, theirs = multiprocessing.Pipe()
+    with make(PATIENCE) as incoming, make(PATIENCE) as outgoing:
+        for pipeline in range(3):
+            writer, reader = incoming.open_writer(), outgoing.open_reader()
+            # The parent writes before the worker has started.
+            units = [write(writer, bytes([pipeline]) * 50_000)]
+            with worker(double_each, incoming, outgoing, theirs, leave, method=method):
+                for n in range(30):
+                    ours.send(units.pop() if n == 0 else write(writer, bytes([pipeline]) * 50_000))
+                    assert ours.poll(PATIENCE)
+                    assert read(reader, *ours.recv()) == [bytes([pipeline]) * 100_000]
+                # A pipeline that is stopped discards what is on its way.
+                ours.send(write(writer, b"unwanted"))
+                _, span = ours.recv()
+                if reader.zero_copy:
+                    reader.end_unit(span, [])
+                ours.send(None)
+            if pipeline == 1:
+                del writer, reader
+
+
+def address_of(view):
+    return ctypes.addressof(ctypes.c_char.from_buffer(view))
+
+
+@each_arena
+def test_pin_memory_gives_the_reader_pinned_bytes_on_the_fake_driver(make, fake, monkeypatch):
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    pins, live = fake.count(fake.PINS), fake.count(fake.LIVE_PINS)
+    with make(0, pin_memory=True) as arena:
+        writer = arena.open_writer()
+        unit = write(writer, b"small", b"", bytes(100_000))
+        assert fake.count(fake.PINS) == pins
+        reader = arena.open_reader()
+        for _ in range(20):
+            with counted() as rise:
+                views = read(reader, *unit)
+            assert views == [b"small", b"", bytes(100_000)]
+            assert fake.knows(address_of(views[0])) and fake.knows(address_of(views[2]))
+            assert rise["bytes_host_to_host"] == (0 if reader.zero_copy else 100_005)
+            unit = write(writer, b"small", b"", bytes(100_000))
+        assert fake.count(fake.PINS) == pins + reader.zero_copy
+        assert (arrowdev.stats("cuda:1")["live_bytes"] == 0) is reader.zero_copy
+    assert views[0] == b"small"
+    del views
+    arrowdev.device("cuda:1").trim_pool(PATIENCE)
+    assert fake.count(fake.LIVE_PINS) == live
+
+
+@each_arena
+def test_pin_memory_without_its_gpu_is_an_error_for_the_reader_only(make, monkeypatch):
+    monkeypatch.setenv("LOCAL_RANK", "77")
+    with make(0, pin_memory=True) as arena:
+        write(arena.open_writer(), b"written")
+        with pytest.raises(arrowdev.DeviceError):
+            arena.open_reader()
 
 
 class Items:

@@ -62,6 +62,7 @@ In a forked child every call works, but the parent's handles fail with ARROWDEV_
 			{"SHARED", 8, "Someone else may hold the buffers."},
 			{"DEVICE_LOST", 9, "The device was lost."},
 			{"MISALIGNED", 10, "The values start at an address that the consumer's kernels may refuse."},
+			{"PINNING_REFUSED", 11, "The driver would not pin an arena, so an upload was copied through staging memory."},
 		},
 	}, {
 		GoType: "Flag", Bits: true, Doc: "Flags in options. A function refuses those that its comment does not name.",

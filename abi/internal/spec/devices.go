@@ -141,6 +141,7 @@ var counters = Section{
 			{"FALLBACKS_SHARED", 26, ""},
 			{"FALLBACKS_DEVICE_LOST", 27, ""},
 			{"FALLBACKS_MISALIGNED", 28, ""},
+			{"FALLBACKS_PINNING_REFUSED", 29, ""},
 		},
 	}, {
 		GoType: "Notice", Prefix: "NOTICE_", Doc: "What a notice reports.",

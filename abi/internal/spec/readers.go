@@ -21,6 +21,9 @@ A wait gives ARROWDEV_END once every lane has ended and is drained. A writer's f
 			structSize,
 			{"uint32_t flags", "ARROWDEV_ROTATE."},
 			{"int64_t attach_timeout_ns", "Report a lane that is still unclaimed after this long. 0 never does."},
+			{"int32_t pinned_type", "If not 0, a device's pinned_type. arrowdev_reader_read_binary then gives such memory: a pool is pinned where it lies, so keep a view open while a copy of yours reads it."},
+			padding,
+			{"int64_t pinned_id", "That device's id."},
 		},
 	}, {
 		Name: "unit_info", Doc: "A unit.",
@@ -59,7 +62,7 @@ Any other unit gives ARROWDEV_WRONG_STATE and stays current.`,
 	}, {
 		Name: "reader_read_binary",
 		Doc: `Gives bytes of the current unit, which last until the view is closed; in a ring they are a copy.
-With no current unit, the oldest unread one becomes current.`,
+With no current unit, the oldest unread one becomes current; in a ring, the one that holds the bytes does, and those before it are dropped.`,
 		Params: params(reader, "int64_t offset", "int64_t nbytes", "out void** data", "out arrowdev_view* view"), Threads: inTurn,
 	}, {
 		Name: "reader_copy_binary", Doc: "Like arrowdev_reader_read_binary, but copies to the caller's memory.",

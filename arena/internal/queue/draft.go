@@ -31,6 +31,7 @@ func (p *Producer) Begin(size int64) bool {
 		if run = p.allocate(size); run.block == 0 {
 			return false
 		}
+		p.noteLatest(run)
 	}
 	p.begun = p.next
 	p.ticket = p.takeSlot(run)
@@ -102,6 +103,7 @@ func (p *Producer) Extend(size int64) bool {
 	if run.block == 0 {
 		return false
 	}
+	p.noteLatest(run)
 	p.addPiece(run, piece{size: size})
 	p.account(size)
 	return true

@@ -64,6 +64,8 @@ type Producer struct {
 	reserved int64
 	// found is the piece that Find found last.
 	found int
+	// latest is for KeepLatestSteps.
+	latest latest
 }
 
 // NewProducer takes a lane over, with whatever its earlier writers committed. The

@@ -177,6 +177,22 @@ static inline struct gpu_result gpu_wait_event(const struct gpu_device *device, 
   GPU_OPERATION(device, gpu_enqueue_wait(driver, stream, event));
 }
 
+// The wait outlives the event.
+static inline int gpu_enqueue_follow(const struct gpu_device *device, uintptr_t stream,
+                                     uintptr_t leader) {
+  uintptr_t event;
+  int code = gpu_new_event(device, 0, leader, &event);
+  if (code != 0) return code;
+  code = gpu_enqueue_wait(device->driver, stream, event);
+  int destroyed = device->driver->destroy_event(event);
+  return code != 0 ? code : destroyed;
+}
+
+static inline struct gpu_result gpu_follow(const struct gpu_device *device, uintptr_t stream,
+                                           uintptr_t leader) {
+  GPU_OPERATION(device, gpu_enqueue_follow(device, stream, leader));
+}
+
 static inline struct gpu_result gpu_check_capture(const struct gpu_device *device) {
   GPU_OPERATION(device, driver->check_capture(0));
 }

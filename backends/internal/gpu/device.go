@@ -41,6 +41,7 @@ var _ interface {
 	backends.Current
 	backends.EventImporter
 	backends.StreamWaiter
+	backends.Follower
 	backends.Pinner
 	backends.Fencer
 	backends.Prober

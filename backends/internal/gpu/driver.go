@@ -28,6 +28,8 @@ type Driver struct {
 	Variable  string
 	// OldestMajor is the first version that Calls is right for.
 	OldestMajor int
+	// StubCode, if not 0, is how a toolkit's stub library fails to start.
+	StubCode int
 	// Managed is 0 where Arrow has no type for the driver's managed memory.
 	Memory, Pinned, Managed abi.DeviceType
 	// RelaysEvents says that asking about an event breaks a capture on the stream that recorded it.
@@ -84,6 +86,9 @@ func (d *Driver) start() (version string, devices int, err error) {
 	switch {
 	case code == C.GPU_NO_DEVICE || code == 0 && count == 0:
 		return "", 0, abi.Errorf(abi.StatusNoDevice, "the %s driver is installed but finds no device", d.Title)
+	case d.StubCode != 0 && int(code) == d.StubCode:
+		return "", 0, abi.Errorf(abi.StatusNoDevice, "the %s library that was loaded is the toolkit's stub, which is only for linking; "+
+			"take its stubs folder off LD_LIBRARY_PATH, or set %s to the driver's own library", d.Title, d.Variable)
 	case code == C.GPU_NOT_STARTED:
 		return "", 0, abi.Errorf(abi.StatusNoDevice, "the %s driver did not start (%s). If a parent process had started it: it %s",
 			d.Title, d.explain(code), forkAdvice)

@@ -4,6 +4,7 @@ package gpu_test
 
 import (
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -55,6 +56,34 @@ func TestADriverStartedByAnotherProcessIsRefused(t *testing.T) {
 		r.ok(unix.Close(descriptor))
 		r.expect(err, abi.StatusNoDevice, "started in the parent process")
 	})
+}
+
+func discoverCUDA(t *testing.T, variable string) error {
+	path := os.Getenv(variable)
+	backend, builtIn := backends.Lookup("cuda")
+	if path == "" || !builtIn {
+		t.Skip("make check-driver-headers installs NVIDIA's libraries and runs this")
+	}
+	t.Setenv("ARROWDEV_CUDA_DRIVER", path)
+	// As root the driver would make /dev/nvidiactl. This thread ends with the test.
+	runtime.LockOSThread()
+	var none [2]unix.CapUserData
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
+		t.Fatal(err)
+	}
+	return errorOf(backend.Discover())
+}
+
+// Only a library that has every symbol gets as far as looking for a device.
+func TestRealCUDADriverWithoutAGPUFindsNoDevice(t *testing.T) {
+	if _, err := os.Stat("/proc/driver/nvidia"); err == nil {
+		t.Skip("this machine has an NVIDIA GPU")
+	}
+	(&rig{T: t}).expect(discoverCUDA(t, "ARROWDEV_TEST_REAL_CUDA"), abi.StatusNoDevice, "installed but finds no device")
+}
+
+func TestRealCUDAStubIsNamed(t *testing.T) {
+	(&rig{T: t}).expect(discoverCUDA(t, "ARROWDEV_TEST_CUDA_STUB"), abi.StatusNoDevice, "toolkit's stub")
 }
 
 func TestRealHIPRuntimeWithoutAGPUFindsNoDevice(t *testing.T) {

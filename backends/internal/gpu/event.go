@@ -94,6 +94,13 @@ func (d *device) StreamWait(stream backends.Stream, after backends.Event) error 
 	return d.checkShared("make a stream wait", d.call(func() result { return C.gpu_wait_event(d.c, C.uintptr_t(stream), e.handle) }))
 }
 
+func (d *device) Follow(stream, leader backends.Stream) error {
+	if err := d.usable(); err != nil {
+		return err
+	}
+	return d.checkShared("wait for the caller's stream", d.call(func() result { return C.gpu_follow(d.c, C.uintptr_t(stream), C.uintptr_t(leader)) }))
+}
+
 func (e *event) Done() (bool, error) {
 	if err := e.device.usable(); err != nil {
 		return false, err

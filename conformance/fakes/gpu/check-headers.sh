@@ -1,6 +1,6 @@
 #!/bin/sh
 # Checks the CUDA and ROCm backends, and the fake driver, against the vendors'
-# headers, and the ROCm backend against the real HIP runtime. They are installed
+# headers, and the backends against their real libraries. They are installed
 # in the folder given; their licences keep them out of the repository.
 set -eu
 
@@ -50,3 +50,14 @@ runtime=$work/hip-runtime/lib/libamdhip64.so.6
 [ -e "$runtime" ] ||
   micromamba create --quiet --yes --prefix "$work/hip-runtime" --channel conda-forge hip-runtime-amd=6.3.3
 ARROWDEV_TEST_REAL_HIP=$runtime go test -count=1 -v -tags rocm -run TestRealHIPRuntime ./backends/internal/gpu
+
+[ -d "$work/cuda-driver" ] ||
+  micromamba create --quiet --yes --no-deps --prefix "$work/cuda-driver" --channel conda-forge \
+    cuda-compat-impl=595.45.04 cuda-driver-dev_linux-64=13.2
+driver=$(find "$work/cuda-driver" -name libcuda.so.1 | head -n 1)
+stub=$(find "$work/cuda-driver" -path '*/stubs/libcuda.so' | head -n 1)
+# The backend does without the optional functions, so only this shows that they are spelled right.
+${CC:-cc} -Ibackends/cuda "$here/check_symbols.c" -o "$work/check" -ldl
+"$work/check" "${driver:?}"
+ARROWDEV_TEST_REAL_CUDA=$driver ARROWDEV_TEST_CUDA_STUB=${stub:?} \
+  go test -count=1 -v -tags cuda -run TestRealCUDA ./backends/internal/gpu

@@ -55,15 +55,10 @@ func Export(a *array.Array, r Request, w wait.Wait) (uintptr, error) {
 	}
 	r.Copy = copied
 	defer values.Release()
-	if err = transfer.Shareable(values); err == nil && !r.NoWait {
-		err = values.WaitOn(r.Stream, w)
-	}
-	if err != nil {
+	if err := transfer.Shareable(values); err != nil {
 		return 0, err
 	}
-	exported := values.ReadOn(r.Stream, r.LastingStream)
-	defer exported.Release()
-	return manage(exported, form, r)
+	return manage(values, form, r, w)
 }
 
 // values returns the tensor's numbers, where and how the consumer wants them.
@@ -119,7 +114,7 @@ func valuesOf(a *array.Array, w wait.Wait) (*array.Array, error) {
 	}
 }
 
-func manage(values *array.Array, form Form, r Request) (uintptr, error) {
+func manage(values *array.Array, form Form, r Request, w wait.Wait) (uintptr, error) {
 	t := C.arrowdev_tensor{
 		device_type: C.int32_t(values.Place.Type), device_id: C.int32_t(deviceOf(values.Place).ID),
 		ndim: C.int32_t(len(form.Shape)), code: C.uint8_t(form.Code), bits: C.uint8_t(form.Bits), lanes: 1,
@@ -135,12 +130,11 @@ func manage(values *array.Array, form Form, r Request) (uintptr, error) {
 	if err != nil {
 		return 0, err
 	}
-	id, err := array.Exports.Add(values)
+	id, err := values.ExportOn(r.Stream, r.LastingStream, !r.NoWait, w)
 	if err != nil {
 		foreign.Release(at)
 		return 0, err
 	}
-	values.Retain()
 	shape := at + C.sizeof_arrowdev_versioned_tensor
 	copy(address.Slice[int64](shape, 2*n), append(form.Shape[:n:n], form.Strides...))
 	t.shape, t.strides = C.uintptr_t(shape), C.uintptr_t(shape+8*uintptr(n))
@@ -150,7 +144,8 @@ func manage(values *array.Array, form Form, r Request) (uintptr, error) {
 		return at, nil
 	}
 	versioned := address.At[C.arrowdev_versioned_tensor](at)
-	versioned.major, versioned.tensor = 1, t
+	// The 8-bit floats came with DLPack 1.1, whose struct is that of 1.0.
+	versioned.major, versioned.minor, versioned.tensor = 1, 1, t
 	if r.Copy {
 		versioned.flags = flagCopied
 	} else if !r.Writable {

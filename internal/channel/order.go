@@ -1,0 +1,63 @@
+package channel
+
+import (
+	"slices"
+
+	"arrowdev/abi"
+	"arrowdev/internal/host/wait"
+	"arrowdev/internal/stream"
+)
+
+// A receiver that knows whose messages it wants next gives their lanes in order. Units of
+// other lanes are taken meanwhile and wait on the host, and any lane's failure is reported at once.
+
+func (r *Reader) checkOrder(how Receiving) error {
+	absent := func(lane int32) bool { return lane < 0 || int(lane) >= r.nLanes }
+	if how.Lane != -1 || how.Quick || slices.ContainsFunc(how.Target.Order, absent) {
+		return abi.Errorf(abi.StatusInvalidArgument, "an order needs lane -1 and no ARROWDEV_QUICK, and its lanes must be from 0 to %d", r.nLanes-1)
+	}
+	return nil
+}
+
+// findAside returns the position of a lane's nth unit among those set aside, counting from 0, or -1.
+func (r *Reader) findAside(lane, nth int) int {
+	return slices.IndexFunc(r.aside, func(taken stream.Taken[*View]) bool {
+		if taken.Err != nil || taken.Item.Lane != lane {
+			return false
+		}
+		nth--
+		return nth < 0
+	})
+}
+
+// awaitLane returns once a unit of the lane is current or set aside.
+func (r *Reader) awaitLane(lane int, w wait.Wait) error {
+	r.decodeLeftover()
+	for (r.current == nil || r.current.Lane != lane) && r.findAside(lane, 0) < 0 {
+		if k := slices.IndexFunc(r.aside, func(taken stream.Taken[*View]) bool { return taken.Err != nil }); k >= 0 {
+			return r.aside.Remove(k).Err
+		}
+		v, err := r.fetch(-1, w)
+		if err != nil {
+			return err
+		}
+		r.aside = append(r.aside, stream.Taken[*View]{Item: v})
+	}
+	return nil
+}
+
+// prefetchInOrder starts the next messages of some lanes, as far as they have arrived.
+func (r *Reader) prefetchInOrder(lanes []int32, start func(**View) error) {
+	poll := func() (*View, error) { return r.fetch(-1, wait.Wait{}) }
+	earlier := map[int32]int{}
+	for _, lane := range lanes {
+		k := r.findAside(int(lane), earlier[lane])
+		for k < 0 && r.aside.Poll(poll) {
+			k = r.findAside(int(lane), earlier[lane])
+		}
+		if k < 0 || start(&r.aside[k].Item) != nil {
+			return
+		}
+		earlier[lane]++
+	}
+}
