@@ -7,6 +7,7 @@ what goes through the queues for parcels, and starts the workers.
 import _thread
 import multiprocessing
 import os
+import pickle
 import queue
 import signal
 import sys
@@ -43,7 +44,7 @@ class _Task(standard._CallItem):  # type: ignore[misc]
     send: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, (pack(self.work_id, (self.fn, self.args, self.kwargs), self.send),)
+        return pickle.loads, (pack(self.work_id, (self.fn, self.args, self.kwargs), self.send),)
 
 
 class _WorkerQueues:
@@ -60,18 +61,22 @@ class _WorkerQueues:
             try:
                 number, call = unpack(parcel, self._ends.take_task)
             except Unreachable:
-                self._results.put(pack(_UNREACHABLE, None, None))
+                self._results.put((_UNREACHABLE, None))
                 continue
             if self._tasks_left is not None:
                 self._tasks_left -= 1
             return standard._CallItem(number, *call)
-        self._results.put(pack(_RETIRED, os.getpid(), None))
+        self._results.put((_RETIRED, os.getpid()))
         sys.exit()
 
     def put(self, item: Any) -> None:
-        if type(item) is not int:
-            item = pack(item.work_id, (item.exception, item.result), self._ends.send_result)
-        self._results.put(item)
+        if type(item) is int:
+            self._results.put(item)
+            return
+        # The queue's own `put` would pickle it a second time.
+        data = pack(item.work_id, (item.exception, item.result), self._ends.send_result)
+        with self._results._wlock:
+            self._results._writer.send_bytes(data)
 
 
 def _serve(admission: Connection, queues: _WorkerQueues, initializer: Any, initargs: Any) -> None:
@@ -161,7 +166,7 @@ class _Manager(standard._ExecutorManagerThread):  # type: ignore[misc]
     def wait_result_broken_or_wakeup(self) -> tuple[Any, bool, list[str] | None]:
         item, broken, cause = super().wait_result_broken_or_wakeup()
         try:
-            return self._open(item) if type(item) is tuple else item, broken, cause
+            return self._open(item) if type(item) in (tuple, bytes) else item, broken, cause
         except BaseException as error:
             return None, True, traceback.format_exception(error)
 

@@ -1,6 +1,6 @@
 """Takes a process pool's large tasks and results past its pipes, through channels.
 
-A *parcel* is what goes through the pipe in an item's place. A small item's parcel is its pickle.
+A *parcel* is what goes through the pipe in an item's place. A small item goes as it is.
 A large item goes whole into a channel, and its parcel then says only to take one item from there.
 Any will do, since each names its task, so the pipe and the channel need not keep the same order.
 A process starts the library at its first large item, and uses the pipe if it cannot.
@@ -25,11 +25,10 @@ _MOST_LANES, _MOST_READERS = 256, 64
 _TAKE_SECONDS = 5.0
 _CHECK_SECONDS = 0.1
 
-# The bytes are a pickle, a pickled _Pickled, or a channel's address.
-_SMALL, _INLINE, _IN_CHANNEL = range(3)
-Parcel = tuple[int, bytes]
 # A task's number, a pickle, and the arrays that the pickle refers to by index.
 _Pickled = tuple[int, bytes, list[Any]]
+# A number and a small item, a channel's address, or a large item that no channel would take.
+Parcel = tuple[int, Any] | bytes | _Pickled
 
 
 class Unreachable(Exception):
@@ -63,25 +62,36 @@ class _Unpickler(pickle.Unpickler):
         return self._leaves[index]
 
 
-def pack(number: int, item: object, send: Callable[[_Pickled], bytes] | None) -> Parcel:
-    """Takes a function that puts a large item in a channel, and gives that channel's address."""
+class AsInMultiprocessing:
+    """Has a channel carry an item as the pool does, so that a tensor on a GPU stays there."""
+
+    def __init__(self, item: object) -> None:
+        self._item = item
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _item_of, _pickled(0, self._item)[1:]
+
+
+def _item_of(data: bytes, leaves: list[Any]) -> Any:
+    return _Unpickler(data, leaves).load()[1]
+
+
+def pack(number: int, item: object, send: Callable[[_Pickled], bytes] | None) -> bytes:
+    """Gives a pickled parcel. `send` puts a large item in a channel, and gives its address."""
     pickled = _, data, leaves = _pickled(number, item)
     if not leaves and len(data) < _LARGE_BYTES:
-        return _SMALL, data
+        return data
     if send is not None:
         # If the fault is the item's own, pickle raises what the standard pool would.
         with suppress(Exception):
-            return _IN_CHANNEL, send(pickled)
-    return _INLINE, pickle.dumps(pickled)
+            return pickle.dumps(send(pickled))
+    return pickle.dumps(pickled)
 
 
 def unpack(parcel: Parcel, take: Callable[[bytes], _Pickled]) -> Any:
     """Gives the number and the item."""
-    kind, data = parcel
-    if kind == _SMALL:
-        return pickle.loads(data)
-    _, data, leaves = pickle.loads(data) if kind == _INLINE else take(data)
-    return _Unpickler(data, leaves).load()
+    opened = take(parcel) if isinstance(parcel, bytes) else parcel
+    return opened if len(opened) == 2 else _Unpickler(*opened[1:]).load()
 
 
 class ParentEnds:

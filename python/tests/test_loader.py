@@ -508,6 +508,12 @@ def test_the_report_asks_for_more_workers_only_if_they_would_help(monkeypatch):
     )
 
 
+def test_the_iterators_queue_tells_how_many_batches_are_ready():
+    batches = iter(loader_of(range(9), "enable"))
+    until(lambda: batches._data_queue.qsize() == 4)
+    assert len(list(batches)) == 9
+
+
 def test_a_timeout_can_be_waited_out():
     reading, writing = multiprocessing.Pipe(duplex=False)
     batches = iter(
@@ -636,6 +642,29 @@ def test_a_busy_worker_does_not_outlive_a_killed_parent():
     parent.join()
     assert len(workers) == 2
     until(lambda: not any(map(running, workers)))
+
+
+def pretend_to_use_cuda(worker):
+    torch.cuda.is_initialized = lambda: True
+
+
+def test_a_worker_that_uses_a_gpu_leaves_its_tensors_to_pytorchs_sharing():
+    # A tensor in shared memory goes the same way as one on a GPU, and needs none.
+    sample = {"shared": torch.zeros(3).share_memory_(), "array": np.ones(100_000)}
+    options = {"batch_size": None, "num_workers": 1, "worker_init_fn": pretend_to_use_cuda}
+    batches = iter(loader_of([sample], "enable", **options))
+    batch = next(batches)
+    batch["shared"] += 1
+    assert (sample["shared"].tolist(), batch["array"].sum()) == ([1, 1, 1], 100_000)
+    assert "arrowdev" in mapping_at(batch["array"].data_ptr())
+
+
+def test_another_librarys_context_starts_the_workers_in_silence(capfd):
+    context = need("loky.backend").get_context("loky")
+    loader = loader_of(range(4), "enable", num_workers=1, multiprocessing_context=context)
+    assert [int(batch) for batch in loader] == [0, 1, 2, 3]
+    assert ours.report(loader).startswith("4 batches")
+    assert capfd.readouterr().err == ""
 
 
 class Pinnable:

@@ -34,7 +34,8 @@ def _set_context(loader: Any, given: Any) -> None:
     base = _PLAIN.fget(loader)
     # Some libraries give a context whose workers are threads, which have nothing to gain.
     worker = getattr(base, "Process", BaseProcess)
-    if loader.num_workers and isinstance(worker, type) and issubclass(worker, BaseProcess):
+    processes = isinstance(worker, type) and issubclass(worker, BaseProcess)
+    if processes and getattr(loader, "num_workers", None):
         device = vars(loader).get("_upload_target", ours and ours.device)
         _PLAIN.fset(loader, ours if ours and ours.device == device else Context(base, device))
 

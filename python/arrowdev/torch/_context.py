@@ -65,6 +65,7 @@ class Context(BaseContext):
         if "numpy" in sys.modules:
             # Each forked worker seeds it, and would otherwise import it for itself in every epoch.
             importlib.import_module("numpy.random")
+        call.uploads = self.device is not None
         indices, batches, done = queues
         if not isinstance(batches.end, Batches):
             batches.become(Batches(call.workers, self.device, self._publish))

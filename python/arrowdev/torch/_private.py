@@ -61,6 +61,8 @@ class WorkerCall:
         self.collate_fn = arguments.pop("collate_fn")
         # torchdata's loop sends each batch in a tuple with the worker's number and its state.
         self.sends_state = "worker_state" in arguments
+        # Whether the training process puts the batches on a device itself.
+        self.uploads = False
 
     @classmethod
     def recognize(cls, target: Any = None, args: Any = (), **others: Any) -> "WorkerCall | None":

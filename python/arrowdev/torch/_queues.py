@@ -158,6 +158,10 @@ class Batches:
                 )
         return None
 
+    def qsize(self) -> int:
+        """Programs ask an iterator's `_data_queue` this, to see whether the workers keep up."""
+        return sum(lane["unread_units"] for lane in self.channel.stats())
+
     def put(self, item: object) -> None:
         """PyTorch puts something here only to wake its pinning thread, as it shuts down."""
         self._woken.set()

@@ -4,8 +4,11 @@ import threading
 from contextlib import suppress
 from typing import Any
 
+import torch
+
 from .. import Channel, Writer
 from .._children import PEER_GONE, abandon, unpacked
+from .._parcels import AsInMultiprocessing
 from ._lending import Lender
 from ._pace import Stopwatch
 from ._private import EndOfStream, WorkerCall, failure_to_send, provide_shared_storage
@@ -30,11 +33,12 @@ class _Link:
 
     def __init__(self, indices: Channel, writer: Writer, call: WorkerCall) -> None:
         self._indices, self._writer, self._with_state = indices, writer, call.sends_state
+        self._shares_gpu_tensors = not call.uploads
         self._stopwatch = Stopwatch()
         self.collate = Lender(call.collate_fn, writer)
         self.done = threading.Event()
 
-    def get(self, timeout: float) -> Any:
+    def get(self, timeout: float | None = None) -> Any:
         """Gives None when it is time to exit. The timeout is only for noticing a dead parent."""
         try:
             self.collate.settle()
@@ -53,7 +57,7 @@ class _Link:
         cost = self._stopwatch.cost() if is_batch else None
         try:
             try:
-                self.collate.send(numbered(number, content, cost))
+                self.collate.send(numbered(number, self._carried(content), cost))
             except PEER_GONE:
                 raise
             except Exception:
@@ -62,6 +66,11 @@ class _Link:
                 self._writer.send(numbered(number, content, cost))
         except PEER_GONE:
             self.done.set()
+
+    def _carried(self, content: object) -> object:
+        """A channel would bring a GPU's tensors to the host, where PyTorch's loader shares them."""
+        shares = self._shares_gpu_tensors and torch.cuda.is_initialized()
+        return AsInMultiprocessing(content) if shares else content
 
     def cancel_join_thread(self) -> None:
         """There is no thread that exit would wait for."""
