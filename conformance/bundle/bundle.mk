@@ -18,7 +18,7 @@ gpu-bundle: conformance build/bench-gpu python-module
 	cp -R python/arrowdev $(BUNDLE)/python
 	@test -f $(BUNDLE)/python/arrowdev/_native.abi3.so || \
 	  { echo "only a module built with Python 3.11 or later loads in other versions; set MODULE_PYTHON"; false; }
-	cp $(patsubst %,python/tests/%.py,conftest support test_devices test_frameworks test_gpu) $(BUNDLE)/python/tests
+	cp $(patsubst %,python/tests/%.py,conftest support loading cuda_stand_in test_devices test_frameworks test_gpu test_torch_gpu) $(BUNDLE)/python/tests
 	cp pyproject.toml $(BUNDLE)
 	if [ -d ../shared/arrow-gold ]; then mkdir $(BUNDLE)/shared && cp -RL ../shared/arrow-gold $(BUNDLE)/shared; fi
 	$(PYTHON) -m venv build/tools/pip

@@ -12,6 +12,7 @@ import io
 import marshal
 import math
 import pickle
+import weakref
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -98,6 +99,8 @@ class Assembler:
         built: dict[int, Any] = {}
 
         def load(reference: Any) -> Any:
+            if type(reference) is Unsent:
+                return reference.value
             index, *details = (reference,) if type(reference) is int else reference
             if index not in built:
                 value = values[index]
@@ -155,6 +158,24 @@ class Assembler:
             return leaf
         tensor = Tensor(moved, name, tuple(leaf.shape), description.startswith(b"F"))
         return _for_torch(tensor) if description[:1] in b"TG" else tensor
+
+
+class Unsent:
+    """Stands for an object in a message that this process receives while this still exists."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        _unsent[id(self)] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _find_unsent, (id(self),)
+
+
+_unsent: "weakref.WeakValueDictionary[int, Unsent]" = weakref.WeakValueDictionary()
+
+
+def _find_unsent(key: int) -> Unsent:
+    return _unsent[key]
 
 
 def _malformed(why: str) -> ValueError:

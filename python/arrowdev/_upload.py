@@ -1,8 +1,7 @@
 """Receives a channel's items onto a device."""
 
 import ctypes
-import itertools
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -21,7 +20,9 @@ class Uploader:
     """Holds the arguments of Channel.to."""
 
     # The lanes of the next items, if the receiver wants them in some order.
-    order: Iterable[int] = ()
+    order: Sequence[int] = ()
+    # The lane of the item that the last receive took, even if it then failed to put that together.
+    lane_taken: int | None = None
 
     def __init__(
         self, assembler: Assembler, where: object, prefetch: int, fallback: bool, stream: Any
@@ -39,8 +40,9 @@ class Uploader:
 
     def receive(self, reader: Handle, timeout: float | None) -> Any:
         how = sized(_abi.ReceiveOptions, prefetch=self._prefetch)
-        if lanes := list(itertools.islice(self.order, 1 + self._prefetch)):
-            order = (ctypes.c_int32 * len(lanes))(*lanes)
+        self.lane_taken = None
+        if self.order:
+            order = (ctypes.c_int32 * len(self.order))(*self.order)
             how.order, how.n_order = ctypes.addressof(order), len(order)
         target = _abi.TransferOptions.from_buffer_copy(self._target)
         memory = None
@@ -61,7 +63,7 @@ class Uploader:
                 memory.take_failure()
 
     def _finish(self, memory: TorchMemory | None, reason: int, *message: Any) -> Any:
-        *_, labels, values = message
+        self.lane_taken, *_, labels, values = message
         if memory is not None:
             memory.claim(values)
         leftovers = reason == _abi.REASON_NONE and may_have_leftovers(labels, values)

@@ -139,7 +139,6 @@ static PyObject* tensor_of(Incoming* in, int64_t k) {
   if (PyErr_Occurred()) return NULL;
   // On a device, only a tensor in PyTorch's own memory has an address.
   bool by_address = !on_cpu && part->data != NULL;
-  in->unfinished |= by_address;
   PyObject* data = on_cpu       ? memory_of(in, k)
                    : by_address ? PyLong_FromVoidPtr((void*)part->data)
                                 : array_handle(in, k);
@@ -255,7 +254,7 @@ PyObject* receive_item(PyObject* reader, Receiving* how) {
     view->id = in.message.view.id;
     in.view = (PyObject*)view;
     in.old_tag = in.message.plain && in.message.tag <= LAST_OLD_TAG ? in.message.tag : 0;
-    in.unfinished = in.old_tag != 0;
+    in.unfinished = in.old_tag != 0 || how->target != NULL;
     item = item_of(&in);
   }
   Py_DECREF(view);

@@ -78,7 +78,9 @@ class StandIn:
                 self.empty_cache()
                 address = self._device_malloc(size)
             if not address:
-                raise torch.OutOfMemoryError(f"CUDA out of memory. Tried to allocate {size} bytes")
+                raise torch.cuda.OutOfMemoryError(
+                    f"CUDA out of memory. Tried to allocate {size} bytes"
+                )
             block = Block(address, size, self._current)
         self._live[block.address] = block
         self._peak = max(self._peak, self.memory_allocated())

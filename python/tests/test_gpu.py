@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import arrowdev
-from support import BUSY_CYCLES, MIB, PATIENCE, counted, need, skip
+from support import BUSY_CYCLES, MIB, PATIENCE, counted, need, script, skip
 
 pytestmark = pytest.mark.exchange
 
@@ -175,3 +175,79 @@ def test_the_loader_gives_what_pytorchs_gives_with_pinned_memory(any_gpu, torch)
     for got, want in zip(ours, theirs, strict=True):
         assert all(str(part.device) != "cpu" for part in got)
         assert all((on_host(a) == b.numpy()).all() for a, b in zip(got, want, strict=True))
+
+
+def survives_capture(cuda, torch, disturb):
+    total, graph = torch.zeros(1, device="cuda"), cuda.CUDAGraph()
+    with cuda.graph(graph):
+        total += 1
+        disturb()
+        total += 1
+    graph.replay()
+    return total.item() == 2
+
+
+@pytest.fixture
+def in_capture(any_gpu, request, torch):
+    """Gives what runs a function during a graph capture, and says whether that survived."""
+    if torch.cuda.is_available():
+        return lambda disturb: survives_capture(torch.cuda, torch, disturb)
+    fake = request.getfixturevalue("fake")
+
+    def on_the_fake(disturb):
+        fake.stream_capture_begin(stream := fake.stream_create(0))
+        disturb()
+        return fake.stream_capture_end(stream) & 1
+
+    return on_the_fake
+
+
+def test_a_graph_capture_survives_an_eviction_from_the_pool(any_gpu, in_capture):
+    device = arrowdev.device(any_gpu)
+    device.trim_pool(PATIENCE)
+    columns = [uploaded(any_gpu) for _ in range(3)]
+    while columns:
+        columns[-1].wait()
+        columns.pop()
+    arrowdev.drain(timeout=PATIENCE)
+    assert arrowdev.stats(any_gpu)["pooled_bytes"] >= 3 * VALUES.nbytes
+
+    def evict():
+        device.limit_pool(0)
+        arrowdev.drain(timeout=PATIENCE)
+        assert arrowdev.stats(any_gpu)["pooled_bytes"] == 0
+
+    try:
+        assert in_capture(evict)
+    finally:
+        device.limit_pool(min(device.info()["memory_bytes"] // 8, 4 << 30))
+
+
+def test_a_graph_capture_survives_the_end_of_a_pinned_step(any_gpu, in_capture):
+    channel = arrowdev.Channel()
+    channel.send(VALUES)
+    with counted() as rise:
+        assert (on_host(next(channel.to(any_gpu))) == VALUES).all()
+    assert rise["fallbacks_pinning_refused"] == 0
+    arrowdev.drain(timeout=PATIENCE)
+
+    def unpin():
+        channel.close()
+        arrowdev.drain(timeout=PATIENCE)
+
+    with counted() as rise:
+        assert in_capture(unpin)
+    assert rise["release_errors"] == 0
+
+
+def test_a_receiver_that_has_yet_to_import_pytorch_gets_pytorchs_memory(gpu, cuda, torch):
+    name = f"test-gpu-{os.getpid()}"
+    with arrowdev.Channel(name=name) as channel:
+        channel.send(torch.from_numpy(VALUES))
+        result = script(f"""
+            import arrowdev
+            got = next(arrowdev.Channel.attach({name!r}).to({gpu!r}))
+            import torch
+            print(int(got[-1]), torch.cuda.memory_allocated())
+        """)
+    assert result.stdout == f"{MIB - 1} {VALUES.nbytes}\n", result.stderr

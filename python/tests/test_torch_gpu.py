@@ -1,24 +1,32 @@
 """PyTorch's batches on a GPU: with real PyTorch on a card, and otherwise with cuda_stand_in."""
 
 import collections
+import gc
+import itertools
+import multiprocessing
 import types
 import warnings
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
 
 import arrowdev
-from support import BUSY_CYCLES, MIB, PATIENCE, need
+import loading
+from support import BUSY_CYCLES, MIB, PATIENCE, need, skip
 
 torch = need("torch")
-pytestmark = pytest.mark.exchange
+pytestmark = [pytest.mark.exchange, pytest.mark.filterwarnings("ignore:.*will create:UserWarning")]
 
 
 @pytest.fixture
 def cuda(request, monkeypatch):
     if not torch.cuda.is_available():
         need("cuda_stand_in").StandIn(request.getfixturevalue("fake"), monkeypatch)
+    else:
+        # An earlier test's garbage would change the figures.
+        gc.collect()
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
     yield torch.cuda
@@ -70,18 +78,22 @@ def passed(item):
         return next(items)
 
 
-def test_a_side_stream_reads_its_own_batch_after_record_stream(cuda):
+def check_side_stream(cuda, batches):
     side, copies = cuda.Stream(), []
-    with cuda.stream(side):
-        cuda._sleep(BUSY_CYCLES)
-    with sent(filled(n) for n in range(12)) as batches:
-        for batch in batches:
-            side.wait_stream(cuda.current_stream())
-            batch.record_stream(side)
-            with cuda.stream(side):
-                copies.append(batch.clone())
+    for batch in batches:
+        side.wait_stream(cuda.current_stream())
+        batch.record_stream(side)
+        with cuda.stream(side):
+            if not copies:
+                cuda._sleep(BUSY_CYCLES)
+            copies.append(batch.clone())
     cuda.synchronize()
     assert [value_of(copy) for copy in copies] == list(range(12))
+
+
+def test_a_side_stream_reads_its_own_batch_after_record_stream(cuda):
+    with sent(filled(n) for n in range(12)) as batches:
+        check_side_stream(cuda, batches)
 
 
 @pytest.mark.parametrize("side", [False, True])
@@ -129,7 +141,7 @@ def test_a_full_device_is_pytorchs_error_and_loses_nothing(cuda):
         for n in range(2):
             channel.send(filled(n, 24 * MIB))
         assert next(channel.to(GPU, prefetch=0, fallback=True)).is_cpu
-        with pytest.raises(torch.OutOfMemoryError):
+        with pytest.raises(torch.cuda.OutOfMemoryError):
             next(channel.to(GPU))
         del hog
         assert value_of(next(channel.to(GPU))) == 1
@@ -219,17 +231,22 @@ class OwnPickle:
         return OwnPickle, (self.pair[0][0],)
 
 
+PLAIN = {"SimpleNamespace", "Pinnable"}
+
+
 def awkward_items():
     packed = torch.nn.utils.rnn.pack_sequence([filled(1, 3), filled(1, 2)])
-    exponents = filled(1).view(torch.float8_e8m0fnu)
-    return {
+    items = {
         "PackedSequence": (packed, lambda got: got.data),
         "SimpleNamespace": (types.SimpleNamespace(data=filled(1)), lambda got: got.data),
         "Movable": ([Movable()], lambda got: got[0].data),
         "Pinnable": (Pinnable(), lambda got: got.data),
         "OwnPickle": (OwnPickle(filled(1)), lambda got: got.pair[0][0]),
-        "float8_e8m0fnu": ({"x": exponents}, lambda got: got["x"].view(torch.uint8)),
     }
+    if hasattr(torch, "float8_e8m0fnu"):
+        exponents = {"x": filled(1).view(torch.float8_e8m0fnu)}
+        items["float8_e8m0fnu"] = exponents, lambda got: got["x"].view(torch.uint8)
+    return items
 
 
 @pytest.mark.parametrize("name", awkward_items())
@@ -240,7 +257,7 @@ def test_a_tensor_inside_any_object_reaches_the_device(cuda, name):
     assert tensor_of(got).is_cuda and value_of(tensor_of(got)) == 1
 
 
-@pytest.mark.parametrize("name", ["SimpleNamespace", "Pinnable"])
+@pytest.mark.parametrize("name", sorted(PLAIN))
 def test_an_objects_plain_attributes_go_up_with_their_message(cuda, name):
     before = arrowdev.stats()["bytes_host_to_device"]
     passed(awkward_items()[name][0])
@@ -252,7 +269,7 @@ def test_an_objects_own_to_decides_what_stays_on_the_host(cuda):
     assert packed.batch_sizes.is_cpu and movable.lengths.is_cpu
 
 
-@pytest.mark.parametrize("name", ["PackedSequence", "Movable", "OwnPickle", "float8_e8m0fnu"])
+@pytest.mark.parametrize("name", sorted(awkward_items().keys() - PLAIN))
 def test_what_only_pytorch_can_move_is_named_where_it_cannot(fake, name):
     with arrowdev.Channel() as channel:
         for _ in range(2):
@@ -275,3 +292,127 @@ def test_an_empty_tensor_ignores_the_default_device():
         channel.send([torch.ones(0, 2), torch.ones(2)])
         with torch.device("meta"):
             assert [tensor.device.type for tensor in channel.recv()] == ["cpu", "cpu"]
+
+
+def loader_of(dataset, workers, **options):
+    options.setdefault("device", "cuda")
+    context = "fork" if workers else None
+    return loading.ours.DataLoader(
+        dataset, None, num_workers=workers, multiprocessing_context=context, **options
+    )
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_side_stream_reads_each_of_the_loaders_batches(cuda, workers):
+    check_side_stream(cuda, iter(loader_of(loading.Calls(filled, 12), workers)))
+
+
+def test_batches_that_are_early_wait_on_the_host(cuda):
+    others = multiprocessing.get_context("fork").Semaphore(0)
+
+    def first_comes_last(index):
+        if index == 0:
+            # The other workers have 14 batches to make meanwhile.
+            assert all(others.acquire(timeout=PATIENCE) for _ in range(14))
+        else:
+            others.release()
+        return filled(index)
+
+    before = cuda.memory_allocated()
+    batches = loader_of(loading.Calls(first_comes_last, 24), 8)
+    assert [value_of(batch) for batch in batches] == list(range(24))
+    # The loop's last batch, the next, and two more.
+    assert cuda.max_memory_allocated() - before <= 4 * MIB
+
+
+@pytest.mark.skipif(not hasattr(torch.utils.data.DataLoader([]), "in_order"), reason="old PyTorch")
+def test_a_loader_that_wants_no_order_is_not_held_up_by_a_slow_batch(cuda):
+    seen = multiprocessing.get_context("fork").Event()
+
+    def first_waits(index):
+        assert index or seen.wait(PATIENCE)
+        return filled(index)
+
+    batches = iter(loader_of(loading.Calls(first_waits, 4), 2, in_order=False))
+    assert value_of(next(batches)) == 1
+    seen.set()
+    assert sorted(map(value_of, batches)) == [0, 2, 3]
+
+
+class Uneven(torch.utils.data.IterableDataset):
+    def __iter__(self):
+        worker = torch.utils.data.get_worker_info().id
+        return (filled(10 * worker + n, 64) for n in range([5, 0, 2][worker]))
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+def test_streams_that_end_apart_keep_their_order_over_broken_epochs(cuda, persistent):
+    loader = loader_of(Uneven(), 3, persistent_workers=persistent, timeout=PATIENCE)
+    for taken in (None, 3, None):
+        batches = itertools.islice(loader, taken)
+        assert [value_of(batch) for batch in batches] == [0, 20, 1, 21, 2, 3, 4][:taken]
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_batch_that_cannot_be_moved_is_an_error_in_its_place(fake, workers):
+    items = [1, Movable(), 3]
+    batches = iter(loader_of(items, workers, device="cuda_host", timeout=workers * PATIENCE))
+    assert next(batches) == 1
+    with pytest.raises(TypeError, match="Movable"):
+        next(batches)
+    assert list(batches) == [3]
+
+
+def test_a_dataset_that_is_on_the_gpu_is_left_there(cuda):
+    there = filled(7).to("cuda")
+    before = arrowdev.stats()
+    loader = loader_of([{"there": there, "host": filled(8)}], 0, collate_fn=dict)
+    (batch,) = loader
+    rise = {name: value - before[name] for name, value in arrowdev.stats().items()}
+    assert batch["there"] is there and value_of(batch["host"]) == 8
+    assert (rise["bytes_device_to_host"], rise["bytes_host_to_device"]) == (0, MIB)
+
+
+@pytest.mark.parametrize("device", [0, "CUDA:0", torch.device("cuda")])
+def test_the_loader_reads_a_device_as_pytorch_does(cuda, device):
+    (batch,) = loader_of([filled(5)], 0, device=device)
+    assert batch.device == torch.device("cuda:0") and value_of(batch) == 5
+
+
+def test_a_wrong_device_is_refused_before_the_first_batch():
+    with pytest.raises(ValueError, match="names no device"):
+        loader_of([1], 0, device="gpu")
+
+
+def test_the_loaders_report_tells_of_a_refusal_to_pin(fake):
+    loader = loader_of(loading.Calls(filled, 6), 1)
+    fake.allow_pinning(0)
+    try:
+        with pytest.warns(RuntimeWarning, match="cannot be pinned"):
+            assert len(list(loader)) == 6
+    finally:
+        fake.allow_pinning(1)
+    assert "would not pin" in loader.report()
+
+
+def test_more_workers_are_not_advised_for_a_wait_that_staging_causes():
+    from arrowdev.torch._pace import Pace
+
+    pace = Pace(2, batches=100, to_last=10, waited=5, busy=6, cpu=1, work=6)
+    assert "Add workers" in pace.report()
+    pace.staged = True
+    assert "Add workers" not in pace.report()
+
+
+@pytest.mark.parametrize("kind", ["pool", "ring"])
+def test_pytorch_finds_an_spdl_arenas_bytes_pinned_on_a_card(kind):
+    if not torch.cuda.is_available():
+        skip("gpu", "this PyTorch has no GPU")
+    make = partial(arrowdev.SegmentPool, count=2) if kind == "pool" else arrowdev.RingBuffer
+    with make(MIB, pin_memory=True) as arena:
+        writer, reader = arena.open_writer(), arena.open_reader()
+        writer.begin_unit()
+        place = writer.write_binary(bytes([9]) * MIB)
+        writer.commit_unit()
+        tensor = torch.frombuffer(reader.read_binary(*place), dtype=torch.uint8)
+        assert tensor.is_pinned() and value_of(tensor.to("cuda", non_blocking=True)) == 9

@@ -92,7 +92,7 @@ class DataLoader(_PYTORCH[_Sample_co]):  # type: ignore[misc, valid-type]
     multiprocessing_context = _THROUGH_CHANNELS
 
     def __init__(self, *args: Any, device: object = None, **kwargs: Any) -> None:
-        self._upload_target = upload_target(device)
+        self._upload_target = upload_target(device, kwargs.get("in_order", True))
         if device is not None:
             # Lightning rebuilds a loader from its attributes. A subclass may have its own use
             # for this name, so it is neither overwritten nor read.

@@ -3,12 +3,14 @@
 import importlib
 import sys
 import threading
+from functools import partial
 from multiprocessing.context import BaseContext
 from typing import Any, ClassVar
 
 import torch
 
 from .._lifeline import tied_process
+from ._device import Target
 from ._pace import Pace
 from ._pending import Pending
 from ._private import WorkerCall
@@ -35,7 +37,7 @@ class Context(BaseContext):
     latest: ClassVar[Pace | None] = None
     pace: Pace | None = None
 
-    def __init__(self, base: BaseContext | None, device: object = None) -> None:
+    def __init__(self, base: BaseContext | None, device: Target | None = None) -> None:
         self.base, self.device = base, device
 
     def report(self) -> str:
@@ -70,7 +72,7 @@ class Context(BaseContext):
         if not isinstance(batches.end, Batches):
             batches.become(Batches(call.workers, self.device, self._publish))
             done.become(_Done(batches.end))
-        indices.become(Indices(batches.epochs))
+        indices.become(Indices(partial(batches.end.follow, call.worker)))
         process = tied_process(self.get_context(), work, call, indices.channel, batches.channel)
         batches.workers[call.worker] = process, indices.end
         return process

@@ -48,6 +48,8 @@ class Pace:
     busy: float = 0.0
     cpu: float = 0.0
     work: float = 0.0
+    # Whether the loop has copied batches to staging memory on their way to a device.
+    staged: bool = False
 
     def received(self, cost: bytes, asked_at: float | None) -> None:
         now = time.monotonic()
@@ -71,6 +73,10 @@ class Pace:
             f"The loop waited {self.to_first:.3g} s for the first{rest}.",
             self._advice(len(os.sched_getaffinity(0))),
         ]
+        if self.staged:
+            lines += [
+                "The driver would not pin shared memory, so the loop copies each batch again."
+            ]
         if self.started_workers and self.to_first > _NOTABLE_SHARE * self.to_last:
             lines += ["With persistent_workers=True, later epochs need not start workers again."]
         return "\n".join(lines)
@@ -81,6 +87,8 @@ class Pace:
         saturated = self.busy > _SATURATED_SHARE * self.workers * (self.to_last - self.to_first)
         if not (saturated if self.waited is None else self.waited > _NOTABLE_SHARE * self.to_last):
             return "The workers keep up. More workers or a quicker loader will not help."
+        if self.staged and not saturated:
+            return "The workers keep up, and the loop waits for its uploads. More will not help."
         work = self.work * self.batches / (self.batches - self.workers)
         computes = self.cpu > self.work / 2
         no_core = computes and (self.workers >= cores or self.busy > _CROWDED * self.work)

@@ -98,6 +98,11 @@ def failure_to_send(batch: object, worker: int) -> object:
     return ExceptionWrapper(where=f"while DataLoader worker process {worker} sent a batch")
 
 
+def failure_to_upload() -> object:
+    """Like failure_to_send, for the training process."""
+    return ExceptionWrapper(where="while a DataLoader's batch went to its device")
+
+
 def provide_shared_storage(allocate: Callable[[int, Any], Any]) -> None:
     """Has collation in this process take its flat CPU tensors from allocate(nbytes, dtype)."""
     _native.meet_torch(torch.Tensor, torch.int8, torch.uint8)

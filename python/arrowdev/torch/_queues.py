@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import Cancelled, Channel, PeerDied, WriterError
 from .._children import PEER_GONE, abandon, close_at_exit, packed
-from ._device import receive
+from ._device import Target, Uploads
 from ._pace import Pace
 from ._private import ErrorForTheLoop, Resume, in_pinning_thread
 
@@ -19,6 +19,8 @@ from ._private import ErrorForTheLoop, Resume, in_pinning_thread
 MOST_WORKERS = 255
 _NUMBER, _COST = "arrowdev.batch", "arrowdev.cost"
 _CHECK_SECONDS = 0.25
+# A worker's answer to indices that it passes over, as it does after the end of its stream.
+SKIPPED = None
 
 
 def numbered(number: object, batch: Any, cost: bytes | None) -> object:
@@ -31,11 +33,11 @@ def numbered(number: object, batch: Any, cost: bytes | None) -> object:
 class Indices:
     """Tells one worker what to fetch."""
 
-    def __init__(self, epochs: "Epochs") -> None:
+    def __init__(self, follow: Callable[[object], None]) -> None:
         self.channel = Channel(keep_types=True)
         # Whether the iterator counts on this worker, so that its exit is an error.
         self.wanted = True
-        self._epochs = epochs
+        self._follow = follow
         self._writer = self.channel.writer(0)
         self._backlog: queue.SimpleQueue[object] | None = None
         self._close = close_at_exit(self, self.channel.close)
@@ -43,7 +45,7 @@ class Indices:
     def put(self, item: object) -> None:
         """Never waits: the worker may itself be waiting for its batches to be read."""
         self.wanted = item is not None
-        self._epochs.follow(item)
+        self._follow(item)
         if item is None:
             self.close()
         elif self._backlog is not None:
@@ -98,7 +100,9 @@ class Epochs:
 class Batches:
     """Receives from all the workers, each of which has a lane."""
 
-    def __init__(self, workers: int, device: object, publish: Callable[[Pace], None]) -> None:
+    def __init__(
+        self, workers: int, device: Target | None, publish: Callable[[Pace], None]
+    ) -> None:
         self.epochs = Epochs(workers, publish)
         self.channel = Channel(writers=workers + 1, keep_types=True)
         self.workers: dict[int, tuple[BaseProcess, Indices]] = {}
@@ -107,11 +111,19 @@ class Batches:
         self._open_lane = self.channel.writer(workers)
         for lane in range(workers):
             self.channel.writer(lane).close()
-        self._device, self._check_at = device, 0.0
+        self._uploads = None if device is None else Uploads(self.channel, device)
+        self._check_at = 0.0
         self._woken = threading.Event()
         self.close = close_at_exit(self, partial(abandon, self.channel))
 
+    def follow(self, worker: int, request: object) -> None:
+        """Is told of everything that a worker is."""
+        self.epochs.follow(request)
+        if self._uploads is not None:
+            self._uploads.follow(worker, request)
+
     def get(self, timeout: float) -> Any:
+        receive = self.channel.recv if self._uploads is None else self._uploads.receive
         asked_at = now = time.monotonic()
         end = asked_at + timeout
         while self.close.still_active():
@@ -122,7 +134,7 @@ class Batches:
                         return ErrorForTheLoop(error)
                     raise error
             try:
-                item = receive(self.channel, self._device, min(end, self._check_at) - now)
+                item = receive(min(end, self._check_at) - now)
             except TimeoutError:
                 pass
             except (PeerDied, WriterError) as ending:
@@ -133,7 +145,8 @@ class Batches:
                 if self.close.still_active():
                     raise
             else:
-                return self._opened(item, asked_at)
+                if item is not SKIPPED:
+                    return self._opened(item, asked_at)
             if (now := time.monotonic()) >= end and self._check_at:
                 raise queue.Empty
         # The program is exiting under a thread that still loads, or the iterator is shutting down.
@@ -146,6 +159,8 @@ class Batches:
         number, batch, cost = item
         if cost is not None:
             self.epochs.pace.received(cost, None if in_pinning_thread() else asked_at)
+        if self._uploads is not None and self._uploads.staged:
+            self.epochs.pace.staged = True
         return number, batch
 
     def _lost_worker(self) -> RuntimeError | None:

@@ -12,7 +12,7 @@ from .._parcels import AsInMultiprocessing
 from ._lending import Lender
 from ._pace import Stopwatch
 from ._private import EndOfStream, WorkerCall, failure_to_send, provide_shared_storage
-from ._queues import numbered
+from ._queues import SKIPPED, numbered
 
 
 def work(call: WorkerCall, indices: Channel, batches: Channel) -> None:
@@ -37,20 +37,24 @@ class _Link:
         self._stopwatch = Stopwatch()
         self.collate = Lender(call.collate_fn, writer)
         self.done = threading.Event()
+        self._owes_answer = False
 
     def get(self, timeout: float | None = None) -> Any:
         """Gives None when it is time to exit. The timeout is only for noticing a dead parent."""
         try:
             self.collate.settle()
+            if self._owes_answer and not self.done.is_set():
+                self._writer.send(SKIPPED)
             item = None if self.done.is_set() else unpacked(self._indices.recv())
         except PEER_GONE:
             self.done.set()
             return None
-        self._stopwatch = Stopwatch()
+        self._stopwatch, self._owes_answer = Stopwatch(), True
         return item
 
     def put(self, item: tuple[object, Any]) -> None:
         number, content = item
+        self._owes_answer = False
         with_state = self._with_state and type(number) is int
         batch, *state = content if with_state else (content,)
         is_batch = type(number) is int and type(batch) is not EndOfStream
