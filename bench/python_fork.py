@@ -1,7 +1,7 @@
 """Measures a fork, and its child's exit, while the parent keeps arrays of 1 MiB.
 
 Usage: python_fork.py first|later|ordinary BYTES SECONDS
-The first fork since the arrays were received remaps them, and later ones only keep them for the child.
+The first fork since the arrays were received remaps them. Later ones only keep them for the child.
 """
 
 import json

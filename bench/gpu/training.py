@@ -52,7 +52,7 @@ def train(ours: bool, device: Any, steps: int) -> Result:
     ).to(device)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
     kind = arrowdev.torch.DataLoader if ours else torch.utils.data.DataLoader
-    loader = kind(
+    loader: Any = kind(
         Images(steps),
         BATCH,
         shuffle=True,
