@@ -45,6 +45,8 @@ static void in_parent(void) {
 static void in_child(void) {
   for (size_t i = 0; i < count; i++) mprotect(denied[i].address, denied[i].size, PROT_NONE);
   count = 0;
+  // A child of a library that had yet to start uses this same instance.
+  pthread_mutex_init(&forking, NULL);
 }
 
 __attribute__((constructor)) static void guard_views(void) { pthread_atfork(before_fork, in_parent, in_child); }
