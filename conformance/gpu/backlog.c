@@ -92,11 +92,15 @@ FAKE_CUDA_TEST(a_sweep_polls_only_a_streams_oldest_event) {
   array_close(batch);
 }
 
-TEST(an_allocators_options_need_an_allocator) {
+TEST(an_allocators_options_need_an_allocator_and_an_order_needs_lanes) {
   struct channel channel = channel_open(0);
   arrowdev_message message = {.struct_size = sizeof message};
   arrowdev_receive_options options = {.struct_size = sizeof options, .allocator_stream = 1};
   CHECK_FAILS(arrowdev_reader_receive_message(channel.reader, -1, &options, NULL, 0, &message, ERR),
               ARROWDEV_INVALID_ARGUMENT, "allocator");
+  arrowdev_transfer_options cpu = target(ARROW_DEVICE_CPU, 0, 0);
+  options = (arrowdev_receive_options){.struct_size = sizeof options, .order = (int32_t[]){0, 1}, .n_order = 2};
+  CHECK_FAILS(arrowdev_reader_receive_message(channel.reader, -1, &options, &cpu, 0, &message, ERR),
+              ARROWDEV_INVALID_ARGUMENT, "from 0 to 0");
   channel_close(channel);
 }

@@ -27,6 +27,8 @@ type Event struct {
 	sequence uint64
 	// awaited is set once a release waits for the event.
 	awaited atomic.Bool
+	// defaultWaits is set once its device's default stream, which lasts for ever, waits for it.
+	defaultWaits atomic.Bool
 }
 
 // timeline is a stream, whose events fire in order.
@@ -314,12 +316,19 @@ func (d *Device) Order(stream backends.Stream, e *Event, w wait.Wait) error {
 	if err := d.Ready(); err != nil || e == nil || e.fired.Load() {
 		return err
 	}
+	isDefault := stream <= LegacyStream && d.Fences() && e.place.Device == d && e.borrowed == 0
+	if isDefault && e.defaultWaits.Load() {
+		return nil
+	}
 	raw, err := e.driverEvent()
 	if err != nil {
 		return err
 	}
 	if waiter, ok := d.driver.(backends.StreamWaiter); ok && e.place.Device.Backend == d.Backend {
 		if err := waiter.StreamWait(stream, raw); abi.StatusOf(err) != abi.StatusUnsupported {
+			if isDefault && err == nil {
+				e.defaultWaits.Store(true)
+			}
 			return d.check(err)
 		}
 	}

@@ -55,8 +55,11 @@ func (p Place) Allocate(size int64, w wait.Wait) (*Block, error) {
 	if err := d.Ready(); err != nil {
 		return nil, err
 	}
-	if err := d.Intact(); err != nil {
-		return nil, err
+	// For a device's own memory, the copy that fills it finds out about a reset.
+	if p.OnHost() {
+		if err := d.Intact(); err != nil {
+			return nil, err
+		}
 	}
 	c := class{p.Type, roundUp(size)}
 	block, err := d.obtain(c)

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"slices"
 
 	"arrowdev/abi"
@@ -28,7 +29,7 @@ func Allocate(l *layout.Layout, nodes []abi.Node, buffers []abi.Buffer, to Targe
 	if err := to.Place.Device.Ready(); err != nil {
 		return nil, err
 	}
-	if err := to.Place.Device.Throttle(w); err != nil {
+	if err := cmp.Or(to.Place.Device.Throttle(w), to.Place.Device.Intact()); err != nil {
 		return nil, err
 	}
 	stream := backends.Stream(0)

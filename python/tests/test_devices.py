@@ -245,3 +245,18 @@ def test_the_exports_of_a_message_share_their_driver_calls(fake):
                 return fake.count(fake.CALLS) - before
 
     assert calls(200) == calls(1) > 0
+
+
+def test_200_arrays_arrive_in_at_most_50_calls_of_the_fake_driver(fake):
+    batch = [np.ones((3, 96, 96), "f4") for _ in range(32)] + [VALUES + n for n in range(168)]
+    calls = []
+    with arrowdev.Channel() as channel:
+        for _ in range(8):
+            channel.send(batch)
+            before = fake.count(fake.CALLS)
+            next(channel.to("cuda"))
+            fake.settle()
+            arrowdev.drain(timeout=PATIENCE)
+            calls.append(fake.count(fake.CALLS) - before)
+    # A busy machine adds polls to some.
+    assert min(calls) <= 50

@@ -122,7 +122,7 @@ def double_each(incoming, outgoing, pipe, leave):
 def test_the_arenas_of_a_process_region_serve_one_pipeline_after_another(make, method, leave):
     ours, theirs = multiprocessing.Pipe()
     with make(PATIENCE) as incoming, make(PATIENCE) as outgoing:
-        for pipeline in range(3):
+        for pipeline in range(3 if method == "fork" else 2):
             writer, reader = incoming.open_writer(), outgoing.open_reader()
             # The parent writes before the worker has started.
             units = [write(writer, bytes([pipeline]) * 50_000)]

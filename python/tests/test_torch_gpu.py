@@ -4,6 +4,7 @@ import collections
 import gc
 import itertools
 import multiprocessing
+import os
 import types
 import warnings
 from contextlib import contextmanager
@@ -416,3 +417,17 @@ def test_pytorch_finds_an_spdl_arenas_bytes_pinned_on_a_card(kind):
         writer.commit_unit()
         tensor = torch.frombuffer(reader.read_binary(*place), dtype=torch.uint8)
         assert tensor.is_pinned() and value_of(tensor.to("cuda", non_blocking=True)) == 9
+
+
+def test_a_dead_worker_is_reported_while_another_workers_batch_is_awaited(fake):
+    reported = multiprocessing.get_context("fork").Event()
+
+    def sample(index):
+        if index == 1:
+            os._exit(0)
+        return reported.wait(PATIENCE)
+
+    batches = iter(loader_of(loading.Calls(sample, 2), 2))
+    with pytest.raises(RuntimeError, match="exited unexpectedly"):
+        next(batches)
+    reported.set()
