@@ -137,7 +137,7 @@ const (
 	FlagUnversioned Flag = 4096
 	// Take one unit from each lane in turn, so that a run is repeatable.
 	FlagRotate Flag = 8192
-	// Read tags 3 to 7 of a plain unit as marks, as the Python package of release 0.1.0 wrote them.
+	// Read tags 3 to 7 of a plain unit as marks, in an arena that release 0.1.0 or 0.2.0 stored.
 	FlagTagsAsMarks Flag = 16384
 	// Give ARROWDEV_TIMEOUT at once, and lose nothing, rather than copy more than 128 KiB. For a caller
 	// that holds a lock; it then calls again without this flag.
@@ -213,6 +213,16 @@ const (
 	KindPool Kind = 0
 	// The reader gets copies. A unit of unknown size takes space write by write.
 	KindRing Kind = 1
+)
+
+// Lanes: A number of lanes that is no number.
+type Lanes int32
+
+// The values of Lanes.
+const (
+	// Makes an open arena: writers come and go, up to 256 at once, and ARROWDEV_END comes only after
+	// arrowdev_arena_shutdown.
+	LanesAnyWriters Lanes = -1
 )
 
 // Lane: The states of a lane, or of a reader's place.
@@ -334,8 +344,7 @@ const (
 	NoticeReleaseError Notice = 4
 	// A reader has waited 30 s for a lane that no writer has ever claimed.
 	NoticeUnclaimedLane Notice = 5
-	// A reader that had seen the end closed with units unread, which writers sent after they had
-	// finished. Or a work queue's reader closed with units that it had taken ahead.
+	// Not sent: such a loss is an error for the sender.
 	NoticeUnreadUnits Notice = 6
 	// A writer has waited 30 s for a reader that has never opened. Only the arena's creator, or a
 	// writer to several readers, reports it.

@@ -258,9 +258,11 @@ type ArenaInfo struct {
 	MemoryBytes   int64
 	Readers       int32
 	Broadcast     int32
+	Open          int32
+	Deserted      int32
 }
 
-var _ [4192]byte = [unsafe.Sizeof(ArenaInfo{})]byte{}
+var _ [4200]byte = [unsafe.Sizeof(ArenaInfo{})]byte{}
 
 // LaneInfo is arrowdev_lane_info. A lane's figures.
 type LaneInfo struct {

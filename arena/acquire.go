@@ -51,7 +51,7 @@ func (w *Writer) acquire(want request, timeout time.Duration) error {
 			return err
 		}
 	}
-	w.fed()
+	w.clearStarved()
 	// A new epoch frees space, but not for the units of the old one. The epoch
 	// changes before the space returns, so only a look after the taking is sure to see it.
 	err := w.stopped()
@@ -152,9 +152,9 @@ func (w *Writer) countBlocked() {
 	w.lane.WriterBlockedNs.Put(w.lane.WriterBlockedNs.Load() + w.waiter.blocked())
 }
 
-// fed tells the reader that this writer wants for nothing. A timeout does not,
-// so that waiting in slices counts as one wait.
-func (w *Writer) fed() {
+// clearStarved marks that this writer is no longer waiting for space. A timeout
+// does not, so that waiting in slices counts as one wait.
+func (w *Writer) clearStarved() {
 	if w.lane.Starved.Load() != 0 {
 		w.lane.Starved.Store(0)
 		w.lane.WakeAt.Store(0)
@@ -175,7 +175,7 @@ func (w *Writer) stopped() error {
 			return err
 		}
 		if w.label.Epoch == w.epoch {
-			w.rest()
+			w.cancelEpoch(epoch)
 		}
 		return w.errorf(abi.StatusCancelled, "epoch %d was cancelled: the reader has moved on to epoch %d", w.label.Epoch, epoch)
 	}
@@ -183,23 +183,22 @@ func (w *Writer) stopped() error {
 }
 
 // interruption returns the reason, if there is one, not to go on with a unit.
-// The reader's death is reported once to a writer that has space, and whenever
-// it would have to wait.
 func (w *Writer) interruption(blocked bool) error {
 	if err := w.stopped(); err != nil {
 		return err
 	}
-	if w.arena.severalReaders() {
-		return w.checkReaders(blocked)
+	if w.patrol.due(w.waiter.clock) {
+		w.patrol.start(w.waiter.clock)
+		if err := w.checkLane(); err != nil {
+			return err
+		}
+		w.absenteesChecked = false
 	}
-	reader := w.arena.header.Reader.Load()
-	if blocked && w.goneReader == reader+1 && w.readerIsGone(reader) {
-		return w.readerDied()
+	if blocked && !w.absenteesChecked {
+		w.absenteesChecked, w.readerSeenAt = true, 0
+		w.arena.excuseAbsentReader()
 	}
-	if !w.patrol.due(w.waiter.clock) {
-		return nil
-	}
-	return w.checkReader(reader, blocked)
+	return w.checkReaders(blocked)
 }
 
 func (w *Writer) checkLane() error {
@@ -212,55 +211,18 @@ func (w *Writer) checkLane() error {
 	return w.space.tend(w.waiter.clock)
 }
 
-// checkReaders lets several readers come and go. Only a writer that must wait
-// hears of it, when none is left.
+// checkReaders refuses a unit that nobody could receive. Asking the kernel costs as
+// much as several small units, so a yes holds for a moment.
 func (w *Writer) checkReaders(blocked bool) error {
-	if w.patrol.due(w.waiter.clock) {
-		w.patrol.start(w.waiter.clock)
-		if err := w.checkLane(); err != nil {
-			return err
-		}
-	}
-	if blocked && w.space.census.deserted && w.arena.takeCensus().deserted {
-		return abi.Errorf(abi.StatusPeerDied, "all of the arena's readers have died or gone; committed units wait for a new one")
-	}
-	return nil
-}
-
-func (w *Writer) checkReader(reader uint64, blocked bool) error {
-	recent := w.patrol.start(w.waiter.clock)
-	if err := w.checkLane(); err != nil {
-		return err
-	}
-	taken := w.lane.Taken.Load()
-	progressed := taken != w.takenThen
-	w.takenThen = taken
-	if recent && progressed || w.goneReader == reader+1 || !w.readerIsGone(reader) {
+	const moment = 500 * time.Microsecond
+	word := w.arena.header.Reader.Load()
+	if word == w.readerWord && w.readerSeenAt != 0 && w.waiter.clock-w.readerSeenAt < moment {
 		return nil
 	}
-	w.goneReader = reader + 1
-	// A reader that closed in good order matters only to a writer that must wait.
-	if blocked || reader&1 == 1 {
-		return w.readerDied()
+	if !w.arena.expectsReader(blocked) {
+		w.readerSeenAt = 0
+		return abi.Errorf(abi.StatusPeerDied, "the arena's readers have died or gone, so nothing can be sent until a new one opens; it gets the committed units")
 	}
+	w.readerWord, w.readerSeenAt = word, w.waiter.clock
 	return nil
-}
-
-// readerIsGone reports whether the reader died, or none is open and the
-// attachment that one would come from has gone.
-func (w *Writer) readerIsGone(reader uint64) bool {
-	a := w.arena
-	lock := format.LockHolder + int64(reader>>1%format.LockHolder)
-	if reader&1 == 0 {
-		home := a.header.ReaderHome.Load()
-		if home == 0 {
-			return false
-		}
-		lock = format.LockAttachment + int64(home%format.LockHolder)
-	}
-	return !a.isLocked(lock) && a.header.Reader.Load() == reader
-}
-
-func (w *Writer) readerDied() error {
-	return abi.Errorf(abi.StatusPeerDied, "the arena's reader has died or gone; committed units wait for a new one")
 }

@@ -30,8 +30,12 @@ type Arena struct {
 	places   []place
 	reserved int64
 	token    string
-	// attachment numbers this Arena among all that have mapped the file, starting from creatorsAttachment.
+	// attachment numbers this Arena among all that have mapped the file.
 	attachment uint64
+	// sawCreator is whether the creator was there when this attached, and announced whether this process was expected.
+	isCreator, sawCreator, announced bool
+	// writers counts those that are open, and refusals those that were turned away since the last.
+	writers, refusals atomic.Int64
 
 	refs   atomic.Int64
 	closed atomic.Bool
@@ -45,6 +49,8 @@ type Arena struct {
 	endpoints int
 	// readers has those that are open or hold units.
 	readers []*Reader
+	// prospect is set until this attachment has a role.
+	prospect *prospect
 
 	// mappings are the others that last as long as memory.
 	mappingsMu sync.Mutex
@@ -53,8 +59,6 @@ type Arena struct {
 	tending tending
 	steps   stepWatch
 }
-
-const creatorsAttachment = 1
 
 // Info describes an arena.
 type Info struct {
@@ -77,6 +81,8 @@ type Info struct {
 	Reserved  int64
 	Readers   int
 	Broadcast bool
+	// Open is set if any number of writers may come and go. Lanes is then the most at one time.
+	Open bool
 	// Age is the time since the arena was created, or zero in format 1.
 	Age time.Duration
 }
@@ -87,7 +93,7 @@ func (a *Arena) Info() Info {
 	info := Info{
 		Kind: Kind(g.Kind), Lanes: int(g.Lanes), Capacity: g.Capacity, SegmentSize: g.SegmentSize,
 		MaxUnits: int(g.MaxUnits), Token: a.token, Descriptor: -1, FormatVersion: int(g.Origin),
-		Limit: g.Limit, Reserved: g.SpareBase(0), Readers: g.Places(), Broadcast: g.Broadcast != 0,
+		Limit: g.Limit, Reserved: g.SpareBase(0), Readers: g.Places(), Broadcast: g.Broadcast != 0, Open: a.isOpen(),
 	}
 	if a.tryRetain() {
 		defer a.Release()
@@ -105,7 +111,7 @@ func (a *Arena) Info() Info {
 func (a *Arena) Data() []byte { return a.memory[a.geometry.ControlSize():] }
 
 // Shutdown ends every wait and refuses new units, in every process and for
-// good. Committed units stay readable.
+// good. Committed units stay readable. It is how an open arena ends.
 func (a *Arena) Shutdown() {
 	if !a.tryRetain() {
 		return
@@ -183,13 +189,28 @@ func (a *Arena) OnUnmap(callback func()) {
 	a.onUnmap = append(a.onUnmap, callback)
 }
 
+// retire follows the closing of the attachment and its last endpoint. Nobody waits for it from then on.
+func (a *Arena) retire() {
+	a.withdraw()
+	if a.isCreator {
+		a.header.Creator.Set(format.CreatorLeft)
+		unlock(a.file.private, format.LockCreator)
+	}
+	unlock(a.file.private, format.LockAttachment+int64(a.attachment))
+}
+
+// Deserted reports whether other processes have had this anonymous arena, and none has it any more.
+func (a *Arena) Deserted() bool {
+	if !a.tryRetain() {
+		return false
+	}
+	defer a.Release()
+	return a.isDeserted()
+}
+
 // leave unlocks before it looks for others, so that of two processes that
 // leave together at least one knows that it was the last.
 func (a *Arena) leave() {
-	if (a.header.Reader.Load() == 0 || a.severalReaders()) && a.header.ReaderHome.Load() == a.attachment {
-		a.header.ReaderHome.Store(0)
-	}
-	unlock(a.file.private, format.LockAttachment+int64(a.attachment))
 	unlock(a.file.private, format.LockPresence)
 	switch {
 	case a.file.path == "" || a.isLocked(format.LockPresence):
@@ -204,6 +225,18 @@ func (a *Arena) leave() {
 
 func (a *Arena) severalReaders() bool { return len(a.places) > 1 }
 
+func (a *Arena) isOpen() bool { return a.geometry.Open != 0 }
+
+func (a *Arena) isNamed() bool { return a.file.path != "" && !isTemporary(a.file.path) }
+
+// usedLanes leaves out the lanes of an open arena that no writer has needed, whose tables are holes.
+func (a *Arena) usedLanes() []format.Lane {
+	if !a.isOpen() {
+		return a.lanes
+	}
+	return a.lanes[:min(max(a.header.LanesUsed.Load(), 1), uint64(len(a.lanes)))]
+}
+
 func (a *Arena) isShutDown() bool { return a.header.ShutDown.Load() != 0 }
 
 // isLocked asks through the mapped descriptor, which holds no lock and so sees
@@ -216,7 +249,7 @@ func (a *Arena) wakeReader() {
 }
 
 func (a *Arena) wakeWriters() {
-	for i := range a.lanes {
+	for i := range a.usedLanes() {
 		ringWriter(&a.lanes[i])
 	}
 }

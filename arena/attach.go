@@ -145,14 +145,32 @@ func attachFile(f file, host Host) (a *Arena, err error) {
 			return nil, err
 		}
 	}
-	if a, err = mapFile(f, p.Geometry, host); err != nil {
+	if a, err = mapAndJoin(f, p.Geometry, host); err != nil {
 		return nil, err
 	}
-	if err = a.join(); err != nil {
+	a.sawCreator = a.isLocked(format.LockCreator)
+	a.announce()
+	a.watchForks()
+	return a, nil
+}
+
+func mapAndJoin(f file, g format.Geometry, host Host) (*Arena, error) {
+	a, err := mapFile(f, g, host)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.join(); err != nil {
 		a.unmap()
 		return nil, err
 	}
 	return a, nil
+}
+
+func (a *Arena) watchForks() {
+	if a.host.WatchForks != nil {
+		a.host.WatchForks()
+	}
+	enrol(a)
 }
 
 func mapFile(f file, g format.Geometry, host Host) (*Arena, error) {

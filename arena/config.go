@@ -21,6 +21,10 @@ const (
 	Ring Kind = format.KindRing
 )
 
+// AnyWriters, as a number of lanes, makes an open arena: writers come and go, up to 256 at once,
+// and its readers come to the end only after Shutdown.
+const AnyWriters = -1
+
 // Config is the shape of a new arena. Zero values choose defaults.
 type Config struct {
 	Kind  Kind
@@ -60,6 +64,9 @@ func (c Config) geometry() (format.Geometry, error) {
 		ID: binary.LittleEndian.Uint64(id[:]),
 	}
 	memo := int64(128 << 10)
+	if c.Lanes == AnyWriters {
+		g.Open, g.Lanes, memo = 1, format.MaxLanes, 32<<10
+	}
 	if c.Readers > 1 {
 		g.Readers, memo = uint32(c.Readers), format.MemoAlignment
 		if c.Broadcast {
@@ -75,7 +82,7 @@ func (c Config) geometry() (format.Geometry, error) {
 			return g, err
 		}
 		// The tables must leave most of a small limit to the units.
-		share := cmp.Or(c.Limit/int64(g.Lanes), format.MaxCapacity)
+		share := cmp.Or(c.Limit/int64(g.FirstLanes()), format.MaxCapacity)
 		units, memo = min(max(share/4096, 256), 16384), min(memo, share/16+1)
 	}
 	g.MaxUnits = uint32(cmp.Or(int64(c.MaxUnits), units))
@@ -136,7 +143,9 @@ func (c Config) check() error {
 		return abi.Errorf(abi.StatusInvalidArgument, "an arena cannot have %d readers", c.Readers)
 	case c.Readers > format.MaxReaders:
 		return abi.Errorf(abi.StatusLimit, "%d readers pass the limit of %d for one arena", c.Readers, format.MaxReaders)
-	case c.Lanes < 0 || c.MaxUnits < 0:
+	case c.Lanes == AnyWriters && c.Capacity > 0:
+		return abi.Errorf(abi.StatusInvalidArgument, "a capacity is for each of a known number of writers; give a limit instead")
+	case c.Lanes < AnyWriters || c.MaxUnits < 0:
 		return abi.Errorf(abi.StatusInvalidArgument, "an arena cannot have %d lanes of %d units", c.Lanes, c.MaxUnits)
 	case c.SegmentSize < 0 || c.SegmentSize > c.Capacity:
 		return abi.Errorf(abi.StatusInvalidArgument, "the segment size %d must lie between 0 and the capacity, %d",

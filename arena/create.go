@@ -1,7 +1,6 @@
 package arena
 
 import (
-	"cmp"
 	"os"
 	"time"
 
@@ -13,8 +12,8 @@ import (
 	"arrowdev/internal/host/memory"
 )
 
-// Create makes an arena and reserves the memory of its capacity. It replaces a
-// named arena that no process is attached to, and refuses with StatusBusy otherwise.
+// Create makes an arena and reserves the memory of its capacity. It refuses with StatusBusy a name that
+// is in use, and replaces an arena whose creator has gone. An open one that writers still use is taken over instead.
 func Create(config Config, host Host) (*Arena, error) {
 	g, err := config.geometry()
 	if err != nil {
@@ -24,6 +23,9 @@ func Create(config Config, host Host) (*Arena, error) {
 	f, err := createFile(config.Name, g, host)
 	if err != nil {
 		return nil, err
+	}
+	if f.takenOver {
+		return takeOverFile(f, host)
 	}
 	a, err := initialize(f, g, host)
 	if err != nil {
@@ -43,10 +45,10 @@ func createFile(name string, g format.Geometry, host Host) (file, error) {
 		if err != nil {
 			return file{}, err
 		}
-		return claimName(path, host)
+		return claimName(path, g, host)
 	case !platform.Native:
 		_, _ = clean(platform.Directory(), temporaryPrefix, host)
-		return claimName(temporaryPath(g.ID), host)
+		return claimName(temporaryPath(g.ID), g, host)
 	}
 	fd, err := platform.Anonymous(g.FileSize())
 	if err != nil {
@@ -59,7 +61,7 @@ func createFile(name string, g format.Geometry, host Host) (file, error) {
 	return f, err
 }
 
-func claimName(path string, host Host) (file, error) {
+func claimName(path string, g format.Geometry, host Host) (file, error) {
 	// Another creator or a cleaner holds the name exclusively only for a while.
 	const patience = 2 * time.Second
 	for start := time.Now(); time.Since(start) < patience; time.Sleep(time.Millisecond) {
@@ -67,7 +69,7 @@ func claimName(path string, host Host) (file, error) {
 		if err != nil {
 			return f, err
 		}
-		claimed, err := f.claim(host)
+		claimed, err := f.claim(g, host)
 		if claimed {
 			return f, nil
 		}
@@ -80,13 +82,13 @@ func claimName(path string, host Host) (file, error) {
 }
 
 // claim reports false with no error if another try may succeed.
-func (f *file) claim(host Host) (bool, error) {
+func (f *file) claim(g format.Geometry, host Host) (bool, error) {
 	seized, err := f.seize(host)
 	switch {
 	case err != nil || !f.stillNamed():
 		return false, err
 	case !seized && platform.Probe(f.fd, format.LockPresence) == platform.Shared:
-		return false, abi.Errorf(abi.StatusBusy, "the arena %s is in use; attach to it, or choose another name", f.path)
+		return f.succeedCreator(g)
 	case !seized:
 		return false, nil
 	}
@@ -121,7 +123,10 @@ func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
 	if err = a.reserve(); err == nil {
 		a.header.Geometry = g
 		a.header.Created.Store(uint64(time.Now().UnixNano()))
-		a.header.ReaderHome.Store(1)
+		a.header.LanesUsed.Store(uint64(g.FirstLanes()))
+		_, err = tryLock(f.private, format.LockCreator, platform.Exclusive)
+	}
+	if err == nil {
 		// Joining turns the exclusive lock into a shared one, which lets others in.
 		err = a.join()
 	}
@@ -129,8 +134,14 @@ func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
 		a.unmap()
 		return nil, err
 	}
-	a.tendAllLanes()
+	a.becomeCreator()
 	return a, nil
+}
+
+func (a *Arena) becomeCreator() {
+	a.isCreator, a.sawCreator = true, true
+	a.watchForks()
+	a.tendAllLanes()
 }
 
 // reserve gives a new arena the memory that it starts with.
@@ -138,15 +149,8 @@ func (a *Arena) reserve() error {
 	err := platform.Reserve(a.file.fd, 0, a.memory[:a.geometry.Reserved()])
 	// Writers and readers map the capacity for themselves, and `top` would count it twice.
 	_ = platform.DropPages(a.Data())
-	for i := 0; a.geometry.Growing() && i < len(a.lanes) && err == nil; i++ {
-		lane := &a.lanes[i]
-		for _, pages := range lane.FirstPages() {
-			err = cmp.Or(err, platform.Allocate(a.file.fd, pages.Offset, pages.Size))
-		}
-		if err == nil {
-			lane.Lengths[format.ByEntry].Store(format.FirstEntries)
-			lane.Backed.Store(uint64(lane.TableBytes()))
-		}
+	for i := 0; a.geometry.Growing() && i < a.geometry.FirstLanes() && err == nil; i++ {
+		err = a.reserveLane(&a.lanes[i])
 	}
 	if err != nil {
 		return systemError(err, "reserve %s for the arena", Bytes(a.geometry.FirstSize()))
@@ -171,7 +175,7 @@ func (f file) size(size int64) error {
 
 func checkRoom(f file, g format.Geometry) error {
 	size := g.FirstSize()
-	if least := size + int64(g.Lanes)*2*format.Granule; g.Limit > 0 && g.Limit < least {
+	if least := size + int64(g.FirstLanes())*2*format.Granule; g.Limit > 0 && g.Limit < least {
 		return abi.Errorf(abi.StatusInvalidArgument, "a limit of %s leaves no room for units; give at least %s, or fewer writers",
 			Bytes(g.Limit), Bytes(least))
 	}

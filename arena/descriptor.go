@@ -26,6 +26,9 @@ func (r *Reader) Descriptor() (int, error) {
 			if r.hasNews(p.lane) {
 				return 0
 			}
+			if r.watch.suspectSince != 0 {
+				return firstSleep
+			}
 			return sleepAfter(watched)
 		})
 		if err != nil {
@@ -42,7 +45,8 @@ func (r *Reader) hasNews(lane int) bool {
 		r.patrol(lane, clock)
 	}
 	found := r.look(lane)
-	return found.verdict != idle || found.err != nil || r.watch.alarm != nil || r.arena.isShutDown() || r.waiter.interrupted.Load()
+	return found.verdict != idle || found.err != nil || r.watch.alarm != nil || r.hasRefusals() && (r.arena.isOpen() || r.refusedEarlier) ||
+		r.arena.isShutDown() || r.waiter.interrupted.Load()
 }
 
 // pollFor follows a Next that timed out.

@@ -86,18 +86,19 @@ func (a *Arena) advanceEpoch() {
 	}
 	for epoch := a.header.Epoch.Load(); epoch < earliest && earliest < format.MaxEpoch; epoch = a.header.Epoch.Load() {
 		if a.header.Epoch.CompareAndSwap(epoch, earliest) {
+			a.forgetAbsentees()
 			a.wakeWriters()
 			a.wakeReader()
 		}
 	}
 }
 
-// epochToJoin is that of a new writer. After one that finished an epoch, it is the
+// epochToJoin is that of a new writer. After an epoch has ended, or its lane has finished one, it is the
 // next as soon as any reader has gone on to it.
 func (a *Arena) epochToJoin(before format.Status) uint64 {
-	epoch := a.header.Epoch.Load()
+	epoch, over := a.header.Epoch.Load(), max(before.Epoch(), format.Gate(a.header.Gate.Load()).FirstOpen())
 	for i := range a.places {
-		epoch = max(epoch, min(a.places[i].epoch.Load(), before.Epoch()))
+		epoch = max(epoch, min(a.places[i].epoch.Load(), over))
 	}
 	return epoch
 }
@@ -106,7 +107,10 @@ func (r *Reader) startEpoch(epoch uint64) error {
 	if epoch >= format.MaxEpoch {
 		return abi.Errorf(abi.StatusLimit, "the arena has had its limit of %d epochs; create it again", format.MaxEpoch)
 	}
-	r.epoch, r.sawEnd = epoch, false
+	r.epoch, r.sawEnd, r.refusedEarlier = epoch, false, r.hasRefusals()
+	if !r.arena.severalReaders() {
+		r.arena.forgetAbsentees()
+	}
 	r.watch.vacantSince, r.watch.alarm = now(), nil
 	r.setTurn(0)
 	// The epoch changes before any space returns, so that a blocked writer wakes

@@ -28,6 +28,8 @@ type file struct {
 	private int
 	// path is empty if the file has none.
 	path string
+	// takenOver is set if a creator has found its arena there already.
+	takenOver bool
 }
 
 func (f file) close(host Host) {

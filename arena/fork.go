@@ -23,6 +23,8 @@ type Fork struct {
 	// before it runs anything else. Err says why.
 	Denied []Pages
 	Err    error
+	// Prospects are the child's, for it to write its process and its exit to.
+	Prospects []ProspectSlot
 	// leftover is unmapped after the fork, and childLocks are for the child alone.
 	leftover, childLocks [][]byte
 }
@@ -47,6 +49,9 @@ type inheritance struct {
 func BeforeFork() *Fork {
 	f := new(Fork)
 	process.forks.Add(1)
+	for _, a := range enrolled() {
+		f.announceChild(a)
+	}
 	for _, r := range setForking(true) {
 		// Finishing closes a descriptor, which the host may not allow during a fork.
 		if r.releaseInherited() {

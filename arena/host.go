@@ -16,8 +16,22 @@ type Host struct {
 	// an inherited lock would make a dead parent look alive.
 	OpenPrivate  func(path string, flags int) (int, error)
 	ClosePrivate func(fd int)
-	// WatchForks is called for each reader. A host that forks must use BeforeFork from then on.
+	// WatchForks is called for each arena. A host that forks must use BeforeFork from then on.
 	WatchForks func()
+	// RecordExit has the host write to a slot how this process exits, until ForgetExit.
+	// That reports false if it is too late, and the slot must stay mapped.
+	RecordExit func(ProspectSlot)
+	ForgetExit func(ProspectSlot) bool
+}
+
+func (h Host) recordExit(slot ProspectSlot) {
+	if h.RecordExit != nil && slot.Value != 0 {
+		h.RecordExit(slot)
+	}
+}
+
+func (h Host) forgetExit(slot ProspectSlot) bool {
+	return h.ForgetExit == nil || slot.Value == 0 || h.ForgetExit(slot)
 }
 
 func (h Host) newCopy() func(dst, src []byte) {

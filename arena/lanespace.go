@@ -41,9 +41,13 @@ type laneSpace struct {
 
 // manageSpace needs the lane's LockSpace. Only a writer has windows.
 func (a *Arena) manageSpace(lane *format.Lane, windows *writerWindows) (*laneSpace, error) {
-	g, lanes := &a.geometry, int64(len(a.lanes))
+	g, lanes := &a.geometry, int64(len(a.usedLanes()))
 	s := &laneSpace{arena: a, lane: lane, most: lane.Capacity, born: now(), pressure: a.header.Pressure.Load()}
 	mostUnread := max(arenaBacklog/lanes, leastBacklogBytes)
+	if a.isOpen() {
+		// Many more writers may come.
+		mostUnread = max(mostUnread/8, leastBacklogBytes)
+	}
 	if lane.Growing {
 		s.most = lane.Spare
 	}

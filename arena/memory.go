@@ -39,7 +39,7 @@ type laneMemory struct {
 // backed is all of the arena's memory.
 func (a *Arena) backed() int64 {
 	size := a.reserved
-	for i := range a.lanes {
+	for i := range a.usedLanes() {
 		size += int64(a.lanes[i].Backed.Load())
 	}
 	return size
@@ -120,7 +120,7 @@ func (m *laneMemory) afford(size int64) error {
 	if m.arena.backed() <= trifle {
 		return nil
 	}
-	trusted := min(readingBytes, m.headroom/int64(2*len(m.arena.lanes)))
+	trusted := min(readingBytes, m.headroom/int64(2*len(m.arena.usedLanes())))
 	if m.readAt == 0 || now()-m.readAt > readingLife || m.spent+size > trusted && (m.spent != 0 || size <= m.headroom) {
 		m.read()
 	}

@@ -48,35 +48,58 @@ type census struct {
 	words  [format.MaxReaders]uint64
 	// left has a bit for each place whose reader has died or closed.
 	left uint64
-	// deserted is whether no reader is open, and none is expected.
-	deserted bool
 }
 
 func (a *Arena) takeCensus() (c census) {
-	var open, unclaimed bool
 	for i := range a.places {
-		c.states[i], c.words[i] = a.stateOfPlace(&a.places[i])
-		switch c.states[i] {
-		case Open:
-			open = true
-		case Unclaimed:
-			unclaimed = true
-		default:
+		if c.states[i], c.words[i] = a.stateOfPlace(&a.places[i]); c.states[i] != Open && c.states[i] != Unclaimed {
 			c.left |= 1 << i
 		}
 	}
-	home := a.header.ReaderHome.Load()
-	c.deserted = !open && (!unclaimed || home != 0 && !a.isLocked(format.LockAttachment+int64(home%format.LockHolder)))
 	return c
+}
+
+// expectsReader reports whether a reader is open, or some process is there to open one.
+func (a *Arena) expectsReader(blocked bool) bool {
+	var unclaimed, closed, died bool
+	for i := range a.places {
+		state, _ := a.stateOfPlace(&a.places[i])
+		if state == Open {
+			return true
+		}
+		unclaimed, closed, died = unclaimed || state == Unclaimed, closed || state == Finished, died || state == Dead
+	}
+	hasCreator := a.isLocked(format.LockCreator)
+	switch {
+	case closed && a.isLocked(format.LockAttachment+int64(a.header.ReaderHome.Load()%format.LockHolder)) && !(blocked && a.severalReaders()):
+		return true
+	case closed && hasCreator && a.isNamed() && !blocked:
+		// The units wait under the name for the next reader.
+		return true
+	case !unclaimed:
+		return false
+	case hasCreator:
+		return true
+	case !closed && !died && a.header.Creator.Load()&format.CreatorLeft != 0 && (a.sawCreator || !a.isNamed()):
+		// The creator has handed the arena on, and the first reader may be on its way.
+		return true
+	}
+	// A prospect gives up its slot only once it is open.
+	s := a.surveyProspects()
+	return s.inherited+s.handed > 0 || a.hasOpenReader()
+}
+
+func (a *Arena) hasOpenReader() bool {
+	return platform.ProbeRange(a.file.fd, format.LockReader, format.MaxReaders) != platform.Unlocked
 }
 
 // awaitedPlace finds a place that has had no reader and that holds the writers back, or is -1.
 func (a *Arena) awaitedPlace() int {
 	awaited := -1
 	for i := len(a.places) - 1; i >= 0; i-- {
-		if word := a.places[i].state.Load(); word == 0 {
+		if state, _ := a.stateOfPlace(&a.places[i]); state == Unclaimed {
 			awaited = i
-		} else if word&1 == 1 && a.geometry.Broadcast == 0 {
+		} else if state == Open && a.geometry.Broadcast == 0 {
 			return -1
 		}
 	}
@@ -147,9 +170,11 @@ func (r *Reader) occupy(p *place) error {
 			p.epoch.Store(r.epoch)
 		}
 	} else {
-		a.header.ReaderHome.Store(a.attachment)
 		a.hadSoleReader.Store(true)
+		// Only the reader that was given an end keeps writers out of that epoch.
+		a.changeGate(func(gate format.Gate) format.Gate { return gate.OpenFrom(0) })
 	}
+	a.header.ReaderHome.Store(a.attachment)
 	if _, err := tryLock(r.lock, format.LockHolder+int64(r.holder), platform.Shared); err != nil {
 		return err
 	}

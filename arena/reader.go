@@ -65,6 +65,8 @@ type Reader struct {
 	epoch uint64
 	// sawEnd is whether the whole of this epoch has been read.
 	sawEnd bool
+	// refusedEarlier is whether a writer that was turned away before this epoch is still to be reported.
+	refusedEarlier bool
 	// turn is the lane to try first.
 	turn int
 
@@ -76,19 +78,23 @@ type Reader struct {
 // OpenReader claims a reader's place. A reader that replaces another gets the
 // unread units, and the space of those that a dead one held returns.
 func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
+	if config.Rotate && a.isOpen() {
+		return nil, abi.Errorf(abi.StatusInvalidArgument, "writers that come and go cannot take turns; give the number of writers")
+	}
 	lock, err := a.openEndpoint()
 	if err != nil {
 		return nil, err
 	}
 	r := &Reader{
-		arena: a, config: config, lock: lock, mu: new(sync.Mutex), held: 1, lanes: make([]readerLane, len(a.lanes)),
-		watch: watch{patrol: newPatrol(), vacantSince: now()},
+		arena: a, config: config, lock: lock, mu: new(sync.Mutex), held: 1, lanes: make([]readerLane, len(a.usedLanes()), len(a.lanes)),
+		watch: watch{patrol: newPatrol(), vacantSince: now(), told: map[format.Prospect]bool{}},
 	}
 	for i := 0; i < len(r.lanes) && err == nil; i++ {
 		err = r.lanes[i].mapCapacity(r, &a.lanes[i])
 	}
 	if err == nil {
 		err = r.claimPlace()
+		a.takeRole(err)
 	}
 	if err != nil {
 		r.closeWindows()
@@ -99,15 +105,12 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 	if !a.geometry.Growing() {
 		platform.Prefault(a.memory[:a.geometry.ControlSize()])
 	}
-	r.turn = int(a.header.Turn.Load() % uint64(len(a.lanes)))
+	r.turn = int(a.header.Turn.Load() % uint64(len(r.lanes)))
 	r.waiter.init(&a.header.ReaderBell)
 	r.waiter.bell = r.bellAt(&a.header.ReaderBell)
 	for i := range r.lanes {
 		r.lanes[i].open()
 		r.watch.inherited = r.watch.inherited || r.lanes[i].inherited
-	}
-	if a.host.WatchForks != nil {
-		a.host.WatchForks()
 	}
 	enrolReader(r)
 	a.tendAllLanes()
@@ -155,6 +158,9 @@ type finding struct {
 // look finds the first lane with something to act on. Failing that, its verdict
 // is ended if every lane in question has, and idle if not.
 func (r *Reader) look(lane int) finding {
+	if len(r.lanes) < cap(r.lanes) {
+		r.openNewLanes()
+	}
 	first, count := lane, 1
 	if lane == anyLane {
 		first, count = r.turn, len(r.lanes)
@@ -177,6 +183,18 @@ func (r *Reader) look(lane int) finding {
 		}
 	}
 	return found
+}
+
+// openNewLanes follows the writers of an open arena into lanes that had no memory.
+func (r *Reader) openNewLanes() {
+	for i, used := len(r.lanes), len(r.arena.usedLanes()); i < used; i++ {
+		// Such a lane has no capacity to map.
+		_ = r.lanes[:used][i].mapCapacity(r, &r.arena.lanes[i])
+		r.mu.Lock()
+		r.lanes = r.lanes[:i+1]
+		r.mu.Unlock()
+		r.lanes[i].open()
+	}
 }
 
 // deliver returns no unit and no error if another reader took it first.
@@ -207,8 +225,8 @@ func (r *Reader) await(lane int) (*Unit, error) {
 			r.countBlocked(lane)
 			r.patrol(lane, r.waiter.clock)
 		}
-		// Read before the look, so that no unit committed before it is missed.
-		shutDown := r.arena.isShutDown()
+		// These are read before the look, so that no unit or writer that came before them is missed.
+		gate, shutDown := format.Gate(r.arena.header.Gate.Load()), r.arena.isShutDown()
 		found := r.look(lane)
 		switch {
 		case found.err != nil:
@@ -226,8 +244,10 @@ func (r *Reader) await(lane int) (*Unit, error) {
 			}
 			continue
 		}
-		if err := r.reasonToStop(found, lane, shutDown); err != nil {
+		if again, err := r.reasonToStop(found, lane, gate, shutDown); err != nil {
 			return nil, err
+		} else if again {
+			continue
 		}
 		switch r.waiter.pause() {
 		case timedOut:
@@ -238,27 +258,6 @@ func (r *Reader) await(lane int) (*Unit, error) {
 		case lookAgain:
 		}
 	}
-}
-
-// reasonToStop says why a reader that found no unit should not wait for one.
-func (r *Reader) reasonToStop(found finding, lane int, shutDown bool) error {
-	if found.verdict == ended || shutDown {
-		// Random bytes must not pass for a clean end.
-		if err := r.checkDamage(); err != nil {
-			return err
-		}
-	}
-	switch {
-	case found.verdict == ended:
-		r.sawEnd = r.sawEnd || lane == anyLane || len(r.lanes) == 1
-		if lane != anyLane {
-			return errEnd.InLane(lane)
-		}
-		return errEnd
-	case shutDown:
-		return errShutdown
-	}
-	return r.takeAlarm(lane)
 }
 
 func (r *Reader) stopWaiting(lane int) {
@@ -306,8 +305,16 @@ func (r *Reader) enter(lane int) error {
 	if err := r.arena.checkLane(lane, anyLane); err != nil {
 		return err
 	}
+	if r.arena.isOpen() && lane >= len(r.arena.usedLanes()) {
+		if err := r.arena.addLanes(lane + 1); err != nil {
+			return err
+		}
+	}
 	if r.poller != nil {
 		r.poller.mu.Lock()
+	}
+	if len(r.lanes) < cap(r.lanes) {
+		r.openNewLanes()
 	}
 	return nil
 }
@@ -328,6 +335,10 @@ func (r *Reader) Close() error {
 		r.poller.stop()
 	}
 	r.place.state.Store(uint64(r.holder) << 1)
+	if r.arena.severalReaders() {
+		// The writers look for readers whenever this changes.
+		r.arena.header.Reader.Add(2)
+	}
 	unlock(r.lock, format.LockReader+int64(r.place.index))
 	r.closeWindows()
 	r.arena.countEndpoints(-1)

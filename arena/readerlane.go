@@ -96,7 +96,7 @@ func (l *readerLane) inspect(epoch uint64) (verdict, error) {
 			return idle, nil
 		case l.head.Epoch < epoch:
 			return stale, nil
-		case l.head.Epoch > epoch:
+		case l.head.Epoch > epoch && !l.reader.arena.isOpen():
 			return ended, nil
 		}
 		return ready, nil
@@ -109,15 +109,17 @@ func (l *readerLane) inspect(epoch uint64) (verdict, error) {
 	case status.Incarnation() > l.settled+1 && l.lostBefore(status.Incarnation(), epoch):
 		return lost, nil
 	}
-	unsettled := l.settled < status.Incarnation()
+	unsettled, open := l.settled < status.Incarnation(), l.reader.arena.isOpen()
 	// A writer that vanishes after it has finished has done its part in this epoch.
-	died := status == l.dead && (status.Phase() == format.PhaseActive || status.Epoch() <= epoch)
+	died := status == l.dead && (status.Phase() == format.PhaseActive || status.Epoch() <= epoch && !open)
 	switch {
 	case status == l.exitedFinished:
 		return vacant, nil
 	case unsettled && (died || status.Phase() == format.PhaseFailed):
 		l.loss = status
 		return lost, nil
+	case open:
+		return idle, nil
 	case status.Epoch() > epoch || !unsettled && l.cursor.LostIn.Load() == epoch+1:
 		return ended, nil
 	case unsettled && status.Attached():
@@ -134,15 +136,19 @@ func (l *readerLane) lostBefore(incarnation, epoch uint64) bool {
 	}
 	for next := l.settled + 1; next < incarnation; next++ {
 		last := format.Status(l.History[next%format.HistorySize].Load())
-		// A death cost nothing if its epoch has been given up and its lane refilled.
-		died := last.Phase() == format.PhaseActive && last.Epoch() >= epoch
-		if last.Incarnation() == next && (died || last.Phase() == format.PhaseFailed) {
+		if last.Incarnation() == next && isLoss(last, epoch) {
 			l.loss = last
 			return true
 		}
 		l.settle(next)
 	}
 	return false
+}
+
+// isLoss reports whether a replaced writer's last status is to be reported. A death
+// cost nothing if its epoch has been given up and its lane refilled.
+func isLoss(last format.Status, epoch uint64) bool {
+	return last.Phase() == format.PhaseFailed || last.Phase() == format.PhaseActive && last.Epoch() >= epoch
 }
 
 func (l *readerLane) settle(incarnation uint64) {
@@ -155,7 +161,7 @@ func (l *readerLane) reportLoss(epoch uint64) error {
 	incarnation := l.loss.Incarnation()
 	l.cursor.LostIn.Store(epoch + 1)
 	l.settle(incarnation)
-	if l.loss.Phase() != format.PhaseFailed {
+	if l.loss.Phase() < format.PhaseFailed {
 		return abi.Errorf(abi.StatusPeerDied,
 			"writer %d died without closing; all that it committed has been delivered, and a new writer may take its lane",
 			l.Index).InLane(l.Index)

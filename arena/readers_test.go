@@ -253,7 +253,7 @@ func TestAWriterThatMustWaitIsToldWhenNoReaderIsLeft(t *testing.T) {
 	ok(t, send(w, 8, 1, 0))
 	fails(t, send(w, 8, 2, 2*patrolPeriod), abi.StatusTimeout)
 	ok(t, readers[1].Close())
-	fails(t, send(w, 8, 2, patience), abi.StatusPeerDied, "all of the arena's readers")
+	fails(t, send(w, 8, 2, patience), abi.StatusPeerDied, "readers have died or gone")
 	receive(t, readerOf(t, a, ReaderConfig{}), 1)
 	ok(t, send(w, 8, 2, 0))
 }

@@ -2,12 +2,9 @@ package arena
 
 import (
 	"cmp"
-	"encoding/binary"
 	"math"
 	"slices"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
@@ -31,6 +28,7 @@ func (a *Arena) countEndpoints(change int) bool {
 	open := !a.isRemnant.Load()
 	a.mu.Unlock()
 	if becomes {
+		a.retire()
 		a.becomeRemnant()
 	}
 	return open
@@ -105,7 +103,7 @@ func (a *Arena) isOver() bool {
 	if !a.hadSoleReader.Load() || a.isShutDown() {
 		return a.hadSoleReader.Load()
 	}
-	for i := range a.lanes {
+	for i := range a.usedLanes() {
 		if a.lanes[i].Committed.Load() != a.lanes[i].Oldest() {
 			return false
 		}
@@ -128,8 +126,7 @@ func (f abandonedFile) tryToEmpty() bool {
 		return false
 	}
 	stat, _ := statRegular(f.fd)
-	_, err := unix.Pwrite(f.fd, binary.NativeEndian.AppendUint64(nil, 1), int64(unsafe.Offsetof(format.Header{}.Emptied)))
-	if err == nil {
+	if (file{private: f.fd}).setHeaderFlag(unsafe.Offsetof(format.Header{}.Emptied)) == nil {
 		_ = platform.Punch(f.fd, format.HeaderSize, stat.Size)
 	}
 	return true

@@ -54,7 +54,7 @@ func (w *Writer) endure(refusal error, size int64) error {
 func (w *Writer) othersProgress() (taken uint64, moving bool) {
 	a := w.arena
 	readerWaits := a.header.ReaderBell.Load() != 0 || a.header.PollBell.Load() != 0
-	for i := range a.lanes {
+	for i := range a.usedLanes() {
 		lane := &a.lanes[i]
 		taken += lane.Oldest()
 		if lane != w.lane {
@@ -79,13 +79,13 @@ func (w *Writer) describeRefusal() string {
 func (w *Writer) outOfMemory(size int64) error {
 	a := w.arena
 	var shares []string
-	readers, _ := a.measureReaders(a.lanes, true)
+	readers, _ := a.measureReaders(a.usedLanes(), true)
 	for place, reader := range readers {
 		if reader.HeldUnits > 0 {
 			shares = append(shares, fmt.Sprintf("%s holds %s in %d units", a.nameOf(place, &reader), Bytes(reader.HeldBytes), reader.HeldUnits))
 		}
 	}
-	for i := range a.lanes {
+	for i := range a.usedLanes() {
 		if unread := queue.Measure(&a.lanes[i]).Unread; unread.Units > 0 {
 			shares = append(shares, fmt.Sprintf("lane %d has %s unread in %d units", i, Bytes(unread.Bytes), unread.Units))
 		}

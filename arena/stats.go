@@ -48,6 +48,9 @@ func (a *Arena) LaneStats(lane int) (LaneStats, error) {
 		return LaneStats{}, errClosed("arena")
 	}
 	defer a.Release()
+	if lane >= len(a.usedLanes()) {
+		return LaneStats{}, a.checkHeader()
+	}
 	l := &a.lanes[lane]
 	usage := queue.Measure(l)
 	stats := LaneStats{
@@ -76,8 +79,10 @@ func (a *Arena) stateOf(lane *format.Lane) LaneState {
 	switch {
 	case status.Phase() == format.PhaseFailed:
 		return Failed
-	case status.Phase() != format.PhaseActive && status.Epoch() > a.header.Epoch.Load():
+	case status.Phase() > format.PhaseActive && (status.Epoch() > a.header.Epoch.Load() || a.isOpen()):
 		return Finished
+	case status.Phase() == format.PhaseAbandoned && lane.Settled.Load() == status.Incarnation():
+		return Failed
 	case !status.Attached():
 		return Unclaimed
 	// A successor holds the lock for a while before it sets the status.
@@ -138,7 +143,7 @@ func (a *Arena) ReaderStats() ([]ReaderStats, error) {
 		return nil, errClosed("arena")
 	}
 	defer a.Release()
-	stats, _ := a.measureReaders(a.lanes, true)
+	stats, _ := a.measureReaders(a.usedLanes(), true)
 	return stats, a.checkHeader()
 }
 

@@ -193,7 +193,7 @@ func (a *Arena) tend(clock time.Duration) {
 	if a.tending.stopped || a.checkHeader() != nil {
 		return
 	}
-	for i := range a.lanes {
+	for i := range a.usedLanes() {
 		tended := &a.tending.lanes[i]
 		if space := tended.space.Load(); space != nil {
 			tended.tendForWriter(space, clock)
@@ -253,7 +253,7 @@ func (a *Arena) trimLane(lane *format.Lane) {
 
 // trimAllLanes is for the last process to leave an arena that outlasts its descriptors.
 func (a *Arena) trimAllLanes() {
-	for i := range a.lanes {
+	for i := range a.usedLanes() {
 		if lane := &a.lanes[i]; int64(lane.Backed.Load()) > lane.TableBytes() && a.borrowSpace(lane) {
 			a.trimLane(lane)
 		}

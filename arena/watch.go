@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"arrowdev/abi"
+	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/queue"
 )
 
@@ -35,6 +36,11 @@ type watch struct {
 	// alarm is for the next wait on alarmFor that finds no unit.
 	alarm    error
 	alarmFor int
+	// alarmAbout is the absentee that it tells of, if that is to be told only once.
+	alarmAbout format.Prospect
+	told       map[format.Prospect]bool
+	// suspectSince is when an absentee that may be unrelated began to matter, or zero.
+	suspectSince time.Duration
 }
 
 // patrol runs while the reader finds some lane empty: about every 100 ms, and
@@ -66,8 +72,11 @@ func (r *Reader) patrol(lane int, clock time.Duration) {
 	if progress != w.progress || clock-w.stallOn > stallSilence {
 		w.progress, w.stalledAt = progress, clock
 	}
-	w.alarmFor = lane
+	w.alarmFor, w.alarmAbout = lane, 0
 	if w.alarm = r.checkDamage(); w.alarm == nil {
+		w.alarm = r.checkAbsentees(lane, clock)
+	}
+	if w.alarm == nil {
 		w.alarm = r.checkMissing(lane, clock)
 	}
 	if w.alarm == nil {
@@ -87,6 +96,8 @@ func (r *Reader) takeAlarm(lane int) error {
 	alarm := w.alarm
 	w.alarm = nil
 	switch status := abi.StatusOf(alarm); {
+	case w.alarmAbout != 0:
+		w.told[w.alarmAbout] = true
 	case status == abi.StatusWriterMissing:
 		w.vacantSince = clock
 	// Another thread may be about to release a view, so a call that is more than a
@@ -106,7 +117,7 @@ func (r *Reader) deadlockGrace() time.Duration {
 // countUnclaimed adds the time since the last patrol to the wait for each lane that
 // has never had a writer, unless the reader was away for so long that it was not waiting.
 func (r *Reader) countUnclaimed(lane int, elapsed time.Duration) {
-	if r.config.Unclaimed == nil || elapsed > stallSilence {
+	if r.config.Unclaimed == nil || r.arena.isOpen() || elapsed > stallSilence {
 		return
 	}
 	patience := cmp.Or(r.config.UnclaimedAfter, defaultUnclaimedAfter)

@@ -3,7 +3,6 @@ package arena
 import (
 	"cmp"
 	"time"
-	"unicode/utf8"
 
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
@@ -39,6 +38,8 @@ type Writer struct {
 	label queue.Label
 	// rested is whether this writer has ended an epoch.
 	rested bool
+	// cancelled is set from when the reader has ended the writer's epoch until its next Begin or Finish.
+	cancelled bool
 
 	open bool
 	// bound is the size of the open unit's extent, or unbounded.
@@ -53,11 +54,13 @@ type Writer struct {
 	takenAtTry uint64
 	shortage   shortage
 
-	patrol    patrol
-	takenThen uint64
-	// goneReader is one more than the header's Reader word when that reader was found gone.
-	goneReader uint64
-	poller     *writerPoller
+	patrol patrol
+	// absenteesChecked is cleared at each patrol.
+	absenteesChecked bool
+	// A reader was last known to be there, or to be expected, at readerSeenAt, when the header's Reader was readerWord.
+	readerSeenAt time.Duration
+	readerWord   uint64
+	poller       *writerPoller
 	// onUnclaimed is nil once it has been called.
 	onUnclaimed    func(place int)
 	unclaimedAfter time.Duration
@@ -134,7 +137,7 @@ func (w *Writer) Begin(size int64, timeout time.Duration) error {
 	default:
 		size = unbounded
 	}
-	w.label.Epoch = w.epoch
+	w.label.Epoch, w.cancelled = w.epoch, false
 	if w.phase != format.PhaseActive {
 		w.publish(format.PhaseActive)
 	}
@@ -176,7 +179,7 @@ func (w *Writer) CopyWith(fill func(dst, src []byte)) { w.copy = fill }
 // kept the writer waiting for the given time, or for 30 s if that is zero. Where there is one
 // reader, only the creator's writer hears: workers are often far ahead of the parent that will read.
 func (w *Writer) OnUnclaimed(after time.Duration, hear func(place int)) {
-	if w.arena.severalReaders() || w.arena.attachment == creatorsAttachment {
+	if w.arena.severalReaders() || w.arena.isCreator {
 		w.onUnclaimed, w.unclaimedAfter = hear, cmp.Or(after, defaultUnclaimedAfter)
 	}
 }
@@ -226,10 +229,17 @@ func (w *Writer) Commit(note Note) (span int64, err error) {
 	if err := w.expect(true, "commit"); err != nil {
 		return 0, err
 	}
+	if w.arena.isOpen() && w.arena.isShutDown() {
+		w.rollBack()
+		return 0, errShutdown
+	}
 	w.label.Tag, w.label.Index = note.Tag, note.Index
 	span = w.producer.Commit(&w.label)
 	w.arena.wakeReader()
 	w.endUnit()
+	if w.arena.isOpen() && w.arena.isShutDown() && w.missedTheEnd() {
+		return 0, errShutdown
+	}
 	return span, nil
 }
 
@@ -248,18 +258,18 @@ func (w *Writer) Abort() error {
 	if err := w.CopyLoans(); err != nil {
 		return err
 	}
-	w.abandon()
+	w.rollBack()
 	return nil
 }
 
-func (w *Writer) abandon() {
+func (w *Writer) rollBack() {
 	// A writer that is ending or starting afresh cannot be held up by this.
 	_ = w.CopyLoans()
 	w.space.enter()
 	w.producer.Abort()
 	w.space.leave()
 	w.endUnit()
-	w.fed()
+	w.clearStarved()
 }
 
 // Reset aborts any open unit and starts a new iteration, in the reader's epoch
@@ -269,7 +279,8 @@ func (w *Writer) Reset() error {
 	if err := w.usable(); err != nil {
 		return err
 	}
-	w.abandon()
+	w.rollBack()
+	w.cancelled = false
 	committed := w.producer.Committed()
 	w.epoch = max(w.epoch, w.arena.header.Epoch.Load())
 	if committed > w.lane.ResetSequence.Load() && w.producer.LastEpoch() == w.epoch {
@@ -278,78 +289,6 @@ func (w *Writer) Reset() error {
 	w.lane.ResetSequence.Store(committed)
 	w.lane.ResetEpoch.Store(w.epoch)
 	w.publish(format.PhaseActive)
-	return nil
-}
-
-// Finish ends the writer's epoch. Its next unit belongs to the one after.
-func (w *Writer) Finish() error {
-	if err := w.expect(false, "finish"); err != nil {
-		return err
-	}
-	w.rest()
-	return nil
-}
-
-// rest moves on by exactly one epoch, however far ahead the reader is, so that
-// a worker's n-th pass over its data is always the same epoch.
-func (w *Writer) rest() {
-	phase := format.PhaseRestingFirst
-	if w.rested {
-		phase = format.PhaseResting
-	}
-	w.epoch, w.rested = w.epoch+1, true
-	w.fed()
-	w.publish(phase)
-	w.arena.wakeReader()
-}
-
-// Fail aborts any open unit and ends the lane with a message, whose last 3,584
-// bytes the reader gets after the committed units. Only Close may follow.
-func (w *Writer) Fail(message string) error {
-	if err := w.usable(); err != nil {
-		return err
-	}
-	w.abandon()
-	if extra := len(message) - format.MessageSize; extra > 0 {
-		for message = message[extra:]; message != "" && !utf8.RuneStart(message[0]); {
-			message = message[1:]
-		}
-	}
-	messageOf(w.lane, w.label.Incarnation).Write(w.label.Incarnation, message)
-	w.publish(format.PhaseFailed)
-	w.arena.wakeReader()
-	return nil
-}
-
-func messageOf(lane *format.Lane, incarnation uint64) *format.Message {
-	return &lane.Messages[incarnation%uint64(len(lane.Messages))]
-}
-
-// Close aborts any open unit, finishes an epoch that is under way, and frees
-// the lane for another writer.
-func (w *Writer) Close() error {
-	if w.phase == format.PhaseClosed {
-		return errClosed("writer")
-	}
-	if w.poller != nil {
-		w.poller.stop()
-	}
-	w.abandon()
-	if w.phase == format.PhaseActive {
-		w.epoch++
-	}
-	if w.phase != format.PhaseFailed {
-		w.publish(format.PhaseClosed)
-	}
-	w.phase = format.PhaseClosed
-	w.space.withdraw()
-	w.windows.close()
-	unlock(w.lock, format.LockSpace+int64(w.lane.Index))
-	// The lane is free by the time the reader wakes and starts another worker.
-	unlock(w.lock, format.LockWriter+int64(w.lane.Index))
-	w.arena.wakeReader()
-	w.arena.countEndpoints(-1)
-	w.arena.closeEndpoint(w.lock)
 	return nil
 }
 
@@ -362,7 +301,7 @@ func (w *Writer) usable() error {
 	if w.phase == format.PhaseClosed {
 		return errClosed("writer")
 	}
-	if w.phase == format.PhaseFailed {
+	if w.phase > format.PhaseClosed {
 		return w.errorf(abi.StatusWrongState, "this writer has failed; close it and open another")
 	}
 	return nil

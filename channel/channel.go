@@ -25,11 +25,15 @@ import (
 	"arrowdev/internal/telemetry/trace"
 )
 
+// AnyWriters makes an open channel: writers come and go, up to 256 at once, and a reader
+// comes to the end only after Shutdown.
+const AnyWriters = arena.AnyWriters
+
 // Config is the shape of a new channel.
 type Config struct {
 	// Name, a name or a path, lets unrelated processes attach.
 	Name string
-	// Writers is how many writers the reader waits for. 0 means 1.
+	// Writers is how many writers the reader waits for, or AnyWriters. 0 means 1.
 	Writers int
 	// Readers is how many may receive. Each message goes to one of them, or with Broadcast to all.
 	Readers   int
@@ -97,6 +101,14 @@ func Mark(name string) {
 	if trace.On() {
 		trace.Mark(name)
 	}
+}
+
+// Shutdown refuses every later send, in every process. What has been sent can still be received.
+func (c *Channel) Shutdown() error {
+	return c.use(func(a *core.Arena) error {
+		a.Shutdown()
+		return nil
+	})
 }
 
 // Close detaches. Its writers, readers and messages stay valid until they are closed or released.

@@ -123,8 +123,8 @@ func TestARetainedBatchIsInSharedMemoryAndKeepsIt(t *testing.T) {
 func TestOnlyFinishIsACleanEnd(t *testing.T) {
 	batch := sample(t)
 	for want, end := range map[string]func(*channel.Writer) error{
-		"without Finish": (*channel.Writer).Close,
-		"disk error":     func(w *channel.Writer) error { return w.Fail(errors.New("disk error")) },
+		"without finishing": (*channel.Writer).Close,
+		"disk error":        func(w *channel.Writer) error { return w.Fail(errors.New("disk error")) },
 		"unexpected EOF": func(w *channel.Writer) error {
 			failing := array.ReaderFromIter(batch.Schema(), func(yield func(arrow.RecordBatch, error) bool) { yield(nil, io.ErrUnexpectedEOF) })
 			defer failing.Release()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -23,9 +22,7 @@ import (
 type Writer struct {
 	lane    *core.Writer
 	schemas schemas
-	// finished is whether the epoch is over with nothing sent since, and cancelled whether the reader ended it.
-	finished, cancelled atomic.Bool
-	close               func() error
+	closing sync.Once
 }
 
 // Writer claims a lane, which is a writer's share of the channel: the given one, or any free one with -1.
@@ -38,12 +35,6 @@ func (c *Channel) Writer(lane int) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.close = sync.OnceValue(func() error {
-		if !w.finished.Load() {
-			w.fail("it was closed without Finish")
-		}
-		return w.lane.Close()
-	})
 	return w, nil
 }
 
@@ -62,17 +53,7 @@ func (w *Writer) Send(ctx context.Context, parts ...Part) error {
 }
 
 func (w *Writer) sending(ctx context.Context, send func(wait.Wait) error) error {
-	w.finished.Store(false)
-	w.cancelled.Store(false)
-	return within(ctx, w.lane.Wait(wait.Forever), func(limit wait.Wait) error {
-		err := send(limit)
-		// Of the cancellations, only the end of an epoch names the lane.
-		if abi.StatusOf(err) == abi.StatusCancelled && abi.AsError(err).Lane >= 0 {
-			w.finished.Store(true)
-			w.cancelled.Store(true)
-		}
-		return err
-	})
+	return within(ctx, w.lane.Wait(wait.Forever), send)
 }
 
 // SendBatch sends a message of one record batch.
@@ -87,7 +68,8 @@ func (w *Writer) SendStream(ctx context.Context, batches array.RecordReader) err
 	s := stream.New(source)
 	defer s.Release()
 	err := w.sending(ctx, func(limit wait.Wait) error { return w.lane.SendStream(s, 0, limit) })
-	if err != nil && !w.cancelled.Load() {
+	// Of the cancellations, only the end of an epoch names the lane.
+	if err != nil && (abi.StatusOf(err) != abi.StatusCancelled || abi.AsError(err).Lane < 0) {
 		// If this fails too, Finish or Close says it.
 		_ = w.lane.FailStreams(err.Error())
 	}
@@ -96,30 +78,22 @@ func (w *Writer) SendStream(ctx context.Context, batches array.RecordReader) err
 
 // Finish tells the reader that this writer has sent everything. Later messages belong to the next epoch.
 // A send that the reader's NextEpoch cancelled has finished its epoch, so a Finish straight after it does nothing.
-func (w *Writer) Finish() error {
-	if w.cancelled.Swap(false) {
-		return nil
-	}
-	err := w.lane.Finish()
-	w.finished.Store(err == nil)
-	return err
-}
+func (w *Writer) Finish() error { return w.lane.Finish() }
 
 // Fail closes the writer. The reader gets the cause's text as an error, after the messages already sent.
 func (w *Writer) Fail(cause error) error {
-	w.fail(fmt.Sprint(cause))
-	return w.close()
-}
-
-func (w *Writer) fail(why string) {
 	w.lane.Cancel()
 	// A writer that has failed already keeps its first message.
-	_ = w.lane.Do(func(lane *arena.Writer) error { return lane.Fail(why) })
+	_ = w.lane.Do(func(lane *arena.Writer) error { return lane.Fail(fmt.Sprint(cause)) })
+	return w.Close()
 }
 
 // Close frees the lane. Unless Finish came first the reader gets an error, so
 // that a deferred Close never passes an early return or a panic off as the end.
-func (w *Writer) Close() error { return w.close() }
+func (w *Writer) Close() (err error) {
+	w.closing.Do(func() { err = w.lane.Abandon("") })
+	return err
+}
 
 // recordSource is a record reader as a stream.Source.
 type recordSource struct {

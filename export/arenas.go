@@ -45,6 +45,16 @@ func arenaAttachDescriptor(descriptor int32, out *abi.Handle) error {
 	return giveArena(out, a, err)
 }
 
+func arenaInvite(id abi.Handle, descriptor *int32) error {
+	return withRetained(arenas, id, func(a *channel.Arena) error {
+		fd, err := a.Invite()
+		if err == nil {
+			*descriptor = int32(fd)
+		}
+		return err
+	})
+}
+
 func arenaDescribe(id abi.Handle, out *abi.ArenaInfo) error {
 	return withRetained(arenas, id, func(a *channel.Arena) error {
 		info := a.Info()
@@ -55,6 +65,7 @@ func arenaDescribe(id abi.Handle, out *abi.ArenaInfo) error {
 			out.Data, out.DataSize = address.Of(data), int64(len(data))
 		}
 		out.Limit, out.MemoryBytes, out.Readers, out.Broadcast = info.Limit, info.Memory, int32(info.Readers), truth(info.Broadcast)
+		out.Open, out.Deserted = truth(info.Open), truth(a.Deserted())
 		address.SetString(out.Token[:], info.Token)
 		return nil
 	})

@@ -132,7 +132,7 @@ ASSERT_OFFSET(arrowdev_arena_options, memo_size, 40);
 ASSERT_OFFSET(arrowdev_arena_options, limit, 48);
 ASSERT_OFFSET(arrowdev_arena_options, readers, 56);
 ASSERT_OFFSET(arrowdev_arena_options, broadcast, 60);
-ASSERT_SIZE(arrowdev_arena_info, 4192);
+ASSERT_SIZE(arrowdev_arena_info, 4200);
 ASSERT_OFFSET(arrowdev_arena_info, struct_size, 0);
 ASSERT_OFFSET(arrowdev_arena_info, kind, 4);
 ASSERT_OFFSET(arrowdev_arena_info, capacity, 8);
@@ -151,6 +151,8 @@ ASSERT_OFFSET(arrowdev_arena_info, limit, 4168);
 ASSERT_OFFSET(arrowdev_arena_info, memory_bytes, 4176);
 ASSERT_OFFSET(arrowdev_arena_info, readers, 4184);
 ASSERT_OFFSET(arrowdev_arena_info, broadcast, 4188);
+ASSERT_OFFSET(arrowdev_arena_info, open, 4192);
+ASSERT_OFFSET(arrowdev_arena_info, deserted, 4196);
 ASSERT_SIZE(arrowdev_lane_info, 72);
 ASSERT_OFFSET(arrowdev_lane_info, struct_size, 0);
 ASSERT_OFFSET(arrowdev_lane_info, state, 4);
@@ -1343,6 +1345,20 @@ int32_t arrowdev_arena_attach_descriptor(int32_t descriptor, arrowdev_arena* are
   return enter_arena_attach_descriptor(descriptor, arena, error);
 }
 
+static int32_t enter_arena_invite(arrowdev_arena arena, int32_t* descriptor,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_arena_invite, arena, descriptor, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(descriptor, false);
+  REQUIRE(descriptor);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_arena_invite(arena.id, (void*)descriptor, error));
+  return status;
+}
+int32_t arrowdev_arena_invite(arrowdev_arena arena, int32_t* descriptor, arrowdev_error* error) {
+  return enter_arena_invite(arena, descriptor, error);
+}
+
 static int32_t enter_arena_describe(arrowdev_arena arena, arrowdev_arena_info* info,
     arrowdev_error* error) {
   FORWARD_IF_FORKED(enter_arena_describe, arena, info, error);
@@ -1623,6 +1639,19 @@ static int32_t enter_writer_close(arrowdev_writer writer, arrowdev_error* error)
 }
 int32_t arrowdev_writer_close(arrowdev_writer writer, arrowdev_error* error) {
   return enter_writer_close(writer, error);
+}
+
+static int32_t enter_writer_abandon(arrowdev_writer writer, const char* failure,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_writer_abandon, writer, failure, error);
+  int32_t status = ARROWDEV_OK;
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_writer_abandon(writer.id, (uintptr_t)failure, error));
+  return status;
+}
+int32_t arrowdev_writer_abandon(arrowdev_writer writer, const char* failure,
+    arrowdev_error* error) {
+  return enter_writer_abandon(writer, failure, error);
 }
 
 static int32_t enter_reader_open(arrowdev_arena arena, const arrowdev_reader_options* options,

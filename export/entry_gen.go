@@ -550,6 +550,15 @@ func arrowdev_go_arena_attach_descriptor(descriptorArg int32, arenaArg unsafe.Po
 	return
 }
 
+//export arrowdev_go_arena_invite
+func arrowdev_go_arena_invite(arenaArg uint64, descriptorArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = arenaInvite(abi.Handle(arenaArg), (*int32)(descriptorArg))
+	return
+}
+
 //export arrowdev_go_arena_describe
 func arrowdev_go_arena_describe(arenaArg uint64, infoArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
 	var err error
@@ -736,6 +745,15 @@ func arrowdev_go_writer_close(writerArg uint64, report unsafe.Pointer) (status i
 	enter()
 	defer leave(&err, &status, (*abi.ErrorReport)(report))
 	err = writerClose(abi.Handle(writerArg))
+	return
+}
+
+//export arrowdev_go_writer_abandon
+func arrowdev_go_writer_abandon(writerArg uint64, failureArg uintptr, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = writerAbandon(abi.Handle(writerArg), failureArg)
 	return
 }
 

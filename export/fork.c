@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "entry.h"
+#include "prospects.h"
 
 bool arrowdev_is_forked;
 
@@ -36,11 +37,15 @@ uintptr_t arrowdev_distance_to_copy(void) {
   if (known != 0) return known;
   pthread_mutex_lock(&loading);
   if (distance == 0 && (problem.text[0] == '\0' || problem.is_limit)) {
-    __atomic_store_n(&distance, arrowdev_load_copy(generation, &problem), __ATOMIC_RELEASE);
+    uintptr_t apart = arrowdev_load_copy(generation, &problem);
+    *(struct arrowdev_prospect***)((uintptr_t)&arrowdev_prospects + apart) = arrowdev_prospects;
+    __atomic_store_n(&distance, apart, __ATOMIC_RELEASE);
   }
   pthread_mutex_unlock(&loading);
   return distance;
 }
+
+uintptr_t arrowdev_distance_if_loaded(void) { return __atomic_load_n(&distance, __ATOMIC_ACQUIRE); }
 
 // Only the library that the program loaded is ever called directly, so only it loads copies.
 static void enter_child(void) {

@@ -16,6 +16,7 @@ extern bool arrowdev_is_forked __attribute__((visibility("hidden")));
 // arrowdev_refuse_in_child says why.
 uintptr_t arrowdev_distance_to_copy(void);
 int32_t arrowdev_refuse_in_child(arrowdev_error* error);
+uintptr_t arrowdev_distance_if_loaded(void);
 
 // Why a child has no copy.
 struct arrowdev_problem {

@@ -4,6 +4,7 @@ package main
 // #cgo linux LDFLAGS: -ldl
 // #include <stdlib.h>
 // #include "host.h"
+// #include "prospects.h"
 import "C"
 
 import (
@@ -27,7 +28,11 @@ var arenaHost = arena.Host{
 		return fd, nil
 	},
 	ClosePrivate: func(fd int) { C.arrowdev_close_private(C.int(fd)) },
-	WatchForks:   func() { C.arrowdev_watch_forks() },
+	RecordExit: func(slot arena.ProspectSlot) {
+		C.arrowdev_record_exit(C.uintptr_t(slot.Word), C.uintptr_t(slot.Note), C.uint64_t(slot.Value))
+	},
+	ForgetExit: func(slot arena.ProspectSlot) bool { return bool(C.arrowdev_forget_exit(C.uintptr_t(slot.Word))) },
+	WatchForks: func() { C.arrowdev_watch_forks() },
 }
 
 // watchExit has the writers that are still open ended when the process exits.

@@ -11,20 +11,24 @@ import (
 	"arrowdev/internal/telemetry"
 )
 
-// fork is the one in progress; inherit.c allows one at a time. Its denied pages are pinned for C to read.
+// fork is the one in progress; inherit.c allows one at a time. Its lists are pinned for C to read.
 var fork struct {
 	*arena.Fork
 	pinner runtime.Pinner
 }
 
 //export arrowdev_go_before_fork
-func arrowdev_go_before_fork() (denied, count uintptr) {
+func arrowdev_go_before_fork() (denied, nDenied, prospects, nProspects uintptr) {
 	fork.Fork = arena.BeforeFork()
-	if len(fork.Denied) == 0 {
-		return 0, 0
+	return pinned(fork.Denied), uintptr(len(fork.Denied)), pinned(fork.Prospects), uintptr(len(fork.Prospects))
+}
+
+func pinned[T any](list []T) uintptr {
+	if len(list) == 0 {
+		return 0
 	}
-	fork.pinner.Pin(&fork.Denied[0])
-	return uintptr(unsafe.Pointer(&fork.Denied[0])), uintptr(len(fork.Denied))
+	fork.pinner.Pin(&list[0])
+	return uintptr(unsafe.Pointer(&list[0]))
 }
 
 //export arrowdev_go_after_fork

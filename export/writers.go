@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"time"
 
 	"arrowdev/abi"
@@ -166,6 +167,18 @@ func writerCancel(id abi.Handle) error {
 		w.Cancel()
 		return nil
 	})
+}
+
+func writerAbandon(id abi.Handle, failure uintptr) error {
+	why := ""
+	if failure != 0 {
+		why = cmp.Or(text(failure), "it gave no reason")
+	}
+	w, err := writers.Remove(id)
+	if err != nil {
+		return err
+	}
+	return w.Abandon(why)
 }
 
 func writerClose(id abi.Handle) error {

@@ -249,7 +249,7 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_UNVERSIONED 0x1000u  // The tensor is a DLManagedTensor, from before DLPack 1.0.
 // Take one unit from each lane in turn, so that a run is repeatable.
 #define ARROWDEV_ROTATE 0x2000u
-// Read tags 3 to 7 of a plain unit as marks, as the Python package of release 0.1.0 wrote them.
+// Read tags 3 to 7 of a plain unit as marks, in an arena that release 0.1.0 or 0.2.0 stored.
 #define ARROWDEV_TAGS_AS_MARKS 0x4000u
 // Give ARROWDEV_TIMEOUT at once, and lose nothing, rather than copy more than 128 KiB. For a caller
 // that holds a lock; it then calls again without this flag.
@@ -981,6 +981,11 @@ int32_t arrowdev_ipc_write_callback(arrowdev_stream stream, arrowdev_write_fn wr
 // The reader gets copies. A unit of unknown size takes space write by write.
 #define ARROWDEV_KIND_RING 1
 
+// A number of lanes that is no number.
+// Makes an open arena: writers come and go, up to 256 at once, and ARROWDEV_END comes only after
+// arrowdev_arena_shutdown.
+#define ARROWDEV_ANY_WRITERS -1
+
 // The states of a lane, or of a reader's place.
 #define ARROWDEV_LANE_UNCLAIMED 0
 #define ARROWDEV_LANE_OPEN 1
@@ -1002,7 +1007,7 @@ typedef struct arrowdev_arena_options {
   int64_t capacity;
   // What a pool reserves for a unit of unknown size. 0 means the capacity. Only with a capacity.
   int64_t segment_size;
-  int32_t lanes;  // 0 means 1.
+  int32_t lanes;  // How many writers a reader waits for, or ARROWDEV_ANY_WRITERS. 0 means 1.
   // For each lane. 0 chooses by the capacity. With no capacity it bounds only the unread units.
   int32_t max_units;
   // A name or path for unrelated processes to attach by. NULL makes an anonymous arena.
@@ -1041,6 +1046,10 @@ typedef struct arrowdev_arena_info {
   int64_t memory_bytes;  // What the arena takes now, with its tables.
   int32_t readers;
   int32_t broadcast;
+  // 1 if it was created for ARROWDEV_ANY_WRITERS. lanes is then the most at one time.
+  int32_t open;
+  // 1 if it has no name and is not open, and other processes have had it, and none has it any more.
+  int32_t deserted;
 } arrowdev_arena_info;
 
 // A lane's figures.
@@ -1073,7 +1082,9 @@ typedef struct arrowdev_reader_info {
   int64_t blocked_ns;
 } arrowdev_reader_info;
 
-// Creates an arena and reserves the memory of any capacity, so that a shortage is an error now.
+// Creates an arena and reserves the memory of any capacity, so that a shortage is an error now. It
+// replaces a named arena whose creator has gone, or takes it over with its unread units if both are
+// open and of one shape.
 //
 // Waits while the pages are reserved. Any thread.
 int32_t arrowdev_arena_create(const arrowdev_arena_options* options, arrowdev_arena* arena,
@@ -1090,6 +1101,13 @@ int32_t arrowdev_arena_attach(const char* token_or_name, int64_t timeout_ns, arr
 // Does not wait. Any thread.
 int32_t arrowdev_arena_attach_descriptor(int32_t descriptor, arrowdev_arena* arena,
     arrowdev_error* error);
+
+// Gives a descriptor for one new process to attach by. The caller closes it once it has been passed
+// on. If that process ends before it opens a writer or a reader, whoever would wait for it gets an
+// error.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_arena_invite(arrowdev_arena arena, int32_t* descriptor, arrowdev_error* error);
 
 // Describes the arena.
 //
@@ -1109,7 +1127,8 @@ int32_t arrowdev_arena_describe_lane(arrowdev_arena arena, int32_t lane, arrowde
 int32_t arrowdev_arena_describe_reader(arrowdev_arena arena, int32_t place,
     arrowdev_reader_info* info, arrowdev_error* error);
 
-// Wakes every process and refuses new units. Committed units stay readable.
+// Wakes every process and refuses new units. Committed units stay readable. A reader's
+// ARROWDEV_SHUTDOWN names a lane if its writer had not finished.
 //
 // Does not wait. Any thread.
 int32_t arrowdev_arena_shutdown(arrowdev_arena arena, arrowdev_error* error);
@@ -1142,7 +1161,8 @@ typedef struct arrowdev_part {
   arrowdev_array array;  // If set, this is sent instead of the bytes. Zero in a received part.
 } arrowdev_part;
 
-// Claims a lane, or any free one with -1. It can take over from a writer that closed or died.
+// Claims a lane, or any free one with -1. It can take over from a writer that closed or died, until
+// a reader has been given the end. ARROWDEV_BUSY turns the caller away, which the readers hear of.
 //
 // May be NULL: claimed_lane. Does not wait. Any thread.
 int32_t arrowdev_writer_open(arrowdev_arena arena, int32_t lane, arrowdev_writer* writer,
@@ -1166,8 +1186,7 @@ int32_t arrowdev_writer_send_array(arrowdev_writer writer, arrowdev_array array,
 // Sends the rest of a stream, one array a unit, splitting by rows what would not fit. A stream with
 // no arrays is sent as one empty array. After a failure the unsent rows are still in the stream, so
 // the call can be repeated; if the writer finishes or closes instead, the reader gets
-// ARROWDEV_WRITER_FAILED. With tag 5 the stream's end is not sent: the caller sends a unit with tag
-// 6 or 7, as in release 0.1.0.
+// ARROWDEV_WRITER_FAILED.
 //
 // Waits until all is sent; the timeout is for the whole call. Any thread; concurrent calls take
 // turns.
@@ -1213,7 +1232,8 @@ int32_t arrowdev_writer_abort_unit(arrowdev_writer writer, arrowdev_error* error
 // Does not wait. Any thread; concurrent calls take turns.
 int32_t arrowdev_writer_reset(arrowdev_writer writer, arrowdev_error* error);
 
-// Ends this writer's epoch cleanly. Later units belong to the next.
+// Ends this writer's epoch cleanly. Later units belong to the next. A send that the next epoch
+// cancelled has ended it already, so a finish straight after that does nothing more.
 //
 // Does not wait. Any thread; concurrent calls take turns.
 int32_t arrowdev_writer_finish(arrowdev_writer writer, arrowdev_error* error);
@@ -1239,6 +1259,21 @@ int32_t arrowdev_writer_cancel(arrowdev_writer writer, arrowdev_error* error);
 //
 // Does not wait. Any thread.
 int32_t arrowdev_writer_close(arrowdev_writer writer, arrowdev_error* error);
+
+// Like arrowdev_writer_close, for a writer that may have been cut short: unless it has finished,
+// its lane fails. After a finish, a failure that is given reaches only a reader that waits for the
+// lane in the next epoch, with nobody left to claim it.
+//
+// May be NULL: failure. Does not wait. Any thread.
+int32_t arrowdev_writer_abandon(arrowdev_writer writer, const char* failure,
+    arrowdev_error* error);
+
+// Does for this process's writers and arenas what exit does, for a process that is about to call
+// _exit or that knows why it fails. failure may be NULL. A forked child that has made no other call
+// starts no runtime for this.
+//
+// May be NULL: failure. Waits for up to 3 s, while other threads are in calls. Any thread.
+void arrowdev_before_exit(int32_t status, const char* failure);
 
 // ==== Readers ====
 
@@ -1490,7 +1525,7 @@ typedef struct arrowdev_receive_options {
   // ARROWDEV_TAGS_AS_MARKS, ARROWDEV_HAS_STREAM.
   uint32_t flags;
   // With a target, how many of the messages that have arrived after this one start their transfers
-  // too.
+  // too. A work queue's reader takes none ahead.
   int64_t prefetch;
   // The target's allocator serves the parts for which (hint & allocator_mask) == allocator_hint,
   // and our pool the others.
@@ -1612,9 +1647,7 @@ int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_er
 #define ARROWDEV_NOTICE_RELEASE_ERROR 4
 // A reader has waited 30 s for a lane that no writer has ever claimed.
 #define ARROWDEV_NOTICE_UNCLAIMED_LANE 5
-// A reader that had seen the end closed with units unread, which writers sent after they had
-// finished. Or a work queue's reader closed with units that it had taken ahead.
-#define ARROWDEV_NOTICE_UNREAD_UNITS 6
+#define ARROWDEV_NOTICE_UNREAD_UNITS 6  // Not sent: such a loss is an error for the sender.
 // A writer has waited 30 s for a reader that has never opened. Only the arena's creator, or a
 // writer to several readers, reports it.
 #define ARROWDEV_NOTICE_UNCLAIMED_PLACE 7

@@ -264,20 +264,14 @@ class Writer : public Owner<arrowdev_writer, arrowdev_writer_close> {
  public:
   using Owner::Owner;
   Writer() noexcept = default;
-  Writer(Writer&& other) noexcept
-      : Owner(std::move(other)),
-        must_finish_(other.must_finish_),
-        finished_(other.finished_),
-        cancelled_(other.cancelled_) {}
+  Writer(Writer&& other) noexcept : Owner(std::move(other)), must_finish_(other.must_finish_) {}
   Writer& operator=(Writer&& other) noexcept {
-    if (this != &other) fail_if_cut_short();
+    if (this != &other) abandon_if_cut_short();
     must_finish_ = other.must_finish_;
-    finished_ = other.finished_;
-    cancelled_ = other.cancelled_;
     Owner::operator=(std::move(other));
     return *this;
   }
-  ~Writer() { fail_if_cut_short(); }
+  ~Writer() { abandon_if_cut_short(); }
 
 #ifdef __cpp_exceptions
   // Claims a lane, or any free one. Call finish() after the last send: without it the receiver gets
@@ -296,46 +290,26 @@ class Writer : public Owner<arrowdev_writer, arrowdev_writer_close> {
     auto message = sized<arrowdev_message>();
     message.parts = parts;
     message.n_parts = static_cast<int64_t>(count);
-    sending(arrowdev_writer_send_message, &message, timeout_ns);
+    call(arrowdev_writer_send_message, get(), &message, timeout_ns);
   }
   // Sends the rest of a stream. After a timeout it can be called again.
   void send(const Stream& stream, int64_t timeout_ns = forever) {
-    sending(arrowdev_writer_send_stream, stream.get(), 0, timeout_ns);
+    call(arrowdev_writer_send_stream, get(), stream.get(), 0, timeout_ns);
   }
 
   // Says that everything has been sent. Later sends belong to the next epoch. A send that the
   // reader's next epoch cancelled has said so already, and a finish straight after it does nothing.
-  void finish() {
-    if (!std::exchange(cancelled_, false)) call(arrowdev_writer_finish, get());
-    finished_ = true;
-  }
+  void finish() { call(arrowdev_writer_finish, get()); }
 #endif
 
  private:
-#ifdef __cpp_exceptions
-  template <typename Function, typename... Arguments>
-  void sending(Function function, Arguments... arguments) {
-    finished_ = cancelled_ = false;
-    try {
-      call(function, get(), arguments...);
-    } catch (const Error& error) {
-      // Of the cancellations, only the end of an epoch names the lane.
-      finished_ = cancelled_ = error.status == ARROWDEV_CANCELLED && error.lane >= 0;
-      throw;
-    }
-  }
-#endif
-
-  void fail_if_cut_short() noexcept {
-    if (!*this || finished_) return;
-    if (std::uncaught_exceptions() > exceptions_) {
-      arrowdev_writer_fail(get(), "an exception unwound its writer", nullptr);
-    } else if (must_finish_) {
-      arrowdev_writer_fail(get(), "its writer was destroyed without finish()", nullptr);
+  void abandon_if_cut_short() noexcept {
+    if (*this && (must_finish_ || std::uncaught_exceptions() > exceptions_)) {
+      arrowdev_writer_abandon(release(), nullptr, nullptr);
     }
   }
 
-  bool must_finish_ = false, finished_ = false, cancelled_ = false;
+  bool must_finish_ = false;
   int exceptions_ = std::uncaught_exceptions();
 };
 
@@ -382,7 +356,7 @@ class Reader : public Owner<arrowdev_reader, arrowdev_reader_close> {
 
 #ifdef __cpp_exceptions
 // Creates an arena, which grows as needed unless it has a capacity. With a name, unrelated
-// processes can attach.
+// processes can attach. With ARROWDEV_ANY_WRITERS they come and go, until arrowdev_arena_shutdown.
 inline Arena create(const char* name = nullptr, int32_t writers = 1, int64_t capacity = 0) {
   auto options = sized<arrowdev_arena_options>();
   options.name = name;

@@ -30,7 +30,7 @@ test-python-slow: $(LIBRARY) $(VENV_READY) python-module
 CONDA_PYTHON_3.10 := python=3.10
 CONDA_PYTHON_3.14 := python=3.14
 CONDA_PYTHON_3.14t := python-freethreading=3.14
-VERSION_TESTS := $(patsubst %,python/tests/test_%.py,arrow channel executor lifetimes messages processes readers spdl)
+VERSION_TESTS := $(patsubst %,python/tests/test_%.py,arrow channel endings executor lifetimes messages processes readers spdl)
 
 build/python-%/bin/python:
 	micromamba create --quiet --yes --prefix $(CURDIR)/build/python-$* --channel conda-forge $(CONDA_PYTHON_$*) pip

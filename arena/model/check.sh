@@ -25,9 +25,10 @@ prove() {
   echo "$model${1:+ $1}: no error in $(sed -n 's/^ *\([0-9]*\) states, stored.*/\1/p' report) states"
 }
 
-for model in ${*:-lane steps readers}; do
+for model in ${*:-lane steps readers endings}; do
   prove
   [ "$model" != readers ] || prove -DBROADCAST
+  [ "$model" != endings ] || prove -DOPEN
   for mutant in $(grep -o 'MUTANT_[A-Z][A-Z_]*' "$models/$model.pml" | sort -u); do
     optimize=-O0
     verify "-D$mutant"

@@ -2,18 +2,13 @@
 
 import os
 import re
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from programs import GO_GUIDE, LANGUAGES, ROOT, commands, go_program, run
 
 import arrowdev
 
-HERE = Path(__file__).parent
-ROOT = HERE.parent.parent
-GO_GUIDE = (ROOT / "docs/guides/go.md").read_text()
-LANGUAGES = ["c", "c++", "go", "python"]
 EXPECTED = """\
 batch 1:a -1:bc
 batch 2:a -2:bc
@@ -29,33 +24,9 @@ split train
 """
 
 
-def run(*command, **options):
-    return subprocess.run(
-        command, check=True, timeout=600, stdout=subprocess.PIPE, text=True, **options
-    ).stdout
-
-
-def go_program(source, module):
-    """Builds it outside the checkout, with the manual's line."""
-    (module / "main.go").write_text(source)
-    go = os.environ.get("GO", "go")
-    run(go, "mod", "init", "example.com/peer", cwd=module)
-    (line,) = re.findall(r"^replace .*", GO_GUIDE, re.MULTILINE)
-    with (module / "go.mod").open("a") as file:
-        print(line.replace("../arrowdev", str(ROOT)), file=file)
-    run(go, "build", "-mod=mod", "-o", "peer", cwd=module)
-    return module / "peer"
-
-
 @pytest.fixture(scope="module")
 def peers(tmp_path_factory):
-    source = (HERE / "peers/go/main.go").read_text()
-    return {
-        "c": [ROOT / "build/peer-c"],
-        "c++": [ROOT / "build/peer-cpp"],
-        "go": [go_program(source, tmp_path_factory.mktemp("module"))],
-        "python": [sys.executable, HERE / "peers/peer.py"],
-    }
+    return commands("peer", "go", tmp_path_factory.mktemp("module"))
 
 
 @pytest.mark.parametrize("receiver", LANGUAGES)

@@ -116,19 +116,17 @@ TEST(a_stream_that_timed_out_and_was_never_finished_is_a_failure) {
   }
 }
 
-TEST(the_first_release_s_tags_are_read_as_marks) {
+TEST(a_tag_is_the_senders_own) {
   struct channel channel = channel_open(1 << 20);
-  const arrowdev_part why = {.data = "bad row", .size = 7};
-  CHECK_OK(send_source(channel, (struct toy_source){.batches = 3}, 5));
-  CHECK_OK(arrowdev_writer_send(channel.writer, NULL, 0, 6, 0, ERR));
-  CHECK_OK(send_source(channel, (struct toy_source){.batches = 2}, 5));
-  for (int k = 0; k < 3; k++) CHECK_OK(arrowdev_writer_send(channel.writer, &why, 1, 7, 0, ERR));
-  expect_stream(channel, 3, ARROWDEV_END, "");
-  expect_stream(channel, 2, ARROWDEV_WRITER_FAILED, "bad row");
-  arrowdev_message message = receive_message(channel);
-  CHECK(message.plain && message.tag == 7 && message.parts[0].size == 7);
-  message_close(message);
-  CHECK_FAILS(poll_message(channel, RECEIVING(.flags = ARROWDEV_TAGS_AS_MARKS), &message),
-              ARROWDEV_WRITER_FAILED, "bad row");
+  const arrowdev_part text = {.data = "bad row", .size = 7};
+  for (uint64_t tag = 0; tag < 10; tag++) {
+    CHECK_OK(send_source(channel, (struct toy_source){.batches = 3}, tag));
+    expect_stream(channel, 3, ARROWDEV_END, "");
+    CHECK_OK(arrowdev_writer_send(channel.writer, &text, 1, tag, 0, ERR));
+    arrowdev_message message;
+    CHECK_OK(poll_message(channel, RECEIVING(.flags = ARROWDEV_TAGS_AS_MARKS), &message));
+    CHECK(message.plain && message.tag == tag && message.parts[0].size == 7);
+    message_close(message);
+  }
   channel_close(channel);
 }

@@ -147,18 +147,3 @@ TEST(in_a_work_queue_each_reader_of_a_stream_sees_how_it_ends) {
     channel_close(first);
   }
 }
-
-TEST(units_that_come_after_the_end_are_told_of_at_close) {
-  for (int sees_end = 0; sees_end < 2; sees_end++) {
-    struct notices notices;
-    notices_start(&notices);
-    struct channel channel = open_with(SHAPE());
-    CHECK_OK(arrowdev_writer_finish(channel.writer, ERR));
-    send_message(channel, MESSAGE(0, {0}));
-    arrowdev_message message;
-    if (sees_end) CHECK_STATUS(ARROWDEV_END, poll_message(channel, NULL, &message));
-    channel_close(channel);
-    CHECK_EQ(notices.count[ARROWDEV_NOTICE_UNREAD_UNITS], sees_end);
-    notices_stop();
-  }
-}

@@ -40,7 +40,7 @@ func (r *Reader) takeBare(lane int, w wait.Wait) (Received, error) {
 
 func (r *Reader) isBare(unit *arena.Unit) bool {
 	_, ok := r.format.Bytes(unit)
-	return ok && !mayBeMark(unit.Note.Tag) && !r.isCopiedOut(unit)
+	return ok && !r.mayBeMark(unit.Note.Tag) && !r.isCopiedOut(unit)
 }
 
 // IsBare reports whether there is no view so far, and so whether Origin and Bytes may be called.

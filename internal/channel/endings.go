@@ -37,8 +37,6 @@ type openStreams struct {
 	failure string
 	// cancelled is the end of the epoch, if FailStreams met it and the program is still to hear of it.
 	cancelled error
-	// byTag is set once a stream has been sent whose end is a tag, not a mark.
-	byTag bool
 }
 
 func (o *openStreams) of(s *stream.Stream) *openStream {
@@ -88,8 +86,8 @@ func (o *openStreams) abandon() bool {
 	return o.failure != ""
 }
 
-func (wr *Writer) endStream(s *stream.Stream, open *openStream, marked bool, tag uint64, w wait.Wait) error {
-	if marked && open.begun.Load() {
+func (wr *Writer) endStream(s *stream.Stream, open *openStream, tag uint64, w wait.Wait) error {
+	if open.begun.Load() {
 		if err := wr.begin(0, w); err != nil {
 			return err
 		}
@@ -142,21 +140,15 @@ func (wr *Writer) FailStreams(why string) error {
 // Finish ends the writer's epoch, after the failure of any stream that has not ended.
 func (wr *Writer) Finish() error {
 	return wr.promptly(func() error {
-		if ended := wr.streams.takeCancellation() != nil; ended {
-			return nil
-		}
-		if wr.lane.IsOpen() || !wr.streams.abandon() {
+		if wr.streams.takeCancellation() != nil || wr.lane.IsOpen() || !wr.streams.abandon() {
 			return wr.lane.Finish()
 		}
 		if wr.workQueue {
 			return wr.lane.Fail(wr.streams.failure)
 		}
 		switch abi.StatusOf(wr.sendFailure(wait.Wait{})) {
-		case abi.StatusOK:
+		case abi.StatusOK, abi.StatusCancelled:
 			return wr.lane.Finish()
-		case abi.StatusCancelled:
-			// The reader has ended the epoch already.
-			return nil
 		default:
 			return wr.lane.Fail(wr.streams.failure)
 		}
@@ -176,6 +168,21 @@ func (wr *Writer) Reset() error {
 func (wr *Writer) Close() error {
 	wr.shut()
 	defer wr.gate.Leave()
+	return wr.close()
+}
+
+// Abandon is Close for a writer that may have been cut short; see arena.Writer.Abandon.
+func (wr *Writer) Abandon(failure string) error {
+	wr.shut()
+	defer wr.gate.Leave()
+	if failure == "" {
+		wr.failOpenStreams()
+	}
+	wr.lane.Abandon(failure)
+	return wr.close()
+}
+
+func (wr *Writer) close() error {
 	wr.failOpenStreams()
 	wr.encoder.Clear()
 	if wr.downloads.Settle(wait.Wait{}) == nil {

@@ -15,22 +15,16 @@ import (
 // stays in the stream, so the call can be repeated.
 func (wr *Writer) SendStream(s *stream.Stream, tag uint64, w wait.Wait) error {
 	var open *openStream
-	head := wire.Head{Plain: true}
 	err := wr.inTurn(w, func() error {
 		open = wr.streams.of(s)
-		if tag == tagBatch {
-			wr.streams.byTag = true
-		} else {
-			head = wire.Head{Mark: abi.MarkBatch, Stream: open.number}
-		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	err = wr.pump(s, open, outgoing{head: head, tag: tag}, w)
+	err = wr.pump(s, open, outgoing{head: wire.Head{Mark: abi.MarkBatch, Stream: open.number}, tag: tag}, w)
 	if err == nil {
-		err = wr.inTurn(w, func() error { return wr.endStream(s, open, !head.Plain, tag, w) })
+		err = wr.inTurn(w, func() error { return wr.endStream(s, open, tag, w) })
 	}
 	if err != nil {
 		open.stoppedBy(err)

@@ -39,8 +39,6 @@ type Reader struct {
 	epochs atomic.Uint64
 	// droppedEnds counts the streams' ends among the units that were dropped unread.
 	droppedEnds int
-	// sawEnd says that the reader has seen the end of every lane in this epoch.
-	sawEnd bool
 	// streamsEnded has a word of each lane that a work queue's readers share.
 	streamsEnded []*atomic.Uint64
 }
@@ -97,20 +95,6 @@ func noticeUnclaimed(lane int) {
 		"no writer has ever claimed lane %d, and the receiver is still waiting for it; check that its worker started, and that the channel's number of writers is right", lane).InLane(lane))
 }
 
-// noticeUnread tells of the units that writers sent after the end that this reader saw.
-func (r *Reader) noticeUnread() {
-	var unread int64
-	for lane := 0; r.sawEnd && !r.severalReaders() && lane < r.nLanes; lane++ {
-		// A damaged lane has been reported as such.
-		stats, _ := r.arena.LaneStats(lane)
-		unread += stats.UnreadUnits
-	}
-	if unread > 0 {
-		telemetry.Notify(abi.NoticeUnreadUnits, 0, -1, abi.Errorf(abi.StatusEnd,
-			"%d items were never received: they were sent after every writer of the channel had finished, as when a pool replaces its workers", unread))
-	}
-}
-
 // absorb keeps the definitions of a unit that nobody will read.
 func (r *Reader) absorb(unit *arena.Unit) {
 	unit.Retain()
@@ -144,14 +128,8 @@ func (r *Reader) Release() error {
 	r.shut()
 	defer r.gate.Leave()
 	r.end()
-	r.droppedEnds = 0
-	if taken := r.dropAside(-1) - r.droppedEnds; taken > 0 && r.workQueue {
-		telemetry.Notify(abi.NoticeUnreadUnits, 0, -1, abi.Errorf(abi.StatusEnd,
-			"items were never received: this reader closed with %d that it had taken ahead, which no other reader of the work queue will get; "+
-				"read to the end, or prefetch none", taken))
-	}
+	r.dropAside(-1)
 	r.decoder.Close()
-	r.noticeUnread()
 	return r.lanes.Close()
 }
 
@@ -250,7 +228,6 @@ func (r *Reader) next(lane int, w wait.Wait) (*arena.Unit, error) {
 		unit, err = r.lanes.Next(lane, slice)
 		return doubtDeadlock(err, slice, w)
 	})
-	r.sawEnd = r.sawEnd || abi.StatusOf(err) == abi.StatusEnd && (lane == -1 || r.nLanes == 1)
 	if r.leaving != nil && abi.StatusOf(err) == abi.StatusTimeout {
 		r.followed = lane
 	}
@@ -287,7 +264,7 @@ func (r *Reader) take(lane int, tagsAsMarks bool, w wait.Wait) error {
 			return err
 		}
 		if tagsAsMarks {
-			r.current.markByTag()
+			r.markByTag(r.current)
 		}
 		switch r.current.Mark {
 		case wire.MarkEnd:
@@ -354,7 +331,6 @@ func (r *Reader) restart(call func() error) error {
 	return r.promptly(func() error {
 		r.end()
 		r.dropAside(-1)
-		r.sawEnd = false
 		return call()
 	})
 }

@@ -32,7 +32,7 @@ func shapeOf(info arena.Info) shape {
 	return shape{wire.Format(info.FormatVersion), info.Capacity, identityOf(info), several && info.Broadcast, several && !info.Broadcast}
 }
 
-func (s shape) severalReaders() bool { return s.broadcast || s.workQueue }
+func (s *shape) severalReaders() bool { return s.broadcast || s.workQueue }
 
 // isCopiedOut reports whether a unit is a broadcast's, and so small that keeping it would keep a page for little.
 func (r *Reader) isCopiedOut(unit *arena.Unit) bool {
@@ -65,7 +65,7 @@ func streamsEnded(unit *arena.Unit) *atomic.Uint64 {
 func (r *Reader) shareEnd(unit *arena.Unit, v *View) {
 	ended := streamsEnded(unit)
 	r.streamsEnded[unit.Lane] = ended
-	if ends := v.Mark == wire.MarkEnd || v.Plain && v.Tag == tagEnd && len(v.Parts) == 0; !ends {
+	if ends := v.Mark == wire.MarkEnd || v.Plain && r.mayBeMark(v.Tag) && v.Tag == tagEnd && len(v.Parts) == 0; !ends {
 		return
 	}
 	for seen := ended.Load(); seen <= unit.Sequence && !ended.CompareAndSwap(seen, unit.Sequence+1); {

@@ -83,10 +83,6 @@ func (wr *Writer) send(out outgoing, w wait.Wait) error {
 	if out.uncommitted && !wr.lane.IsOpen() {
 		return abi.Errorf(abi.StatusWrongState, "only an open unit can be left uncommitted; begin one first")
 	}
-	if out.head.Plain && (out.tag == tagEnd || out.tag == tagFailure) && wr.streams.byTag {
-		// The program ends its streams itself.
-		wr.streams.forget()
-	}
 	if len(out.parts) == 1 && out.parts[0].source() == nil && !wr.lane.IsOpen() {
 		part := &out.parts[0].Part
 		if index, ok := wr.format.BytesIndex(out.head, part); ok {

@@ -110,6 +110,9 @@ func (s *source) next(take func(wait.Wait) error, w wait.Wait) (a *array.Array, 
 	return a, err
 }
 
+// IsShared keeps the batches of a work queue from being taken ahead.
+func (s *source) IsShared() bool { return s.reader.workQueue }
+
 func (s *source) Epoch() uint64 { return s.reader.epochs.Load() }
 
 // Close has nobody to tell of a failure to close the reader.
@@ -204,7 +207,7 @@ func (s *sentStream) take(w wait.Wait) error {
 		return err
 	}
 	v := r.current
-	v.markByTag()
+	r.markByTag(v)
 	ours := v.writer == s.writer && v.Stream == s.number
 	switch {
 	case v.Mark == abi.MarkFailure:

@@ -7,8 +7,8 @@ import (
 	"arrowdev/internal/wire"
 )
 
-// Release 0.1.0 had no marks. Its Python package, and programs that write for
-// it, use these tags of plain units in their place.
+// Release 0.1.0 had no marks. Its Python package, and programs that wrote for it or for 0.2.0,
+// used these tags of plain units in their place. They mean that only in an arena that those releases stored.
 const (
 	tagTable = 3 + iota
 	tagEmptyTable
@@ -17,11 +17,13 @@ const (
 	tagFailure
 )
 
-func mayBeMark(tag uint64) bool { return tag >= tagTable && tag <= tagFailure }
+func (s *shape) mayBeMark(tag uint64) bool {
+	return s.format < 3 && tag >= tagTable && tag <= tagFailure
+}
 
 // markByTag gives a plain unit the mark that its tag stands for, if it has the parts for that.
-func (v *View) markByTag() {
-	if !v.Plain || !mayBeMark(v.Tag) {
+func (s *shape) markByTag(v *View) {
+	if !v.Plain || !s.mayBeMark(v.Tag) {
 		return
 	}
 	n := len(v.Parts)

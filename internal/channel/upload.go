@@ -58,7 +58,8 @@ func (r *Reader) upload(how Receiving, w wait.Wait) error {
 	early.CPUFallback = false
 	start := func(v **View) error { return (*v).start(target, early, wait.Wait{}) }
 	switch {
-	case !overlaps:
+	// What a work queue's reader took ahead, no other could have if it closed.
+	case !overlaps || r.workQueue:
 	case len(target.Order) > 0:
 		r.prefetchInOrder(target.Order[1:min(len(target.Order), 1+target.Prefetch)], start)
 	default:

@@ -26,6 +26,10 @@ func Transfer(source *Stream, request transfer.Request, prefetch int) (*Stream, 
 	if request.Missing != nil || request.Place.Type == abi.DeviceCPU {
 		prefetch = 0
 	}
+	// What is taken ahead from a source that has other consumers is lost to them if this stream closes.
+	if shared, ok := source.source.(interface{ IsShared() bool }); ok && shared.IsShared() {
+		prefetch = 0
+	}
 	return New(&mover{source: source.Retain(), request: request, prefetch: prefetch}), nil
 }
 

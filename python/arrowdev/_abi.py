@@ -92,6 +92,8 @@ COMPRESSION_ZSTD = 2
 KIND_POOL = 0
 KIND_RING = 1
 
+ANY_WRITERS = -1
+
 LANE_UNCLAIMED = 0
 LANE_OPEN = 1
 LANE_FINISHED = 2
@@ -450,6 +452,8 @@ class ArenaInfo(ctypes.Structure):
         ("memory_bytes", ctypes.c_int64),
         ("readers", ctypes.c_int32),
         ("broadcast", ctypes.c_int32),
+        ("open", ctypes.c_int32),
+        ("deserted", ctypes.c_int32),
     )
 
 
@@ -833,6 +837,9 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "arrowdev_arena_attach_descriptor": (
         ctypes.c_int32, ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p,
     ),
+    "arrowdev_arena_invite": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p,
+    ),
     "arrowdev_arena_describe": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p,
     ),
@@ -900,6 +907,12 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     ),
     "arrowdev_writer_close": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p,
+    ),
+    "arrowdev_writer_abandon": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_char_p, ctypes.c_void_p,
+    ),
+    "arrowdev_before_exit": (
+        None, ctypes.c_int32, ctypes.c_char_p,
     ),
     "arrowdev_reader_open": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p,

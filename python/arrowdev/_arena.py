@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, Protocol
 
-from . import _abi, _native
+from . import _abi, _exit, _native
 from ._library import c, call, countdown, create, fields, int64, own, sized
 from ._native import Handle
 
@@ -126,6 +126,13 @@ def _unlink(name: bytes, creator: int) -> None:
             call(c.arena_unlink, name)
 
 
+class _Invitation:
+    """Stands for a descriptor, and keeps those made earlier for the same process."""
+
+    def __init__(self, earlier: object) -> None:
+        self._earlier = earlier
+
+
 class Arena:
     """This process's attachment. A forked child attaches again when it first needs to."""
 
@@ -137,7 +144,10 @@ class Arena:
         self.created_here = False
         # Set once this process is the only one that can receive.
         self.sole_reader_here = False
+        # Set once a token has gone out, which any process may yet turn up with.
+        self.token_given = False
         self.closed = False
+        _exit.watch_exit()
         forget_after_fork(self)
 
     @classmethod
@@ -180,17 +190,43 @@ class Arena:
             return self._handle
 
     def __reduce__(self) -> tuple[Any, ...]:
-        info = self.describe()
         context = sys.modules.get("multiprocessing.context")
-        if context and context.get_spawning_popen():
-            return _by_descriptor, (context.reduction.DupFd(info.descriptor),)
-        return _by_token, (info.token,)
+        if context and (popen := context.get_spawning_popen()):
+            return _by_descriptor, (context.reduction.DupFd(self._invite(popen)),)
+        self.token_given = True
+        return _by_token, (self.describe().token,)
+
+    def _invite(self, popen: Any) -> int:
+        """Gives a descriptor whose lock shows that the process being started is alive.
+
+        Our own copy must close once that process has one. Every Popen sets its sentinel just then,
+        which drops whatever was there.
+        """
+        descriptor = ctypes.c_int32()
+        call(c.arena_invite, self.handle, ctypes.byref(descriptor))
+        invitation = _Invitation(getattr(popen, "sentinel", None))
+        weakref.finalize(invitation, os.close, descriptor.value)
+        popen.sentinel = invitation
+        return descriptor.value
+
+    @property
+    def identity(self) -> bytes:
+        """The same for every attachment of an arena."""
+        return bytes(self.info.token.split(b":")[1])
+
+    def is_deserted(self) -> bool:
+        """Whether no other process or thread is left that could end a wait."""
+        alone = len(sys._current_frames()) == 1 and not self.token_given and not self.closed
+        return alone and bool(self.describe().deserted)
 
     def describe(self) -> _abi.ArenaInfo:
         return _describe(self.handle)
 
     def lanes(self) -> list[dict[str, Any]]:
-        return self._figures(c.arena_describe_lane, _abi.LaneInfo, self.info.lanes)
+        lanes = self._figures(c.arena_describe_lane, _abi.LaneInfo, self.info.lanes)
+        while self.info.open and lanes and lanes[-1]["state"] == "unclaimed":
+            lanes.pop()
+        return lanes
 
     def readers(self) -> list[dict[str, Any]]:
         return self._figures(c.arena_describe_reader, _abi.ReaderInfo, self.info.readers)
@@ -216,6 +252,9 @@ class Arena:
             end.close()
         if self.created_here and handle is not None:
             call(c.arena_shutdown, handle)
+        self.remove_name()
+
+    def remove_name(self) -> None:
         if self._name_remover:
             self._name_remover()
 

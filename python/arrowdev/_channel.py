@@ -7,8 +7,6 @@ import os
 import sys
 import threading
 import time
-import traceback
-import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
@@ -24,6 +22,7 @@ from ._errors import (
     DeadlockOrTimeout,
     Ended,
     ShutDown,
+    WriterMissing,
     WrongState,
     exit_quietly,
 )
@@ -31,7 +30,6 @@ from ._items import Assembler
 from ._library import c, call, create, int32, nanoseconds, sized, wait_for
 from ._native import Handle
 from ._objects import Rules
-from ._stand_in import stand_in
 from ._streams import Stream
 from ._upload import Uploader
 from ._writer import Draft, Writer
@@ -40,7 +38,6 @@ _ANY_LANE = -1
 # How long a receiver gets to let go of the items that block a writer: by itself, which only the
 # collector can do, and with the help of other threads or tasks.
 _PATIENCE_ALONE_SECONDS, _PATIENCE_SECONDS = 2.0, 10.0
-_CUT_SHORT = "the process that made the channel closed it before all its writers had finished"
 
 # Receives, given a timeout.
 _Attempt = Callable[[float | None], Any]
@@ -71,7 +68,8 @@ class Channel(_native.Channel):
 
     Args:
         capacity: A fixed size for each writer, reserved now. Without one the channel grows.
-        writers: How many processes send. A receiver's loop ends when all have finished.
+        writers: How many processes send. A receiver's loop ends when all have finished. With None,
+            any number come and go, and it ends when the channel's creator closes it.
         ordered: Take one item from each writer in turn, so that a run is repeatable.
         name: Lets unrelated processes attach.
         limit: A bound on all the memory of a channel that grows.
@@ -86,7 +84,7 @@ class Channel(_native.Channel):
     def __init__(
         self,
         capacity: float | str | None = None,
-        writers: int = 1,
+        writers: int | None = 1,
         ordered: bool = False,
         name: "str | os.PathLike[str] | None" = None,
         *,
@@ -97,13 +95,15 @@ class Channel(_native.Channel):
         allow_pickle: bool | None = None,
         attach_timeout: float | None = None,
     ) -> None:
-        if writers <= 0 or readers <= 0:
+        if (writers is not None and writers <= 0) or readers <= 0:
             raise ValueError(f"writers and readers must be positive: {writers}, {readers}")
+        if writers is None and ordered:
+            raise ValueError("writers that come and go cannot be ordered; give their number")
         arena = Arena.create(
             name,
             capacity=0 if capacity is None else byte_count(capacity, "capacity"),
             limit=0 if limit is None else byte_count(limit, "limit"),
-            lanes=int32(writers, "writers"),
+            lanes=_abi.ANY_WRITERS if writers is None else int32(writers, "writers"),
             readers=int32(readers, "readers"),
             broadcast=bool(broadcast),
         )
@@ -146,8 +146,6 @@ class Channel(_native.Channel):
         self._lanes: dict[int, Handle] = {}
         self._reader: Handle | None = None
         self._unpickled = False
-        # What this process may yet turn out to be for. Neither, once it has done one.
-        self._may_send = self._may_receive = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _hand_over, (self._arena, self._settings)
@@ -158,8 +156,8 @@ class Channel(_native.Channel):
         return int(self._arena.info.capacity) or None
 
     @property
-    def writers(self) -> int:
-        return int(self._arena.info.lanes)
+    def writers(self) -> int | None:
+        return None if self._arena.info.open else int(self._arena.info.lanes)
 
     @property
     def readers(self) -> int:
@@ -181,22 +179,19 @@ class Channel(_native.Channel):
             raise ValueError("the channel is closed")
 
     def _note_use(self) -> None:
-        self._may_send = self._may_receive = False
         if self._unpickled:
             _handed_over.add(self)
 
     def writer(self, lane: int | None = None) -> Writer:
         """Claims a lane, or any free one. It can take over from a writer that closed or died."""
-        if lane is not None and not 0 <= lane < self.writers:
+        if lane is not None and not 0 <= lane < self._arena.info.lanes:
             raise ValueError(f"there is no lane {lane}: the channel has writers={self.writers}")
         with self._turn:
             self._require_open()
-            self._may_receive = False
             rules = Rules(self._settings.allow_pickle, self._settings.keep_types)
             writer = Writer(self._arena, _ANY_LANE if lane is None else lane, rules)
             self._writers.add(writer)
             self._lanes[writer.lane] = writer._handle
-            self._may_send = False
             return writer
 
     def _claim(self) -> Writer:
@@ -233,15 +228,14 @@ class Channel(_native.Channel):
         with self._turn:
             self._require_open()
             if self._reader is None:
-                self._may_send = False
                 _native.warn_of_notices()
                 chosen = sized(_abi.ReaderOptions, flags=self._settings.ordered * _abi.ROTATE)
                 if (patience := self._settings.attach_timeout) is not None:
                     chosen.attach_timeout_ns = max(0, nanoseconds(patience) or 1)
-                _exit.finish_abandoned_lanes()
-                self._reader = create(
-                    "reader", c.reader_open, self._arena.handle, ctypes.byref(chosen)
-                )
+                _exit.close_dropped_lanes(self._arena.identity)
+                reader = create("reader", c.reader_open, self._arena.handle, ctypes.byref(chosen))
+                reader.old_tags = self._arena.info.format_version < 3
+                self._reader = reader
                 self._arena.sole_reader_here = self.readers == 1
                 self._note_use()
             return self._reader
@@ -279,15 +273,20 @@ class Channel(_native.Channel):
                     return attempt(left)
                 except (Deadlock, TimeoutError, ShutDown, ValueError) as again:
                     error = again
-        if isinstance(error, ShutDown):
-            if not self._arena.closed and any(lane["state"] == "open" for lane in self.stats()):
-                callers = enumerate(traceback.walk_stack(sys._getframe()), 1)
-                theirs = (n for n, (frame, _) in callers if frame.f_globals is not globals())
-                warnings.warn(_CUT_SHORT, RuntimeWarning, stacklevel=next(theirs, 1))
+        if isinstance(error, ShutDown) and error.lane is None:
             raise Ended("the channel was closed by the process that made it") from None
         if self._arena.closed:
             raise Cancelled("the channel was closed during the wait") from None
         raise error
+
+    def _if_deserted(self) -> Exception | None:
+        """Gives the error for an endless wait that nobody is left to end."""
+        if not self._arena.is_deserted():
+            return None
+        return WriterMissing(
+            f"every other process has left the channel, and not all of its {self.writers} writers "
+            "have finished; a worker with nothing to send must call finish()"
+        )
 
     def _resume(
         self, error: Exception, reader: Handle, flags: int, timeout: float | None, left: float
@@ -312,7 +311,13 @@ class Channel(_native.Channel):
                     raise _advised(Deadlock, stall) from None
                 raise
 
-        return await retry_when_ready(poll, self.fileno, timeout)
+        self._require_open()
+        try:
+            return await retry_when_ready(poll, self.fileno, timeout)
+        except ValueError:
+            if self._arena.closed:
+                raise Cancelled("the channel was closed during the wait") from None
+            raise
 
     def recv_stream(self, timeout: float | None = None, copy: bool | None = None) -> Stream:
         """Gives what the next send_stream sends. The timeout is for each batch.
@@ -412,20 +417,28 @@ class Channel(_native.Channel):
     def close(self) -> None:
         """Detaches this process, and in the creator ends the channel. Items stay valid.
 
-        This process's writers end as by Writer.close.
+        This process's writers end as by Writer.close. The creator of an open channel can still
+        receive what was sent before, and is detached once the Channel is collected.
         """
         with self._turn:
-            error = sys.exc_info()[1] if self._may_send or self._may_receive else None
-            if not _exit.is_caught(error) and (failure := _exit.describe(error)):
-                stand_in([self], failure)
             _handed_over.discard(self)
-            _exit.finish_abandoned_lanes()
             for writer in list(self._writers):
                 writer.close()
+            # These are the lanes whose writers have been collected.
+            failure = _exit.describe(sys.exc_info()[1])
             while self._lanes:
-                _exit.end_lane(self._lanes.popitem()[1])
-            reader, self._writer, self._reader = self._reader, None, None
-            self._arena.close([] if reader is None else [reader])
+                _, lane = self._lanes.popitem()
+                if failure is None:
+                    _exit.close_lane(lane)
+                else:
+                    _exit.abandon_lane(lane, failure)
+            self._writer = None
+            if self.writers is None and self._arena.created_here:
+                self._arena.shut_down()
+                self._arena.remove_name()
+            else:
+                reader, self._reader = self._reader, None
+                self._arena.close([] if reader is None else [reader])
 
     def __enter__(self) -> "Channel":
         return self
@@ -439,7 +452,7 @@ class Channel(_native.Channel):
         named = "" if self.name is None else f" {self.name!r}"
         size = "growing lanes" if self.capacity is None else f"{self.capacity} bytes"
         state = ", closed" if self._arena.closed else ""
-        return f"<arrowdev.Channel{named} of {self.writers} x {size}{state}>"
+        return f"<arrowdev.Channel{named} of {self.writers or 'any'} x {size}{state}>"
 
 
 def _until_the_end(receive: _Attempt, timeout: float | None) -> Iterator[Any]:
@@ -464,8 +477,4 @@ def _hand_over(arena: Arena, settings: _Settings) -> Channel:
         channel = Channel.__new__(Channel)
         channel._start(arena, settings)
     channel._unpickled = not channel._arena.created_here
-    _exit.watch_worker()
     return channel
-
-
-_exit.before_failing.append(lambda failure: stand_in(_by_identity.values(), failure))

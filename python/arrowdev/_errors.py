@@ -1,5 +1,6 @@
 """The exception for each status of the C API."""
 
+import errno
 import pickle
 import re
 import threading
@@ -26,7 +27,7 @@ class WriterError(Error):
 
 
 class WriterMissing(Error):
-    """A lane was still unclaimed when the channel's attach_timeout passed."""
+    """Nobody is left to claim a lane, or the channel's attach_timeout has passed."""
 
 
 class Cancelled(Error):
@@ -46,7 +47,9 @@ class WrongState(Error):
 
 
 class ShutDown(BrokenPipeError):
-    """The arena's creator has closed it."""
+    """The creator has closed the arena. A receiver gets an unfinished writer's `lane`."""
+
+    lane: int | None = None
 
 
 class DeviceError(Error):
@@ -134,4 +137,6 @@ def exception(status: int, reason: int, lane: int, message: bytes, timeout: floa
         said = re.sub(r"\b(within|after) [\d.]+[nµm]?s\b", rf"\1 {timeout:g} s", said, count=1)
     error = _EXCEPTIONS.get(status, Error)(said)
     vars(error).update(lane=None if lane < 0 else lane, reason=reason_name(reason))
+    if status == _abi.BUSY and isinstance(error, OSError):
+        error.errno = errno.EBUSY
     return error

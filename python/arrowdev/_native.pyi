@@ -32,21 +32,21 @@ class Handle:
 
     value: int
     out: int
+    old_tags: bool
     def __init__(self, address_of_close: int, /) -> None: ...
     def close(self) -> None: ...
     def disown(self) -> None: ...
 
 class Writer:
-    """Calls the subclass's _require_open, _take_apart and _note."""
+    """Calls the subclass's _require_open, _take_apart, _note and _if_deserted."""
 
     _id: int
-    _cancelled: bool
     closed: bool
     def send(self, obj: Any, timeout: float | None = None) -> None:
         """Copies an object into the lane, waiting for space."""
 
 class Channel:
-    """Uses the subclass's _writer or _claim, _reader or _read, _assemble and _resume."""
+    """A subclass has _writer, _claim, _reader, _read, _assemble, _resume and _if_deserted."""
 
     def send(self, obj: Any, timeout: float | None = None) -> None:
         """Copies an object into this process's lane, waiting while the receiver is behind."""

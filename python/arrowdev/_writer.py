@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _abi, _exit, _native
 from ._arena import Arena, byte_count, retry_when_ready
-from ._errors import Cancelled, Error, exit_quietly
+from ._errors import Cancelled, Error, PeerDied, exit_quietly
 from ._library import c, call, countdown, int32, own, wait
 from ._objects import Message, Rules
 from ._streams import Stream, stream
@@ -22,7 +22,7 @@ class Writer(_native.Writer):
 
     def __init__(self, arena: Arena, lane: int, rules: Rules) -> None:
         _native.warn_of_notices()
-        _exit.finish_abandoned_lanes()
+        _exit.close_dropped_lanes(arena.identity)
         self._arena, self._handle = arena, own("writer")
         claimed = ctypes.c_int32()
         outputs = self._handle.out, ctypes.byref(claimed)
@@ -31,27 +31,34 @@ class Writer(_native.Writer):
         self.lane, self._id = claimed.value, self._handle.value
         self.closed = False
         self._take_apart = rules.take_apart
-        # An exception that is being handled, and that close() need not report.
-        self._harmless = sys.exc_info()[1]
+        # An exception from before the writer says nothing about it.
+        self._earlier_error = sys.exc_info()[1]
 
     def _require_open(self) -> None:
         if self.closed:
             exit_quietly()
             raise ValueError(f"writer {self.lane} is closed")
-        self._cancelled = False
 
     def _note(self, error: BaseException) -> None:
         """Looks at a send's exception on its way out."""
-        if not isinstance(error, Cancelled | ValueError):
-            return
-        if self.closed:
+        if self.closed and isinstance(error, Cancelled | ValueError):
             raise Cancelled(f"writer {self.lane} was closed during the send") from None
-        self._cancelled = isinstance(error, Cancelled)
+
+    def _if_deserted(self) -> Exception | None:
+        """Gives the error for an endless wait that nobody is left to end."""
+        if not self._arena.is_deserted():
+            return None
+        return PeerDied("every other process has left the channel, so nobody can receive")
 
     async def send_async(self, obj: Any, timeout: float | None = None) -> None:
         """Like send, for asyncio. If it is cancelled, nothing was sent."""
+        self._require_open()
         message = self._take_apart(obj)
-        await retry_when_ready(lambda: self.send(message, 0), self.fileno, timeout)
+        try:
+            await retry_when_ready(lambda: self.send(message, 0), self.fileno, timeout)
+        except ValueError as error:
+            self._note(error)
+            raise
 
     def fileno(self) -> int:
         """A descriptor for select, readable when a send that timed out is worth trying again."""
@@ -110,43 +117,40 @@ class Writer(_native.Writer):
     def finish(self) -> None:
         """Ends this writer's epoch. Later sends belong to the next."""
         with _native.Turn(self, None, None):
-            cancelled = self._cancelled
             self._require_open()
-            if not cancelled:
-                call(c.writer_finish, self._handle)
-            self._harmless = sys.exc_info()[1]
+            call(c.writer_finish, self._handle)
 
     def fail(self, message: str) -> None:
         """Gives up the lane. The receiver gets WriterError after the messages already sent."""
-        self._end(message)
+        self.closed = True
+        _exit.fail_lane(self._handle, message)
 
     def close(self) -> None:
         """Frees the lane for another writer, and finishes it.
 
-        While an exception is on its way out, as in a finally block, the lane fails instead, unless
-        finish() has been called since it was raised.
+        While an exception is being handled or is on its way out, the lane fails instead, unless
+        finish() came first.
         """
         error = sys.exc_info()[1]
-        harmless = error is self._harmless or _exit.is_caught(error)
-        self.__exit__(None, None if harmless else error, None)
-
-    def _end(self, failure: str | None) -> None:
-        self.closed = True
-        _exit.end_lane(self._handle, failure)
+        self.__exit__(None, None if error is self._earlier_error else error, None)
 
     def __enter__(self) -> "Writer":
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        left_behind = isinstance(error, Cancelled) and self._cancelled
-        self._end(None if left_behind else _exit.describe(error))
+        self.closed = True
+        if (failure := _exit.describe(error)) is None:
+            _exit.close_lane(self._handle)
+        else:
+            # A writer whose epoch was cancelled has done nothing wrong.
+            _exit.abandon_lane(self._handle, None if isinstance(error, Cancelled) else failure)
 
     def __del__(self) -> None:
         if not self.closed:
             if self._arena.sole_reader_here:
-                _exit.end_lane(self._handle)
+                _exit.close_lane(self._handle)
             else:
-                _exit.abandon_lane(self._handle)
+                _exit.drop_lane(self._handle, self._arena.identity)
 
     def __repr__(self) -> str:
         return f"<arrowdev.Writer {self.lane}{', closed' if self.closed else ''}>"

@@ -63,7 +63,7 @@ static int64_t now_ns(void) {
 }
 
 bool start_deadline(PyObject* timeout, Deadline* deadline) {
-  *deadline = (Deadline){-1, -1};
+  *deadline = (Deadline){-1, -1, NULL};
   if (timeout == Py_None) return true;
   double seconds = PyFloat_AsDouble(timeout);
   if (seconds == -1 && PyErr_Occurred()) return false;
@@ -73,7 +73,7 @@ bool start_deadline(PyObject* timeout, Deadline* deadline) {
   }
   // As in the standard library, a negative timeout polls.
   if (seconds <= 0) {
-    *deadline = (Deadline){0, 0};
+    *deadline = (Deadline){0, 0, NULL};
   } else if (seconds <= 1e9) {
     deadline->timeout_ns = (int64_t)(seconds * 1e9) + 1;
     deadline->end_ns = now_ns() + deadline->timeout_ns;
@@ -91,9 +91,25 @@ static int64_t next_slice_ns(const Deadline* deadline) {
   return left_ns < 0 ? 0 : left_ns < SLICE_NS ? left_ns : SLICE_NS;
 }
 
+// The last peer may have done its part just before it left. This takes over the exception.
+static bool try_once_more(Attempt attempt, void* context, PyObject* exception) {
+  arrowdev_error error;
+  PyThreadState* thread = PyEval_SaveThread();
+  int32_t status = attempt(context, SLICE_NS * 3, &error);
+  PyEval_RestoreThread(thread);
+  if (status == ARROWDEV_TIMEOUT) {
+    PyErr_SetObject((PyObject*)Py_TYPE(exception), exception);
+  } else if (status != ARROWDEV_OK) {
+    raise_error(&error, NULL);
+  }
+  Py_DECREF(exception);
+  return status == ARROWDEV_OK;
+}
+
 bool call_waiting(Attempt attempt, void* context, const Deadline* deadline) {
   arrowdev_error error;
   int64_t slice_ns = next_slice_ns(deadline);
+  unsigned slices = 0;
   do {
     PyThreadState* thread = PyEval_SaveThread();
     int32_t status = attempt(context, slice_ns, &error);
@@ -103,6 +119,11 @@ bool call_waiting(Attempt attempt, void* context, const Deadline* deadline) {
     if (PyErr_Occurred()) return false;
     if (status != ARROWDEV_TIMEOUT) break;
     if (PyErr_CheckSignals() < 0) return false;
+    if (deadline->timeout_ns < 0 && deadline->watcher != NULL && ++slices % 5 == 0) {
+      PyObject* verdict = PyObject_CallMethod(deadline->watcher, "_if_deserted", NULL);
+      if (verdict != Py_None) return verdict != NULL && try_once_more(attempt, context, verdict);
+      Py_DECREF(verdict);
+    }
   } while ((slice_ns = next_slice_ns(deadline)) > 0);
   raise_error(&error, deadline);
   return false;

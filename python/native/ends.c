@@ -90,7 +90,7 @@ METHOD(writer_send) {
   Parameters p = {"send", {"obj", "timeout"}, {NULL, Py_None}};
   Writer* writer = as_writer(self);
   if (writer == NULL || !start_call(&p, arguments, count, keywords)) return NULL;
-  if (writer->closed || writer->cancelled) {
+  if (writer->closed) {
     PyObject* open = PyObject_CallMethod(self, "_require_open", NULL);
     if (open == NULL) return NULL;
     Py_DECREF(open);
@@ -118,7 +118,6 @@ static PyType_Spec writer_spec = {
         {Py_tp_members,
          (PyMemberDef[]){{"_id", T_ULONGLONG, offsetof(Writer, id), 0, NULL},
                          {"closed", T_BOOL, offsetof(Writer, closed), 0, NULL},
-                         {"_cancelled", T_BOOL, offsetof(Writer, cancelled), 0, NULL},
                          {0}}},
         {Py_tp_methods,
          (PyMethodDef[]){METHOD_ENTRY("send", writer_send,
@@ -143,6 +142,7 @@ METHOD(channel_recv) {
   int copy = p.values[1] == Py_False ? 0 : PyObject_IsTrue(p.values[1]);
   Receiving how = {.flags = copy ? ARROWDEV_ALWAYS_COPY : 0};
   if (copy < 0 || !start_deadline(p.values[0], &how.deadline)) return NULL;
+  how.deadline.watcher = self;
   PyObject* reader = get_or_open(self, name_reader, "_read");
   how.assemble = reader == NULL ? NULL : PyObject_GetAttr(self, name_assemble);
   PyObject* item = how.assemble == NULL ? NULL : receive_item(reader, &how);

@@ -45,6 +45,8 @@ enum { LONG_COPY = 128 << 10 };
 typedef struct {
   // Negative for a wait with no end.
   int64_t timeout_ns, end_ns;
+  // If set, a wait with no end asks its _if_deserted now and then for an exception to raise.
+  PyObject* watcher;
 } Deadline;
 
 // Takes None or seconds.
@@ -74,8 +76,7 @@ void keep_failure(PyObject* source, char* problem, size_t size);
 typedef struct {
   PyObject_HEAD
   uint64_t id;
-  // A cancellation has ended the epoch already, so a finish straight after it has no work.
-  char closed, cancelled;
+  char closed;
   // See turns.c. The thread that owns the lock may take it again.
   PyThread_type_lock lock;
   unsigned long owner;
@@ -94,6 +95,8 @@ typedef struct {
   unsigned generation;
   // See closes_quickly.
   unsigned readers_closed;
+  // Whether it is the reader of an arena that was stored when tags 1 to 9 had meanings.
+  char old_tags;
 } Handle;
 
 // The number of forks behind this process.

@@ -4,6 +4,7 @@
 #include "native.h"
 
 #include <pthread.h>
+#include <structmember.h>
 
 static PyTypeObject *handle_type, *memory_type;
 
@@ -16,7 +17,7 @@ static void count_fork(void) { generation++; }
 Handle* new_handle(void* close) {
   Handle* handle = PyObject_New(Handle, handle_type);
   if (handle != NULL) {
-    handle->id = handle->readers_closed = 0;
+    handle->id = handle->readers_closed = handle->old_tags = 0;
     handle->close = close;
     handle->generation = generation;
   }
@@ -109,6 +110,8 @@ static PyType_Spec handle_spec = {
                                         {"disown", handle_disown, METH_NOARGS, NULL},
                                         {"__reduce__", refuse_pickle, METH_NOARGS, NULL},
                                         {0}}},
+        {Py_tp_members,
+         (PyMemberDef[]){{"old_tags", T_BOOL, offsetof(Handle, old_tags), 0, NULL}, {0}}},
         {Py_tp_getset, (PyGetSetDef[]){{.name = "value", .get = handle_value},
                                        {.name = "_as_parameter_", .get = handle_value},
                                        {.name = "out", .get = handle_out},

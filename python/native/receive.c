@@ -253,7 +253,9 @@ PyObject* receive_item(PyObject* reader, Receiving* how) {
   if ((quick ? call_polling : call_waiting)(attempt_receive, &in, &how->deadline)) {
     view->id = in.message.view.id;
     in.view = (PyObject*)view;
-    in.old_tag = in.message.plain && in.message.tag <= LAST_OLD_TAG ? in.message.tag : 0;
+    if (in.message.plain && in.message.tag - 1 < LAST_OLD_TAG && ((Handle*)reader)->old_tags) {
+      in.old_tag = in.message.tag;
+    }
     in.unfinished = in.old_tag != 0 || how->target != NULL;
     item = item_of(&in);
   }
@@ -285,8 +287,7 @@ static void warn(void* Py_UNUSED(context), int32_t notice, int32_t reason,
                  int32_t Py_UNUSED(device_type), int64_t Py_UNUSED(device_id),
                  const char* message) {
   bool wanted = notice == ARROWDEV_NOTICE_UNCLAIMED_LANE || notice == ARROWDEV_NOTICE_FORK_DENIED ||
-                notice == ARROWDEV_NOTICE_UNCLAIMED_PLACE || notice == ARROWDEV_NOTICE_UNREAD_UNITS ||
-                reason == ARROWDEV_REASON_PINNING_REFUSED;
+                notice == ARROWDEV_NOTICE_UNCLAIMED_PLACE || reason == ARROWDEV_REASON_PINNING_REFUSED;
   if (!wanted || !Py_IsInitialized()) return;
   PyGILState_STATE state = PyGILState_Ensure();
   // The call that this interrupts may have taken an item, so it cannot be made to fail.

@@ -240,6 +240,7 @@ bool send_object(Writer* writer, PyObject* object, PyObject* timeout, uint32_t f
   Outgoing out;
   Deadline deadline;
   if (!start_deadline(timeout, &deadline)) return false;
+  deadline.watcher = (PyObject*)writer;
   out.writer = writer->id;
   out.parts = out.few_parts;
   out.holds = out.few_holds;

@@ -60,7 +60,7 @@ FUNCTION(reserve) {
       !to_int64(arguments[1], &step.size) || !(step.loan = new_handle(library.view_close))) {
     return NULL;
   }
-  PyObject* bytes = call_waiting(attempt_lend, &step, &(Deadline){-1, -1})
+  PyObject* bytes = call_waiting(attempt_lend, &step, &(Deadline){-1, -1, NULL})
                         ? new_memoryview((PyObject*)step.loan, WHOLE, step.data, step.size)
                         : NULL;
   Py_DECREF(step.loan);

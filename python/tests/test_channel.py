@@ -361,16 +361,16 @@ def test_a_writers_failure_fails_the_channels_stream(channel):
         pa.table(channel)
 
 
-def test_a_receiver_is_warned_if_the_creator_closes_on_a_writer(tmp_path):
+def test_a_receiver_gets_an_error_if_the_creator_closes_on_a_writer(tmp_path):
     creator = arrowdev.Channel(name=tmp_path / "channel")
     with arrowdev.Channel.attach(creator.name) as other:
         other.send(1)
         creator.close()
-        with pytest.warns(RuntimeWarning, match="before all its writers had finished") as warned:
-            assert list(other) == [1]
-        with pytest.warns(RuntimeWarning) as again, pytest.raises(EOFError):
-            other.recv()
-    assert [warned[0].filename, again[0].filename] == [__file__] * 2
+        items = iter(other)
+        assert next(items) == 1
+        for wait in items.__next__, other.recv:
+            with pytest.raises(BrokenPipeError, match="before writer 0 had finished"):
+                wait()
 
 
 def test_the_compiled_methods_take_arguments_as_python_ones_do(channel):

@@ -42,21 +42,37 @@ def test_a_named_channel_with_unread_items_opens_whole(stored):
         assert list(channel) == []
 
 
+@pytest.fixture
+def emptied(stored):
+    """The stored channel, with nothing unread and its next epoch begun."""
+    with arrowdev.Channel.attach(stored, 0) as channel:
+        channel.next_epoch()
+        yield channel
+
+
 def send_by_hand(writer, tag, *pieces):
     parts = (_abi.Part * len(pieces))(*(_abi.Part(*_native.locate(p)[:2]) for p in pieces))
     _library.call(_library.c.writer_send, writer._handle, ctypes.byref(parts), len(parts), tag, 0)
 
 
-def test_an_array_written_by_hand_arrives_on_any_device(device):
-    with arrowdev.Channel(allow_pickle=False) as channel, channel.writer() as writer:
+def test_an_array_written_by_hand_arrives_on_any_device(emptied, device):
+    with emptied as channel, channel.writer() as writer:
         send_by_hand(writer, 2, b"C;2,3;<f8", GRID)
         got = next(channel.to(device))
         assert got.device == device
         assert np.asarray(got if device == "cpu" else got.to("cpu")).tolist() == GRID.tolist()
 
 
-def test_other_tags_are_the_users_and_old_pickles_need_trust():
+def test_on_a_new_channel_every_tag_is_the_senders_own():
     with arrowdev.Channel(allow_pickle=False) as channel, channel.writer() as writer:
+        for tag in range(12):
+            send_by_hand(writer, tag, b"one", b"two")
+            send_by_hand(writer, tag, b"alone")
+            assert (channel.recv(), channel.recv()) == ([b"one", b"two"], b"alone")
+
+
+def test_other_tags_are_the_users_and_old_pickles_need_trust(emptied):
+    with emptied as channel, channel.writer() as writer:
         send_by_hand(writer, 77, b"one", b"two")
         assert channel.recv() == [b"one", b"two"]
         for tag in (8, 9):
@@ -69,8 +85,8 @@ def test_other_tags_are_the_users_and_old_pickles_need_trust():
     "description",
     [b"C;1;|O", b"C;1;[('a','O')]", b"C;9;|u1", b"C;-2,-4;|u1", b"C;1;[exit()]", b"?;;", b"\xff"],
 )
-def test_a_wrong_description_is_an_error(description):
-    with arrowdev.Channel(allow_pickle=False) as channel, channel.writer() as writer:
+def test_a_wrong_description_is_an_error(emptied, description):
+    with emptied as channel, channel.writer() as writer:
         send_by_hand(writer, 2, description, bytes(8))
         with pytest.raises(ValueError, match="malformed"):
             channel.recv()

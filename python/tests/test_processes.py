@@ -165,7 +165,11 @@ ENDINGS = {
     "sys.exit(text)": ("ch = start(); sys.exit('disk error')", "status 1"),
     "sys.exit(main())": ("sys.exit((lambda: start() and 2)())", "status 2"),
     "finally": ("ch = start()\ntry: 1 / 0\nfinally: ch.close()", "ZeroDivisionError"),
-    "except": ("ch = start()\ntry: 1 / 0\nexcept ArithmeticError as e: ch.close()", None),
+    "except": ("ch = start()\ntry: 1 / 0\nexcept Exception: ch.close()", "ZeroDivisionError"),
+    "except, and exit": (
+        "ch = start()\ntry: 1 / 0\nexcept Exception: ch.close(); sys.exit(1)",
+        "ZeroDivisionError",
+    ),
     "except, and raise": (
         "ch = start()\ntry:\n try: 1 / 0\n except Exception: ch.close(); raise\nexcept: pass",
         "ZeroDivisionError",
@@ -231,16 +235,6 @@ def test_a_worker_that_raises_before_its_first_send_is_reported(method, work):
         with pytest.raises(arrowdev.WriterError):
             channel.recv(timeout=0)
         assert bystander.stats()[0]["state"] == "unclaimed"
-
-
-def test_items_that_come_after_the_end_are_counted_in_a_warning():
-    channel = arrowdev.Channel()
-    with worker(count, channel, 0, 1):
-        assert drained(channel) == [0]
-    with worker(count, channel, 1, 11):
-        pass
-    with pytest.warns(RuntimeWarning, match=r"\b10\b"):
-        channel.close()
 
 
 def test_leaving_early_is_no_cause_for_a_warning():

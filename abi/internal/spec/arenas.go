@@ -16,6 +16,9 @@ var arenas = Section{
 			{"RING", 1, "The reader gets copies. A unit of unknown size takes space write by write."},
 		},
 	}, {
+		GoType: "Lanes", Doc: "A number of lanes that is no number.",
+		Values: []Value{{"ANY_WRITERS", -1, "Makes an open arena: writers come and go, up to 256 at once, and ARROWDEV_END comes only after arrowdev_arena_shutdown."}},
+	}, {
 		GoType: "Lane", Prefix: "LANE_", Doc: "The states of a lane, or of a reader's place.",
 		Values: []Value{{"UNCLAIMED", 0, ""}, {"OPEN", 1, ""}, {"FINISHED", 2, ""}, {"FAILED", 3, ""}, {"DEAD", 4, ""}},
 	}},
@@ -26,7 +29,7 @@ var arenas = Section{
 			{"int32_t kind", "An ARROWDEV_KIND_*."},
 			{"int64_t capacity", "Bytes for each lane, reserved at once. 0 makes an arena that grows as needed and gives memory back."},
 			{"int64_t segment_size", "What a pool reserves for a unit of unknown size. 0 means the capacity. Only with a capacity."},
-			{"int32_t lanes", "0 means 1."},
+			{"int32_t lanes", "How many writers a reader waits for, or ARROWDEV_ANY_WRITERS. 0 means 1."},
 			{"int32_t max_units", "For each lane. 0 chooses by the capacity. With no capacity it bounds only the unread units."},
 			{"const char* name", "A name or path for unrelated processes to attach by. NULL makes an anonymous arena."},
 			{"int64_t memo_size", "For each lane. Only a reader that replaces another needs it: unread arrays reach that reader " +
@@ -56,6 +59,8 @@ var arenas = Section{
 			{"int64_t memory_bytes", "What the arena takes now, with its tables."},
 			{"int32_t readers", ""},
 			{"int32_t broadcast", ""},
+			{"int32_t open", "1 if it was created for ARROWDEV_ANY_WRITERS. lanes is then the most at one time."},
+			{"int32_t deserted", "1 if it has no name and is not open, and other processes have had it, and none has it any more."},
 		},
 	}, {
 		Name: "lane_info", Doc: "A lane's figures.",
@@ -87,7 +92,8 @@ var arenas = Section{
 		},
 	}},
 	Functions: []Function{{
-		Name: "arena_create", Doc: "Creates an arena and reserves the memory of any capacity, so that a shortage is an error now.",
+		Name: "arena_create", Doc: "Creates an arena and reserves the memory of any capacity, so that a shortage is an error now. " +
+			"It replaces a named arena whose creator has gone, or takes it over with its unread units if both are open and of one shape.",
 		Params: params("const arrowdev_arena_options* options", outArena), Blocks: "while the pages are reserved",
 	}, {
 		Name: "arena_attach", Doc: "Attaches by token or by name.",
@@ -96,6 +102,11 @@ var arenas = Section{
 		Name: "arena_attach_descriptor", Doc: "Attaches by an inherited or passed descriptor, which the caller keeps.",
 		Params: params("int32_t descriptor", outArena),
 	}, {
+		Name: "arena_invite",
+		Doc: `Gives a descriptor for one new process to attach by. The caller closes it once it has been passed on.
+If that process ends before it opens a writer or a reader, whoever would wait for it gets an error.`,
+		Params: params(arena, "out int32_t* descriptor"),
+	}, {
 		Name: "arena_describe", Doc: "Describes the arena.", Params: params(arena, "out arrowdev_arena_info* info"),
 	}, {
 		Name: "arena_describe_lane", Doc: "Gives one lane's figures.", Params: params(arena, "int32_t lane", "out arrowdev_lane_info* info"),
@@ -103,7 +114,8 @@ var arenas = Section{
 		Name: "arena_describe_reader", Doc: "Gives the figures of one reader's place. Places count from 0.",
 		Params: params(arena, "int32_t place", "out arrowdev_reader_info* info"),
 	}, {
-		Name: "arena_shutdown", Doc: "Wakes every process and refuses new units. Committed units stay readable.", Params: params(arena),
+		Name: "arena_shutdown", Doc: "Wakes every process and refuses new units. Committed units stay readable. " +
+			"A reader's ARROWDEV_SHUTDOWN names a lane if its writer had not finished.", Params: params(arena),
 	}, {
 		Name: "arena_close", Doc: "Closes the handle. The memory stays mapped while a writer, reader, view or array uses it.", Params: params(arena),
 	}, {

@@ -81,7 +81,7 @@ In a forked child every call works, but the parent's handles fail with ARROWDEV_
 			{"NO_WAIT", 1 << 11, "The consumer synchronises by itself."},
 			{"UNVERSIONED", 1 << 12, "The tensor is a DLManagedTensor, from before DLPack 1.0."},
 			{"ROTATE", 1 << 13, "Take one unit from each lane in turn, so that a run is repeatable."},
-			{"TAGS_AS_MARKS", 1 << 14, "Read tags 3 to 7 of a plain unit as marks, as the Python package of release 0.1.0 wrote them."},
+			{"TAGS_AS_MARKS", 1 << 14, "Read tags 3 to 7 of a plain unit as marks, in an arena that release 0.1.0 or 0.2.0 stored."},
 			{"QUICK", 1 << 15, "Give ARROWDEV_TIMEOUT at once, and lose nothing, rather than copy more than 128 KiB. For a caller that holds a lock; it then calls again without this flag."},
 			{"NO_COMMIT", 1 << 16, "Write the message to the open unit, and leave that for arrowdev_writer_commit_unit."},
 			{"CALLER_COPIES", 1 << 17, "Leave small bytes and tensors in the arena too. For a binding that copies them to its own language's memory."},

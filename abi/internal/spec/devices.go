@@ -148,7 +148,7 @@ var counters = Section{
 		Values: []Value{
 			{"FALLBACK", 1, ""}, {"TIMEOUT", 2, ""}, {"DEVICE_LOST", 3, ""}, {"RELEASE_ERROR", 4, ""},
 			{"UNCLAIMED_LANE", 5, "A reader has waited 30 s for a lane that no writer has ever claimed."},
-			{"UNREAD_UNITS", 6, "A reader that had seen the end closed with units unread, which writers sent after they had finished. Or a work queue's reader closed with units that it had taken ahead."},
+			{"UNREAD_UNITS", 6, "Not sent: such a loss is an error for the sender."},
 			{"UNCLAIMED_PLACE", 7, "A writer has waited 30 s for a reader that has never opened. Only the arena's creator, or a writer to several readers, reports it."},
 			{"FORK_DENIED", 8, "A fork could not make some views copy-on-write, so the child has no access to them."},
 		},

@@ -77,7 +77,7 @@ The calls for units read messages too, without their names and types, and these 
 		Fields: []Field{
 			structSize,
 			{"uint32_t flags", "ARROWDEV_ALWAYS_COPY, ARROWDEV_CALLER_COPIES, ARROWDEV_NO_WAIT, ARROWDEV_QUICK, ARROWDEV_TAGS_AS_MARKS, ARROWDEV_HAS_STREAM."},
-			{"int64_t prefetch", "With a target, how many of the messages that have arrived after this one start their transfers too."},
+			{"int64_t prefetch", "With a target, how many of the messages that have arrived after this one start their transfers too. A work queue's reader takes none ahead."},
 			{"uint32_t allocator_mask", "The target's allocator serves the parts for which (hint & allocator_mask) == allocator_hint, and our pool the others."},
 			{"uint32_t allocator_hint", ""},
 			{"uint64_t allocator_stream", "The stream in whose order that allocator reuses memory, as PyTorch's does. An upload into its memory waits for this stream's work so far, and this stream waits for the upload. The tensors that it serves then have their address, even with ARROWDEV_NO_WAIT."},

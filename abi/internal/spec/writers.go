@@ -19,7 +19,8 @@ one in one call, or step by step with begin_unit, any writes, and then exactly o
 		},
 	}},
 	Functions: []Function{{
-		Name: "writer_open", Doc: "Claims a lane, or any free one with -1. It can take over from a writer that closed or died.",
+		Name: "writer_open", Doc: "Claims a lane, or any free one with -1. It can take over from a writer that closed or died, until a reader has been given the end. " +
+			"ARROWDEV_BUSY turns the caller away, which the readers hear of.",
 		Params: params(arena, "int32_t lane", "out arrowdev_writer* writer", "opt out int32_t* claimed_lane"),
 	}, {
 		Name: "writer_send",
@@ -34,7 +35,7 @@ If a unit is open, this commits it, and buffers that lie in it are not copied. T
 		Name: "writer_send_stream",
 		Doc: `Sends the rest of a stream, one array a unit, splitting by rows what would not fit. A stream with no arrays is sent as one empty array.
 After a failure the unsent rows are still in the stream, so the call can be repeated; if the writer finishes or closes instead,
-the reader gets ARROWDEV_WRITER_FAILED. With tag 5 the stream's end is not sent: the caller sends a unit with tag 6 or 7, as in release 0.1.0.`,
+the reader gets ARROWDEV_WRITER_FAILED.`,
 		Params: params(writer, stream, "uint64_t tag", timeout), Blocks: "until all is sent; the timeout is for the whole call", Threads: inTurn,
 	}, {
 		Name: "writer_begin_unit", Doc: "Opens a unit of size bytes, or of unknown size with -1. Each write takes a multiple of 64 bytes.",
@@ -53,7 +54,7 @@ the reader gets ARROWDEV_WRITER_FAILED. With tag 5 the stream's end is not sent:
 	}, {
 		Name: "writer_reset", Doc: "Starts a new epoch, or joins the reader's. It discards nothing.", Params: params(writer), Threads: inTurn,
 	}, {
-		Name: "writer_finish", Doc: "Ends this writer's epoch cleanly. Later units belong to the next.", Params: params(writer), Threads: inTurn,
+		Name: "writer_finish", Doc: "Ends this writer's epoch cleanly. Later units belong to the next. A send that the next epoch cancelled has ended it already, so a finish straight after that does nothing more.", Params: params(writer), Threads: inTurn,
 	}, {
 		Name: "writer_fail", Doc: "Ends the lane with a message, whose last 3,584 bytes the reader gets after the committed units.",
 		Params: params(writer, "const char* message"), Threads: inTurn,
@@ -64,5 +65,15 @@ the reader gets ARROWDEV_WRITER_FAILED. With tag 5 the stream's end is not sent:
 		Name: "writer_cancel", Doc: "Ends the writer's waits in progress with ARROWDEV_CANCELLED or, if there is none, the next one.", Params: params(writer),
 	}, {
 		Name: "writer_close", Doc: "Cancels the writer's waits, aborts its open unit, finishes and gives up the lane.", Params: params(writer),
+	}, {
+		Name: "writer_abandon",
+		Doc: `Like arrowdev_writer_close, for a writer that may have been cut short: unless it has finished, its lane fails.
+After a finish, a failure that is given reaches only a reader that waits for the lane in the next epoch, with nobody left to claim it.`,
+		Params: params(writer, "opt const char* failure"),
+	}, {
+		Name: "before_exit", Returns: "void",
+		Doc: `Does for this process's writers and arenas what exit does, for a process that is about to call _exit or that knows why it fails.
+failure may be NULL. A forked child that has made no other call starts no runtime for this.`,
+		Params: params("int32_t status", "opt const char* failure"), Blocks: "for up to 3 s, while other threads are in calls",
 	}},
 }

@@ -60,8 +60,7 @@ type Header struct {
 	// Reader is twice the latest reader's incarnation, plus one while it is open.
 	// With several readers it only counts them, and each has a Place.
 	Reader Word
-	// ReaderHome is the attachment that a reader is expected from: the latest
-	// reader's, or at first the creator's. Zero expects none in particular.
+	// ReaderHome is the attachment of the latest reader, which may open another.
 	ReaderHome  Word
 	Attachments Word
 	// Parked is set when the last process left a named arena in good order.
@@ -73,7 +72,15 @@ type Header struct {
 	Created Word
 	// Emptied is set when the last process to leave has given back all of the file but this header.
 	Emptied Word
-	_       [56]byte
+	// Gate holds a Gate, and Refusals counts the writers that were turned away.
+	Gate, Refusals Word
+	// LanesUsed is how many lanes of an open arena have memory for their tables.
+	LanesUsed Word
+	// Creator has the bits CreatorHasRole and CreatorLeft.
+	Creator Word
+	// Serial numbers the prospects.
+	Serial Word
+	_      [16]byte
 
 	// A bell is not zero while someone sleeps on it, or is about to.
 	ReaderBell atomic.Uint32
@@ -85,7 +92,21 @@ type Header struct {
 	_               [112]byte
 
 	Places [MaxReaders]Place
+
+	// Prospects has a Prospect, or zero, in each slot.
+	Prospects [128]Word
+	// Note is why one of them failed. It belongs to the one whose serial is in NoteOwner.
+	NoteOwner Word
+	Note      [504]byte
 }
+
+// The bits of Header.Creator.
+const (
+	// CreatorHasRole is set once the creator has opened a writer or a reader.
+	CreatorHasRole = 1 << iota
+	// CreatorLeft is set when it has closed the arena.
+	CreatorLeft
+)
 
 // Place is the state of one of an arena's readers. A sole reader has Header.Reader
 // for its State, and the header's Epoch and ReaderBlockedNs.
@@ -134,7 +155,9 @@ type Control struct {
 	Lengths [TableKinds]Word
 	// StepsMade numbers the steps. Trims rises whenever one loses granules.
 	StepsMade, Trims Word
-	_                [48]byte
+	// Announced is 1 if the latest writer was a prospect from its process's start, as its successor then will be.
+	Announced Word
+	_         [40]byte
 
 	// The writer changes these with each unit; only figures and checks read them.
 	Committed       Word
@@ -185,7 +208,9 @@ type Cursor struct {
 	Orphans Word
 	// The first lane has whatever the place's readers have tallied.
 	CopiedBytes, UploadedBytes Word
-	_                          [64]byte
+	// Refusals, in the first lane, is how many of Header.Refusals have been reported.
+	Refusals Word
+	_        [56]byte
 }
 
 // Message is what a failed writer had to say. A later writer may replace it

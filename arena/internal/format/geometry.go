@@ -151,7 +151,7 @@ func (g Geometry) withinLimits() bool {
 		g.MemoSize > 0 && g.MemoSize <= MaxMemoSize && g.MemoSize%MemoAlignment == 0 &&
 		g.Spare >= 0 && g.Spare <= MaxCapacity && g.Spare%Granule == 0 &&
 		g.Readers != 1 && g.Readers <= MaxReaders && g.Broadcast <= min(g.Readers, 1) &&
-		(g.Version > 1 || g.Readers == 0 && g.Spare == 0) && g.Origin <= Version && g.Open <= 1
+		(g.Version > 1 || g.Readers == 0 && g.Spare == 0) && g.Origin <= Version && (g.Open == 0 || g.Open == 1 && growing)
 }
 
 // LaneBase is where a lane's capacity starts in the data region.
@@ -184,10 +184,18 @@ func (g Geometry) Reserved() int64 {
 	return g.DataOffset() + g.SpareBase(0)
 }
 
+// FirstLanes is how many lanes have memory in a new arena.
+func (g Geometry) FirstLanes() int {
+	if g.Open != 0 {
+		return 1
+	}
+	return int(g.Lanes)
+}
+
 // FirstSize is all the memory of a new arena.
 func (g Geometry) FirstSize() int64 {
 	lane, _, _ := g.measureLane()
-	return g.Reserved() + int64(g.Lanes)*SizeOf(lane.FirstPages())
+	return g.Reserved() + int64(g.FirstLanes())*SizeOf(lane.FirstPages())
 }
 
 // FileSize is the size of the whole arena, holes included.

@@ -16,6 +16,8 @@ const (
 	PhaseResting
 	PhaseClosed
 	PhaseFailed
+	// PhaseAbandoned is a writer that failed between two epochs. That matters only if nobody replaces it.
+	PhaseAbandoned
 )
 
 // The largest values that a Status can hold.
@@ -46,17 +48,38 @@ func (s Status) Attached() bool { return s.Phase() >= PhaseActive && s.Phase() <
 
 // Valid reports whether a writer could have stored s.
 func (s Status) Valid() bool {
-	return s == 0 || s.Incarnation() > 0 && s.Phase() > PhaseUnclaimed && s.Phase() <= PhaseFailed
+	return s == 0 || s.Incarnation() > 0 && s.Phase() > PhaseUnclaimed && s.Phase() <= PhaseAbandoned
 }
 
 // LoadStatus reads the lane's status.
 func (c *Control) LoadStatus() Status { return Status(c.Status.Load()) }
+
+// Gate decides, in one atomic step, between giving a reader the end of an epoch and letting
+// another writer into that epoch.
+//
+//	63      32 31       0
+//	| ended   | changes |
+type Gate uint64
+
+// HasEnded reports whether a reader has been given the end of an epoch, or of a later one.
+func (g Gate) HasEnded(epoch uint64) bool { return epoch < uint64(g>>32) }
+
+// OpenFrom returns the gate with every epoch before one ended, and no other.
+func (g Gate) OpenFrom(epoch uint64) Gate { return Gate(epoch<<32) | Gate(uint32(g)) }
+
+// FirstOpen is the earliest epoch that has not ended.
+func (g Gate) FirstOpen() uint64 { return uint64(g >> 32) }
+
+// Changed returns another value with the same ends, which makes a reader that is about to end an epoch look again.
+func (g Gate) Changed() Gate { return g&^(1<<32-1) | Gate(uint32(g)+1) }
 
 // The bytes of the arena's file that are locked to show who is alive.
 const (
 	// LockPresence is shared by every attachment, and exclusive while a named
 	// arena is being made or removed.
 	LockPresence = 0
+	// LockCreator is held by the arena's creator until it has closed the arena.
+	LockCreator = 1
 	// LockReader plus the place is held by an open reader.
 	LockReader = 2
 	// LockWriter plus the lane is held by the lane's writer.
@@ -68,6 +91,10 @@ const (
 	LockHolder = 1 << 40
 	// LockAttachment plus an attachment's number is held while it lasts.
 	LockAttachment = 1 << 41
+	// LockProspect plus a prospect's serial is held by its process. The byte before
+	// is shared by those that found no slot.
+	LockProspect = 1 << 42
+	LockNoSlot   = LockProspect - 1
 	// LockChildren starts ChildLocks bytes for each holder number. One is held by each
 	// forked child that uses that reader's units in place.
 	LockChildren = 1 << 50

@@ -65,3 +65,6 @@ func InstalledMemory() int64 {
 	size, _ := unix.SysctlUint64("hw.memsize")
 	return int64(size)
 }
+
+// ExitOf is for forked children, which are not watched here.
+func ExitOf(int) (running, succeeded bool) { return false, false }

@@ -1,0 +1,258 @@
+package arena
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"time"
+
+	"arrowdev/abi"
+	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/platform"
+)
+
+// An absentee is a prospect that ended with no role. Nothing says which role it was to have, if any.
+// So it matters only when a lane or a place is vacant, and too few prospects are left to fill them all.
+// Whoever waits then ends that lane or place in its stead, and everyone hears of it in the usual way.
+
+// threadGrace is how long the death of a child that may be unrelated is ignored, so that a thread which
+// has just been started can claim the lane.
+const threadGrace = 200 * time.Millisecond
+
+// creatorsSlot stands for the creator, which needs none.
+const creatorsSlot = -1
+
+type absentee struct {
+	format.Prospect
+	slot int
+	// lane is set, and the rest made up, for a writer that was lost between two epochs.
+	lane *readerLane
+}
+
+// survey is the state of every prospect at one time. It comes before the count of what is
+// vacant, since a prospect takes its role before it gives up its slot.
+type survey struct {
+	// inherited and handed count those that live, by whether they are only forked children.
+	inherited, handed int
+	// creator is whether the creator lives and has no role.
+	creator   bool
+	absentees []absentee
+}
+
+func (a *Arena) surveyProspects() (s survey) {
+	if a.isOpen() || a.header.Serial.Load() == 0 {
+		return s
+	}
+	if a.isLocked(format.LockNoSlot) {
+		s.handed += format.MaxLanes + format.MaxReaders
+	}
+	hasCreator := a.isLocked(format.LockCreator)
+	if a.header.Creator.Load() == 0 {
+		if s.creator = hasCreator; !hasCreator && !a.isNamed() {
+			s.absentees = append(s.absentees, absentee{Prospect: format.NewProspect(0, format.Attached, 0), slot: creatorsSlot})
+		}
+	}
+	for slot := range a.header.Prospects {
+		p := format.Prospect(a.header.Prospects[slot].Load())
+		if isBlank(p) {
+			continue
+		}
+		running := !a.hasGone(p)
+		if !running {
+			// A prospect records its outcome, or gives up its slot, before its lock goes.
+			last := format.Prospect(a.header.Prospects[slot].Load())
+			if running = last.Serial() != p.Serial(); !running {
+				p = last
+			}
+		}
+		if !running && p.Kind() == format.Inherited && p.Outcome() == format.Undecided {
+			// A child's lock also goes at exec and at _exit.
+			var succeeded bool
+			if running, succeeded = platform.ExitOf(p.Process()); succeeded {
+				a.replaceProspect(slot, p, 0)
+				continue
+			}
+		}
+		switch {
+		case running && p.Kind() == format.Inherited:
+			s.inherited++
+		case running:
+			s.handed++
+		// Anyone may yet come to a named arena, and a pool that was terminated is no sign to the contrary.
+		case isBlank(p) || a.isNamed() && p.Kind() == format.Inherited && p.Outcome() == format.Undecided:
+		default:
+			s.absentees = append(s.absentees, absentee{Prospect: p, slot: slot})
+		}
+	}
+	return s
+}
+
+// standIns counts the processes that could fill a vacancy in an absentee's stead. otherRole
+// says that a role of the other kind is vacant, which may have been the absentee's.
+func (s *survey) standIns(x absentee, otherRole bool) (count int) {
+	if count = s.handed; x.Kind() != format.Invited {
+		count += s.inherited
+	}
+	if s.creator && (otherRole || x.Kind() == format.Inherited) {
+		count++
+	}
+	return count
+}
+
+// consume reports whether the caller is the one to act on an absentee, which nobody then sees again.
+func (a *Arena) consume(x absentee) bool {
+	if x.slot == creatorsSlot {
+		return a.header.Creator.CompareAndSwap(0, format.CreatorHasRole)
+	}
+	return a.replaceProspect(x.slot, x.Prospect, 0)
+}
+
+// forgetAbsentees follows the start of an epoch, which has workers of its own.
+func (a *Arena) forgetAbsentees() {
+	for _, x := range a.surveyProspects().absentees {
+		a.consume(x)
+	}
+}
+
+func (a *Arena) describeAbsentee(x absentee) string {
+	who := "a process that had the channel"
+	if x.Process() != 0 {
+		who = fmt.Sprintf("process %d", x.Process())
+	}
+	switch x.Outcome() {
+	case format.Left:
+		return who + " left without using the channel"
+	case format.Undecided:
+		return who + " died before it used the channel"
+	}
+	cause := "its stderr may have the cause"
+	if note, _, _ := bytes.Cut(bytes.Clone(a.header.Note[:]), []byte{0}); a.header.NoteOwner.Load() == x.Serial() {
+		cause = strings.ToValidUTF8(string(note), "")
+	}
+	return who + " failed before it used the channel: " + cause
+}
+
+func (a *Arena) countUnclaimedPlaces() (count int) {
+	for i := range a.places {
+		if a.places[i].state.Load() == 0 {
+			count++
+		}
+	}
+	return count
+}
+
+// excuseAbsentReader is for a blocked writer. It gives the place that is in its way to an absentee.
+func (a *Arena) excuseAbsentReader() {
+	if a.awaitedPlace() < 0 {
+		return
+	}
+	s := a.surveyProspects()
+	vacantLane := false
+	for i := range a.lanes {
+		vacantLane = vacantLane || len(s.absentees) > 0 && a.stateOf(&a.lanes[i]) == Unclaimed
+	}
+	for _, x := range s.absentees {
+		place := a.awaitedPlace()
+		if place >= 0 && a.countUnclaimedPlaces() > s.standIns(x, vacantLane) && a.consume(x) {
+			// Nobody holds the lock of this holder number, so the place's reader counts as dead.
+			a.places[place].state.CompareAndSwap(0, uint64(format.Proxy+place)<<1|1)
+		}
+	}
+}
+
+// checkAbsentees ends a vacant lane that an absentee must have been meant for. Where it cannot tell
+// which lane that is, or the absentee did nothing wrong, it returns an error for the reader instead.
+func (r *Reader) checkAbsentees(lane int, clock time.Duration) error {
+	a, w := r.arena, &r.watch
+	suspectSince := w.suspectSince
+	w.suspectSince = 0
+	if a.isOpen() {
+		return r.checkCreator()
+	}
+	if len(r.vacantLanes(lane)) == 0 {
+		return nil
+	}
+	s, unclaimedPlace := a.surveyProspects(), a.countUnclaimedPlaces() > 0
+	for _, l := range r.vacantLanes(anyLane) {
+		if status := l.LoadStatus(); status.Phase() == format.PhaseAbandoned || status == l.exitedFinished && l.Announced.Load() != 0 {
+			s.absentees = append(s.absentees, absentee{Prospect: format.NewProspect(status.Incarnation(), format.Attached, -l.Index), lane: l})
+		}
+	}
+	var alarm error
+	for _, x := range s.absentees {
+		awaited, standIns := r.vacantLanes(lane), s.standIns(x, unclaimedPlace)
+		if len(awaited) == 0 || len(r.vacantLanes(anyLane)) <= standIns {
+			continue
+		}
+		if x.Kind() == format.Inherited && x.Outcome() == format.Undecided {
+			if w.suspectSince = suspectSince; suspectSince == 0 {
+				w.suspectSince = clock
+			}
+			if r.waiter.idleSince = clock; clock-w.suspectSince < threadGrace {
+				continue
+			}
+		}
+		switch {
+		case x.lane != nil:
+			x.lane.dead, x.lane.exitedFinished = x.lane.LoadStatus(), 0
+		case x.Outcome() == format.Left:
+			w.alarmAbout, alarm = 0, abi.Errorf(abi.StatusWriterMissing, "%s, and nobody is left to claim lane %d; a worker with nothing to send must finish",
+				a.describeAbsentee(x), awaited[0].Index).InLane(awaited[0].Index)
+		case standIns == 0:
+			awaited[0].endFor(x)
+		case !w.told[x.Prospect]:
+			w.alarmAbout, alarm = x.Prospect, abi.Errorf(statusOf(x), "%s, and too few are left to claim every lane", a.describeAbsentee(x))
+		}
+	}
+	return alarm
+}
+
+func statusOf(x absentee) abi.Status {
+	if x.Outcome() == format.Failed {
+		return abi.StatusWriterFailed
+	}
+	return abi.StatusPeerDied
+}
+
+func (r *Reader) vacantLanes(lane int) (lanes []*readerLane) {
+	for i := range r.lanes {
+		if verdict, _ := r.lanes[i].inspect(r.epoch); verdict == vacant && (lane == anyLane || lane == i) {
+			lanes = append(lanes, &r.lanes[i])
+		}
+	}
+	return lanes
+}
+
+// endFor gives a vacant lane a writer that has failed or died, as the absentee did.
+func (l *readerLane) endFor(x absentee) {
+	r, before := l.reader, l.LoadStatus()
+	text := r.arena.describeAbsentee(x)
+	if verdict, _ := l.inspect(r.epoch); verdict != vacant || !r.arena.consume(x) {
+		return
+	}
+	incarnation, phase := before.Incarnation()+1, format.PhaseActive
+	if x.Outcome() == format.Failed {
+		phase = format.PhaseFailed
+		messageOf(l.Lane, incarnation).Write(incarnation, text)
+	}
+	status := format.NewStatus(incarnation, r.epoch, phase)
+	l.History[before.Incarnation()%format.HistorySize].Store(uint64(before))
+	if !l.Status.CompareAndSwap(uint64(before), uint64(status)) {
+		return
+	}
+	if l.dead = status; r.watch.told[x.Prospect] {
+		l.loss = status
+		_ = l.reportLoss(r.epoch)
+	}
+	r.arena.wakeReader()
+}
+
+// checkCreator tells a reader of an open arena, once, that the one process which could end it has died.
+func (r *Reader) checkCreator() error {
+	a, creator := r.arena, format.NewProspect(0, format.Attached, 0)
+	if a.isNamed() || r.watch.told[creator] || a.isLocked(format.LockCreator) || a.header.Creator.Load()&format.CreatorLeft != 0 {
+		return nil
+	}
+	r.watch.alarmAbout = creator
+	return abi.Errorf(abi.StatusPeerDied, "the process that made the channel has gone without closing it")
+}

@@ -1,0 +1,69 @@
+package arena
+
+import (
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"arrowdev/abi"
+)
+
+// drain counts the units before the end, and goes on past a writer that was turned away.
+func drain(t *testing.T, r *Reader) (units int64) {
+	for {
+		switch u, err := r.Next(anyLane, patience); abi.StatusOf(err) {
+		case abi.StatusOK:
+			units++
+			u.Release()
+		case abi.StatusWriterFailed:
+		default:
+			fails(t, err, abi.StatusEnd)
+			return units
+		}
+	}
+}
+
+func TestAWriterThatJoinsAsTheEpochEndsIsHeardOrRefused(t *testing.T) {
+	a := create(t, Config{})
+	r := readerOf(t, a, ReaderConfig{})
+	for range 500 {
+		ok(t, must(a.OpenWriter(0)).Close())
+		sent := make(chan int64)
+		go func() {
+			w, err := a.OpenWriter(0)
+			if err != nil || send(w, 8, 1, patience) != nil || w.Close() != nil {
+				sent <- 0
+				return
+			}
+			sent <- 1
+		}()
+		equal(t, "the units before the end", drain(t, r), <-sent)
+		ok(t, r.NextEpoch())
+		// This is the report of a writer that came after the end.
+		_, _ = r.Next(anyLane, 0)
+	}
+}
+
+func TestAnOpenArenaDeliversExactlyTheSendsThatSucceeded(t *testing.T) {
+	for range 100 {
+		a := must(Create(Config{Lanes: AnyWriters}, Host{}))
+		r := must(a.OpenReader(ReaderConfig{}))
+		var sent atomic.Int64
+		var writers sync.WaitGroup
+		for _, w := range []*Writer{must(a.OpenWriter(-1)), must(a.OpenWriter(-1))} {
+			writers.Go(func() {
+				for send(w, 8, 1, patience) == nil {
+					if sent.Add(1) == 20 {
+						go a.Shutdown()
+					}
+				}
+				_ = w.Close()
+			})
+		}
+		received := drain(t, r)
+		writers.Wait()
+		equal(t, "the units before the end", received, sent.Load())
+		ok(t, r.Close())
+		ok(t, a.Close())
+	}
+}
