@@ -4,7 +4,9 @@
 
 TRAINING_ENV ?= build/training
 OLDEST_TORCH_ENV ?= build/oldest-torch
-TRAINING_PYTEST = ARROWDEV_CUDA_DRIVER=$(abspath $(FAKE_CUDA)) $(PYTEST_ENVIRONMENT) \
+# These start Python dozens of times, so they keep their bytecode whatever the environment says.
+TRAINING_PYTEST = PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(CURDIR)/build/pycache \
+  ARROWDEV_CUDA_DRIVER=$(abspath $(FAKE_CUDA)) $(PYTEST_ENVIRONMENT) \
   $(1)/bin/python -m pytest -q -m 'not slow' $(if $(ONLY),-k '$(ONLY)')
 
 # Only PyPI has the newest PyTorch, and that build brings gigabytes of CUDA libraries.
@@ -14,7 +16,7 @@ build/training/ready: python/training.mk requirements-dev.txt
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --root-user-action ignore --no-compile \
 	  --no-cache-dir --constraint requirements-dev.txt torch==2.16.0 torchvision==0.29.2 torchdata \
 	  accelerate==1.16.0 datasets==5.2.0 gevent==26.9.0 jax==0.12.2 lightning==2.6.6 loky==3.7.0 \
-	  numpy pytest tensordict==0.16.1 timm==1.0.32 transformers==5.27.1 webdataset==1.0.2
+	  numpy polars pytest tensordict==0.16.1 timm==1.0.32 transformers==5.27.1 webdataset==1.0.2
 	touch $@
 
 # PyTorch Geometric is tested here, since none of its releases imports with the newest PyTorch.

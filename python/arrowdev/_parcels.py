@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import wait
 from multiprocessing.reduction import ForkingPickler
+from multiprocessing.util import Finalize
 from typing import Any
 
 from . import Channel, Error, PeerDied, Writer, WriterError, _native
@@ -103,8 +104,12 @@ class ParentEnds:
         self._results: Channel | None = None
         self.results_address: bytes | None = None
         self.sending = True
+        self._channels: list[Channel] = []
+        # A pool whose manager thread never started closes them when it is collected.
+        self.close = Finalize(self, _abandon_all, [self._channels])
         with suppress(Error, ImportError, MemoryError, OSError):
             self._results = Channel(writers=min(workers + 1, _MOST_LANES), keep_types=True)
+            self._channels.append(self._results)
             # While this lane is open the channel does not end, however workers come and go.
             self._open_lane = self._results.writer(0)
             self.results_address = pickle.dumps(self._results)
@@ -112,6 +117,7 @@ class ParentEnds:
     def send_task(self, task: _Pickled) -> bytes:
         if self._tasks is None:
             tasks = Channel(readers=min(self._workers + 1, _MOST_READERS), keep_types=True)
+            self._channels.append(tasks)
             # This takes a reader's place, for `take_back`.
             with suppress(TimeoutError):
                 tasks.recv(0)
@@ -137,10 +143,10 @@ class ParentEnds:
             with suppress(PeerDied, WriterError):
                 return self._results.recv(_TAKE_SECONDS)
 
-    def close(self) -> None:
-        for channel in self._tasks, self._results:
-            if channel is not None:
-                abandon(channel)
+
+def _abandon_all(channels: list[Channel]) -> None:
+    for channel in channels:
+        abandon(channel)
 
 
 class WorkerEnds:

@@ -345,9 +345,10 @@ def interrupt_at(step):
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("first", [True, False], ids=["first submit", "later submit"])
 def test_ctrl_c_anywhere_in_submit_leaves_a_pool_that_works_and_ends(first):
-    stride = max(1, 40 // SEEDS) if first else 1
+    # The first submit takes about 300 steps, and a later one about 20. More seeds try more of them.
+    stride = max(1, (60 if first else 6) // SEEDS)
     interrupted = 0
-    for step in range(0, 500 if first else 20, stride):
+    for step in range(0, 330 if first else 24, stride):
         with arrowdev.ProcessPoolExecutor(2, FORK) as pool:
             if not first:
                 pool.submit(int)

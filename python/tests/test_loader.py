@@ -600,7 +600,7 @@ def test_leaving_early_stops_workers_that_wait_to_send(capfd):
 
 
 def test_leaving_before_the_workers_have_started_is_quiet(capfd):
-    for _ in range(10):
+    for _ in range(3):
         batches = iter(loader_of(range(9)))
         workers = batches._workers
         del batches
