@@ -402,6 +402,31 @@ type ReceiveOptions struct {
 
 var _ [48]byte = [unsafe.Sizeof(ReceiveOptions{})]byte{}
 
+// ShareItem is arrowdev_share_item. Where an item is. With it, an item that is only bytes can be read with no call.
+type ShareItem struct {
+	_      structs.HostLayout
+	Offset int64
+	Size   int64
+	Hint   int64
+}
+
+var _ [24]byte = [unsafe.Sizeof(ShareItem{})]byte{}
+
+// ShareInfo is arrowdev_share_info. Finished shared data. The pointers are to read-only memory, and last until the handle is closed.
+type ShareInfo struct {
+	_          structs.HostLayout
+	StructSize uint32
+	Reserved   int32
+	Tag        uint64
+	Items      uintptr
+	NItems     int64
+	Data       uintptr
+	Size       int64
+	Token      [64]byte
+}
+
+var _ [112]byte = [unsafe.Sizeof(ShareInfo{})]byte{}
+
 // Report is arrowdev_report. A verdict on an arena, for a person to read.
 type Report struct {
 	_          structs.HostLayout

@@ -87,14 +87,14 @@ func (m *Message) valueOf(k int) (any, error) {
 	return address.Bytes(p.Address, p.Size), nil
 }
 
-func (w *Writer) convert(part Part, out *core.Part) (err error) {
+func (s *schemas) convert(part Part, out *core.Part) (err error) {
 	if !utf8.ValidString(part.Name) || strings.ContainsRune(part.Name, 0) {
 		return abi.Errorf(abi.StatusInvalidArgument, "other languages cannot read the name %q; use UTF-8 with no NUL", part.Name)
 	}
 	out.Name = part.Name
 	switch value := part.Value.(type) {
 	case arrow.RecordBatch:
-		out.Array, err = w.schemas.fromBatch(value)
+		out.Array, err = s.fromBatch(value)
 	case arrow.Array:
 		out.Array, err = fromArray(value)
 	case *DeviceArray:

@@ -43,7 +43,7 @@ func (w *Writer) Send(ctx context.Context, parts ...Part) error {
 	converted := make([]core.Part, len(parts))
 	defer core.ReleaseParts(converted)
 	for k, part := range parts {
-		if err := w.convert(part, &converted[k]); err != nil {
+		if err := w.schemas.convert(part, &converted[k]); err != nil {
 			return fmt.Errorf("part %d: %w", k, err)
 		}
 	}

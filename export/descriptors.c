@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "host.h"
@@ -13,14 +14,24 @@ static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
 static int* descriptors;
 static size_t count, room;
 
-int arrowdev_open_private(const char* path, int flags) {
+static int open_socket(void) {
+#ifdef __linux__
+  return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+#else
+  errno = ENOTSUP;
+  return -1;
+#endif
+}
+
+// With no path it opens a socket.
+static int open_listed(const char* path, int flags) {
   pthread_mutex_lock(&listing);
   int* grown = count < room ? descriptors : realloc(descriptors, (2 * room + 8) * sizeof *grown);
   int result = -ENOMEM;
   if (grown != NULL) {
     if (count == room) room = 2 * room + 8;
     descriptors = grown;
-    result = open(path, flags | O_CLOEXEC, 0600);
+    result = path == NULL ? open_socket() : open(path, flags | O_CLOEXEC, 0600);
     if (result >= 0) {
       descriptors[count++] = result;
     } else {
@@ -30,6 +41,10 @@ int arrowdev_open_private(const char* path, int flags) {
   pthread_mutex_unlock(&listing);
   return result;
 }
+
+int arrowdev_open_private(const char* path, int flags) { return open_listed(path, flags); }
+
+int arrowdev_open_private_socket(void) { return open_listed(NULL, 0); }
 
 void arrowdev_close_private(int descriptor) {
   pthread_mutex_lock(&listing);

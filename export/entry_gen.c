@@ -237,6 +237,19 @@ ASSERT_OFFSET(arrowdev_receive_options, allocator_hint, 20);
 ASSERT_OFFSET(arrowdev_receive_options, allocator_stream, 24);
 ASSERT_OFFSET(arrowdev_receive_options, order, 32);
 ASSERT_OFFSET(arrowdev_receive_options, n_order, 40);
+ASSERT_SIZE(arrowdev_share_item, 24);
+ASSERT_OFFSET(arrowdev_share_item, offset, 0);
+ASSERT_OFFSET(arrowdev_share_item, size, 8);
+ASSERT_OFFSET(arrowdev_share_item, hint, 16);
+ASSERT_SIZE(arrowdev_share_info, 112);
+ASSERT_OFFSET(arrowdev_share_info, struct_size, 0);
+ASSERT_OFFSET(arrowdev_share_info, reserved, 4);
+ASSERT_OFFSET(arrowdev_share_info, tag, 8);
+ASSERT_OFFSET(arrowdev_share_info, items, 16);
+ASSERT_OFFSET(arrowdev_share_info, n_items, 24);
+ASSERT_OFFSET(arrowdev_share_info, data, 32);
+ASSERT_OFFSET(arrowdev_share_info, size, 40);
+ASSERT_OFFSET(arrowdev_share_info, token, 48);
 ASSERT_SIZE(arrowdev_report, 2048);
 ASSERT_OFFSET(arrowdev_report, struct_size, 0);
 ASSERT_OFFSET(arrowdev_report, text, 4);
@@ -2054,6 +2067,155 @@ static int32_t enter_view_release_part(arrowdev_view view, int64_t part, arrowde
 }
 int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_error* error) {
   return enter_view_release_part(view, part, error);
+}
+
+static int32_t enter_share_open(const char* token_or_name, arrowdev_share* share,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_share_open, token_or_name, share, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(share, false);
+  REQUIRE(share);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_share_open((uintptr_t)token_or_name, (void*)share, error));
+  return status;
+}
+int32_t arrowdev_share_open(const char* token_or_name, arrowdev_share* share,
+    arrowdev_error* error) {
+  return enter_share_open(token_or_name, share, error);
+}
+
+static int32_t enter_share_wait(arrowdev_share share, int64_t timeout_ns, int32_t* must_build,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_share_wait, share, timeout_ns, must_build, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(must_build, false);
+  REQUIRE(must_build);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_share_wait(share.id, timeout_ns, (void*)must_build, error));
+  return status;
+}
+int32_t arrowdev_share_wait(arrowdev_share share, int64_t timeout_ns, int32_t* must_build,
+    arrowdev_error* error) {
+  return enter_share_wait(share, timeout_ns, must_build, error);
+}
+
+static int32_t enter_share_append(arrowdev_share share, const arrowdev_message* message,
+    int64_t timeout_ns, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_share_append, share, message, timeout_ns, error);
+  arrowdev_message whole_message = {0};
+  int32_t status = ARROWDEV_OK;
+  LOAD_SIZED(message, whole_message);
+  if (whole_message.stream != 0) whole_message.flags |= ARROWDEV_HAS_STREAM;
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_share_append(share.id, &whole_message, timeout_ns, error));
+  return status;
+}
+int32_t arrowdev_share_append(arrowdev_share share, const arrowdev_message* message,
+    int64_t timeout_ns, arrowdev_error* error) {
+  return enter_share_append(share, message, timeout_ns, error);
+}
+
+static int32_t enter_share_finish(arrowdev_share share, uint64_t tag, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_share_finish, share, tag, error);
+  int32_t status = ARROWDEV_OK;
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_share_finish(share.id, tag, error));
+  return status;
+}
+int32_t arrowdev_share_finish(arrowdev_share share, uint64_t tag, arrowdev_error* error) {
+  return enter_share_finish(share, tag, error);
+}
+
+static int32_t enter_share_fail(arrowdev_share share, const char* message, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_share_fail, share, message, error);
+  int32_t status = ARROWDEV_OK;
+  REQUIRE(message);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_share_fail(share.id, (uintptr_t)message, error));
+  return status;
+}
+int32_t arrowdev_share_fail(arrowdev_share share, const char* message, arrowdev_error* error) {
+  return enter_share_fail(share, message, error);
+}
+
+static int32_t enter_share_describe(arrowdev_share share, arrowdev_share_info* info,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_share_describe, share, info, error);
+  arrowdev_share_info whole_info = {0};
+  int32_t status = ARROWDEV_OK;
+  CLEAR_SIZED(info, false);
+  REQUIRE(info);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_share_describe(share.id, &whole_info, error));
+  if (status == ARROWDEV_OK) store_sized(info, &whole_info, sizeof whole_info);
+  return status;
+}
+int32_t arrowdev_share_describe(arrowdev_share share, arrowdev_share_info* info,
+    arrowdev_error* error) {
+  return enter_share_describe(share, info, error);
+}
+
+static int32_t enter_share_get(arrowdev_share share, int64_t index, arrowdev_message* message,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_share_get, share, index, message, error);
+  arrowdev_message whole_message = {0};
+  int32_t status = ARROWDEV_OK;
+  CLEAR_SIZED(message, false);
+  REQUIRE(message);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_share_get(share.id, index, &whole_message, error));
+  if (status == ARROWDEV_OK) store_sized(message, &whole_message, sizeof whole_message);
+  return status;
+}
+int32_t arrowdev_share_get(arrowdev_share share, int64_t index, arrowdev_message* message,
+    arrowdev_error* error) {
+  return enter_share_get(share, index, message, error);
+}
+
+static int32_t enter_share_locate(const void* data, int64_t size, arrowdev_share* share,
+    int64_t* offset, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_share_locate, data, size, share, offset, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(share, OVERLAP(FIXED(share), FIXED(offset)));
+  CLEAR(offset, OVERLAP(FIXED(offset), FIXED(share)));
+  REQUIRE(data);
+  REQUIRE(share);
+  REQUIRE(offset);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_share_locate((uintptr_t)data, size, (void*)share, (void*)offset, error));
+  return status;
+}
+int32_t arrowdev_share_locate(const void* data, int64_t size, arrowdev_share* share,
+    int64_t* offset, arrowdev_error* error) {
+  return enter_share_locate(data, size, share, offset, error);
+}
+
+static int32_t enter_share_map(arrowdev_share share, int64_t offset, int64_t size, void** data,
+    arrowdev_view* view, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_share_map, share, offset, size, data, view, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(data, OVERLAP(FIXED(data), FIXED(view)));
+  CLEAR(view, OVERLAP(FIXED(view), FIXED(data)));
+  REQUIRE(data);
+  REQUIRE(view);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_share_map(share.id, offset, size, (void*)data, (void*)view, error));
+  return status;
+}
+int32_t arrowdev_share_map(arrowdev_share share, int64_t offset, int64_t size, void** data,
+    arrowdev_view* view, arrowdev_error* error) {
+  return enter_share_map(share, offset, size, data, view, error);
+}
+
+static int32_t enter_share_close(arrowdev_share share, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_share_close, share, error);
+  int32_t status = ARROWDEV_OK;
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_share_close(share.id, error));
+  return status;
+}
+int32_t arrowdev_share_close(arrowdev_share share, arrowdev_error* error) {
+  return enter_share_close(share, error);
 }
 
 static int32_t enter_counter_read(int32_t counter, int32_t device_type, int64_t device_id,

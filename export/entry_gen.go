@@ -982,6 +982,96 @@ func arrowdev_go_view_release_part(viewArg uint64, partArg int64, report unsafe.
 	return
 }
 
+//export arrowdev_go_share_open
+func arrowdev_go_share_open(token_or_nameArg uintptr, shareArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = shareOpen(token_or_nameArg, (*abi.Handle)(shareArg))
+	return
+}
+
+//export arrowdev_go_share_wait
+func arrowdev_go_share_wait(shareArg uint64, timeout_nsArg int64, must_buildArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = shareWait(abi.Handle(shareArg), timeout_nsArg, (*int32)(must_buildArg))
+	return
+}
+
+//export arrowdev_go_share_append
+func arrowdev_go_share_append(shareArg uint64, messageArg unsafe.Pointer, timeout_nsArg int64, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = shareAppend(abi.Handle(shareArg), (*abi.Message)(messageArg), timeout_nsArg)
+	return
+}
+
+//export arrowdev_go_share_finish
+func arrowdev_go_share_finish(shareArg uint64, tagArg uint64, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = shareFinish(abi.Handle(shareArg), tagArg)
+	return
+}
+
+//export arrowdev_go_share_fail
+func arrowdev_go_share_fail(shareArg uint64, messageArg uintptr, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = shareFail(abi.Handle(shareArg), messageArg)
+	return
+}
+
+//export arrowdev_go_share_describe
+func arrowdev_go_share_describe(shareArg uint64, infoArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = shareDescribe(abi.Handle(shareArg), (*abi.ShareInfo)(infoArg))
+	return
+}
+
+//export arrowdev_go_share_get
+func arrowdev_go_share_get(shareArg uint64, indexArg int64, messageArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = shareGet(abi.Handle(shareArg), indexArg, (*abi.Message)(messageArg))
+	return
+}
+
+//export arrowdev_go_share_locate
+func arrowdev_go_share_locate(dataArg uintptr, sizeArg int64, shareArg unsafe.Pointer, offsetArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = shareLocate(dataArg, sizeArg, (*abi.Handle)(shareArg), (*int64)(offsetArg))
+	return
+}
+
+//export arrowdev_go_share_map
+func arrowdev_go_share_map(shareArg uint64, offsetArg int64, sizeArg int64, dataArg unsafe.Pointer, viewArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = shareMap(abi.Handle(shareArg), offsetArg, sizeArg, (*uintptr)(dataArg), (*abi.Handle)(viewArg))
+	return
+}
+
+//export arrowdev_go_share_close
+func arrowdev_go_share_close(shareArg uint64, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = shareClose(abi.Handle(shareArg))
+	return
+}
+
 //export arrowdev_go_counter_read
 func arrowdev_go_counter_read(counterArg int32, device_typeArg int32, device_idArg int64, valueArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
 	var err error

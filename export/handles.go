@@ -50,7 +50,7 @@ var (
 )
 
 func liveHandles() int64 {
-	return layouts.Live() + arrays.Live() + streams.Live() + arenas.Live() + writers.Live() + readers.Live() + views.Live()
+	return layouts.Live() + arrays.Live() + streams.Live() + arenas.Live() + writers.Live() + readers.Live() + views.Live() + shares.Live()
 }
 
 // giveArray hands a reference over to the caller, unless making it failed.

@@ -32,16 +32,23 @@ func writerSendMessage(id abi.Handle, message *abi.Message, timeoutNS int64) err
 	}
 	parts := zeroParts(make([]channel.Part, fewParts), len(given))
 	defer channel.ReleaseParts(parts)
+	if err := setParts(parts, given, message); err != nil {
+		return err
+	}
+	if message.Flags&abi.FlagNoCommit != 0 {
+		return w.PrepareMessage(message.Mark, parts, message.Tag, w.Wait(time.Duration(timeoutNS)))
+	}
+	return w.SendMessage(message.Mark, parts, message.Tag, w.Wait(time.Duration(timeoutNS)))
+}
+
+func setParts(parts []channel.Part, given []abi.MessagePart, message *abi.Message) error {
 	for k := range given {
 		if err := setPart(&parts[k], &given[k], streamOf(message.Flags, message.Stream)); err != nil {
 			failure := abi.AsError(err)
 			return abi.Errorf(failure.Status, "part %d: %s", k, failure.Message).Because(failure.Reason)
 		}
 	}
-	if message.Flags&abi.FlagNoCommit != 0 {
-		return w.PrepareMessage(message.Mark, parts, message.Tag, w.Wait(time.Duration(timeoutNS)))
-	}
-	return w.SendMessage(message.Mark, parts, message.Tag, w.Wait(time.Duration(timeoutNS)))
+	return nil
 }
 
 // typeOf returns a part's type, if it sets no field of another type.

@@ -1605,6 +1605,105 @@ int32_t arrowdev_view_tensor(arrowdev_view view, int64_t part,
 // Does not wait. Any thread.
 int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_error* error);
 
+// ==== Shared data ====
+
+// Shared data is a list of messages, its items, that one process writes once and any process of the
+// same user then reads. The machine holds one copy, which lasts while any process has it open. It
+// needs Linux.
+
+// Shared data that is awaited, being built or finished.
+typedef struct arrowdev_share {
+  uint64_t id;
+} arrowdev_share;
+
+// Where an item is. With it, an item that is only bytes can be read with no call.
+typedef struct arrowdev_share_item {
+  int64_t offset;  // From the start of the data.
+  int64_t size;
+  // If the item is one unnamed part of bytes, that part's hint. Otherwise negative, and the item is
+  // for arrowdev_share_get.
+  int64_t hint;
+} arrowdev_share_item;
+
+// Finished shared data. The pointers are to read-only memory, and last until the handle is closed.
+typedef struct arrowdev_share_info {
+  uint32_t struct_size;  // sizeof this struct, set by the caller.
+  int32_t reserved;  // Zero.
+  uint64_t tag;  // What the builder gave to arrowdev_share_finish.
+  const arrowdev_share_item* items;
+  int64_t n_items;
+  const void* data;
+  int64_t size;  // In bytes.
+  char token[64];  // What another process passes to arrowdev_share_open.
+} arrowdev_share_info;
+
+// With NULL, starts new shared data for the caller to build. With a token, attaches to finished
+// data. With a name, joins the processes that want the data of that name; call arrowdev_share_wait
+// next.
+//
+// May be NULL: token_or_name. Does not wait. Any thread.
+int32_t arrowdev_share_open(const char* token_or_name, arrowdev_share* share,
+    arrowdev_error* error);
+
+// Waits until the data is finished, or sets must_build to 1 if nobody has it and nobody else is
+// building it. If its builder fails, this gives ARROWDEV_WRITER_FAILED. If its builder closes or
+// dies, one of those who wait must build.
+//
+// Waits while another process builds. Any thread.
+int32_t arrowdev_share_wait(arrowdev_share share, int64_t timeout_ns, int32_t* must_build,
+    arrowdev_error* error);
+
+// Copies a message to a new item, as arrowdev_writer_send_message would send it. An item has no
+// tag. ARROWDEV_NO_MEMORY says that the machine or the cgroup has no room for it.
+//
+// Waits while it downloads what is on a device. Any thread.
+int32_t arrowdev_share_append(arrowdev_share share, const arrowdev_message* message,
+    int64_t timeout_ns, arrowdev_error* error);
+
+// Ends the building, and makes the items readable. Python reads data whose tag is 0 as a sequence.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_finish(arrowdev_share share, uint64_t tag, arrowdev_error* error);
+
+// Gives up the building. Those who wait get the last 3,584 bytes of the message.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_fail(arrowdev_share share, const char* message, arrowdev_error* error);
+
+// Describes finished data.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_describe(arrowdev_share share, arrowdev_share_info* info,
+    arrowdev_error* error);
+
+// Gives an item as a received message, whose view the caller closes. Its memory is the caller's to
+// modify, and no other read sees the change: an item of 64 KiB or more is mapped copy-on-write, and
+// a smaller one is copied.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_get(arrowdev_share share, int64_t index, arrowdev_message* message,
+    arrowdev_error* error);
+
+// Finds the shared data that some memory was mapped from, so that its token and an offset can be
+// sent in place of the bytes. It gives ARROWDEV_NOT_FOUND for any other memory, and for pages that
+// this process has written to.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_locate(const void* data, int64_t size, arrowdev_share* share,
+    int64_t* offset, arrowdev_error* error);
+
+// Like arrowdev_share_get, for the bytes at an offset from arrowdev_share_locate. They last until
+// the view is closed.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_map(arrowdev_share share, int64_t offset, int64_t size, void** data,
+    arrowdev_view* view, arrowdev_error* error);
+
+// Cancels the handle's waits and closes it. Unfinished data is discarded. Items stay valid.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_close(arrowdev_share share, arrowdev_error* error);
+
 // ==== Counters ====
 
 // What is counted in this process. A transfer is one copy given to a driver.

@@ -354,6 +354,53 @@ class Reader : public Owner<arrowdev_reader, arrowdev_reader_close> {
 #endif
 };
 
+// Shared data: a list of messages, of which the machine holds one copy for all of a user's processes.
+class Shared : public Owner<arrowdev_share, arrowdev_share_close> {
+ public:
+  using Owner::Owner;
+  Shared() noexcept = default;
+
+#ifdef __cpp_exceptions
+  // Gives the data that a name or a token stands for, or new data for nullptr. If no process has it
+  // or is building it, this calls build(*this), whose exception also reaches those who wait.
+  template <typename Build>
+  Shared(const char* token_or_name, Build&& build, int64_t timeout_ns = forever) {
+    int32_t must_build;
+    call(arrowdev_share_open, token_or_name, out());
+    call(arrowdev_share_wait, get(), timeout_ns, &must_build);
+    if (!must_build) return;
+    try {
+      build(*this);
+    } catch (const std::exception& error) {
+      arrowdev_share_fail(get(), error.what(), nullptr);
+      throw;
+    }
+    call(arrowdev_share_finish, get(), 0);
+  }
+
+  // Adds an item, during the build.
+  void append(std::initializer_list<Part> parts) {
+    auto message = sized<arrowdev_message>();
+    message.parts = parts.begin();
+    message.n_parts = static_cast<int64_t>(parts.size());
+    call(arrowdev_share_append, get(), &message, forever);
+  }
+
+  // Has the number of items and the token.
+  arrowdev_share_info info() const {
+    auto described = sized<arrowdev_share_info>();
+    call(arrowdev_share_describe, get(), &described);
+    return described;
+  }
+
+  Message operator[](int64_t index) const {
+    auto message = sized<arrowdev_message>();
+    call(arrowdev_share_get, get(), index, &message);
+    return Message(message);
+  }
+#endif
+};
+
 #ifdef __cpp_exceptions
 // Creates an arena, which grows as needed unless it has a capacity. With a name, unrelated
 // processes can attach. With ARROWDEV_ANY_WRITERS they come and go, until arrowdev_arena_shutdown.

@@ -55,7 +55,17 @@ static void outlive_an_epoch(bool unwinds) {
   EXPECT(reader.receive()["step"].integer == 1);
 }
 
+static void share_two_steps() {
+  const arrowdev::Shared built(nullptr, [](arrowdev::Shared& items) {
+    for (int step = 0; step < 2; step++) items.append({{"step", step}});
+  });
+  const arrowdev::Shared attached(built.info().token, [](arrowdev::Shared&) { EXPECT(false); });
+  EXPECT(attached.info().n_items == 2);
+  EXPECT(attached[1]["step"].integer == 1);
+}
+
 int main() {
+  share_two_steps();
   outlive_an_epoch(false);
   outlive_an_epoch(true);
   using arrowdev::Writer;

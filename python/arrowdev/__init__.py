@@ -29,6 +29,7 @@ from ._writer import Draft, Writer
 
 if TYPE_CHECKING:
     from ._executor import ProcessPoolExecutor
+    from ._share import share
 
 __version__ = VERSION
 
@@ -75,6 +76,7 @@ __all__ = [
     "mark",
     "notices",
     "read_ipc",
+    "share",
     "stats",
     "stream",
     "trace",
@@ -89,7 +91,11 @@ for _name in globals().keys() & __all__:
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        """Imports the process pool on first use, since it brings in multiprocessing."""
+        """Imports these on first use, since they bring in multiprocessing."""
+        if name == "share":
+            from ._share import share
+
+            return share
         if name != "ProcessPoolExecutor":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from ._executor import ProcessPoolExecutor

@@ -595,6 +595,31 @@ class ReceiveOptions(ctypes.Structure):
     )
 
 
+class ShareItem(ctypes.Structure):
+    """arrowdev_share_item."""
+
+    _fields_ = (
+        ("offset", ctypes.c_int64),
+        ("size", ctypes.c_int64),
+        ("hint", ctypes.c_int64),
+    )
+
+
+class ShareInfo(ctypes.Structure):
+    """arrowdev_share_info."""
+
+    _fields_ = (
+        ("struct_size", ctypes.c_uint32),
+        ("reserved", ctypes.c_int32),
+        ("tag", ctypes.c_uint64),
+        ("items", ctypes.c_void_p),
+        ("n_items", ctypes.c_int64),
+        ("data", ctypes.c_void_p),
+        ("size", ctypes.c_int64),
+        ("token", ctypes.c_char * 64),
+    )
+
+
 class Report(ctypes.Structure):
     """arrowdev_report."""
 
@@ -1000,6 +1025,38 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     ),
     "arrowdev_view_release_part": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_int64, ctypes.c_void_p,
+    ),
+    "arrowdev_share_open": (
+        ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_share_wait": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_share_append": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p,
+    ),
+    "arrowdev_share_finish": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_uint64, ctypes.c_void_p,
+    ),
+    "arrowdev_share_fail": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_char_p, ctypes.c_void_p,
+    ),
+    "arrowdev_share_describe": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_share_get": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_share_locate": (
+        ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p,
+        ctypes.c_void_p,
+    ),
+    "arrowdev_share_map": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p,
+        ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_share_close": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p,
     ),
     "arrowdev_counter_read": (
         ctypes.c_int32, ctypes.c_int32, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p,

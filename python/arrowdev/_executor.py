@@ -25,6 +25,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from ._lifeline import cut, tied_process
 from ._parcels import Parcel, ParentEnds, Unreachable, WorkerEnds, pack, unpack
+from ._startup import PickledOnce
 
 if TYPE_CHECKING:
     # Its private classes differ from one Python to the next.
@@ -79,10 +80,10 @@ class _WorkerQueues:
             self._results._writer.send_bytes(data)
 
 
-def _serve(admission: Connection, queues: _WorkerQueues, initializer: Any, initargs: Any) -> None:
+def _serve(admission: Connection, queues: _WorkerQueues, startup: PickledOnce) -> None:
     with admission:
         admission.poll(None)
-    standard._process_worker(queues, queues, initializer, initargs)
+    standard._process_worker(queues, queues, *startup.value)
 
 
 def _start_worker(processes: dict[Any, BaseProcess], context: Any, *arguments: object) -> None:
@@ -258,6 +259,7 @@ class ProcessPoolExecutor(futures.ProcessPoolExecutor):
                 raise ValueError("max_tasks_per_child needs an mp_context that does not fork")
         super().__init__(max_workers, mp_context, initializer, initargs)
         self._max_tasks_per_child = max_tasks_per_child
+        self._startup = PickledOnce((initializer, initargs))
         # Ctrl-C can leave a Queue's lock held, but not a SimpleQueue's.
         self._work_ids = queue.SimpleQueue()  # type: ignore[assignment]
         self._locks_to_release: list[Any] = []
@@ -296,8 +298,7 @@ class ProcessPoolExecutor(futures.ProcessPoolExecutor):
         ends = WorkerEnds(self._channels.results_address, self._max_workers)
         limit = self._max_tasks_per_child
         queues = _WorkerQueues(self._call_queue, self._result_queue, ends, limit)
-        arguments = queues, self._initializer, self._initargs
-        return partial(_start_worker, self._processes, self._mp_context, *arguments)
+        return partial(_start_worker, self._processes, self._mp_context, queues, self._startup)
 
     def _spawn_process(self) -> None:
         self._worker_starter()()

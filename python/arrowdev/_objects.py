@@ -80,6 +80,10 @@ def _kind_of(cls: type) -> _Kind:
     return kind
 
 
+def is_leaf(obj: Any) -> bool:
+    return _kind_of(type(obj)) not in (_Kind.OTHER, _Kind.NUMPY_SCALAR)
+
+
 def leaf_size(obj: Any) -> float:
     """Gives the bytes that a channel would carry outside a pickle, without starting the library.
 

@@ -18,6 +18,7 @@ from typing import Any
 from . import Channel, Error, PeerDied, Writer, WriterError, _native
 from ._children import abandon
 from ._objects import leaf_size
+from ._references import Reference, reference_to
 
 # Below this a pipe is as quick as a channel.
 _LARGE_BYTES = 32 << 10
@@ -44,7 +45,7 @@ def _pickled(number: int, item: object) -> _Pickled:
     def index_of(obj: Any) -> int | None:
         if id(obj) not in indices and leaf_size(obj) >= _LARGE_BYTES:
             indices[id(obj)] = len(leaves)
-            leaves.append(obj)
+            leaves.append(reference_to(obj) or obj)
         return indices.get(id(obj))
 
     file = io.BytesIO()
@@ -82,7 +83,8 @@ def pack(number: int, item: object, send: Callable[[_Pickled], bytes] | None) ->
     pickled = _, data, leaves = _pickled(number, item)
     if not leaves and len(data) < _LARGE_BYTES:
         return data
-    if send is not None:
+    is_large = len(data) >= _LARGE_BYTES or any(type(leaf) is not Reference for leaf in leaves)
+    if send is not None and is_large:
         # If the fault is the item's own, pickle raises what the standard pool would.
         with suppress(Exception):
             return pickle.dumps(send(pickled))

@@ -70,7 +70,8 @@ PyMODINIT_FUNC PyInit__native(void) {
 #define ADD_HINT(name, value) PyModule_AddIntConstant(module, #name, HINT_##name) == 0 &&
   if (EACH_HINT(ADD_HINT) add_calls(module) && add_capsules(module) && add_ends(module) &&
       add_files(module) && add_owners(module) && add_receive(module) && add_send(module) &&
-      add_tensor_memory(module) && add_torch(module) && add_turns(module) && add_units(module)) {
+      add_tensor_memory(module) && add_torch(module) && add_turns(module) && add_units(module) &&
+      add_shares(module)) {
     return module;
   }
   Py_DECREF(module);

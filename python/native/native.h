@@ -17,7 +17,8 @@
   X(array_close) X(capsule_destructor) X(reader_close) X(reader_copy_binary) X(reader_end_unit)  \
   X(reader_read_binary) X(reader_receive_message) X(subscription_open) X(view_array)             \
   X(tensor_stack) X(view_close) X(view_release_part) X(writer_abort_unit) X(writer_begin_unit)   \
-  X(writer_commit_unit) X(writer_lend) X(writer_send_message) X(writer_write_binary)
+  X(writer_commit_unit) X(writer_lend) X(writer_send_message) X(writer_write_binary)           \
+  X(share_append) X(share_get)
 
 #define DECLARE(name) __typeof__(&arrowdev_##name) name;
 extern struct Library {
@@ -135,8 +136,13 @@ typedef struct {
 
 PyObject* receive_item(PyObject* reader, Receiving* how);
 
+// Makes the object of a message from anywhere else. The handle takes over the message's view.
+PyObject* object_of(const arrowdev_message* message, Handle* view, PyObject* assemble);
+
 // ---- send.c ----
 
+// Among a message's flags, it says that the writer's id is that of a share to append to.
+enum { TO_SHARE = 1 << 30 };
 bool send_object(Writer* writer, PyObject* object, PyObject* timeout, uint32_t flags);
 
 // ---- torch.c ----
@@ -187,6 +193,7 @@ bool add_files(PyObject* module);
 bool add_owners(PyObject* module);
 bool add_receive(PyObject* module);
 bool add_send(PyObject* module);
+bool add_shares(PyObject* module);
 bool add_tensor_memory(PyObject* module);
 bool add_torch(PyObject* module);
 bool add_turns(PyObject* module);

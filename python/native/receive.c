@@ -263,6 +263,12 @@ PyObject* receive_item(PyObject* reader, Receiving* how) {
   return item;
 }
 
+PyObject* object_of(const arrowdev_message* message, Handle* view, PyObject* assemble) {
+  Receiving how = {.assemble = assemble};
+  view->id = message->view.id;
+  return item_of(&(Incoming){.how = &how, .message = *message, .view = (PyObject*)view});
+}
+
 FUNCTION(receive) {
   Receiving how = {0};
   int64_t options, target;

@@ -236,6 +236,12 @@ static int32_t attempt_send(void* context, int64_t timeout_ns, arrowdev_error* e
                                      error);
 }
 
+static int32_t attempt_append(void* context, int64_t timeout_ns, arrowdev_error* error) {
+  Outgoing* out = context;
+  out->message.flags &= ~TO_SHARE;
+  return library.share_append((arrowdev_share){out->writer}, &out->message, timeout_ns, error);
+}
+
 bool send_object(Writer* writer, PyObject* object, PyObject* timeout, uint32_t flags) {
   Outgoing out;
   Deadline deadline;
@@ -261,7 +267,7 @@ bool send_object(Writer* writer, PyObject* object, PyObject* timeout, uint32_t f
   }
   bool sent = outcome == YES && take_turn(writer, &deadline);
   if (sent) {
-    sent = call_waiting(attempt_send, &out, &deadline);
+    sent = call_waiting(flags & TO_SHARE ? attempt_append : attempt_send, &out, &deadline);
     end_turn(writer);
   }
   clear(&out);

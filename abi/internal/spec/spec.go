@@ -13,7 +13,7 @@ const (
 
 // Sections is the API, in the order of the header.
 var Sections = []Section{
-	basics, devices, layouts, arrays, exchange, tensors, streams, ipc, arenas, writers, readers, messages, counters, tracing, check,
+	basics, devices, layouts, arrays, exchange, tensors, streams, ipc, arenas, writers, readers, messages, shares, counters, tracing, check,
 }
 
 // Section is one topic.

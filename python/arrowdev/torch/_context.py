@@ -3,6 +3,7 @@
 import importlib
 import sys
 import threading
+import weakref
 from functools import partial
 from multiprocessing.context import BaseContext
 from typing import Any, ClassVar
@@ -16,6 +17,9 @@ from ._pending import Pending
 from ._private import WorkerCall
 from ._queues import MOST_WORKERS, Batches, Indices
 from ._worker import work
+
+# The call of each iterator's first worker, by the iterator's queue of batches.
+_first_calls: "weakref.WeakKeyDictionary[Pending, WorkerCall]" = weakref.WeakKeyDictionary()
 
 
 class _Done(threading.Event):
@@ -72,6 +76,7 @@ class Context(BaseContext):
         if not isinstance(batches.end, Batches):
             batches.become(Batches(call.workers, self.device, self._publish))
             done.become(_Done(batches.end))
+        call.share_pickle_with(_first_calls.setdefault(batches, call))
         indices.become(Indices(partial(batches.end.follow, call.worker)))
         process = tied_process(self.get_context(), work, call, indices.channel, batches.channel)
         batches.workers[call.worker] = process, indices.end

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from .. import _native
+from .._startup import PickledOnce
 from ._versions import LOOP_PARAMETERS
 
 # These come after _versions.py, which gives a clear error if one has moved.
@@ -58,7 +59,9 @@ class WorkerCall:
     def __init__(self, loop: Callable[..., None], arguments: dict[str, Any]) -> None:
         self._loop, self._arguments = loop, arguments
         self.worker, self.workers = arguments["worker_id"], arguments["num_workers"]
-        self.collate_fn = arguments.pop("collate_fn")
+        # These may refer to each other, so they are in one pickle.
+        names = arguments.keys() & {"dataset", "collate_fn", "init_fn"}
+        self._common = PickledOnce({name: arguments.pop(name) for name in names})
         # torchdata's loop sends each batch in a tuple with the worker's number and its state.
         self.sends_state = "worker_state" in arguments
         # Whether the training process puts the batches on a device itself.
@@ -75,6 +78,15 @@ class WorkerCall:
             cls(target, arguments) if not others and arguments.keys() >= LOOP_PARAMETERS else None
         )
 
+    @property
+    def collate_fn(self) -> Any:
+        return self._common.value["collate_fn"]
+
+    def share_pickle_with(self, first: "WorkerCall") -> None:
+        """Has the dataset pickled once for all of an iterator's workers."""
+        if all(first._common.value.get(name) is v for name, v in self._common.value.items()):
+            self._common = first._common
+
     def take_queues(self) -> tuple[Any, ...]:
         """Removes and gives the queue of indices, the queue of batches and the event that stops."""
         return tuple(map(self._arguments.pop, ("index_queue", "data_queue", "done_event")))
@@ -84,7 +96,7 @@ class WorkerCall:
             index_queue=indices,
             data_queue=batches,
             done_event=done,
-            collate_fn=collate_fn,
+            **self._common.value | {"collate_fn": collate_fn},
             **self._arguments,
         )
 
