@@ -134,7 +134,7 @@ func (a *Arena) describeAbsentee(x absentee) string {
 
 func (a *Arena) countUnclaimedPlaces() (count int) {
 	for i := range a.places {
-		if a.places[i].state.Load() == 0 {
+		if a.places[i].LoadState() == 0 {
 			count++
 		}
 	}
@@ -155,7 +155,7 @@ func (a *Arena) excuseAbsentReader() {
 		place := a.awaitedPlace()
 		if place >= 0 && a.countUnclaimedPlaces() > s.standIns(x, vacantLane) && a.consume(x) {
 			// Nobody holds the lock of this holder number, so the place's reader counts as dead.
-			a.places[place].state.CompareAndSwap(0, uint64(format.Proxy+place)<<1|1)
+			a.places[place].State.CompareAndSwap(0, uint64(format.NewReaderState(uint32(format.Proxy+place), true)))
 		}
 	}
 }

@@ -13,19 +13,10 @@ import (
 // this many bytes.
 const lazyBytes = 16 << 10
 
-type method int
-
-const (
-	begin method = iota
-	extend
-	scatter
-)
-
-// request is what a writer waits for.
+// request is the space that a writer waits for: to begin a unit, or to extend the open one.
 type request struct {
-	how       method
-	size      int64
-	scattered *[]Extent
+	begins bool
+	size   int64
 }
 
 // acquire gets the open unit, or the one being begun, more space.
@@ -33,9 +24,7 @@ func (w *Writer) acquire(want request, timeout time.Duration) error {
 	w.waiter.begin(timeout)
 	w.space.enter()
 	defer w.space.leave()
-	if w.lane.Growing {
-		w.keepPace(want)
-	}
+	w.keepPace(want)
 	if err := w.interruption(false); err != nil {
 		return err
 	}
@@ -55,22 +44,17 @@ func (w *Writer) acquire(want request, timeout time.Duration) error {
 	// A new epoch frees space, but not for the units of the old one. The epoch
 	// changes before the space returns, so only a look after the taking is sure to see it.
 	err := w.stopped()
-	if err != nil && want.how == begin {
+	if err != nil && want.begins {
 		w.producer.Abort()
 	}
 	return err
 }
 
 func (w *Writer) take(want request) bool {
-	switch want.how {
-	case begin:
+	if want.begins {
 		return w.producer.Begin(want.size)
-	case extend:
-		return w.producer.Extend(want.size)
-	default:
-		*want.scattered = w.producer.Scatter(want.size)
-		return *want.scattered != nil
 	}
+	return w.producer.Extend(want.size)
 }
 
 func (w *Writer) await(want request) error {
@@ -92,9 +76,9 @@ func (w *Writer) await(want request) error {
 		} else if w.producer.WantsTakes() && w.lane.WakeAt.Load() == 0 {
 			// From here on each unit that is taken rings, so look once more.
 			w.lane.WakeAt.Store(1)
-		} else if result := w.waiter.pause(); result == cancelled {
-			return errCancelled
-		} else if result == timedOut {
+		} else if expired, err := w.waiter.pause(); err != nil {
+			return err
+		} else if expired {
 			return w.lastTry(want)
 		}
 	}
@@ -105,9 +89,7 @@ func (w *Writer) insist(want request) (done bool, err error) {
 	if err := w.space.collect(); err != nil {
 		return false, err
 	}
-	if w.lane.Growing || w.poller != nil {
-		w.takenAtTry = w.lane.Oldest()
-	}
+	w.takenAtTry = w.lane.Oldest()
 	done, refusal := w.producer.Insist(func() bool { return w.take(want) })
 	switch {
 	case done:
@@ -115,10 +97,10 @@ func (w *Writer) insist(want request) (done bool, err error) {
 			w.space.share()
 		}
 		return true, nil
-	case w.lane.Growing:
+	case w.lane.Capacity == 0:
 		return false, w.endure(refusal, want.size)
 	case w.producer.Alone():
-		return false, w.errorf(abi.StatusLimit, "the unit is in more pieces than the lane can describe; begin it with its size")
+		return false, w.errorf(abi.StatusLimit, "the unit is in more pieces than the lane can describe or find room for; begin it with its size")
 	}
 	return false, nil
 }
@@ -215,7 +197,7 @@ func (w *Writer) checkLane() error {
 // much as several small units, so a yes holds for a moment.
 func (w *Writer) checkReaders(blocked bool) error {
 	const moment = 500 * time.Microsecond
-	word := w.arena.header.Reader.Load()
+	word := w.arena.header.ReadersOpened.Load() + w.arena.header.ReadersClosed.Load()
 	if word == w.readerWord && w.readerSeenAt != 0 && w.waiter.clock-w.readerSeenAt < moment {
 		return nil
 	}

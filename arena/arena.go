@@ -23,11 +23,11 @@ type Arena struct {
 	geometry format.Geometry
 	host     Host
 	file     file
-	// memory has the control area, and after it any capacity.
+	// memory has the control area and, with a capacity, all that is reserved.
 	memory   []byte
 	header   *format.Header
 	lanes    []format.Lane
-	places   []place
+	places   []format.Place
 	reserved int64
 	token    string
 	// attachment numbers this Arena among all that have mapped the file.
@@ -108,7 +108,7 @@ func (a *Arena) Info() Info {
 
 // Data is the capacity of all lanes, with which the data region starts, and is empty in a growing
 // arena. Units may lie beyond it, so reach their bytes through Writer.Bytes and Unit.Bytes.
-func (a *Arena) Data() []byte { return a.memory[a.geometry.ControlSize():] }
+func (a *Arena) Data() []byte { return a.memory[int64(len(a.memory))-a.geometry.SpareBase(0):] }
 
 // Shutdown ends every wait and refuses new units, in every process and for
 // good. Committed units stay readable. It is how an open arena ends.
@@ -216,8 +216,8 @@ func (a *Arena) leave() {
 	case a.file.path == "" || a.isLocked(format.LockPresence):
 	case isTemporary(a.file.path):
 		_ = unix.Unlink(a.file.path)
-	// With nobody left, a reader that is still open has died.
-	case a.header.Reader.Load()&1 == 0:
+	// With nobody left, a sole reader that is still open has died.
+	case a.severalReaders() || !a.places[0].LoadState().IsOpen():
 		a.trimAllLanes()
 		a.header.Parked.Store(1)
 	}

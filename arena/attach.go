@@ -11,6 +11,7 @@ import (
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
+	"arrowdev/arena/internal/stored"
 )
 
 const (
@@ -40,7 +41,7 @@ func Attach(tokenOrName string, timeout time.Duration, host Host) (*Arena, error
 		nap := min(time.Millisecond+waited/4, longestSleep/2)
 		if timeout > 0 {
 			if waited >= timeout {
-				return nil, abi.Errorf(abi.StatusTimeout, "no arena appeared within %v: %v", timeout, err)
+				return nil, abi.Errorf(abi.StatusTimeout, "no arena appeared in time: %v", err)
 			}
 			nap = min(nap, timeout-waited)
 		}
@@ -77,10 +78,10 @@ func (f file) checkInUse() error {
 	if err != nil {
 		return err
 	}
-	if presence == platform.Exclusive || presence == platform.Unlocked && p.isUnfinished() {
+	if presence == platform.Exclusive && !stored.IsOld(p.Geometry) || presence == platform.Unlocked && p.isUnfinished() {
 		return errUnfinished(f.path)
 	}
-	if err := p.Geometry.Check(p.fileSize); err != nil {
+	if err := p.Geometry.Check(p.fileSize); err != nil && !stored.IsOld(p.Geometry) {
 		return fmt.Errorf("%s: %w", f.path, err)
 	}
 	if presence == platform.Unlocked && (p.Parked == 0 || p.ShutDown != 0) {
@@ -126,7 +127,7 @@ func attachToken(token string, host Host) (*Arena, error) {
 // attachFile takes f over, even when it fails.
 func attachFile(f file, host Host) (a *Arena, err error) {
 	defer func() {
-		if err != nil {
+		if a == nil || a.file.fd != f.fd {
 			f.close(host)
 		}
 	}()
@@ -134,16 +135,17 @@ func attachFile(f file, host Host) (a *Arena, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if stored.IsOld(p.Geometry) {
+		if err := f.migrate(p.Geometry.Version, host); err != nil {
+			return nil, err
+		}
+		return attachPath(f.path, host)
+	}
 	if err = p.Geometry.Check(p.fileSize); err != nil {
 		return nil, err
 	}
 	if f.private, err = host.reopen(f.fd); err != nil {
 		return nil, err
-	}
-	if p.Geometry.Version < format.Version {
-		if p, err = f.upgrade(); err != nil {
-			return nil, err
-		}
 	}
 	if a, err = mapAndJoin(f, p.Geometry, host); err != nil {
 		return nil, err
@@ -178,7 +180,7 @@ func mapFile(f file, g format.Geometry, host Host) (*Arena, error) {
 	if err != nil {
 		return nil, err
 	}
-	size := g.ControlSize() + g.SpareBase(0)
+	size := max(g.ControlSize(), g.Reserved())
 	memory, err := platform.Map(f.fd, 0, size, false)
 	if err != nil {
 		return nil, errMapping(err, size)
@@ -189,7 +191,7 @@ func mapFile(f file, g format.Geometry, host Host) (*Arena, error) {
 	a := &Arena{geometry: g, host: host, file: f, memory: memory, reserved: g.Reserved(), forksAtStart: process.forks.Load()}
 	a.token = fmt.Sprintf(tokenFormat, g.ID, stat.Ino, os.Getpid(), f.fd) + f.path
 	a.header, a.lanes = g.Overlay(memory, a.mapTable)
-	a.places = placesOf(a.header, g)
+	a.places = a.header.Places[:g.Places()]
 	a.tending.lanes = make([]tendedLane, len(a.lanes))
 	a.refs.Store(1)
 	return a, nil

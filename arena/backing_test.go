@@ -43,7 +43,7 @@ func TestShortageGivesBothSizesAndLeavesNoFile(t *testing.T) {
 
 func TestEveryWayToAttachReachesTheSameArena(t *testing.T) {
 	for _, name := range []string{"", t.TempDir() + "/with: odd name"} {
-		a := must(Create(Config{Lanes: 2, Capacity: 4096, Name: name}, Host{}))
+		a := must(Create(Config{Lanes: 2, Name: name}, Host{}))
 		byToken := must(Attach(a.Info().Token, 0, Host{}))
 		byDescriptor := must(AttachDescriptor(a.Info().Descriptor, Host{}))
 		ok(t, a.Close())
@@ -95,7 +95,7 @@ func TestPrivateDescriptorsAreAllClosed(t *testing.T) {
 		},
 		ClosePrivate: func(fd int) { delete(open, fd); ok(t, unix.Close(fd)) },
 	}
-	a := must(Create(Config{Capacity: 64}, host))
+	a := must(Create(Config{}, host))
 	w, r := must(a.OpenWriter(0)), must(a.OpenReader(ReaderConfig{}))
 	fails(t, errOf(a.OpenWriter(0)), abi.StatusBusy)
 	equal(t, "open descriptors", len(open), 3)
@@ -118,7 +118,7 @@ func TestRacingCreatorsMakeOneArena(t *testing.T) {
 		var results [4]<-chan error
 		for i := range results {
 			results[i] = background(func() error {
-				a, err := Create(Config{Capacity: 4096, Name: name}, Host{})
+				a, err := Create(Config{Name: name}, Host{})
 				if err == nil {
 					closing(t, a)
 				}
@@ -138,8 +138,8 @@ func TestRacingCreatorsMakeOneArena(t *testing.T) {
 func TestOnlyDeadArenasAreRemoved(t *testing.T) {
 	directory := t.TempDir()
 	at := func(name string) string { return filepath.Join(directory, name) }
-	create(t, Config{Capacity: 64, Name: at("live")})
-	ok(t, must(Create(Config{Capacity: 64, Name: at("left")}, Host{})).Close())
+	create(t, Config{Name: at("live")})
+	ok(t, must(Create(Config{Name: at("left")}, Host{})).Close())
 	ok(t, os.WriteFile(at("half-made"), (&format.Geometry{Magic: format.Magic}).Bytes(), 0o600))
 	ok(t, os.WriteFile(at("notes"), []byte("precious"), 0o600))
 	ok(t, os.WriteFile(at("empty"), nil, 0o600))
@@ -147,7 +147,7 @@ func TestOnlyDeadArenasAreRemoved(t *testing.T) {
 	ok(t, must(Attach(at("left"), 0, Host{})).Close())
 	fails(t, errOf(Attach(at("half-made"), 0, Host{})), abi.StatusNotFound, "not complete")
 	fails(t, errOf(Attach(at("absent"), time.Millisecond, Host{})), abi.StatusTimeout)
-	fails(t, errOf(Create(Config{Capacity: 64, Name: at("notes")}, Host{})), abi.StatusInvalidArgument, "left alone")
+	fails(t, errOf(Create(Config{Name: at("notes")}, Host{})), abi.StatusInvalidArgument, "left alone")
 	fails(t, Unlink(at("notes")), abi.StatusInvalidArgument)
 	equal(t, "removed", [2]string(must(Clean(directory))), [2]string{at("half-made"), at("left")})
 	equal(t, "files left", len(must(os.ReadDir(directory))), 3)
@@ -161,20 +161,20 @@ func TestDamagedFileIsRefusedAtAttach(t *testing.T) {
 		"truncated": func(f *os.File) error { return f.Truncate(70000) },
 	} {
 		name := t.TempDir() + "/a"
-		ok(t, must(Create(Config{Capacity: 1 << 20, Name: name}, Host{})).Close())
+		ok(t, must(Create(Config{Limit: 1 << 20, Name: name}, Host{})).Close())
 		ok(t, damage(closing(t, must(os.OpenFile(name, os.O_RDWR, 0)))))
 		fails(t, errOf(Attach(name, patience, Host{})), abi.StatusDamaged, phrase)
 	}
 }
 
-func TestAnEarlierFormatIsUpgradedUnlessItsReleaseIsAttached(t *testing.T) {
+func TestAnEarlierFormatIsLeftAloneIfItIsInUseOrDamaged(t *testing.T) {
 	name := t.TempDir() + "/a"
-	a := must(Create(Config{Capacity: 64, Name: name}, Host{}))
-	old := a.geometry
-	old.Version, old.Origin = 2, 0
-	a.header.Geometry = old.Sealed()
+	a := must(Create(Config{Limit: 1 << 20, Name: name}, Host{}))
+	a.header.Geometry.Version = 2
 	fails(t, errOf(Attach(name, 0, Host{})), abi.StatusBusy, "version 2", "version 3")
 	ok(t, a.Close())
-	upgraded := closing(t, must(Attach(name, 0, Host{})))
-	equal(t, "the versions", [2]uint32{upgraded.header.Geometry.Version, upgraded.header.Geometry.Origin}, [2]uint32{3, 2})
+	// Its checksum is not one that format 2 would give.
+	before := must(os.ReadFile(name))
+	fails(t, errOf(Attach(name, 0, Host{})), abi.StatusDamaged, "stored arena")
+	equal(t, "the file", string(must(os.ReadFile(name))), string(before))
 }

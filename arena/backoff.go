@@ -18,7 +18,7 @@ const (
 	longestBackoff = 20 * time.Millisecond
 )
 
-// A growing lane is seldom full. But running far ahead of a quick reader gains a writer nothing,
+// Even in a lane that is not full, running far ahead of a quick reader gains a writer nothing,
 // and costs both the cache. So each time that this much has been sent, it may back off too.
 const (
 	strideBytes = 64 << 10
@@ -26,7 +26,7 @@ const (
 	quickUnit = 20 * time.Microsecond
 )
 
-// stride is what a growing lane's writer has begun since it last looked at its reader.
+// stride is what a writer has begun since it last looked at its reader.
 type stride struct {
 	units, bytes int64
 	// taken is the oldest unread sequence at that time.
@@ -39,7 +39,7 @@ type stride struct {
 func (w *Writer) keepPace(want request) {
 	s := &w.stride
 	s.bytes += want.size
-	if want.how != begin {
+	if !want.begins {
 		return
 	}
 	s.units++

@@ -11,7 +11,7 @@ const backlog = 32
 
 // fullLane gives a writer that has no room, and whose next backoff is the longest.
 func fullLane(t *testing.T) (*Arena, *Writer, *Reader) {
-	a, w, r := pair(t, Config{Capacity: backlog * 64})
+	a, w, r := pair(t, Config{MaxUnits: backlog})
 	for i := range int64(backlog) {
 		ok(t, send(w, 64, i, 0))
 	}

@@ -193,7 +193,7 @@ func (a *Arena) takeOver(lock int, lane *format.Lane) (*Writer, error) {
 	}
 	producer := space.producer
 	w := &Writer{
-		arena: a, lane: lane, lock: lock, space: space, producer: producer, windows: windows, copy: a.host.newCopy(), patrol: newPatrol(),
+		arena: a, lane: lane, lock: lock, space: space, producer: producer, windows: windows, copy: func(dst, src []byte) { copy(dst, src) }, patrol: newPatrol(),
 		label:       queue.Label{Restarts: lane.Restarts.Load()},
 		collectable: min(lazyBytes, space.most/256),
 	}
@@ -205,7 +205,7 @@ func (a *Arena) takeOver(lock int, lane *format.Lane) (*Writer, error) {
 		windows.close()
 		return nil, err
 	}
-	if lane.Growing || a.severalReaders() || producer.HasSteps() {
+	if a.severalReaders() || producer.HasSteps() {
 		space.share()
 		space.leave()
 	}
@@ -255,7 +255,7 @@ func (a *Arena) wouldHideLoss(lane *format.Lane, tableSize uint64) bool {
 		return false
 	}
 	for i, cursor := range lane.Cursors {
-		if cursor.Settled.Load() < oldest && (!a.severalReaders() || a.places[i].state.Load()&1 == 1) {
+		if cursor.Settled.Load() < oldest && (!a.severalReaders() || a.places[i].LoadState().IsOpen()) {
 			return true
 		}
 	}
@@ -317,13 +317,13 @@ func (a *Arena) mapLane(lane *format.Lane, ws *writerWindows, steps []Extent) er
 	for _, step := range steps {
 		platform.Prefault(ws.at(step.Offset).bytes(step))
 	}
-	if lane.Growing {
+	if lane.Capacity == 0 {
 		return nil
 	}
 	capacity, err := ws.mapStep(Extent{Offset: lane.Base, Size: lane.Capacity})
 	if err == nil {
 		platform.Prefault(capacity)
-		platform.Prefault(a.memory[:a.geometry.ControlSize()])
+		platform.Prefault(a.memory[:a.geometry.DataOffset()])
 	}
 	return err
 }

@@ -86,6 +86,7 @@ func (c Config) geometry() (format.Geometry, error) {
 		units, memo = min(max(share/4096, 256), 16384), min(memo, share/16+1)
 	}
 	g.MaxUnits = uint32(cmp.Or(int64(c.MaxUnits), units))
+	g.Slots = cmp.Or(g.Slots, format.SlotsFor(g.MaxUnits))
 	g.MemoSize = format.Align(cmp.Or(c.MemoSize, memo), format.MemoAlignment)
 	if size, most := g.FileSize(), platform.LargestFile(); size > most {
 		need, have := contrast(size, most)
@@ -102,9 +103,14 @@ func (c Config) sizeFixed(g *format.Geometry) {
 		// Rounding must not cost the pool a segment.
 		g.Capacity = max(g.Capacity, c.Capacity/c.SegmentSize*g.SegmentSize)
 	}
+	spare := format.Align(g.Capacity, format.Granule)
+	if c.Kind == Ring {
+		// One unit may need many steps, each rounded up.
+		spare *= 2
+	}
 	// Between them, the capacity and as much again always have a long enough run
 	// for a reader that holds all but two of its largest units.
-	g.Spare = spareFor(g, format.Align(g.Capacity, format.Granule)+2*format.Granule)
+	g.Spare = spareFor(g, spare+2*format.Granule)
 }
 
 func (c Config) sizeGrowing(g *format.Geometry) error {

@@ -94,7 +94,7 @@ func TestKilledReaderIsReportedAndItsSpaceComesBack(t *testing.T) {
 	w := writerOf(t, a, 0)
 	for round := range 10 {
 		peer := spawn(t, "reader", a.Info().Token)
-		eventually(t, "the reader opens", func() bool { return a.header.Reader.Load() == uint64(round+1)<<1|1 })
+		eventually(t, "the reader opens", func() bool { return must(a.ReaderStats())[0].State == Open })
 		time.AfterFunc(time.Duration(round)*time.Millisecond, func() { _ = peer.Process.Kill() })
 		var err error
 		for err == nil {
@@ -109,7 +109,7 @@ func TestKilledReaderIsReportedAndItsSpaceComesBack(t *testing.T) {
 }
 
 func TestStoppedPeerIsNotDead(t *testing.T) {
-	a := create(t, Config{Capacity: 16 << 10})
+	a := create(t, Config{MaxUnits: 8})
 	r := readerOf(t, a, ReaderConfig{})
 	peer := spawn(t, "writer", a.Info().Token)
 	defer reap(t, peer)
@@ -133,7 +133,7 @@ func TestKilledCreatorsNameIsReclaimed(t *testing.T) {
 		time.Sleep(time.Duration(round*round) * 50 * time.Microsecond)
 		reap(t, peer)
 		fails(t, errOf(Attach(name, 0, Host{})), abi.StatusNotFound)
-		ok(t, must(Create(Config{Capacity: 64, Name: name}, Host{})).Close())
+		ok(t, must(Create(Config{Name: name}, Host{})).Close())
 		ok(t, Unlink(name))
 	}
 }

@@ -107,7 +107,8 @@ func (f *file) claim(g format.Geometry, host Host) (bool, error) {
 	return false, nil
 }
 
-func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
+// layOutFile makes an empty file an arena that nobody has joined.
+func layOutFile(f file, g format.Geometry, host Host) (*Arena, error) {
 	if err := checkRoom(f, g); err != nil {
 		return nil, err
 	}
@@ -120,13 +121,22 @@ func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = a.reserve(); err == nil {
-		a.header.Geometry = g
-		a.header.Created.Store(uint64(time.Now().UnixNano()))
-		a.header.LanesUsed.Store(uint64(g.FirstLanes()))
-		_, err = tryLock(f.private, format.LockCreator, platform.Exclusive)
+	if err = a.reserve(); err != nil {
+		a.unmap()
+		return nil, err
 	}
-	if err == nil {
+	a.header.Geometry = g
+	a.header.Created.Store(uint64(time.Now().UnixNano()))
+	a.header.LanesUsed.Store(uint64(g.FirstLanes()))
+	return a, nil
+}
+
+func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
+	a, err := layOutFile(f, g, host)
+	if err != nil {
+		return nil, err
+	}
+	if _, err = tryLock(f.private, format.LockCreator, platform.Exclusive); err == nil {
 		// Joining turns the exclusive lock into a shared one, which lets others in.
 		err = a.join()
 	}
@@ -149,7 +159,7 @@ func (a *Arena) reserve() error {
 	err := platform.Reserve(a.file.fd, 0, a.memory[:a.geometry.Reserved()])
 	// Writers and readers map the capacity for themselves, and `top` would count it twice.
 	_ = platform.DropPages(a.Data())
-	for i := 0; a.geometry.Growing() && i < a.geometry.FirstLanes() && err == nil; i++ {
+	for i := 0; i < a.geometry.FirstLanes() && err == nil; i++ {
 		err = a.reserveLane(&a.lanes[i])
 	}
 	if err != nil {

@@ -120,7 +120,7 @@ func TestDamageEndsAWaitThatHasNoTimeout(t *testing.T) {
 		"status":      func(a *Arena) { a.lanes[0].Queue[0].Stamp, a.lanes[0].Status = 0, 15 },
 	} {
 		t.Run(name, func(t *testing.T) {
-			a, w, r := pair(t, Config{Capacity: 4096})
+			a, w, r := pair(t, Config{})
 			ok(t, send(w, 8, 1, 0))
 			if name == "header" || name == "epoch" {
 				receive(t, r, 1)

@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"sync/atomic"
 	"time"
 
 	"arrowdev/arena/internal/format"
@@ -11,6 +12,8 @@ import (
 type readerPoller struct {
 	poller
 	lane int
+	// announced is set by Announce, until a Next finds nothing.
+	announced atomic.Bool
 }
 
 // Descriptor returns a descriptor that is readable whenever Next would not
@@ -23,7 +26,7 @@ func (r *Reader) Descriptor() (int, error) {
 	if r.poller == nil {
 		p := &readerPoller{lane: anyLane}
 		err := p.start(r.bellAt(&r.arena.header.PollBell), func(watched time.Duration) time.Duration {
-			if r.hasNews(p.lane) {
+			if p.announced.Load() || r.hasNews(p.lane) {
 				return 0
 			}
 			if r.watch.suspectSince != 0 {
@@ -39,6 +42,12 @@ func (r *Reader) Descriptor() (int, error) {
 	return r.poller.pipe[0], nil
 }
 
+// Announce makes the Descriptor readable, for a caller that has taken a unit ahead and has yet to deliver it.
+func (r *Reader) Announce() {
+	r.poller.announced.Store(true)
+	ring(&r.arena.header.PollBell)
+}
+
 // hasNews reports whether Next would return without waiting.
 func (r *Reader) hasNews(lane int) bool {
 	if clock := now(); r.watch.patrol.due(clock) {
@@ -46,7 +55,7 @@ func (r *Reader) hasNews(lane int) bool {
 	}
 	found := r.look(lane)
 	return found.verdict != idle || found.err != nil || r.watch.alarm != nil || r.hasRefusals() && (r.arena.isOpen() || r.refusedEarlier) ||
-		r.arena.isShutDown() || r.waiter.interrupted.Load()
+		r.arena.isShutDown()
 }
 
 // pollFor follows a Next that timed out.
@@ -54,7 +63,7 @@ func (r *Reader) pollFor(lane int) {
 	if r.poller == nil {
 		return
 	}
-	r.waiter.interrupted.Store(false)
+	r.poller.announced.Store(false)
 	if lane != r.poller.lane {
 		r.poller.lane = lane
 		ring(r.poller.bell.Uint32)

@@ -16,7 +16,7 @@ func isReadable(fd int) bool {
 }
 
 func TestDescriptorIsReadableWhenNextWouldNotBlock(t *testing.T) {
-	_, w, r := pair(t, Config{Capacity: 4096})
+	_, w, r := pair(t, Config{})
 	fd := must(r.Descriptor())
 	readable := func() bool { return isReadable(fd) }
 	for i := range int64(20) {

@@ -72,16 +72,13 @@ func (r *Reader) firstWantedEpoch() uint64 {
 	return min(r.epoch, r.arena.header.Epoch.Load())
 }
 
-// advanceEpoch brings the arena's epoch up to the earliest of several readers'.
+// advanceEpoch brings the arena's epoch up to the earliest of its readers'.
 // A broadcast also waits for those that have yet to start.
 func (a *Arena) advanceEpoch() {
-	if !a.severalReaders() {
-		return
-	}
 	census, earliest := a.takeCensus(), uint64(format.MaxEpoch)
 	for i := range a.places {
 		if state := census.states[i]; state == Open || state == Unclaimed && a.geometry.Broadcast != 0 {
-			earliest = min(earliest, a.places[i].epoch.Load())
+			earliest = min(earliest, a.places[i].Epoch.Load())
 		}
 	}
 	for epoch := a.header.Epoch.Load(); epoch < earliest && earliest < format.MaxEpoch; epoch = a.header.Epoch.Load() {
@@ -98,7 +95,7 @@ func (a *Arena) advanceEpoch() {
 func (a *Arena) epochToJoin(before format.Status) uint64 {
 	epoch, over := a.header.Epoch.Load(), max(before.Epoch(), format.Gate(a.header.Gate.Load()).FirstOpen())
 	for i := range a.places {
-		epoch = max(epoch, min(a.places[i].epoch.Load(), over))
+		epoch = max(epoch, min(a.places[i].Epoch.Load(), over))
 	}
 	return epoch
 }
@@ -108,14 +105,11 @@ func (r *Reader) startEpoch(epoch uint64) error {
 		return abi.Errorf(abi.StatusLimit, "the arena has had its limit of %d epochs; create it again", format.MaxEpoch)
 	}
 	r.epoch, r.sawEnd, r.refusedEarlier = epoch, false, r.hasRefusals()
-	if !r.arena.severalReaders() {
-		r.arena.forgetAbsentees()
-	}
 	r.watch.vacantSince, r.watch.alarm = now(), nil
 	r.setTurn(0)
 	// The epoch changes before any space returns, so that a blocked writer wakes
 	// to a cancellation.
-	r.place.epoch.Store(epoch)
+	r.place.Epoch.Store(epoch)
 	r.arena.advanceEpoch()
 	r.arena.wakeWriters()
 	for i := range r.lanes {

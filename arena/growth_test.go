@@ -206,7 +206,7 @@ func TestIdleMemoryReturnsAroundWhatIsKeptAndPinnersHearOfIt(t *testing.T) {
 }
 
 func TestMemoryReturnsWhileNobodyCalls(t *testing.T) {
-	t.Parallel()
+	hasten(t)
 	a, w, r := pair(t, Config{})
 	ok(t, send(w, 4*mib, 1, 0))
 	receive(t, r, 1)

@@ -58,6 +58,17 @@ func eventually(t testing.TB, what string, condition func() bool) {
 	}
 }
 
+// hasten makes the package's clock run ten times as fast, until the test is over.
+func hasten(t testing.TB) {
+	ticker := time.NewTicker(time.Millisecond)
+	go func() {
+		defer ticker.Stop()
+		for ; t.Context().Err() == nil; <-ticker.C {
+			clockOffset.Add(int64(9 * time.Millisecond))
+		}
+	}()
+}
+
 func closing[T interface{ Close() error }](t testing.TB, value T) T {
 	t.Cleanup(func() { _ = value.Close() })
 	return value

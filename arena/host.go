@@ -9,9 +9,6 @@ import (
 
 // Host lets the embedding program supply services. Every field is optional.
 type Host struct {
-	// NewCopy is called for each writer. Its result fills dst, which is in the
-	// arena, from src of the same length.
-	NewCopy func() func(dst, src []byte)
 	// OpenPrivate opens a descriptor that a forked child must not keep, because
 	// an inherited lock would make a dead parent look alive.
 	OpenPrivate  func(path string, flags int) (int, error)
@@ -32,13 +29,6 @@ func (h Host) recordExit(slot ProspectSlot) {
 
 func (h Host) forgetExit(slot ProspectSlot) bool {
 	return h.ForgetExit == nil || slot.Value == 0 || h.ForgetExit(slot)
-}
-
-func (h Host) newCopy() func(dst, src []byte) {
-	if h.NewCopy != nil {
-		return h.NewCopy()
-	}
-	return func(dst, src []byte) { copy(dst, src) }
 }
 
 // reopen returns a private open file description of fd's file, to lock through.

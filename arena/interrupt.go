@@ -1,15 +1,14 @@
 package arena
 
-// Interrupt makes the wait in progress, or else the next one, time out at once.
-// Any goroutine may call it. It suits a caller that has its own reasons to stop
-// waiting, since one that comes too late costs only a repeated call.
-func (w *Writer) Interrupt() { w.waiter.raise(&w.waiter.interrupted, w.arena) }
+// BeforeSleep sets a function that each wait calls before it sleeps, and that ends the wait
+// with its error. With Wake, it suits a caller that has its own reasons to stop waiting.
+func (w *Writer) BeforeSleep(check func() error) { w.waiter.check = check }
 
-// Interrupt is as the writer's. It also makes the Descriptor readable.
-func (r *Reader) Interrupt() {
-	r.waiter.raise(&r.waiter.interrupted, r.arena)
-	if r.arena.tryRetain() {
-		defer r.arena.Release()
-		ring(&r.arena.header.PollBell)
-	}
-}
+// BeforeSleep is as the writer's.
+func (r *Reader) BeforeSleep(check func() error) { r.waiter.check = check }
+
+// Wake makes a wait that is asleep look again. Any goroutine may call it.
+func (w *Writer) Wake() { w.waiter.wake(w.arena) }
+
+// Wake is as the writer's.
+func (r *Reader) Wake() { r.waiter.wake(r.arena) }

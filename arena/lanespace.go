@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -42,14 +43,15 @@ type laneSpace struct {
 // manageSpace needs the lane's LockSpace. Only a writer has windows.
 func (a *Arena) manageSpace(lane *format.Lane, windows *writerWindows) (*laneSpace, error) {
 	g, lanes := &a.geometry, int64(len(a.usedLanes()))
-	s := &laneSpace{arena: a, lane: lane, most: lane.Capacity, born: now(), pressure: a.header.Pressure.Load()}
+	s := &laneSpace{arena: a, lane: lane, most: cmp.Or(lane.Capacity, lane.Spare), born: now(), pressure: a.header.Pressure.Load()}
 	mostUnread := max(arenaBacklog/lanes, leastBacklogBytes)
 	if a.isOpen() {
 		// Many more writers may come.
 		mostUnread = max(mostUnread/8, leastBacklogBytes)
 	}
-	if lane.Growing {
-		s.most = lane.Spare
+	if lane.Capacity > 0 {
+		// The capacity is the only bound.
+		mostUnread = lane.Capacity
 	}
 	if g.Limit > 0 {
 		s.most, mostUnread = min(s.most, max(g.Limit-g.FirstSize(), 0)), min(mostUnread, g.Limit/lanes/2)
@@ -162,7 +164,7 @@ func (s *laneSpace) skipAbsentReaders() error {
 		// This look follows the counts, so no unit that is committed after a new reader
 		// has opened is skipped.
 		place := bits.TrailingZeros64(left)
-		if s.arena.places[place].state.Load() != s.census.words[place] {
+		if s.arena.places[place].LoadState() != s.census.words[place] {
 			continue
 		}
 		proxy := queue.NewConsumer(s.lane, place, uint32(format.Proxy+place))

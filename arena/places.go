@@ -1,7 +1,6 @@
 package arena
 
 import (
-	"math"
 	"os"
 
 	"arrowdev/abi"
@@ -9,33 +8,15 @@ import (
 	"arrowdev/arena/internal/platform"
 )
 
-// place points to the shared words of one reader; see format.Place.
-type place struct {
-	index                          int
-	state, epoch, blocked, process *format.Word
-}
-
-func placesOf(h *format.Header, g format.Geometry) []place {
-	if g.Places() == 1 {
-		return []place{{0, &h.Reader, &h.Epoch, &h.ReaderBlockedNs, &h.Places[0].Process}}
-	}
-	places := make([]place, g.Places())
-	for i := range places {
-		shared := &h.Places[i]
-		places[i] = place{i, &shared.State, &shared.Epoch, &shared.BlockedNs, &shared.Process}
-	}
-	return places
-}
-
 // stateOfPlace also returns the word that it judged by. A reader changes that before
 // it unlocks, so an unchanged word with no lock is a death.
-func (a *Arena) stateOfPlace(p *place) (LaneState, uint64) {
-	switch word := p.state.Load(); {
+func (a *Arena) stateOfPlace(p *format.Place) (LaneState, format.ReaderState) {
+	switch word := p.LoadState(); {
 	case word == 0:
 		return Unclaimed, word
-	case word&1 == 0:
+	case !word.IsOpen():
 		return Finished, word
-	case !a.isLocked(format.LockHolder+int64(uint32(word>>1))) && p.state.Load() == word:
+	case !a.isLocked(format.LockHolder+int64(word.Holder())) && p.LoadState() == word:
 		return Dead, word
 	default:
 		return Open, word
@@ -45,7 +26,7 @@ func (a *Arena) stateOfPlace(p *place) (LaneState, uint64) {
 // census is the state of every place at one time.
 type census struct {
 	states [format.MaxReaders]LaneState
-	words  [format.MaxReaders]uint64
+	words  [format.MaxReaders]format.ReaderState
 	// left has a bit for each place whose reader has died or closed.
 	left uint64
 }
@@ -71,7 +52,7 @@ func (a *Arena) expectsReader(blocked bool) bool {
 	}
 	hasCreator := a.isLocked(format.LockCreator)
 	switch {
-	case closed && a.isLocked(format.LockAttachment+int64(a.header.ReaderHome.Load()%format.LockHolder)) && !(blocked && a.severalReaders()):
+	case closed && a.isLocked(format.LockAttachment+int64(a.header.ReaderHome.Load()%format.LockHolder)) && (!blocked || !a.severalReaders()):
 		return true
 	case closed && hasCreator && a.isNamed() && !blocked:
 		// The units wait under the name for the next reader.
@@ -145,7 +126,7 @@ func (r *Reader) claimPlace() error {
 				return err
 			}
 			if locked && suits() {
-				return r.occupy(&a.places[i])
+				return r.occupy(i)
 			}
 			unlock(r.lock, format.LockReader+int64(i))
 		}
@@ -158,18 +139,16 @@ func (r *Reader) claimPlace() error {
 
 // occupy can be cut short anywhere and done again: only the last store makes the
 // place this reader's.
-func (r *Reader) occupy(p *place) error {
-	a, before := r.arena, p.state.Load()
-	r.place, r.holder, r.epoch = p, uint32(before>>1%math.MaxUint32+1), p.epoch.Load()
-	if a.severalReaders() {
-		count := a.header.Reader.Add(2) >> 1 % (1<<(32-format.PlaceBits) - 2)
-		r.holder = uint32(count+2)<<format.PlaceBits | uint32(p.index)
-		// A place's first reader goes through every epoch, however late it starts.
-		if before != 0 {
-			r.epoch = max(r.epoch, a.header.Epoch.Load())
-			p.epoch.Store(r.epoch)
-		}
-	} else {
+func (r *Reader) occupy(index int) error {
+	a, p := r.arena, &r.arena.places[index]
+	count := a.header.ReadersOpened.Add(1) % (1<<(32-format.PlaceBits) - 2)
+	r.place, r.index, r.holder, r.epoch = p, index, uint32(count+2)<<format.PlaceBits|uint32(index), p.Epoch.Load()
+	// A place's first reader goes through every epoch, however late it starts.
+	if p.LoadState() != 0 {
+		r.epoch = max(r.epoch, a.header.Epoch.Load())
+		p.Epoch.Store(r.epoch)
+	}
+	if !a.severalReaders() {
 		a.hadSoleReader.Store(true)
 		// Only the reader that was given an end keeps writers out of that epoch.
 		a.changeGate(func(gate format.Gate) format.Gate { return gate.OpenFrom(0) })
@@ -178,7 +157,7 @@ func (r *Reader) occupy(p *place) error {
 	if _, err := tryLock(r.lock, format.LockHolder+int64(r.holder), platform.Shared); err != nil {
 		return err
 	}
-	p.process.Store(uint64(os.Getpid()))
-	p.state.Store(uint64(r.holder)<<1 | 1)
+	p.Process.Store(uint64(os.Getpid()))
+	p.State.Store(uint64(format.NewReaderState(r.holder, true)))
 	return nil
 }

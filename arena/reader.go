@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,8 @@ type ReaderConfig struct {
 	// OpenReader also shows it the unit that a dead reader took last, and may not
 	// have dealt with. It must not call the reader.
 	Dropped func(*Unit)
+	// Releasing reports whether units may return with no help from the reader, which is then in no deadlock.
+	Releasing func() bool
 	// Returned sees each Watched unit as its space returns, on any goroutine. It must call none of the unit's methods.
 	Returned func(*Unit)
 	// Unclaimed hears, once for each lane, that the reader has waited UnclaimedAfter
@@ -44,7 +47,9 @@ type Reader struct {
 	arena  *Arena
 	config ReaderConfig
 	lock   int
-	place  *place
+	// index is the number of the reader's place.
+	place *format.Place
+	index int
 	// holder marks this reader's units, and names its lock.
 	holder uint32
 	// tended is whether the arena's background care has been asked for.
@@ -69,6 +74,8 @@ type Reader struct {
 	refusedEarlier bool
 	// turn is the lane to try first.
 	turn int
+	// boundaryAfter is for EndAtBoundary.
+	boundaryAfter uint64
 
 	waiter waiter
 	watch  watch
@@ -86,7 +93,7 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{
-		arena: a, config: config, lock: lock, mu: new(sync.Mutex), held: 1, lanes: make([]readerLane, len(a.usedLanes()), len(a.lanes)),
+		arena: a, config: config, lock: lock, boundaryAfter: NoBoundary, mu: new(sync.Mutex), held: 1, lanes: make([]readerLane, len(a.usedLanes()), len(a.lanes)),
 		watch: watch{patrol: newPatrol(), vacantSince: now(), told: map[format.Prospect]bool{}},
 	}
 	for i := 0; i < len(r.lanes) && err == nil; i++ {
@@ -103,9 +110,9 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 		return nil, err
 	}
 	if !a.geometry.Growing() {
-		platform.Prefault(a.memory[:a.geometry.ControlSize()])
+		platform.Prefault(a.memory[:a.geometry.DataOffset()])
 	}
-	r.turn = int(a.header.Turn.Load() % uint64(len(r.lanes)))
+	r.turn = int(a.lanes[0].Cursors[r.index].Turn.Load() % uint64(len(r.lanes)))
 	r.waiter.init(&a.header.ReaderBell)
 	r.waiter.bell = r.bellAt(&a.header.ReaderBell)
 	for i := range r.lanes {
@@ -118,7 +125,7 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 }
 
 // Place is the reader's number among the arena's readers.
-func (r *Reader) Place() int { return r.place.index }
+func (r *Reader) Place() int { return r.index }
 
 func (r *Reader) bellAt(word *atomic.Uint32) bell {
 	if r.arena.severalReaders() {
@@ -145,6 +152,13 @@ func (r *Reader) Next(lane int, timeout time.Duration) (*Unit, error) {
 	defer r.stopWaiting(lane)
 	return r.await(lane)
 }
+
+// NoBoundary undoes EndAtBoundary.
+const NoBoundary = math.MaxUint64
+
+// EndAtBoundary makes Next, for one lane, give StatusEnd once nothing is unread and the writer has marked a boundary
+// after the unit with a sequence. A reader of a work queue learns in this way of an end that another has taken.
+func (r *Reader) EndAtBoundary(sequence uint64) { r.boundaryAfter = sequence }
 
 // finding is the outcome of a look over the lanes.
 type finding struct {
@@ -214,9 +228,7 @@ func (r *Reader) setTurn(lane int) {
 	if r.turn = lane; lane == len(r.lanes) {
 		r.turn = 0
 	}
-	if !r.arena.severalReaders() {
-		r.arena.header.Turn.Put(uint64(r.turn))
-	}
+	r.lanes[0].cursor.Turn.Put(uint64(r.turn))
 }
 
 func (r *Reader) await(lane int) (*Unit, error) {
@@ -227,6 +239,7 @@ func (r *Reader) await(lane int) (*Unit, error) {
 		}
 		// These are read before the look, so that no unit or writer that came before them is missed.
 		gate, shutDown := format.Gate(r.arena.header.Gate.Load()), r.arena.isShutDown()
+		atBoundary := r.boundaryAfter != NoBoundary && lane != anyLane && r.lanes[lane].Boundary.Load() > r.boundaryAfter
 		found := r.look(lane)
 		switch {
 		case found.err != nil:
@@ -249,13 +262,14 @@ func (r *Reader) await(lane int) (*Unit, error) {
 		} else if again {
 			continue
 		}
-		switch r.waiter.pause() {
-		case timedOut:
+		if atBoundary {
+			return nil, errEnd.InLane(lane)
+		}
+		if expired, err := r.waiter.pause(); err != nil {
+			return nil, err
+		} else if expired {
 			r.pollFor(lane)
 			return nil, r.timedOut(found, lane)
-		case cancelled:
-			return nil, errCancelled
-		case lookAgain:
 		}
 	}
 }
@@ -266,7 +280,7 @@ func (r *Reader) stopWaiting(lane int) {
 }
 
 func (r *Reader) countBlocked(lane int) {
-	total := r.place.blocked
+	total := &r.place.BlockedNs
 	if lane != anyLane {
 		total = &r.lanes[lane].cursor.ReaderBlockedNs
 	}
@@ -334,12 +348,10 @@ func (r *Reader) Close() error {
 	if r.poller != nil {
 		r.poller.stop()
 	}
-	r.place.state.Store(uint64(r.holder) << 1)
-	if r.arena.severalReaders() {
-		// The writers look for readers whenever this changes.
-		r.arena.header.Reader.Add(2)
-	}
-	unlock(r.lock, format.LockReader+int64(r.place.index))
+	r.place.State.Store(uint64(format.NewReaderState(r.holder, false)))
+	// The writers look for readers whenever this changes.
+	r.arena.header.ReadersClosed.Add(1)
+	unlock(r.lock, format.LockReader+int64(r.index))
 	r.closeWindows()
 	r.arena.countEndpoints(-1)
 	r.mu.Lock()

@@ -10,7 +10,7 @@ import (
 )
 
 func TestOrderOfLanes(t *testing.T) {
-	a := create(t, Config{Lanes: 3, Capacity: 4096})
+	a := create(t, Config{Lanes: 3})
 	w := []*Writer{writerOf(t, a, 0), writerOf(t, a, 1), writerOf(t, a, 2)}
 	for _, index := range []int64{0, 1, 2, 20, 21} {
 		ok(t, send(w[index/10], 8, index, 0))
@@ -31,7 +31,7 @@ func TestOrderOfLanes(t *testing.T) {
 }
 
 func TestEachEndingIsReportedOnceAfterItsUnits(t *testing.T) {
-	a := create(t, Config{Lanes: 2, Capacity: 4096})
+	a := create(t, Config{Lanes: 2})
 	r := readerOf(t, a, ReaderConfig{AttachDeadline: time.Millisecond})
 	for index, end := range []func(*Writer){
 		(*Writer).kill,
@@ -58,7 +58,7 @@ func TestEachEndingIsReportedOnceAfterItsUnits(t *testing.T) {
 }
 
 func TestShortLivedWorkersEachGetALane(t *testing.T) {
-	a := create(t, Config{Lanes: 4, Capacity: 4096})
+	a := create(t, Config{Lanes: 4})
 	r := readerOf(t, a, ReaderConfig{})
 	for range 3 {
 		for lane := range 4 {
@@ -81,7 +81,7 @@ func TestShortLivedWorkersEachGetALane(t *testing.T) {
 }
 
 func TestPersistentWorkerKilledBetweenEpochsIsReported(t *testing.T) {
-	_, w, r := pair(t, Config{Capacity: 4096})
+	_, w, r := pair(t, Config{})
 	ok(t, w.Finish())
 	ok(t, r.NextEpoch())
 	w.kill()
@@ -143,7 +143,7 @@ func TestSpaceThatANewEpochFreesNeverGoesToTheOldOne(t *testing.T) {
 }
 
 func TestResetDropsOnlyWhatCameBeforeTheWritersReset(t *testing.T) {
-	a := create(t, Config{Kind: Ring, Capacity: 4096})
+	a := create(t, Config{Kind: Ring})
 	var dropped []int64
 	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{Dropped: func(u *Unit) { dropped = append(dropped, u.Note.Index) }})
 	for epoch := range int64(100) {
@@ -162,7 +162,7 @@ func TestResetDropsOnlyWhatCameBeforeTheWritersReset(t *testing.T) {
 }
 
 func TestResetAfterTheEndStartsAnotherIterationInEitherOrder(t *testing.T) {
-	_, w, r := pair(t, Config{Capacity: 4096})
+	_, w, r := pair(t, Config{})
 	for i := range int64(6) {
 		if i%2 == 0 {
 			ok(t, r.Reset())
@@ -179,7 +179,7 @@ func TestResetAfterTheEndStartsAnotherIterationInEitherOrder(t *testing.T) {
 }
 
 func TestShutdownLeavesCommittedUnitsReadable(t *testing.T) {
-	a, w, r := pair(t, Config{Capacity: 4096})
+	a, w, r := pair(t, Config{})
 	r.Cancel()
 	ok(t, send(w, 8, 1, 0))
 	receive(t, r, 1)
@@ -232,7 +232,7 @@ func TestNewReaderLeavesAnOldReadersViewsAlone(t *testing.T) {
 
 func TestUnitsAreReleasedFromOtherGoroutines(t *testing.T) {
 	const lanes, each = 3, 5000
-	a := create(t, Config{Lanes: lanes, Capacity: 32 << 10})
+	a := create(t, Config{Lanes: lanes, MaxUnits: 64})
 	r := readerOf(t, a, ReaderConfig{})
 	var results []<-chan error
 	for range lanes {

@@ -45,7 +45,7 @@ type readerLane struct {
 // mapCapacity is all of opening a lane that can fail.
 func (l *readerLane) mapCapacity(r *Reader, lane *format.Lane) error {
 	l.Lane, l.reader, l.windows = lane, r, windows{arena: r.arena, lane: lane, private: r.arena.geometry.Broadcast != 0}
-	if lane.Growing {
+	if lane.Capacity == 0 {
 		return nil
 	}
 	w, err := l.windows.cover(Extent{Offset: lane.Base, Size: lane.Capacity})
@@ -57,7 +57,7 @@ func (l *readerLane) mapCapacity(r *Reader, lane *format.Lane) error {
 
 func (l *readerLane) open() {
 	r, lane := l.reader, l.Lane
-	l.cursor, l.group = lane.Cursors[r.place.index], lane.GroupOf(r.place.index)
+	l.cursor, l.group = lane.Cursors[r.index], lane.GroupOf(r.index)
 	l.settled = min(l.cursor.Settled.Load(), format.MaxIncarnation)
 	l.queue = queue.NewConsumer(lane, l.group, r.holder)
 	// With several readers, whoever manages the lane's space returns what dead ones held.
@@ -197,9 +197,7 @@ func (l *readerLane) take() (*Unit, error) {
 		u.copyForChild()
 	}
 	recallWriter(l.Lane)
-	if l.Shared {
-		l.cursor.Units.Put(l.cursor.Units.Load() + 1)
-	}
+	l.cursor.Units.Put(l.cursor.Units.Load() + 1)
 	if !r.tended && l.Backed.Load() != 0 {
 		r.tended = true
 		r.arena.startTending()

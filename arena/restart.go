@@ -63,7 +63,7 @@ func takeOverFile(f file, host Host) (a *Arena, err error) {
 	a.header.ReaderHome.Store(a.attachment)
 	for i := range a.places {
 		if state, word := a.stateOfPlace(&a.places[i]); state == Dead {
-			a.places[i].state.CompareAndSwap(word, word&^1)
+			a.places[i].State.CompareAndSwap(uint64(word), uint64(format.NewReaderState(word.Holder(), false)))
 		}
 	}
 	a.becomeCreator()

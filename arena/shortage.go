@@ -119,7 +119,7 @@ func (a *Arena) nameOf(place int, reader *ReaderStats) string {
 func (w *Writer) timedOut(size int64) error {
 	var state, advice string
 	switch units, bytes := w.producer.Backlog(); {
-	case !w.lane.Growing:
+	case w.lane.Capacity > 0:
 		state, advice = w.describeCapacity()
 	case w.shortage.refusal != nil:
 		state = fmt.Sprintf("%s; %d units are unread", w.describeRefusal(), queue.Unread(w.lane))
@@ -130,7 +130,7 @@ func (w *Writer) timedOut(size int64) error {
 	}
 	if w.arena.severalReaders() {
 		advice = w.describeSlowest()
-	} else if w.arena.header.Reader.Load()&1 == 0 && w.lane.Growing {
+	} else if !w.arena.places[0].LoadState().IsOpen() && w.lane.Capacity == 0 {
 		advice = "no reader is open; open one"
 	}
 	return w.errorf(abi.StatusTimeout, "no room for %s in lane %d: %s; %s", Bytes(size), w.lane.Index, state, advice)
@@ -142,7 +142,7 @@ func (w *Writer) describeCapacity() (state, advice string) {
 	switch {
 	case !w.producer.HasSlot() && !w.open:
 		advice = "that is the lane's limit of units; release views, or raise the arena's maximum of units"
-	case w.arena.header.Reader.Load()&1 == 0:
+	case !w.arena.places[0].LoadState().IsOpen():
 		advice = "no reader is open; open one, or raise the capacity"
 	case usage.Held.Bytes >= usage.Unread.Bytes:
 		advice = "release views sooner, receive by copy, or raise the capacity (the segment count of a pool) above all that is held at once"
@@ -157,7 +157,7 @@ func (w *Writer) describeCapacity() (state, advice string) {
 
 func (w *Writer) describeSlowest() string {
 	a := w.arena
-	readers, place := a.measureReaders(a.lanes[w.lane.Index:][:1], !w.lane.Growing)
+	readers, place := a.measureReaders(a.lanes[w.lane.Index:][:1], w.lane.Capacity > 0)
 	reader := &readers[place]
 	text := fmt.Sprintf("the slowest is %s, which has taken %d units and has %d unread", a.nameOf(place, reader), reader.TakenUnits, reader.UnreadUnits)
 	if reader.HeldUnits > 0 {

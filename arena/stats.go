@@ -66,7 +66,7 @@ func (a *Arena) LaneStats(lane int) (LaneStats, error) {
 		CopiedBytes:    int64(l.CopiedBytes.Load()),
 	}
 	for i, cursor := range l.Cursors {
-		stats.ReaderBlocked += time.Duration(cursor.ReaderBlockedNs.Load() + a.places[i].blocked.Load())
+		stats.ReaderBlocked += time.Duration(cursor.ReaderBlockedNs.Load() + a.places[i].BlockedNs.Load())
 	}
 	if stats.State != Dead {
 		stats.UsedBytes += int64(l.OpenBytes.Load())
@@ -151,10 +151,10 @@ func (a *Arena) ReaderStats() ([]ReaderStats, error) {
 // in proportion to the units.
 func (a *Arena) measureReaders(lanes []format.Lane, countHeld bool) (all []ReaderStats, slowest int) {
 	census, gone := a.takeCensus(), a.holderVerdicts()
-	for i, place := range a.places {
-		tallies := a.lanes[0].Cursors[i]
+	for i := range a.places {
+		place, tallies := &a.places[i], a.lanes[0].Cursors[i]
 		all = append(all, ReaderStats{
-			State: census.states[i], Process: int(place.process.Load()), Blocked: time.Duration(place.blocked.Load()),
+			State: census.states[i], Process: int(place.Process.Load()), Blocked: time.Duration(place.BlockedNs.Load()),
 			CopiedBytes: int64(tallies.CopiedBytes.Load()), UploadedBytes: int64(tallies.UploadedBytes.Load()),
 		})
 	}
@@ -163,10 +163,7 @@ func (a *Arena) measureReaders(lanes []format.Lane, countHeld bool) (all []Reade
 		for place, cursor := range lane.Cursors {
 			stats, taken := &all[place], lane.TakenBy(lane.GroupOf(place)).Load()
 			stats.UnreadUnits += max(int64(lane.Committed.Load()-taken), 0)
-			if a.severalReaders() {
-				taken = cursor.Units.Load()
-			}
-			stats.TakenUnits += int64(taken)
+			stats.TakenUnits += int64(cursor.Units.Load())
 			stats.LostUnits += int64(cursor.Orphans.Load())
 			stats.Blocked += time.Duration(cursor.ReaderBlockedNs.Load())
 		}

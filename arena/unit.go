@@ -103,7 +103,7 @@ func (u *Unit) Bytes(offset, n int64) ([]byte, error) {
 		n, offset, u.Sequence, u.Lane).InLane(u.Lane)
 }
 
-// join copies a binary that a ring had to split.
+// join copies a binary that a ring of an earlier release had split.
 func (u *Unit) join(binary Extent, parts []hold) ([]byte, error) {
 	if whole, found := u.joined[binary]; found {
 		return whole, nil

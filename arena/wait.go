@@ -40,10 +40,14 @@ const (
 	spinsPerReading = 16
 )
 
-var clockOrigin = time.Now()
+var (
+	clockOrigin = time.Now()
+	// clockOffset lets a test move the clock on, and so not wait.
+	clockOffset atomic.Int64
+)
 
 // now reads the monotonic clock, which takes no system call.
-func now() time.Duration { return time.Since(clockOrigin) }
+func now() time.Duration { return time.Since(clockOrigin) + time.Duration(clockOffset.Load()) }
 
 // sleepAfter bounds the next sleep of an endpoint that has been idle for some time.
 func sleepAfter(idle time.Duration) time.Duration { return min(max(idle, firstSleep), longestSleep) }
@@ -93,9 +97,10 @@ func (b *bell) disarm() {
 // waiter paces an endpoint's waits. Its user looks for what it wants, calls
 // pause, and looks again, until pause fails or the look succeeds.
 type waiter struct {
-	bell        bell
-	cancelled   atomic.Bool
-	interrupted atomic.Bool
+	bell      bell
+	cancelled atomic.Bool
+	// check, if set, may end a wait that is about to sleep.
+	check func() error
 	// spin is how long a wait spins before it sleeps. A spin fails if the peer is slow, or if the
 	// core is wanted by another thread, of any process. The next waits then skip theirs, and each
 	// failure doubles their number, which is the penalty.
@@ -133,38 +138,31 @@ func (w *waiter) begin(timeout time.Duration) {
 
 func (w *waiter) nextSleep() time.Duration { return sleepAfter(w.clock - w.idleSince) }
 
-type pauseResult int
-
-const (
-	lookAgain pauseResult = iota
-	timedOut
-	cancelled
-)
-
-func (w *waiter) pause() pauseResult {
+func (w *waiter) pause() (expired bool, err error) {
 	waited := w.clock - w.start
 	switch {
-	case w.timeout == 0:
-		w.expired = true
-		return timedOut
-	case w.cancelled.Load():
+	case w.timeout != 0 && w.cancelled.Load():
 		w.cancelled.Store(false)
-		return cancelled
-	case w.timeout > 0 && waited >= w.timeout, w.interrupted.Load() && w.interrupted.Swap(false):
+		return false, errCancelled
+	case w.timeout >= 0 && waited >= w.timeout:
 		w.expired = true
-		return timedOut
 	case waited < w.spin && !w.crowded():
 		w.spinOnce()
 	case w.armed == 0:
 		w.armed = w.bell.arm()
 	default:
+		if w.check != nil {
+			if err := w.check(); err != nil {
+				return false, err
+			}
+		}
 		platform.Sleep(w.bell.Uint32, w.armed, w.within(w.nextSleep()), waited)
 		w.clock, w.slept = now(), true
 		if w.bell.Load() != w.armed {
 			w.armed = 0
 		}
 	}
-	return lookAgain
+	return w.expired, nil
 }
 
 func (w *waiter) spinOnce() {
@@ -234,11 +232,13 @@ func (w *waiter) end() {
 	}
 }
 
-func (w *waiter) cancel(a *Arena) { w.raise(&w.cancelled, a) }
+func (w *waiter) cancel(a *Arena) {
+	w.cancelled.Store(true)
+	w.wake(a)
+}
 
-// raise sets one of the flags that end a wait, from any goroutine.
-func (w *waiter) raise(flag *atomic.Bool, a *Arena) {
-	flag.Store(true)
+// wake may be called from any goroutine.
+func (w *waiter) wake(a *Arena) {
 	if a.tryRetain() {
 		defer a.Release()
 		ring(w.bell.Uint32)

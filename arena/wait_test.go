@@ -44,7 +44,7 @@ func TestAnOfferFailsOnlyIfItsTakerKeepsTheCore(t *testing.T) {
 // Each wake of an idle reader is a patrol. A busy machine only makes them fewer.
 func TestIdleReaderWakesRarelyAndItsFirstWakeFindsADeath(t *testing.T) {
 	t.Parallel()
-	a := create(t, Config{Capacity: 64, Lanes: 2 * probesPerPatrol})
+	a := create(t, Config{Lanes: 2 * probesPerPatrol})
 	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{})
 	fails(t, errOf(r.Next(0, longestSleep)), abi.StatusTimeout)
 	before := r.watch.round

@@ -102,7 +102,7 @@ func (r *Reader) takeAlarm(lane int) error {
 		w.vacantSince = clock
 	// Another thread may be about to release a view, so a call that is more than a
 	// slice of a longer wait gives it the whole grace.
-	case status == abi.StatusDeadlock && r.waiter.timeout > firstSleep && clock-r.waiter.start < r.deadlockGrace():
+	case status == abi.StatusDeadlock && (r.waiter.timeout < 0 || r.waiter.timeout > firstSleep) && clock-r.waiter.start < r.deadlockGrace():
 		return nil
 	default:
 		w.stalledAt = clock
@@ -134,7 +134,7 @@ func (r *Reader) checkDamage() error {
 	if err := r.arena.checkHeader(); err != nil {
 		return err
 	}
-	if r.place.epoch.Load() != r.epoch {
+	if r.place.Epoch.Load() != r.epoch || !r.arena.severalReaders() && r.arena.header.Epoch.Load() > r.epoch {
 		return abi.Errorf(abi.StatusDamaged, "the arena is damaged: its epoch was overwritten; create the arena again")
 	}
 	for i := range r.lanes {
@@ -180,7 +180,7 @@ func (r *Reader) checkStall(lane int, clock time.Duration) error {
 	var blocked *readerLane
 	for verdict, l := range r.awaited(lane) {
 		starved := l.Starved.Load()
-		if verdict != idle || starved == 0 || l.inherited || l.Growing {
+		if verdict != idle || starved == 0 || l.inherited || l.Capacity == 0 || r.config.Releasing != nil && r.config.Releasing() {
 			w.stalledAt = clock
 			return nil
 		}

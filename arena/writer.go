@@ -57,7 +57,7 @@ type Writer struct {
 	patrol patrol
 	// absenteesChecked is cleared at each patrol.
 	absenteesChecked bool
-	// A reader was last known to be there, or to be expected, at readerSeenAt, when the header's Reader was readerWord.
+	// A reader was last known to be there, or to be expected, at readerSeenAt, when readers had opened and closed readerWord times.
 	readerSeenAt time.Duration
 	readerWord   uint64
 	poller       *writerPoller
@@ -69,7 +69,7 @@ type Writer struct {
 // unbounded is the bound of a unit that takes space as it is written.
 const unbounded = -1
 
-// SeparateSize is the least that a growing arena puts in an extent of its own, which
+// SeparateSize is the least that is put in an extent of its own, which
 // Unit.GiveBack can return early, when it is added to a unit that has no room for it.
 const SeparateSize = queue.SeparateSize
 
@@ -112,7 +112,7 @@ func (w *Writer) ReaderIncarnation() uint64 {
 	if w.phase == format.PhaseClosed {
 		return 0
 	}
-	return max(w.arena.header.Reader.Load()>>1, 1)
+	return max(w.arena.header.ReadersOpened.Load(), 1)
 }
 
 // Cancel ends the wait in progress, or else the next one, with StatusCancelled.
@@ -132,7 +132,7 @@ func (w *Writer) Begin(size int64, timeout time.Duration) error {
 		return w.neverFits(size)
 	case size >= 0:
 		size = format.Align(size, format.Alignment)
-	case g.Kind == format.KindPool && !w.lane.Growing:
+	case g.Kind == format.KindPool && g.SegmentSize > 0:
 		size = g.SegmentSize
 	default:
 		size = unbounded
@@ -141,7 +141,7 @@ func (w *Writer) Begin(size int64, timeout time.Duration) error {
 	if w.phase != format.PhaseActive {
 		w.publish(format.PhaseActive)
 	}
-	if err := w.acquire(request{how: begin, size: max(size, 0)}, timeout); err != nil {
+	if err := w.acquire(request{begins: true, size: max(size, 0)}, timeout); err != nil {
 		return err
 	}
 	w.open, w.bound = true, size
@@ -149,30 +149,14 @@ func (w *Writer) Begin(size int64, timeout time.Duration) error {
 }
 
 // Write copies p into the open unit and returns its offset in the data region.
-//
-// A ring splits p over several extents if the unit's earlier writes leave no
-// run long enough. Unit.Bytes puts it together again.
 func (w *Writer) Write(p []byte, timeout time.Duration) (offset int64, err error) {
-	n := int64(len(p))
-	if offset, err = w.place(n, false, timeout); err == nil {
-		w.copyIn(offset, p)
-		return offset, nil
+	if offset, err = w.place(int64(len(p)), false, timeout); err == nil {
+		w.copy(w.Bytes(offset, int64(len(p))), p)
 	}
-	if abi.StatusOf(err) != abi.StatusTooLarge || w.bound != unbounded || w.lane.Growing || n > w.lane.Capacity-w.producer.Reserved() {
-		return 0, err
-	}
-	var extents []Extent
-	if err := w.acquire(request{how: scatter, size: n, scattered: &extents}, timeout); err != nil {
-		return 0, err
-	}
-	for _, extent := range extents {
-		w.copyIn(extent.Offset, p[:extent.Size])
-		p = p[extent.Size:]
-	}
-	return extents[0].Offset, nil
+	return offset, err
 }
 
-// CopyWith makes Write fill the arena with this function, in place of the Host's.
+// CopyWith makes Write fill the arena with this function.
 func (w *Writer) CopyWith(fill func(dst, src []byte)) { w.copy = fill }
 
 // OnUnclaimed sets a function that hears, at most once, of a place that has never had a reader and has
@@ -183,8 +167,6 @@ func (w *Writer) OnUnclaimed(after time.Duration, hear func(place int)) {
 		w.onUnclaimed, w.unclaimedAfter = hear, cmp.Or(after, defaultUnclaimedAfter)
 	}
 }
-
-func (w *Writer) copyIn(offset int64, p []byte) { w.copy(w.Bytes(offset, int64(len(p))), p) }
 
 // Reserve adds n bytes to the open unit, for the caller to fill in place.
 func (w *Writer) Reserve(n int64, timeout time.Duration) (offset int64, err error) {
@@ -214,11 +196,8 @@ func (w *Writer) place(n int64, annex bool, timeout time.Duration) (int64, error
 			"the unit needs %s but has %s reserved; raise the segment size, or the size that it is begun with")
 	case total > w.space.most:
 		return 0, w.neverFits(total)
-	case !w.lane.Growing && n > w.producer.LongestRun():
-		return 0, w.tooLarge(n, w.producer.LongestRun(),
-			"the unit needs %s in one piece but its earlier pieces leave at most %s; begin it with its size, or raise the capacity")
 	}
-	if err := w.acquire(request{how: extend, size: format.Align(n, format.Alignment)}, timeout); err != nil {
+	if err := w.acquire(request{size: format.Align(n, format.Alignment)}, timeout); err != nil {
 		return 0, err
 	}
 	return w.producer.Place(n), nil
@@ -241,6 +220,12 @@ func (w *Writer) Commit(note Note) (span int64, err error) {
 		return 0, errShutdown
 	}
 	return span, nil
+}
+
+// MarkBoundary tells the readers that what has been committed so far belongs together, and is complete. See Reader.EndAtBoundary.
+func (w *Writer) MarkBoundary() {
+	w.lane.Boundary.Store(w.producer.Committed())
+	w.arena.wakeReader()
 }
 
 func (w *Writer) endUnit() {
@@ -327,9 +312,9 @@ func (w *Writer) errorf(status abi.Status, message string, args ...any) error {
 
 func (w *Writer) neverFits(size int64) error {
 	message := "the unit needs %s but a lane of the arena holds %s; raise the capacity"
-	if w.lane.Growing && w.space.most == w.lane.Spare {
+	if w.lane.Capacity == 0 && w.space.most == w.lane.Spare {
 		message = "the unit needs %s but a lane of the arena has room in its file for %s; if the machine has the memory, raise `ulimit -f`"
-	} else if w.lane.Growing {
+	} else if w.lane.Capacity == 0 {
 		message = "the unit needs %s but the arena's limit leaves room for %s; raise the limit"
 	}
 	return w.tooLarge(size, w.space.most, message)

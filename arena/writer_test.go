@@ -12,7 +12,7 @@ import (
 )
 
 func TestCallsOutOfOrderAreRefused(t *testing.T) {
-	a, w, _ := pair(t, Config{Capacity: 4096})
+	a, w, _ := pair(t, Config{})
 	fails(t, errOf(w.Write([]byte("x"), 0)), abi.StatusWrongState, "no unit is open")
 	fails(t, errOf(w.Commit(Note{})), abi.StatusWrongState)
 	fails(t, w.Abort(), abi.StatusWrongState)
@@ -29,7 +29,7 @@ func TestCallsOutOfOrderAreRefused(t *testing.T) {
 
 func TestWritesAreAlignedAndTheSpanCountsPadding(t *testing.T) {
 	for _, kind := range []Kind{Pool, Ring} {
-		_, w, r := pair(t, Config{Kind: kind, Capacity: 4096})
+		_, w, r := pair(t, Config{Kind: kind})
 		ok(t, w.Begin(-1, 0))
 		first, empty, second := must(w.Write(filled(65, 1), 0)), must(w.Write(nil, 0)), must(w.Write(filled(3, 2), 0))
 		equal(t, "the distance", second-first, 128)
@@ -69,13 +69,12 @@ func TestPoolKeepsItsCountOfUnalignedSegments(t *testing.T) {
 	fails(t, w.Begin(-1, 0), abi.StatusTimeout, "in 4 units are unread")
 }
 
-func TestRingSplitsABinaryThatItsOwnUnitIsInTheWayOf(t *testing.T) {
+func TestARingTakesABinaryThatItsOwnUnitIsInTheWayOf(t *testing.T) {
 	_, w, r := pair(t, Config{Kind: Ring, Capacity: 6400})
 	ok(t, send(w, 3200, 1, 0))
 	ok(t, w.Begin(-1, 0))
 	must(w.Write(filled(64, 9), 0))
 	receive(t, r, 1)
-	fails(t, errOf(w.Reserve(6000, -1)), abi.StatusTooLarge, "one piece")
 	binary := bytes.Repeat([]byte("0123456"), 900)
 	offset := must(w.Write(binary, 0))
 	equal(t, "the span", must(w.Commit(Note{})), 6400)
@@ -163,7 +162,7 @@ func TestBlockedWriterIsWoken(t *testing.T) {
 		abi.StatusShutdown:  func(a *Arena, _ *Writer, _ *Reader) { a.Shutdown() },
 		abi.StatusCancelled: func(_ *Arena, w *Writer, _ *Reader) { w.Cancel() },
 	} {
-		a, w, r := pair(t, Config{Capacity: 64})
+		a, w, r := pair(t, Config{MaxUnits: 1})
 		ok(t, send(w, 64, 1, 0))
 		result := background(func() error { return w.Begin(64, patience) })
 		untilBlocked(t, a, 0)
@@ -241,5 +240,16 @@ func BenchmarkNewGrowingArena(b *testing.B) {
 		a := must(Create(Config{}, Host{}))
 		w, r := must(a.OpenWriter(0)), must(a.OpenReader(ReaderConfig{}))
 		ok(b, errors.Join(send(w, 64, 0, 0), w.Close(), r.Close(), a.Close()))
+	}
+}
+
+func BenchmarkShortClient(b *testing.B) {
+	a := create(b, Config{Lanes: AnyWriters})
+	r := readerOf(b, a, ReaderConfig{})
+	for b.Loop() {
+		client := must(Attach(a.Info().Token, 0, Host{}))
+		w := must(client.OpenWriter(-1))
+		ok(b, errors.Join(send(w, 8, 1, 0), w.Close(), client.Close()))
+		receive(b, r, 1)
 	}
 }

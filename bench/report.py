@@ -71,9 +71,10 @@ def write(results: Path, docs: Path | None) -> None:
     print(*sections.values(), sep="\n")
     headlines.plot(table, (docs or results.parent) / "performance.png")
     if docs:
-        page = docs / "performance.md"
         marked = re.compile(r"(<!-- (headlines|figures) -->\n).*?(?=<!-- end -->)", re.DOTALL)
-        page.write_text(marked.sub(lambda found: found[1] + sections[found[2]], page.read_text()))
+        for page in docs / "performance.md", docs / "figures.md":
+            text = marked.sub(lambda found: found[1] + sections[found[2]], page.read_text())
+            page.write_text(text)
 
 
 if __name__ == "__main__":

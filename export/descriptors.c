@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "fork.h"
 #include "host.h"
 
 // Held across fork, so that a child never sees a descriptor that is open but not listed.
@@ -58,15 +59,11 @@ void arrowdev_close_private(int descriptor) {
   pthread_mutex_unlock(&listing);
 }
 
-static void before_fork(void) { pthread_mutex_lock(&listing); }
+void arrowdev_lock_descriptors(void) { pthread_mutex_lock(&listing); }
 
-static void in_parent(void) { pthread_mutex_unlock(&listing); }
+void arrowdev_unlock_descriptors(void) { pthread_mutex_unlock(&listing); }
 
-static void in_child(void) {
+void arrowdev_close_descriptors(void) {
   while (count > 0) close(descriptors[--count]);
   pthread_mutex_unlock(&listing);
-}
-
-__attribute__((constructor)) static void guard_descriptors(void) {
-  pthread_atfork(before_fork, in_parent, in_child);
 }

@@ -48,7 +48,7 @@ uintptr_t arrowdev_distance_to_copy(void) {
 uintptr_t arrowdev_distance_if_loaded(void) { return __atomic_load_n(&distance, __ATOMIC_ACQUIRE); }
 
 // Only the library that the program loaded is ever called directly, so only it loads copies.
-static void enter_child(void) {
+static void forget_runtime(void) {
   // With no runtime to lose, the child can start this instance's own.
   if (arrowdev_is_dormant) return;
   pthread_mutex_init(&loading, NULL);
@@ -58,4 +58,28 @@ static void enter_child(void) {
   generation++;
 }
 
-__attribute__((constructor)) static void prepare_for_fork(void) { pthread_atfork(NULL, NULL, enter_child); }
+// These three are all of the library's fork handlers. Go may open descriptors while it protects
+// the views, so that comes before their lock.
+static void before_fork(void) {
+  arrowdev_protect_views();
+  arrowdev_lock_descriptors();
+  arrowdev_lock_start();
+}
+
+static void in_parent(void) {
+  arrowdev_unlock_start();
+  arrowdev_unlock_descriptors();
+  arrowdev_end_fork_in_parent();
+}
+
+static void in_child(void) {
+  arrowdev_unlock_start();
+  arrowdev_close_descriptors();
+  forget_runtime();
+  arrowdev_end_fork_in_child();
+}
+
+// The priority puts this before the constructors of a program that links the archive.
+__attribute__((constructor(101))) static void prepare_for_fork(void) {
+  pthread_atfork(before_fork, in_parent, in_child);
+}

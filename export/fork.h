@@ -28,4 +28,14 @@ struct arrowdev_problem {
 // Gives the distance to a new copy, or 0. generation counts the forks behind this process.
 uintptr_t arrowdev_load_copy(uint64_t generation, struct arrowdev_problem* why);
 
+// The steps of the fork handlers, which fork.c puts in order.
+void arrowdev_protect_views(void);
+void arrowdev_end_fork_in_parent(void);
+void arrowdev_end_fork_in_child(void);
+void arrowdev_lock_descriptors(void);
+void arrowdev_unlock_descriptors(void);
+void arrowdev_close_descriptors(void);
+void arrowdev_lock_start(void);
+void arrowdev_unlock_start(void);
+
 #endif

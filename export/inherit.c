@@ -29,7 +29,7 @@ static pthread_mutex_t forking = PTHREAD_MUTEX_INITIALIZER;
 static bool has_arena;
 static struct arrowdev_go_before_fork_return plan;
 
-static void before_fork(void) {
+void arrowdev_protect_views(void) {
   // In a child, this instance's runtime is dead, and the copy that replaces it has handlers too.
   if (arrowdev_is_forked) return;
   pthread_mutex_lock(&forking);
@@ -37,7 +37,7 @@ static void before_fork(void) {
   plan = arrowdev_go_before_fork();
 }
 
-static void in_parent(void) {
+void arrowdev_end_fork_in_parent(void) {
   if (arrowdev_is_forked) return;
   int cause = errno;
   if (has_arena) arrowdev_go_after_fork();
@@ -46,7 +46,7 @@ static void in_parent(void) {
   errno = cause;
 }
 
-static void in_child(void) {
+void arrowdev_end_fork_in_child(void) {
   const struct pages* denied = (const struct pages*)plan.r0;
   const struct slot* slots = (const struct slot*)plan.r2;
   for (size_t i = 0; i < plan.r1; i++) mprotect(denied[i].address, denied[i].size, PROT_NONE);
@@ -57,8 +57,6 @@ static void in_child(void) {
   pthread_mutex_init(&forking, NULL);
 }
 
-__attribute__((constructor)) static void guard_views(void) { pthread_atfork(before_fork, in_parent, in_child); }
-
 // It waits for a fork that has found no arena to be over.
 void arrowdev_watch_forks(void) {
   if (__atomic_load_n(&has_arena, __ATOMIC_ACQUIRE)) return;
@@ -67,5 +65,8 @@ void arrowdev_watch_forks(void) {
   pthread_mutex_unlock(&forking);
 }
 #else
+void arrowdev_protect_views(void) {}
+void arrowdev_end_fork_in_parent(void) {}
+void arrowdev_end_fork_in_child(void) {}
 void arrowdev_watch_forks(void) {}
 #endif

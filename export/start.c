@@ -8,6 +8,7 @@
 
 #include "_cgo_export.h"
 #include "entry.h"
+#include "fork.h"
 #include "host.h"
 
 bool arrowdev_is_dormant, arrowdev_is_copy;
@@ -31,16 +32,15 @@ static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 static int program_argc;
 static char** program_argv;
 
-static void lock_start(void) { pthread_mutex_lock(&starting); }
+void arrowdev_lock_start(void) { pthread_mutex_lock(&starting); }
 
-static void unlock_start(void) { pthread_mutex_unlock(&starting); }
+void arrowdev_unlock_start(void) { pthread_mutex_unlock(&starting); }
 
 // The priority puts this before the constructors of a program that links the archive.
 __attribute__((constructor(101))) static void prepare_for_start(int argc, char** argv) {
   arrowdev_is_dormant = arrowdev_runtime_entry != NULL;
   program_argc = argc;
   program_argv = argv;
-  pthread_atfork(lock_start, unlock_start, unlock_start);
 }
 
 // Go unblocks some signals on every thread that runs Go code, the host's included. It needs only
@@ -86,14 +86,16 @@ static int32_t start(arrowdev_error* error) {
 int32_t arrowdev_start_runtime(arrowdev_error* error) {
   int cancellation;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-  lock_start();
+  arrowdev_lock_start();
   int32_t status = arrowdev_is_dormant ? start(error) : ARROWDEV_OK;
   if (status == ARROWDEV_OK) __atomic_store_n(&arrowdev_is_dormant, false, __ATOMIC_RELEASE);
-  unlock_start();
+  arrowdev_unlock_start();
   pthread_setcancelstate(cancellation, NULL);
   return status;
 }
 #else
 // Elsewhere Go's own constructor starts the runtime.
+void arrowdev_lock_start(void) {}
+void arrowdev_unlock_start(void) {}
 int32_t arrowdev_start_runtime(arrowdev_error* error) { return ARROWDEV_OK; }
 #endif

@@ -107,6 +107,7 @@ static int64_t resident_bytes(void) {
 }
 
 static void drain(struct soak* soak) {
+  CHECK_OK(arrowdev_writer_finish(soak->ends.writer, ERR));
   CHECK_OK(arrowdev_arena_shutdown(soak->ends.arena, ERR));
   for (int lane = 0; lane < LANES; lane++) CHECK_EQ(wait_child(soak->writers[lane], PATIENCE), 0);
   while (take(soak) != ARROWDEV_END) continue;
@@ -125,13 +126,14 @@ static void run_soak(int64_t units, int64_t kills) {
   struct soak soak = {.seed = 1, .witness_file = memfd_create("witnesses", 0)};
   CHECK_EQ(ftruncate(soak.witness_file, LANES * sizeof(struct witness)), 0);
   soak.witnesses = map_witnesses(soak.witness_file);
-  soak.ends = ends_create(ARENA_OPTIONS(.capacity = 4 * MIB, .lanes = LANES, .max_units = 4096), AS_READER);
+  soak.ends = ends_create(ARENA_OPTIONS(.capacity = 4 * MIB, .lanes = LANES + 1, .max_units = 4096), AS_READER);
+  // This writer keeps the stream from ending, should all the others be dead at once.
+  CHECK_OK(arrowdev_writer_open(soak.ends.arena, LANES, &soak.ends.writer, NULL, ERR));
   for (int lane = 0; lane < LANES; lane++) start_writer(&soak, lane);
 
   int64_t start = now_ns(), early_bytes = 0, early_descriptors = 0;
   while (soak.units < units || soak.kills < kills) {
-    // The stream ends for a moment if every writer is dead at once.
-    if (take(&soak) == ARROWDEV_END) sleep_ns(MILLISECOND);
+    CHECK(take(&soak) != ARROWDEV_END);
     if (soak.kills < kills && soak.units >= (soak.kills + 1) * units / (kills + 1)) {
       kill_a_writer(&soak, kills);
     }

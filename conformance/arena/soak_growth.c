@@ -193,7 +193,9 @@ static void run_soak(int readers, int broadcast, int64_t units, int64_t kills, i
   soak.witness = map_witness(soak.witness_file);
   soak.witness->largest = largest;
   // The limit is tight, so that memory keeps passing from lane to lane.
-  soak.ends = ends_create(ARENA_OPTIONS(.lanes = LANES, .readers = readers, .broadcast = broadcast, .limit = 2 * largest), 0);
+  soak.ends = ends_create(ARENA_OPTIONS(.lanes = LANES + 1, .readers = readers, .broadcast = broadcast, .limit = 2 * largest), 0);
+  // This writer keeps the stream from ending, should all the others be dead at once.
+  CHECK_OK(arrowdev_writer_open(soak.ends.arena, LANES, &soak.ends.writer, NULL, ERR));
   for (int peer = LANES + readers - 1; peer >= 0; peer--) {
     start(&soak, peer);
     CHECK_EVENTUALLY(soak.witness->opened[peer]);
@@ -206,6 +208,7 @@ static void run_soak(int readers, int broadcast, int64_t units, int64_t kills, i
   }
   soak.witness->writers_stop = true;
   for (int peer = 0; peer < LANES + readers; peer++) {
+    if (peer == LANES) CHECK_OK(arrowdev_writer_finish(soak.ends.writer, ERR));
     soak.witness->readers_stop = peer >= LANES;
     CHECK_EQ(wait_child(soak.peers[peer], PATIENCE), 0);
   }

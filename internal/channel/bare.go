@@ -22,9 +22,9 @@ type Received struct {
 func Holding(v *View) Received { return Received{view: v} }
 
 // takeBare takes the next unit from the arena, unless an earlier one is waiting.
-// If that is not bare, it becomes current and the result is zero.
+// If that is not bare, it is queued and the result is zero.
 func (r *Reader) takeBare(lane int, w wait.Wait) (Received, error) {
-	if r.current != nil || len(r.aside) > 0 || r.undecoded != nil || r.copiesOut || trace.On() {
+	if len(r.taken) > 0 || r.copiesOut || trace.On() {
 		return Received{}, nil
 	}
 	unit, err := r.next(lane, w)
@@ -32,15 +32,15 @@ func (r *Reader) takeBare(lane int, w wait.Wait) (Received, error) {
 		return Received{}, err
 	}
 	if !r.isBare(unit) {
-		r.current, err = r.decodeUnlessSlow(unit)
-		return Received{}, err
+		r.add(unit)
+		return Received{}, nil
 	}
 	return Received{unit: unit, arena: r.arena}, nil
 }
 
 func (r *Reader) isBare(unit *arena.Unit) bool {
 	_, ok := r.format.Bytes(unit)
-	return ok && !r.mayBeMark(unit.Note.Tag) && !r.isCopiedOut(unit)
+	return ok && !r.format.MayBeMark(unit.Note.Tag) && !r.isCopiedOut(unit)
 }
 
 // IsBare reports whether there is no view so far, and so whether Origin and Bytes may be called.

@@ -145,7 +145,7 @@ func TestAMemoThatWasBeingWrittenFallsBackToTheOneBefore(t *testing.T) {
 	_, _, err := l.reader.Next(-1, wait.Wait{})
 	l.must(err)
 	// The second memo is in the first half.
-	l.reader.current.whole.unit.Memo()[100] ^= 1
+	l.reader.current().whole.unit.Memo()[100] ^= 1
 	l.replaceReader()
 	l.expect("x", first)
 }

@@ -9,6 +9,7 @@ import (
 	"arrowdev/arena"
 	"arrowdev/internal/host/wait"
 	"arrowdev/internal/stream"
+	"arrowdev/internal/wire"
 )
 
 // longestReason bounds the text of a stream's failure, as a lane's is bounded.
@@ -91,9 +92,11 @@ func (wr *Writer) endStream(s *stream.Stream, open *openStream, tag uint64, w wa
 		if err := wr.begin(0, w); err != nil {
 			return err
 		}
-		if _, err := wr.commit(arena.Note{Tag: tag, Index: wr.format.EndIndex(open.number)}); err != nil {
+		if _, err := wr.commit(arena.Note{Tag: tag, Index: wire.EndIndex(open.number)}); err != nil {
 			return err
 		}
+		// In a work queue only one reader takes that unit.
+		wr.lane.MarkBoundary()
 	}
 	delete(wr.streams.open, s)
 	return nil
@@ -117,7 +120,7 @@ func (wr *Writer) sendFailure(w wait.Wait) error {
 		return err
 	}
 	wr.streams.failure = ""
-	_, err := wr.commit(arena.Note{Index: wr.format.FailureIndex(int64(len(why)))})
+	_, err := wr.commit(arena.Note{Index: wire.FailureIndex(int64(len(why)))})
 	return err
 }
 

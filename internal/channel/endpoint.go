@@ -12,9 +12,11 @@ import (
 type endpoint struct {
 	wait.Canceller
 	shape
-	arena   *Arena
-	gate    wait.Gate
-	waits   wait.Scope
+	arena *Arena
+	gate  wait.Gate
+	waits wait.Scope
+	// sleeper lets a cancellation end a wait in the arena.
+	sleeper wait.Sleeper
 	yielder wait.Yielder
 	// leaving, if set, is the last thing that each call does in its turn.
 	leaving func()
@@ -22,6 +24,16 @@ type endpoint struct {
 
 func (e *endpoint) init(a *Arena) {
 	e.arena, e.shape, e.waits.Canceller = a, shapeOf(a.Info()), &e.Canceller
+}
+
+// sleepsIn ties the sleeper to the arena's writer or reader.
+func (e *endpoint) sleepsIn(end interface {
+	BeforeSleep(func() error)
+	Wake()
+},
+) {
+	e.sleeper.Wake = end.Wake
+	end.BeforeSleep(e.sleeper.Check)
 }
 
 // enter starts a call once no other thread's is in progress. If it succeeds, leave must follow.

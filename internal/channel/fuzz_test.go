@@ -104,7 +104,7 @@ func FuzzDescription(f *testing.F) {
 		words[int(second)%len(words)] += secondChange
 		words[0] = int64(crc32.Checksum(address.Recast[byte](words[1:]), crc32.MakeTable(crc32.Castagnoli)))
 
-		view, err := reader.decode(unit)
+		view, err := reader.decode(undecodedView(unit))
 		if err != nil {
 			if status := abi.StatusOf(err); status != abi.StatusDamaged && status != abi.StatusInvalidData {
 				t.Fatalf("status %d: %v", status, err)

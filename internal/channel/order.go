@@ -19,9 +19,9 @@ func (r *Reader) checkOrder(how Receiving) error {
 	return nil
 }
 
-// findAside returns the position of a lane's nth unit among those set aside, counting from 0, or -1.
-func (r *Reader) findAside(lane, nth int) int {
-	return slices.IndexFunc(r.aside, func(taken stream.Taken[*View]) bool {
+// findTaken returns the position of a lane's nth unit among those taken, counting from 0, or -1.
+func (r *Reader) findTaken(lane, nth int) int {
+	return slices.IndexFunc(r.taken, func(taken stream.Taken[*View]) bool {
 		if taken.Err != nil || taken.Item.Lane != lane {
 			return false
 		}
@@ -30,32 +30,32 @@ func (r *Reader) findAside(lane, nth int) int {
 	})
 }
 
-// awaitLane returns once a unit of the lane is current or set aside.
+// awaitLane returns once a unit of the lane has been taken.
 func (r *Reader) awaitLane(lane int, w wait.Wait) error {
-	r.decodeLeftover()
-	for (r.current == nil || r.current.Lane != lane) && r.findAside(lane, 0) < 0 {
-		if k := slices.IndexFunc(r.aside, func(taken stream.Taken[*View]) bool { return taken.Err != nil }); k >= 0 {
-			return r.aside.Remove(k).Err
+	r.decodeLast()
+	for r.findTaken(lane, 0) < 0 {
+		if k := slices.IndexFunc(r.taken, func(taken stream.Taken[*View]) bool { return taken.Err != nil }); k >= 0 {
+			return r.taken.Remove(k).Err
 		}
-		v, err := r.fetch(-1, w)
+		v, err := r.takeAhead(-1, w)
 		if err != nil {
 			return err
 		}
-		r.aside = append(r.aside, stream.Taken[*View]{Item: v})
+		r.taken = append(r.taken, stream.Taken[*View]{Item: v})
 	}
 	return nil
 }
 
 // prefetchInOrder starts the next messages of some lanes, as far as they have arrived.
 func (r *Reader) prefetchInOrder(lanes []int32, start func(**View) error) {
-	poll := func() (*View, error) { return r.fetch(-1, wait.Wait{}) }
-	earlier := map[int32]int{}
+	poll := func() (*View, error) { return r.takeAhead(-1, wait.Wait{}) }
+	earlier := map[int32]int{int32(r.current().Lane): 1}
 	for _, lane := range lanes {
-		k := r.findAside(int(lane), earlier[lane])
-		for k < 0 && r.aside.Poll(poll) {
-			k = r.findAside(int(lane), earlier[lane])
+		k := r.findTaken(int(lane), earlier[lane])
+		for k < 0 && r.taken.Poll(poll) {
+			k = r.findTaken(int(lane), earlier[lane])
 		}
-		if k < 0 || start(&r.aside[k].Item) != nil {
+		if k < 0 || start(&r.taken[k].Item) != nil {
 			return
 		}
 		earlier[lane]++

@@ -1,17 +1,12 @@
 package channel
 
 import (
-	"sync/atomic"
-	"time"
-
-	"arrowdev/abi"
 	"arrowdev/arena"
 	"arrowdev/internal/array"
 	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/device"
 	"arrowdev/internal/host/address"
 	"arrowdev/internal/host/wait"
-	"arrowdev/internal/stream"
 	"arrowdev/internal/telemetry"
 	"arrowdev/internal/wire"
 )
@@ -54,44 +49,4 @@ func (v *View) copyOut(unit *arena.Unit) error {
 	v.whole.copied = array.New(bytesData(span), device.Host(), nil, array.Memory{Owner: block})
 	v.whole.copied.Slab, v.copy[0] = span, arena.MappedExtent{Extent: extent.Extent, Address: span.Address}
 	return nil
-}
-
-// In a work queue only one reader takes the unit that ends a stream. It leaves one more than that
-// unit's sequence in the first word of the lane's memo, for the others.
-func streamsEnded(unit *arena.Unit) *atomic.Uint64 {
-	return address.At[atomic.Uint64](address.Of(unit.Memo()))
-}
-
-func (r *Reader) shareEnd(unit *arena.Unit, v *View) {
-	ended := streamsEnded(unit)
-	r.streamsEnded[unit.Lane] = ended
-	if ends := v.Mark == wire.MarkEnd || v.Plain && r.mayBeMark(v.Tag) && v.Tag == tagEnd && len(v.Parts) == 0; !ends {
-		return
-	}
-	for seen := ended.Load(); seen <= unit.Sequence && !ended.CompareAndSwap(seen, unit.Sequence+1); {
-		seen = ended.Load()
-	}
-}
-
-// peekShared is peek for a stream of a work queue, whose last batch here had a sequence.
-func (r *Reader) peekShared(lane int, sequence uint64, w wait.Wait) error {
-	const pause = 20 * time.Millisecond
-	for {
-		over := r.streamsEnded[lane].Load() > sequence
-		slice := w.Left(pause)
-		if over {
-			slice = 0
-		}
-		err := r.peek(lane, wait.For(slice))
-		switch status := abi.StatusOf(err); {
-		case status == abi.StatusEnd || status == abi.StatusTimeout && over:
-			// A writer that gives a stream up fails its lane, which every reader hears of.
-			return stream.End
-		case status != abi.StatusTimeout || slice == 0:
-			return err
-		}
-		if err := w.Cancelled(); err != nil {
-			return err
-		}
-	}
 }

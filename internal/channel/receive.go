@@ -30,7 +30,7 @@ func toHost() transfer.Target { return transfer.Target{Place: device.Host()} }
 
 // handOver gives the caller the current view.
 func (r *Reader) handOver() (v *View) {
-	v, r.current = r.current, nil
+	v = r.removeCurrent()
 	v.dropAhead()
 	if trace.On() {
 		trace.Delivered(trace.Unit{Arena: r.identity, Lane: int32(v.Lane), Sequence: v.Sequence})
@@ -46,7 +46,7 @@ func (r *Reader) handOver() (v *View) {
 // handOverWhole is handOver for the calls for units. If copying fails, the unit stays current.
 func (r *Reader) handOverWhole(byCopy bool) (*View, error) {
 	if byCopy || r.copiesOut {
-		if err := r.current.copyAll(toHost(), wait.Wait{}); err != nil {
+		if err := r.current().copyAll(toHost(), wait.Wait{}); err != nil {
 			return nil, err
 		}
 	}
@@ -91,7 +91,7 @@ func (r *Reader) handOverArray(byCopy bool) (*array.Array, error) {
 func (r *Reader) ReceiveArray(lane int, byCopy bool, w wait.Wait) (a *array.Array, origin Origin, err error) {
 	err = r.inTurn(w, func() (err error) {
 		if err = r.takeArray(lane, false, w); err == nil {
-			origin = r.current.Origin
+			origin = r.current().Origin
 			a, err = r.handOverArray(byCopy)
 		}
 		return err
@@ -127,8 +127,10 @@ func (r *Reader) ReceiveMessage(how Receiving, w wait.Wait) (got Received, err e
 }
 
 func (r *Reader) handOverMessage(how Receiving, w wait.Wait) (*View, error) {
-	message, all := r.current, how.ByCopy || r.copiesOut
-	isCopied := func(p *Part) bool { return all || (p.Array != nil || !how.CallerCopies) && isSmall(p, r.current.Span) }
+	message, all := r.current(), how.ByCopy || r.copiesOut
+	isCopied := func(p *Part) bool {
+		return all || (p.Array != nil || !how.CallerCopies) && isSmall(p, r.current().Span)
+	}
 	if how.Quick && (how.Target != nil || message.Span > quickSize && message.sizeOf(isCopied) > quickSize) {
 		return nil, errNotQuick
 	}
@@ -145,10 +147,10 @@ func (r *Reader) handOverMessage(how Receiving, w wait.Wait) (*View, error) {
 			return nil, err
 		}
 	}
-	if message != r.current {
+	if message != r.current() {
 		message.Retain()
-		r.end()
-		r.current = message
+		r.current().Release()
+		r.taken[0].Item = message
 	}
 	v := r.handOver()
 	v.settle(r.capacity == 0)

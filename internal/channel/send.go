@@ -3,7 +3,6 @@ package channel
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"arrowdev/abi"
 	"arrowdev/arena"
@@ -85,7 +84,7 @@ func (wr *Writer) send(out outgoing, w wait.Wait) error {
 	}
 	if len(out.parts) == 1 && out.parts[0].source() == nil && !wr.lane.IsOpen() {
 		part := &out.parts[0].Part
-		if index, ok := wr.format.BytesIndex(out.head, part); ok {
+		if index, ok := wire.BytesIndex(out.head, part); ok {
 			return wr.sendBytes(part, arena.Note{Tag: out.tag, Index: index}, w)
 		}
 	}
@@ -259,14 +258,11 @@ func (wr *Writer) checkUnprepared() error {
 // annex adds size bytes to the open unit, and returns their offset and address. A unit that is sent apart does not wait for them.
 func (wr *Writer) annex(size int64, apart bool, w wait.Wait) (offset int64, at uintptr, err error) {
 	if apart {
-		if offset, err = wr.lane.Annex(size, 0); abi.StatusOf(err) == abi.StatusTimeout {
-			err = errNoRoomNow
-		}
-	} else {
-		err = w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
-			offset, err = wr.lane.Annex(size, timeout)
-			return err
-		})
+		w = wait.Wait{}
+	}
+	offset, err = wr.lane.Annex(size, wr.sleeper.Begin(w))
+	if err = wr.sleeper.End(err); apart && abi.StatusOf(err) == abi.StatusTimeout {
+		err = errNoRoomNow
 	}
 	if err != nil {
 		return 0, 0, err

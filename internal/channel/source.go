@@ -1,7 +1,10 @@
 package channel
 
 import (
+	"slices"
+
 	"arrowdev/abi"
+	"arrowdev/arena"
 	"arrowdev/internal/array"
 	"arrowdev/internal/columnar/layout"
 	"arrowdev/internal/host/wait"
@@ -14,16 +17,15 @@ func (r *Reader) takeArray(lane int, tagsAsMarks bool, w wait.Wait) error {
 	if err := r.take(lane, tagsAsMarks, w); err != nil {
 		return err
 	}
-	if table := r.current; table.Mark == abi.MarkTable && len(table.Parts) > 1 {
+	if table := r.current(); table.Mark == abi.MarkTable && len(table.Parts) > 1 {
 		chunks := make([]stream.Taken[*View], len(table.Parts))
 		for k := range chunks {
 			chunks[k].Item = table.alias(table.Parts[k : k+1])
 		}
 		table.Release()
-		r.current = chunks[0].Item
-		r.putBack(chunks[1:]...)
+		r.taken = slices.Replace(r.taken, 0, 1, chunks...)
 	}
-	return r.current.isOneArray()
+	return r.current().isOneArray()
 }
 
 // source is the arrays of a lane, or of all, whatever streams and tables they were sent in.
@@ -56,7 +58,7 @@ func (r *Reader) Stream(lane int, byCopy bool) (*stream.Stream, error) {
 
 // suits checks the current array against the stream's layout.
 func (s *source) suits() error {
-	v := s.reader.current
+	v := s.reader.current()
 	if l := v.Parts[0].Array.Layout; s.layout == nil {
 		s.layout = l
 	} else if !s.layout.Equal(l) {
@@ -81,7 +83,7 @@ func (s *source) Layout(w wait.Wait) (*layout.Layout, error) {
 			return err
 		}
 		// A table stays whole, for whichever call receives it.
-		if v := s.reader.current; v.Mark != abi.MarkTable && v.isOneArray() != nil {
+		if v := s.reader.current(); v.Mark != abi.MarkTable && v.isOneArray() != nil {
 			return v.isOneArray()
 		}
 		return s.suits()
@@ -138,7 +140,7 @@ func (r *Reader) ReceiveStream(lane int, byCopy bool, w wait.Wait) (s *stream.St
 		if err := r.take(lane, true, w); err != nil {
 			return err
 		}
-		v := r.current
+		v := r.current()
 		if v.Mark == abi.MarkBatch {
 			sent = &sentStream{number: v.Stream, writer: v.writer, sequence: v.Sequence, epoch: r.epochs.Load()}
 			sent.lane, sent.layout = v.Lane, v.Parts[0].Array.Layout
@@ -198,15 +200,19 @@ func (s *sentStream) take(w wait.Wait) error {
 		return abi.Errorf(abi.StatusWriterFailed, "writer %d %s", s.lane, how).InLane(s.lane)
 	}
 	if r.workQueue {
-		if err := r.peekShared(s.lane, s.sequence, w); err != nil {
-			return err
-		}
-	} else if err := r.peek(s.lane, w); abi.StatusOf(err) == abi.StatusEnd {
+		r.lanes.EndAtBoundary(s.sequence)
+		defer r.lanes.EndAtBoundary(arena.NoBoundary)
+	}
+	switch err := r.peek(s.lane, w); {
+	case abi.StatusOf(err) == abi.StatusEnd && r.workQueue:
+		// A writer that gives a stream up fails its lane, which every reader hears of.
+		return stream.End
+	case abi.StatusOf(err) == abi.StatusEnd:
 		return brokenOff("ended in the middle of a stream")
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
-	v := r.current
+	v := r.current()
 	r.markByTag(v)
 	ours := v.writer == s.writer && v.Stream == s.number
 	switch {

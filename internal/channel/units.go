@@ -14,7 +14,7 @@ import (
 	"arrowdev/internal/transfer"
 )
 
-// This file reads a unit step by step.
+// The C API's calls for units, which read one step by step, are adapters over the queue of taken units.
 
 // takeOldest is take for the calls that follow a message sent some other way.
 func (r *Reader) takeOldest() error {
@@ -50,13 +50,13 @@ func (r *Reader) passEnd(err error) bool {
 // Next makes the next unit current, and says which it is and how many parts it has.
 func (r *Reader) Next(lane int, w wait.Wait) (origin Origin, parts int, err error) {
 	err = r.inTurn(w, func() error {
-		if r.current != nil {
+		if r.current() != nil {
 			return abi.Errorf(abi.StatusWrongState, "a unit is still current; end it before taking the next")
 		}
 		if err := r.take(lane, false, w); err != nil {
 			return err
 		}
-		origin, parts = r.current.Origin, len(r.current.Parts)
+		origin, parts = r.current().Origin, len(r.current().Parts)
 		return nil
 	})
 	return origin, parts, err
@@ -71,13 +71,13 @@ func (r *Reader) End() error {
 }
 
 func (r *Reader) binary(offset, size int64) (layout.Span, error) {
-	skips := r.current == nil && r.copiesOut
+	skips := r.current() == nil && r.copiesOut
 	if err := r.takeOldest(); err != nil {
 		return layout.Span{}, err
 	}
-	span, err := r.current.binary(offset, size)
+	span, err := r.current().binary(offset, size)
 	if err != nil && skips && r.skipTo(offset, size) {
-		return r.current.binary(offset, size)
+		return r.current().binary(offset, size)
 	}
 	return span, err
 }
@@ -85,26 +85,27 @@ func (r *Reader) binary(offset, size int64) (layout.Span, error) {
 // skipTo makes the unread unit that holds some bytes current, and ends those before it.
 // SPDL tells a ring's reader nothing of the units that it discards.
 func (r *Reader) skipTo(offset, size int64) bool {
-	setAside := func() error {
-		next, err := r.fetch(-1, wait.Wait{})
+	takeOne := func() error {
+		next, err := r.takeAhead(-1, wait.Wait{})
 		if err == nil {
-			r.aside = append(r.aside, stream.Taken[*View]{Item: next})
+			r.taken = append(r.taken, stream.Taken[*View]{Item: next})
 		}
 		return err
 	}
-	for r.acrossEnds(setAside) == nil {
+	for r.acrossEnds(takeOne) == nil {
 		continue
 	}
-	found := slices.IndexFunc(r.aside, func(taken stream.Taken[*View]) bool {
+	found := slices.IndexFunc(r.taken, func(taken stream.Taken[*View]) bool {
 		if taken.Err != nil {
 			return false
 		}
 		_, err := taken.Item.binary(offset, size)
 		return err == nil
 	})
-	for range found + 1 {
-		r.end()
-		r.current = r.aside.Remove(0).Item
+	for range found {
+		if skipped := r.taken.Remove(0); skipped.Err == nil {
+			skipped.Item.Release()
+		}
 	}
 	return found >= 0
 }
@@ -131,9 +132,9 @@ func (r *Reader) ReadBinary(offset, size int64) (v *View, err error) {
 			return err
 		}
 		read := newView()
-		read.Origin = r.current.Origin
-		read.whole, read.Add().Span = r.current.whole.retain(), span
-		r.current.shared = true
+		read.Origin = r.current().Origin
+		read.whole, read.Add().Span = r.current().whole.retain(), span
+		r.current().shared = true
 		if err = r.placeBinary(read); err != nil {
 			read.Release()
 			return err
@@ -175,7 +176,7 @@ func (r *Reader) CopyBinary(offset, size int64, to uintptr) error {
 			// The caller is about to use the bytes, so they stay in the cache.
 			memcopy.Job{}.Copy(to, span.Address, size)
 			telemetry.HostCopy(size)
-			if unit := r.current.whole.unit; unit != nil {
+			if unit := r.current().whole.unit; unit != nil {
 				unit.Tally(size, 0)
 			}
 		}

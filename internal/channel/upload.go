@@ -47,12 +47,12 @@ func (r *Reader) upload(how Receiving, w wait.Wait) error {
 	early := target.Request
 	overlaps := early.Missing == nil && early.Place.Type != abi.DeviceCPU
 	// The transfers ahead never wait, so this is what bounds them.
-	if overlaps && r.current.ahead != nil {
+	if overlaps && r.current().ahead != nil {
 		if err := early.Place.Device.Throttle(w); err != nil {
 			return err
 		}
 	}
-	if err := r.current.start(target, target.Request, w); err != nil {
+	if err := r.current().start(target, target.Request, w); err != nil {
 		return err
 	}
 	early.CPUFallback = false
@@ -63,9 +63,9 @@ func (r *Reader) upload(how Receiving, w wait.Wait) error {
 	case len(target.Order) > 0:
 		r.prefetchInOrder(target.Order[1:min(len(target.Order), 1+target.Prefetch)], start)
 	default:
-		r.aside.Prefetch(target.Prefetch, func() (*View, error) { return r.fetch(how.Lane, wait.Wait{}) }, start)
+		r.taken.Prefetch(1, target.Prefetch, func() (*View, error) { return r.takeAhead(how.Lane, wait.Wait{}) }, start)
 	}
-	moved := r.current.ahead
+	moved := r.current().ahead
 	if moved != nil && target.AllocatorStream.Set && slices.ContainsFunc(moved.Parts, func(p Part) bool { return target.Allocates(&p) }) {
 		if err := moved.WaitOn(target.AllocatorStream, w); err != nil {
 			return err

@@ -94,6 +94,8 @@ type View struct {
 	others atomic.Int32
 	// mu orders the release of a part with what reads the parts, once the view is a user's.
 	mu sync.Mutex
+	// undecoded is set, and has the reference, until the view gets its parts.
+	undecoded *arena.Unit
 	// whole holds the parts that have no home of their own.
 	whole home
 	// copy is the extent that whole is a copy of, if the unit was copied as it was taken.

@@ -49,12 +49,13 @@ func (a *Arena) OpenWriter(lane int) (*Writer, error) {
 	}
 	wr := &Writer{lane: opened, reader: opened.ReaderIncarnation()}
 	wr.init(a)
+	wr.sleepsIn(opened)
 	opened.CopyWith(wr.chooser.Copy)
 	opened.OnUnclaimed(0, noticeUnclaimedPlace)
 	// A damaged lane is reported by the first send.
 	stats, _ := a.LaneStats(opened.Lane())
 	wr.next = trace.Unit{Arena: wr.identity, Lane: int32(opened.Lane()), Sequence: uint64(stats.CommittedUnits)}
-	wr.encoder.Init(wr.format, wr.offsetOf)
+	wr.encoder.Init(wr.offsetOf)
 	wr.encoder.Alone = wr.severalReaders()
 	return wr, nil
 }
@@ -92,23 +93,17 @@ func (wr *Writer) takeSpace(size int64, w wait.Wait) error {
 		return err
 	}
 	start := trace.Now()
-	err := wr.tryBegin(size, w.FirstSlice())
-	if err != nil {
-		err = w.Persist(wr.lane, err, func(timeout time.Duration) error { return wr.tryBegin(size, timeout) })
-	}
+	err := wr.sleeper.End(wr.lane.Begin(size, wr.sleeper.Begin(w)))
 	if err == nil {
 		wr.account, wr.prepared = account{start: start, gotSpace: trace.Now()}, arena.Note{}
-	} else if w.Timeout() != 0 {
-		trace.Record(trace.Event{Kind: trace.WriterWait, Start: start, Unit: wr.next})
+		return nil
 	}
-	return err
-}
-
-func (wr *Writer) tryBegin(size int64, timeout time.Duration) error {
-	err := wr.lane.Begin(size, timeout)
-	if err != nil && abi.StatusOf(err) == abi.StatusCancelled {
-		// The reader has left the epoch, and wants no more of its streams.
+	if abi.StatusOf(err) == abi.StatusCancelled && abi.AsError(err).Lane >= 0 {
+		// Only the end of an epoch names the lane. The reader wants no more of that epoch's streams.
 		wr.streams.forget()
+	}
+	if w.Timeout() != 0 {
+		trace.Record(trace.Event{Kind: trace.WriterWait, Start: start, Unit: wr.next})
 	}
 	return err
 }
@@ -125,11 +120,8 @@ func (wr *Writer) Write(from uintptr, size int64, w wait.Wait) (offset int64, er
 }
 
 func (wr *Writer) write(from uintptr, size int64, w wait.Wait) (offset int64, err error) {
-	err = w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
-		offset, err = wr.lane.Write(address.Bytes(from, size), timeout)
-		return err
-	})
-	if err == nil {
+	offset, err = wr.lane.Write(address.Bytes(from, size), wr.sleeper.Begin(w))
+	if err = wr.sleeper.End(err); err == nil {
 		telemetry.HostCopy(size)
 		wr.account.copied += size
 	}
@@ -149,11 +141,8 @@ func (wr *Writer) reserve(size int64, w wait.Wait) (at uintptr, offset int64, er
 	if err := wr.checkUnprepared(); err != nil {
 		return 0, 0, err
 	}
-	err = w.Interruptibly(wr.lane, func(timeout time.Duration) (err error) {
-		offset, err = wr.lane.Reserve(size, timeout)
-		return err
-	})
-	if err != nil {
+	offset, err = wr.lane.Reserve(size, wr.sleeper.Begin(w))
+	if err = wr.sleeper.End(err); err != nil {
 		return 0, 0, err
 	}
 	wr.account.inPlace += size
@@ -185,7 +174,7 @@ func (wr *Writer) Commit(tag uint64) (span int64, err error) {
 		if wr.checkUnprepared() != nil {
 			span, err = wr.commitPrepared()
 		} else {
-			span, err = wr.commit(arena.Note{Tag: tag, Index: wr.format.RawIndex()})
+			span, err = wr.commit(arena.Note{Tag: tag, Index: wire.RawIndex})
 		}
 		return err
 	})

@@ -30,7 +30,7 @@ type builder struct {
 func newBuilder(name string) *builder {
 	b := &builder{file: newGrowingFile(newLabel(name))}
 	b.out, b.encoder.Alone = bufio.NewWriterSize(b.file, 256<<10), true
-	b.encoder.Init(messageFormat, nil)
+	b.encoder.Init(nil)
 	return b
 }
 

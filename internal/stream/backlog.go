@@ -22,10 +22,10 @@ type Taken[T any] struct {
 // Backlog holds, oldest first, what has been taken from a source and not yet delivered.
 type Backlog[T any] []Taken[T]
 
-// Prefetch starts the transfers of the first depth items, and polls for those that it lacks.
+// Prefetch starts the transfers of depth items from a position on, and polls for those that it lacks.
 // Neither function may wait: an item that cannot go now is tried again when its turn comes.
-func (b *Backlog[T]) Prefetch(depth int, poll func() (T, error), start func(*T) error) {
-	for k := range depth {
+func (b *Backlog[T]) Prefetch(from, depth int, poll func() (T, error), start func(*T) error) {
+	for k := from; k < from+depth; k++ {
 		if k == len(*b) && !b.Poll(poll) {
 			return
 		}
@@ -50,8 +50,20 @@ func (b *Backlog[T]) Poll(poll func() (T, error)) bool {
 // Remove takes out the entry at a position.
 func (b *Backlog[T]) Remove(k int) Taken[T] {
 	all := *b
-	taken := all[k]
-	copy(all[1:k+1], all[:k])
-	all[0], *b = Taken[T]{}, all[1:]
+	all.MoveToFront(k)
+	taken := all[0]
+	// The last entry leaves its room for the next, so that a backlog of one never allocates.
+	if all[0], *b = (Taken[T]{}), all[1:]; len(all) == 1 {
+		*b = all[:0]
+	}
 	return taken
+}
+
+// MoveToFront keeps the order of the other entries.
+func (b *Backlog[T]) MoveToFront(k int) {
+	if all := *b; k > 0 {
+		taken := all[k]
+		copy(all[1:k+1], all[:k])
+		all[0] = taken
+	}
 }

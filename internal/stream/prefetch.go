@@ -67,7 +67,7 @@ func (m *mover) Next(w wait.Wait) (*array.Array, error) {
 	}
 	next, early := m.ahead.Remove(0).Item, m.request
 	early.CPUFallback = false
-	m.ahead.Prefetch(m.prefetch,
+	m.ahead.Prefetch(0, m.prefetch,
 		func() (moving, error) { return m.take(wait.Wait{}) },
 		func(item *moving) error { return item.start(early, wait.Wait{}) })
 	return next.Array, nil

@@ -18,7 +18,6 @@ type Encoder struct {
 	// Alone makes each unit define all that it uses, for readers that do not see every unit.
 	Alone bool
 
-	format      Format
 	head        Head
 	definitions definitions
 	// whole is the description up to its parts, which End appends.
@@ -31,8 +30,8 @@ type Encoder struct {
 }
 
 // Init prepares for a writer. offsetOf gives the offset in the data region of a byte in its open unit.
-func (e *Encoder) Init(format Format, offsetOf func(at uintptr) int64) {
-	e.format, e.whole.offsetOf, e.parts.offsetOf = format, offsetOf, offsetOf
+func (e *Encoder) Init(offsetOf func(at uintptr) int64) {
+	e.whole.offsetOf, e.parts.offsetOf = offsetOf, offsetOf
 	e.definitions.byEncoding = map[string]*list.Element{}
 }
 
@@ -157,9 +156,9 @@ func (e *Encoder) Store(slab int64, at uintptr) (index int64) {
 	all[wordChecksum] = checksum(all)
 	copy(address.Slice[int64](at+uintptr(e.Plan.Size()), int64(len(all))), all)
 	if e.head.Plain {
-		return e.format.index(plainDescribed, offset)
+		return indexOf(plainDescribed, offset)
 	}
-	return e.format.index(messageDescribed, offset)
+	return indexOf(messageDescribed, offset)
 }
 
 // Committed notes that the reader will see the unit's definitions.

@@ -29,50 +29,35 @@ const (
 	hintBits  = 8
 )
 
-// Format is an arena's format version. Format 1 has indexes of its own for plain units.
+func indexOf(k kind, value int64) int64 { return (signature+int64(k))<<valueBits | value }
+
+// Format is the version that an arena was created in.
 type Format int
 
-func (f Format) index(k kind, value int64) int64 {
-	switch {
-	case k == raw:
-		return -1
-	case f == 1 && k == plainBytes:
-		return -2 - value
-	case f == 1 && k == plainDescribed:
-		return value
-	}
-	return (signature+int64(k))<<valueBits | value
-}
-
 func (f Format) parse(index int64) (kind, int64) {
-	switch k := kind(index>>valueBits - signature); {
-	case k > raw && k <= streamFailure:
+	if k := kind(index>>valueBits - signature); k > raw && k <= streamFailure {
 		return k, index & (1<<valueBits - 1)
-	case f != 1 || index == -1:
-		return raw, 0
-	case index < 0:
-		return plainBytes, -2 - index
 	}
-	return plainDescribed, index
+	return f.parseStored(index)
 }
 
 // RawIndex is the index of a unit that was written step by step.
-func (f Format) RawIndex() int64 { return f.index(raw, 0) }
+const RawIndex = -1
 
 // EndIndex is the index of the empty unit that ends a stream.
-func (f Format) EndIndex(stream int64) int64 { return f.index(streamEnd, stream) }
+func EndIndex(stream int64) int64 { return indexOf(streamEnd, stream) }
 
 // FailureIndex is the index of a unit that holds only why a stream failed.
-func (f Format) FailureIndex(size int64) int64 { return f.index(streamFailure, size) }
+func FailureIndex(size int64) int64 { return indexOf(streamFailure, size) }
 
 // BytesIndex is the index of a unit that holds only a part's bytes, if that needs no description.
-func (f Format) BytesIndex(head Head, part *Part) (index int64, ok bool) {
+func BytesIndex(head Head, part *Part) (index int64, ok bool) {
 	switch {
 	case part.Size >= 1<<(valueBits-hintBits):
 		return 0, false
 	case head.Plain:
-		return f.index(plainBytes, part.Size), true
+		return indexOf(plainBytes, part.Size), true
 	}
 	bare := head.Mark == 0 && part.Type == 0 && part.Name == "" && part.Hint < 1<<hintBits
-	return f.index(messageBytes, part.Size<<hintBits|int64(part.Hint)), bare
+	return indexOf(messageBytes, part.Size<<hintBits|int64(part.Hint)), bare
 }

@@ -40,12 +40,9 @@ def forget_after_fork(holder: _Inheritable) -> None:
     _inheritable.add(holder)
 
 
-def _after_fork() -> None:
+def after_fork_in_child() -> None:
     for holder in list(_inheritable):
         holder._forget_parent()
-
-
-os.register_at_fork(after_in_child=_after_fork)
 
 
 def byte_count(size: Any, name: str, least: int = 1) -> int:
@@ -84,17 +81,13 @@ async def retry_when_ready(
         while True:
             try:
                 return attempt()
-            except TimeoutError as error:
+            except TimeoutError:
                 if (seconds := left()) == 0:
                     raise
-                stalled = hasattr(error, "_stall")
             if descriptor is None:
                 # A loop has one callback for a descriptor, and other tasks may be waiting too.
                 descriptor = os.dup(fileno())
                 loop.add_reader(descriptor, ready.set)
-            elif stalled:
-                # A deadlock keeps the descriptor readable.
-                await asyncio.sleep(0.002)
             else:
                 # The descriptor does not tell of a close, or of another thread's turn ending.
                 ready.clear()
@@ -148,6 +141,7 @@ class Arena:
         self.token_given = False
         self.closed = False
         _exit.watch_exit()
+        _exit.close_dropped_lanes()
         forget_after_fork(self)
 
     @classmethod

@@ -35,9 +35,9 @@ from ._upload import Uploader
 from ._writer import Draft, Writer
 
 _ANY_LANE = -1
-# How long a receiver gets to let go of the items that block a writer: by itself, which only the
-# collector can do, and with the help of other threads or tasks.
-_PATIENCE_ALONE_SECONDS, _PATIENCE_SECONDS = 2.0, 10.0
+# The library reports a deadlock every 2 s. A receiver outwaits some reports, since the collector
+# may free the items that block its writer, and more if other threads or tasks may.
+_REPORTS_ALONE, _REPORTS, _REPORT_SECONDS = 2, 6, 2.0
 
 # Receives, given a timeout.
 _Attempt = Callable[[float | None], Any]
@@ -57,7 +57,7 @@ _by_identity: "weakref.WeakValueDictionary[bytes, Channel]" = weakref.WeakValueD
 # A pool's worker drops its channel after each task, which must not give up its lane or its place.
 _handed_over: set["Channel"] = set()
 
-os.register_at_fork(after_in_child=_handed_over.clear)
+after_fork_in_child = _handed_over.clear
 
 
 class Channel(_native.Channel):
@@ -204,6 +204,8 @@ class Channel(_native.Channel):
                 self._note_use()
             return self._writer
 
+    # send and recv are the base class's, in native/ends.c.
+
     async def send_async(self, obj: Any, timeout: float | None = None) -> None:
         """Like send, for asyncio. If it is cancelled, nothing was sent."""
         await self._claim().send_async(obj, timeout)
@@ -254,25 +256,20 @@ class Channel(_native.Channel):
 
         The library cannot tell whether the items that block a writer are about to be let go.
         """
-        if isinstance(stall := error, Deadlock):
-            end = time.monotonic() + left
+        end, reports = time.monotonic() + left, 0
+        while isinstance(stall := error, Deadlock):
+            reports += 1
+            if reports >= (_REPORTS if threading.active_count() > 1 else _REPORTS_ALONE):
+                raise _advised(Deadlock, stall) from None
             if timeout != 0:
                 gc.collect()
-            alone = threading.active_count() == 1
-            give_up = time.monotonic() + (_PATIENCE_ALONE_SECONDS if alone else _PATIENCE_SECONDS)
-            end = min(give_up, end)
-            while isinstance(error, Deadlock | TimeoutError):
-                if (left := end - time.monotonic()) <= 0:
-                    long = timeout is None or timeout > _PATIENCE_ALONE_SECONDS
-                    kind = (
-                        Deadlock if end == give_up else DeadlockOrTimeout if long else TimeoutError
-                    )
-                    raise _advised(kind, stall) from None
-                time.sleep(0.002)
-                try:
-                    return attempt(left)
-                except (Deadlock, TimeoutError, ShutDown, ValueError) as again:
-                    error = again
+            try:
+                return attempt(end - time.monotonic())
+            except (Deadlock, ShutDown, ValueError) as again:
+                error = again
+            except TimeoutError:
+                long = timeout is None or timeout > _REPORT_SECONDS
+                raise _advised(DeadlockOrTimeout if long else TimeoutError, stall) from None
         if isinstance(error, ShutDown) and error.lane is None:
             raise Ended("the channel was closed by the process that made it") from None
         if self._arena.closed:
@@ -296,19 +293,17 @@ class Channel(_native.Channel):
 
     async def recv_async(self, timeout: float | None = None, copy: bool = False) -> Any:
         """Like recv, for asyncio. Cancelling it loses nothing."""
-        stall: Exception | None = None
-        give_up = 0.0
+        reports = 0
 
         def poll() -> Any:
-            nonlocal stall, give_up
+            nonlocal reports
             try:
                 return self.recv(0, copy)
             except TimeoutError as error:
-                if stall is None and (stall := getattr(error, "_stall", None)):
-                    give_up = time.monotonic() + _PATIENCE_SECONDS
+                if stall := getattr(error, "_stall", None):
+                    if (reports := reports + 1) >= _REPORTS:
+                        raise _advised(Deadlock, stall) from None
                     gc.collect()
-                if stall is not None and time.monotonic() > give_up:
-                    raise _advised(Deadlock, stall) from None
                 raise
 
         self._require_open()

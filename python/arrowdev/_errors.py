@@ -2,7 +2,6 @@
 
 import errno
 import pickle
-import re
 import threading
 
 from . import _abi
@@ -133,8 +132,7 @@ def exception(status: int, reason: int, lane: int, message: bytes, timeout: floa
     if status != _abi.TIMEOUT:
         exit_quietly()
     elif timeout > 0:
-        # The library knew only of the last of the calls that the wait was made of.
-        said = re.sub(r"\b(within|after) [\d.]+[nµm]?s\b", rf"\1 {timeout:g} s", said, count=1)
+        said = f"after {timeout:g} s: {said}"
     error = _EXCEPTIONS.get(status, Error)(said)
     vars(error).update(lane=None if lane < 0 else lane, reason=reason_name(reason))
     if status == _abi.BUSY and isinstance(error, OSError):

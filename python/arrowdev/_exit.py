@@ -56,10 +56,13 @@ def drop_lane(writer: Handle, arena: bytes) -> None:
         _dropped[writer] = arena
 
 
-def close_dropped_lanes(arena: bytes) -> None:
-    """A program that goes on to use an arena has got over whatever dropped its writers."""
+def close_dropped_lanes(arena: bytes | None = None) -> None:
+    """A program that goes on to use a channel has got over whatever dropped its writers.
+
+    While it handles an exception, that is certain only for the arena that it uses.
+    """
     for writer, home in list(_dropped.items()):
-        if home == arena:
+        if home == arena or sys.exc_info()[1] is None:
             close_lane(writer)
 
 
@@ -89,7 +92,7 @@ def _watch_worker(_: object = None) -> None:
         util.register_after_fork(_watch_worker, _watch_worker)
 
 
-def _forget_parent() -> None:
+def after_fork_in_child() -> None:
     global _worker_failure
     _worker_failure = None
     _lanes.clear()
@@ -97,9 +100,6 @@ def _forget_parent() -> None:
     exiting.clear()
     if _watching and not _follows_forks:
         _watch_worker()
-
-
-os.register_at_fork(after_in_child=_forget_parent)
 
 
 def _end_program() -> None:

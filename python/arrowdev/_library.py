@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from . import _abi, _native
+from . import _abi, _fork, _native
 from ._errors import exception, text
 from ._native import Handle
 
@@ -106,13 +106,13 @@ class _Functions:
 c = _Functions()
 
 
-def _forget_lock() -> None:
+def after_fork_in_child() -> None:
     """Another thread may have been loading the library when this process was forked."""
     global _loading
     _loading = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_forget_lock)
+_fork.register()
 _refuse_musl()
 # Loading starts the Go runtime's threads, so it is put off, unless a user's choice needs checking.
 if _CHOSEN := os.environ.get("ARROWDEV_LIBRARY"):

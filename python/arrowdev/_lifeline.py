@@ -19,13 +19,10 @@ from typing import Any
 _write_ends: "weakref.WeakKeyDictionary[BaseProcess, Connection]" = weakref.WeakKeyDictionary()
 
 
-def _close_in_child() -> None:
+def after_fork_in_child() -> None:
     for end in list(_write_ends.values()):
         end.close()
     _write_ends.clear()
-
-
-os.register_at_fork(after_in_child=_close_in_child)
 
 
 def tied_process(context: Any, target: Callable[..., None], *args: object) -> BaseProcess:

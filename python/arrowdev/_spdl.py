@@ -126,7 +126,7 @@ class _SPDLArena:
 
     def open_writer(self) -> ArenaWriter:
         """Gives the writing end, in any process. A process that has it already gets it again."""
-        if self._arena.readers()[0]["state"] == "dead":
+        if self._arena.readers()[0]["state"] in ("dead", "finished"):
             # That was an earlier pipeline's. The next reader opens only once a unit has been sent.
             with suppress(OSError):
                 create("reader", c.reader_open, self._arena.handle, None).close()

@@ -72,7 +72,7 @@ class _Receipts:
 
 
 _receipts = _Receipts()
-os.register_at_fork(after_in_child=_receipts.forget_parent)
+after_fork_in_child = _receipts.forget_parent
 watch_exit = _receipts.watch_exit
 
 

@@ -27,12 +27,12 @@ class Writer(_native.Writer):
         claimed = ctypes.c_int32()
         outputs = self._handle.out, ctypes.byref(claimed)
         call(c.writer_open, arena.handle, int32(lane, "the lane"), *outputs)
-        _exit.add_lane(self._handle)
         self.lane, self._id = claimed.value, self._handle.value
-        self.closed = False
         self._take_apart = rules.take_apart
         # An exception from before the writer says nothing about it.
         self._earlier_error = sys.exc_info()[1]
+        self.closed = False
+        _exit.add_lane(self._handle)
 
     def _require_open(self) -> None:
         if self.closed:

@@ -6,7 +6,7 @@
 #include <structmember.h>
 
 static PyTypeObject *writer_type, *channel_type;
-static PyObject *name_writer, *name_reader, *name_assemble;
+struct Callbacks callbacks;
 
 #define METHOD(name)                                                                  \
   static PyObject* name(PyObject* self, PyObject* const* arguments, Py_ssize_t count, \
@@ -57,11 +57,11 @@ static PyObject* take_exception(void) {
 }
 
 // Gives an attribute or, while that is None, what the method that sets it gives.
-static PyObject* get_or_open(PyObject* self, PyObject* name, const char* open) {
+static PyObject* get_or_open(PyObject* self, PyObject* name, PyObject* open) {
   PyObject* end = PyObject_GetAttr(self, name);
   if (end != Py_None) return end;
   Py_DECREF(end);
-  return PyObject_CallMethod(self, open, NULL);
+  return PyObject_CallMethodObjArgs(self, open, NULL);
 }
 
 Writer* as_writer(PyObject* object) {
@@ -91,13 +91,13 @@ METHOD(writer_send) {
   Writer* writer = as_writer(self);
   if (writer == NULL || !start_call(&p, arguments, count, keywords)) return NULL;
   if (writer->closed) {
-    PyObject* open = PyObject_CallMethod(self, "_require_open", NULL);
+    PyObject* open = CALL_BACK(self, require_open, NULL);
     if (open == NULL) return NULL;
     Py_DECREF(open);
   }
   if (send_object(writer, p.values[0], p.values[1], 0)) return NONE;
   PyObject* error = take_exception();
-  PyObject* noted = PyObject_CallMethod(self, "_note", "(O)", error);
+  PyObject* noted = CALL_BACK(self, note, error, NULL);
   if (noted == NULL) {
     Py_DECREF(error);
     return NULL;
@@ -130,7 +130,7 @@ static PyType_Spec writer_spec = {
 };
 
 METHOD(channel_send) {
-  PyObject* writer = get_or_open(self, name_writer, "_claim");
+  PyObject* writer = get_or_open(self, callbacks.writer, callbacks.claim);
   PyObject* sent = writer == NULL ? NULL : writer_send(writer, arguments, count, keywords);
   Py_XDECREF(writer);
   return sent;
@@ -143,15 +143,17 @@ METHOD(channel_recv) {
   Receiving how = {.flags = copy ? ARROWDEV_ALWAYS_COPY : 0};
   if (copy < 0 || !start_deadline(p.values[0], &how.deadline)) return NULL;
   how.deadline.watcher = self;
-  PyObject* reader = get_or_open(self, name_reader, "_read");
-  how.assemble = reader == NULL ? NULL : PyObject_GetAttr(self, name_assemble);
+  PyObject* reader = get_or_open(self, callbacks.reader, callbacks.read);
+  how.assemble = reader == NULL ? NULL : PyObject_GetAttr(self, callbacks.assemble);
   PyObject* item = how.assemble == NULL ? NULL : receive_item(reader, &how);
   bool in_doubt = how.status == ARROWDEV_DEADLOCK || how.status == ARROWDEV_SHUTDOWN ||
                   how.status == ARROWDEV_STALE_HANDLE;
   if (in_doubt && PyErr_ExceptionMatches(PyExc_Exception)) {
     PyObject* error = take_exception();
-    item = PyObject_CallMethod(self, "_resume", "NOLOd", error, reader, (long long)how.flags,
-                               p.values[0], seconds_left(&how.deadline));
+    PyObject* resume = PyObject_GetAttr(self, callbacks.resume);
+    item = PyObject_CallFunction(resume, "NOLOd", error, reader, (long long)how.flags, p.values[0],
+                                 seconds_left(&how.deadline));
+    Py_XDECREF(resume);
   }
   Py_XDECREF(how.assemble);
   Py_XDECREF(reader);
@@ -182,9 +184,9 @@ static PyType_Spec channel_spec = {
 };
 
 bool add_ends(PyObject* module) {
-  return (name_writer = PyUnicode_InternFromString("_writer")) &&
-         (name_reader = PyUnicode_InternFromString("_reader")) &&
-         (name_assemble = PyUnicode_InternFromString("_assemble")) &&
-         add_type(module, &writer_spec, &writer_type) &&
+#define INTERN(name) \
+  if ((callbacks.name = PyUnicode_InternFromString("_" #name)) == NULL) return false;
+  EACH_CALLBACK(INTERN)
+  return add_type(module, &writer_spec, &writer_type) &&
          add_type(module, &channel_spec, &channel_type);
 }

@@ -2,7 +2,7 @@
 
 #include "native.h"
 
-static PyObject *name_dtype, *name_metadata, *name_take_apart;
+static PyObject *name_dtype, *name_metadata;
 
 // What keeps a part's pointers valid.
 typedef struct {
@@ -262,7 +262,7 @@ bool send_object(Writer* writer, PyObject* object, PyObject* timeout, uint32_t f
   if (outcome == NO) {
     clear(&out);
     Py_DECREF(kept);
-    kept = PyObject_CallMethodObjArgs((PyObject*)writer, name_take_apart, object, NULL);
+    kept = CALL_BACK((PyObject*)writer, take_apart, object, NULL);
     outcome = kept != NULL && add_prepared(&out, kept) ? YES : FAILED;
   }
   bool sent = outcome == YES && take_turn(writer, &deadline);
@@ -311,6 +311,5 @@ bool add_send(PyObject* module) {
       ENTRY(send_uncommitted), ENTRY(is_part), ENTRY(unless_plain), {0}};
   return (name_dtype = PyUnicode_InternFromString("dtype")) &&
          (name_metadata = PyUnicode_InternFromString("metadata")) &&
-         (name_take_apart = PyUnicode_InternFromString("_take_apart")) &&
          PyModule_AddFunctions(module, functions) == 0;
 }

@@ -165,13 +165,12 @@ def test_a_timeout_bounds_the_wait_for_an_upload_and_loses_nothing(fake):
         assert pa.array(next(channel.to("cuda", timeout=PATIENCE)).to("cpu")) == words
 
 
-def test_a_work_queue_warns_of_what_a_reader_prefetched_and_left(fake):
+def test_a_work_queues_reader_uploads_nothing_ahead(fake):
     with arrowdev.Channel(readers=2) as channel:
         for n in range(4):
             channel.send(VALUES + n)
         next(channel.to("cuda", prefetch=2))
-        with pytest.warns(RuntimeWarning, match="closed with 2 "):
-            channel.close()
+        assert channel.stats()[0]["unread_units"] == 3
 
 
 def test_prefetch_is_bounded_and_loses_nothing(fake):

@@ -68,7 +68,9 @@ class Job:
 
 
 def test_a_worker_that_raises_with_the_channel_in_a_global_is_reported():
-    with arrowdev.Channel() as SHARED["channel"], worker(Job().run):
+    with arrowdev.Channel() as SHARED["channel"]:
+        with worker(Job().run):
+            pass
         with pytest.raises(arrowdev.WriterError, match="before it used the channel"):
             SHARED["channel"].recv(timeout=PATIENCE)
 
@@ -79,14 +81,18 @@ def send_with_no_addresses(channel):
 
 
 def test_a_worker_that_cannot_start_the_library_is_reported():
-    with arrowdev.Channel() as channel, worker(send_with_no_addresses, channel):
+    with arrowdev.Channel() as channel:
+        with worker(send_with_no_addresses, channel):
+            pass
         with pytest.raises((arrowdev.WriterError, arrowdev.PeerDied)):
             channel.recv(timeout=PATIENCE)
 
 
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
 def test_a_worker_that_returns_without_sending_is_reported(method):
-    with arrowdev.Channel() as channel, worker(send_all, channel, method=method):
+    with arrowdev.Channel() as channel:
+        with worker(send_all, channel, method=method):
+            pass
         with pytest.raises(arrowdev.WriterMissing, match="must finish"):
             channel.recv(timeout=PATIENCE)
 
@@ -184,7 +190,8 @@ def test_a_sender_too_many_is_an_error_on_both_sides(method):
 
 
 def test_the_error_for_a_sender_too_many_names_the_open_channel():
-    with arrowdev.Channel() as channel, channel.writer():
+    with arrowdev.Channel() as channel:
+        channel.send(0)
         with pytest.raises(OSError, match="writers=None"):
             channel.writer()
 

@@ -126,9 +126,9 @@ def test_a_server_that_is_killed_starts_again_and_gets_what_was_unread(tmp_path)
 
 
 def test_a_name_is_not_taken_from_a_server_that_lives(tmp_path):
-    with arrowdev.Channel(writers=None, name=tmp_path / "open") as server:
-        with pytest.raises(OSError, match="in use") as refused:
-            arrowdev.Channel(writers=None, name=server.name)
+    server = arrowdev.Channel(writers=None, name=tmp_path / "open")
+    with server, pytest.raises(OSError, match="in use") as refused:
+        arrowdev.Channel(writers=None, name=server.name)
     assert refused.value.errno is not None
 
 

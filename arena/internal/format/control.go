@@ -55,11 +55,9 @@ type Header struct {
 	Geometry Geometry
 	_        [24]byte
 
-	Epoch    Word
-	ShutDown Word
-	// Reader is twice the latest reader's incarnation, plus one while it is open.
-	// With several readers it only counts them, and each has a Place.
-	Reader Word
+	Epoch         Word
+	ShutDown      Word
+	ReadersOpened Word
 	// ReaderHome is the attachment of the latest reader, which may open another.
 	ReaderHome  Word
 	Attachments Word
@@ -79,17 +77,14 @@ type Header struct {
 	// Creator has the bits CreatorHasRole and CreatorLeft.
 	Creator Word
 	// Serial numbers the prospects.
-	Serial Word
-	_      [16]byte
+	Serial        Word
+	ReadersClosed Word
+	_             [8]byte
 
 	// A bell is not zero while someone sleeps on it, or is about to.
 	ReaderBell atomic.Uint32
 	PollBell   atomic.Uint32
-	_          [120]byte
-
-	ReaderBlockedNs Word
-	Turn            Word
-	_               [112]byte
+	_          [248]byte
 
 	Places [MaxReaders]Place
 
@@ -108,17 +103,39 @@ const (
 	CreatorLeft
 )
 
-// Place is the state of one of an arena's readers. A sole reader has Header.Reader
-// for its State, and the header's Epoch and ReaderBlockedNs.
+// Place is the state of one of an arena's readers.
 type Place struct {
-	// State is twice the latest reader's holder number, plus one while it is open.
+	// State holds a ReaderState.
 	State     Word
 	Epoch     Word
 	BlockedNs Word
 	Process   Word
 }
 
-// With several readers, a holder number is a count of readers above the place.
+// ReaderState is zero for a place that has had no reader.
+//
+//	32      1   0
+//	| holder | open |
+type ReaderState uint64
+
+// NewReaderState packs a ReaderState.
+func NewReaderState(holder uint32, open bool) ReaderState {
+	if open {
+		return ReaderState(holder)<<1 | 1
+	}
+	return ReaderState(holder) << 1
+}
+
+// Holder is the number of the place's latest reader, which marks its units and names its lock.
+func (s ReaderState) Holder() uint32 { return uint32(s >> 1) }
+
+// IsOpen reports whether that reader has yet to close. Whether it lives is for its lock to say.
+func (s ReaderState) IsOpen() bool { return s&1 == 1 }
+
+// LoadState reads the place's state.
+func (p *Place) LoadState() ReaderState { return ReaderState(p.State.Load()) }
+
+// A holder number is a count of readers above the place.
 // The count starts above Proxy.
 const (
 	PlaceBits = 6
@@ -151,13 +168,15 @@ type Control struct {
 	// Backed is the lane's memory beyond Geometry.Reserved. It rises before memory
 	// is taken, and falls after it is given back.
 	Backed Word
-	// Lengths says how much of each kind of a growing lane's tables has memory.
+	// Lengths says how much of each kind of table has memory, where that is more than was reserved.
 	Lengths [TableKinds]Word
 	// StepsMade numbers the steps. Trims rises whenever one loses granules.
 	StepsMade, Trims Word
 	// Announced is 1 if the latest writer was a prospect from its process's start, as its successor then will be.
 	Announced Word
-	_         [40]byte
+	// Boundary is how many units had been committed when a writer last marked one.
+	Boundary Word
+	_        [32]byte
 
 	// The writer changes these with each unit; only figures and checks read them.
 	Committed       Word
@@ -202,7 +221,7 @@ type Cursor struct {
 	// LostIn is one more than the epoch in which a loss was last reported.
 	LostIn          Word
 	ReaderBlockedNs Word
-	// Units counts what one of several readers has taken.
+	// Units counts what the place's readers have taken.
 	Units Word
 	// Orphans counts the units that were returned for the place's dead readers.
 	Orphans Word
@@ -210,7 +229,9 @@ type Cursor struct {
 	CopiedBytes, UploadedBytes Word
 	// Refusals, in the first lane, is how many of Header.Refusals have been reported.
 	Refusals Word
-	_        [56]byte
+	// Turn, in the first lane, is the lane that the reader tries first.
+	Turn Word
+	_    [48]byte
 }
 
 // Message is what a failed writer had to say. A later writer may replace it
@@ -262,29 +283,32 @@ type Entry struct {
 	Index  Word
 }
 
-// Record is a slot of the unit table, from which a new writer learns what
-// space is in use.
+// Record describes one extent, which has a slot to itself so that it can return by itself.
+// A new writer learns from the records what space is in use.
 type Record struct {
-	// State is twice the sequence plus one, plus the parity. The unit is live
+	// State is twice the unit's sequence plus one, plus the parity. The extent is live
 	// while its parity differs from the slot's bit in any Group.Returned.
 	State    Word
 	Offset   Word
 	Reserved Word
-	// Link is one more than the index of the unit's second extent, or zero.
-	//
-	// In a growing lane each later extent has a slot of its own, so that it can
-	// return by itself. Link is then zero in the unit's slot, and in those it is
-	// one more than the unit's slot.
-	Link Word
+	// Used is twice the bytes used, plus one if they continue the last binary of the extent
+	// before. Only a migrated arena has such binaries.
+	Used Word
+	// Links holds Links, which are zero in a unit's first extent: its entry has what they would.
+	Links Word
 }
 
-// Extent is a unit's second or later run of bytes. In a growing lane its index is its slot.
-type Extent struct {
-	Offset   Word
-	Reserved Word
-	// Used is twice the bytes used, plus one if they continue the last binary
-	// of the extent before.
-	Used Word
-	// Link is one more than the next extent's index, or zero.
-	Link Word
-}
+// Links leads from a later extent to its unit's first, and to the next. Each half is a slot plus one, or zero.
+//
+//	63    32 31    0
+//	| first | next |
+type Links uint64
+
+// NewLinks packs Links.
+func NewLinks(first, next uint64) Links { return Links(first<<32 | next) }
+
+// First is the link to the unit's own slot.
+func (l Links) First() uint64 { return uint64(l >> 32) }
+
+// Next is the link to the next extent.
+func (l Links) Next() uint64 { return uint64(uint32(l)) }

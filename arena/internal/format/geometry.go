@@ -33,9 +33,8 @@ const (
 	// MemoAlignment divides the size of a memo.
 	MemoAlignment = 4096
 
-	HeaderSize   = 4096
-	laneAlign    = 4096
-	spareExtents = 1024
+	HeaderSize = 4096
+	laneAlign  = 4096
 )
 
 // The kinds of arena.
@@ -58,22 +57,17 @@ type Geometry struct {
 	ID          uint64
 	Checksum    uint64
 
-	// Format 1 has zeros in the rest, and so is the case of one reader and no
-	// spare addresses.
-
 	// Readers is zero for one reader.
 	Readers   uint32
 	Broadcast uint32
-	// Slots is the size of a growing lane's unit table. There MaxUnits bounds
-	// only the unread units.
+	// Slots is how many extents a lane can describe.
 	Slots int64
 	// Spare is the size of each lane's addresses that get memory on demand.
 	Spare int64
 	// Limit, unless it is zero, bounds all the memory of a growing arena.
 	Limit int64
 
-	// Origin is the format that the arena was created in, which decides where its
-	// tables lie. Formats 1 and 2 have zero here until they are upgraded.
+	// Origin is the format that the arena was created in, before any migration.
 	Origin uint32
 	// Open is 1 if any number of writers may come and go.
 	Open uint32
@@ -81,6 +75,9 @@ type Geometry struct {
 
 // Growing reports whether all of the arena's space is spare.
 func (g Geometry) Growing() bool { return g.Capacity == 0 }
+
+// SlotsFor sizes the table of a lane with a capacity, whose units may each have a further extent, and a few many.
+func SlotsFor(maxUnits uint32) int64 { return 2*int64(maxUnits) + 1024 }
 
 // Places is how many readers may be open at once.
 func (g Geometry) Places() int { return max(int(g.Readers), 1) }
@@ -108,13 +105,8 @@ func (g Geometry) Sealed() Geometry {
 	g.Magic = Magic
 	sum := Mix(uint64(g.Kind), uint64(g.Lanes)<<32|uint64(g.MaxUnits))
 	g.Checksum = Mix(Mix(Mix(Mix(sum, uint64(g.Capacity)), uint64(g.SegmentSize)), uint64(g.MemoSize)), g.ID)
-	if g.Version > 1 {
-		sum = Mix(g.Checksum, uint64(g.Readers)<<32|uint64(g.Broadcast))
-		g.Checksum = Mix(Mix(Mix(sum, uint64(g.Slots)), uint64(g.Spare)), uint64(g.Limit))
-	}
-	if g.Version > 2 {
-		g.Checksum = Mix(g.Checksum, uint64(g.Origin)<<32|uint64(g.Open))
-	}
+	sum = Mix(g.Checksum, uint64(g.Readers)<<32|uint64(g.Broadcast))
+	g.Checksum = Mix(Mix(Mix(Mix(sum, uint64(g.Slots)), uint64(g.Spare)), uint64(g.Limit)), uint64(g.Origin)<<32|uint64(g.Open))
 	return g
 }
 
@@ -128,7 +120,7 @@ func (g Geometry) Check(fileSize int64) error {
 	switch {
 	case g.Magic != Magic:
 		return abi.Errorf(abi.StatusDamaged, "not an arrowdev arena: its magic number is %#x, not %#x", g.Magic, Magic)
-	case g.Version < 1 || g.Version > Version:
+	case g.Version != Version:
 		return abi.Errorf(abi.StatusDamaged,
 			"the arena has format version %d but this library reads versions 1 to %d; use one arrowdev release in every process",
 			g.Version, Version)
@@ -143,15 +135,15 @@ func (g Geometry) Check(fileSize int64) error {
 
 func (g Geometry) withinLimits() bool {
 	fixed := g.Capacity > 0 && g.Capacity <= MaxCapacity && g.Capacity%g.Grain() == 0 &&
-		g.SegmentSize > 0 && g.SegmentSize <= g.Capacity && g.SegmentSize%Alignment == 0 && g.Slots == 0 && g.Limit == 0
-	growing := g.Growing() && g.SegmentSize == 0 && g.Slots >= 1 && g.Slots <= MaxSlots && g.Spare > 0 && g.Limit >= 0
-	return (fixed || growing) && g.Kind <= KindRing &&
+		g.SegmentSize > 0 && g.SegmentSize <= g.Capacity && g.SegmentSize%Alignment == 0 && g.Limit == 0 && g.Open == 0
+	growing := g.Growing() && g.SegmentSize == 0 && g.Spare > 0 && g.Limit >= 0
+	return (fixed || growing) && g.Kind <= KindRing && g.Slots >= 1 && g.Slots <= MaxSlots &&
 		g.Lanes >= 1 && g.Lanes <= MaxLanes &&
 		g.MaxUnits >= 1 && g.MaxUnits <= MaxUnits &&
 		g.MemoSize > 0 && g.MemoSize <= MaxMemoSize && g.MemoSize%MemoAlignment == 0 &&
 		g.Spare >= 0 && g.Spare <= MaxCapacity && g.Spare%Granule == 0 &&
 		g.Readers != 1 && g.Readers <= MaxReaders && g.Broadcast <= min(g.Readers, 1) &&
-		(g.Version > 1 || g.Readers == 0 && g.Spare == 0) && g.Origin <= Version && (g.Open == 0 || g.Open == 1 && growing)
+		g.Origin <= Version && g.Open <= 1
 }
 
 // LaneBase is where a lane's capacity starts in the data region.
@@ -176,7 +168,7 @@ func (g Geometry) DataOffset() int64 {
 	return Align(g.ControlSize()+int64(g.Lanes)*sparse, PageSize)
 }
 
-// Reserved is how much of the start of the file has memory from the outset.
+// Reserved is how much of the start of the file has memory from the outset: with a capacity, all the tables too.
 func (g Geometry) Reserved() int64 {
 	if g.Growing() {
 		return HeaderSize

@@ -21,9 +21,9 @@ type Lane struct {
 	Base, Capacity   int64
 	SpareBase, Spare int64
 	Grain            int64
-	MaxUnits         uint64
-	Growing          bool
-	// Shared says that the lane has several readers, and so tables of claims.
+	// MaxUnits bounds the unread units, and MaxLive the unread, held and open ones together.
+	MaxUnits, MaxLive uint64
+	// Shared says that the lane has several readers, which compete for its units.
 	Shared bool
 	// Groups is the number of places in a broadcast, and otherwise 1.
 	Groups int
@@ -40,9 +40,6 @@ type Lane struct {
 // Slots is the tables that have a row for each slot.
 type Slots struct {
 	Records []Record
-	Extents []Extent
-	// Holders names, by slot, the sole reader that took the unit.
-	Holders []uint32
 	Groups  []Group
 }
 
@@ -50,8 +47,8 @@ type Slots struct {
 // unit, and a unit's space is free once every group has returned it.
 type Group struct {
 	Returned []Word
-	// Claims, which only several readers have, gives each slot the low half of
-	// its unit's sequence above the holder number of the reader that took it, or zero.
+	// Claims gives each slot the low half of its unit's sequence above the
+	// holder number of the reader that took it, or zero.
 	Claims []Word
 }
 
@@ -74,10 +71,7 @@ func (l *Lane) Length(kind int) int64 { return l.layout.lengths[kind] }
 
 // Ready is how many slots, entries or granules have memory in the tables.
 func (l *Lane) Ready(kind int) int64 {
-	if !l.Growing {
-		return l.Length(kind)
-	}
-	return int64(min(l.Lengths[kind].Load(), uint64(l.Length(kind))))
+	return max(l.layout.reserved[kind], int64(min(l.Lengths[kind].Load(), uint64(l.Length(kind)))))
 }
 
 // Usable maps the rows that are Ready and counts them. It counts fewer if it cannot map them.

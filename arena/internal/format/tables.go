@@ -7,7 +7,7 @@ import (
 	"unsafe"
 )
 
-// The kinds of table that a growing lane gives memory to as it needs more of them.
+// The kinds of table that a lane gives memory to as it needs more of them.
 const (
 	BySlot = iota
 	ByEntry
@@ -43,18 +43,19 @@ func (t *table) bytesFor(rows int64) int64 { return min((rows*t.bits+7)/8, t.Siz
 
 // laneLayout is where one lane's tables lie.
 type laneLayout struct {
-	control, queue, records, extents, holders, memo, steps, cursors table
+	control, queue, records, memo, steps, cursors table
 	// These have one table for each group.
 	returned, claims []table
 	all              []table
-	lengths          [TableKinds]int64
+	// lengths is the most rows of each kind, and reserved is how many have memory from the start.
+	lengths, reserved [TableKinds + 1]int64
 }
 
 // area lays tables out one after another.
-type area struct{ next, alignment int64 }
+type area struct{ next int64 }
 
 func (l *laneLayout) place(a *area, kind int, rows, bits int64) table {
-	t := table{Range{a.next, Align(rows*bits/8, a.alignment)}, kind, bits}
+	t := table{Range{a.next, Align(rows*bits/8, laneAlign)}, kind, bits}
 	if kind == whole {
 		t.bits = 8 * t.Size
 	}
@@ -69,55 +70,45 @@ func bitsOf[T any]() int64 {
 }
 
 // layOutLane places a lane's tables from two offsets, and returns how far each has moved.
-// The tables that grow go in the sparse area, except in a fixed arena and before format 3.
+// The tables that grow go in the sparse area.
 func (g Geometry) layOutLane(controlAt, sparseAt int64) (l laneLayout, controlSize, sparseSize int64) {
-	control, apart := &area{controlAt, 128}, &area{sparseAt, laneAlign}
-	slots, extents, sparse := int64(g.MaxUnits), int64(g.MaxUnits)+spareExtents, control
-	if g.Growing() {
-		slots, extents, control.alignment = g.Slots, g.Slots, laneAlign
-		if g.Origin >= 3 {
-			sparse = apart
-		}
+	control, sparse := &area{controlAt}, &area{sparseAt}
+	l.all = make([]table, 0, 8)
+	l.lengths = [...]int64{BySlot: g.Slots, ByEntry: 1 << bits.Len32(g.MaxUnits-1), ByGranule: g.Spare / Granule, whole: 1}
+	if !g.Growing() {
+		l.reserved = l.lengths
 	}
-	l.lengths = [...]int64{BySlot: slots, ByEntry: 1 << bits.Len32(g.MaxUnits-1), ByGranule: g.Spare / Granule}
-	addGroup := func() { l.returned = append(l.returned, l.place(sparse, BySlot, Align(slots, 2*SlotsPerLine), 1)) }
-
 	l.control = l.place(control, whole, 1, bitsOf[Control]())
-	addGroup()
 	l.queue = l.place(control, ByEntry, l.lengths[ByEntry], bitsOf[Entry]())
-	l.records = l.place(sparse, BySlot, slots, bitsOf[Record]())
-	l.extents = l.place(sparse, BySlot, extents, bitsOf[Extent]())
-	l.holders = l.place(sparse, BySlot, slots, bitsOf[uint32]())
 	l.memo = l.place(control, whole, g.MemoSize, bitsOf[byte]())
-	l.steps = l.place(sparse, ByGranule, l.lengths[ByGranule], bitsOf[uint32]())
 	l.cursors = l.place(control, whole, int64(g.Places()-1), bitsOf[Cursor]())
-	for g.Broadcast != 0 && len(l.returned) < g.Places() {
-		addGroup()
+	l.records = l.place(sparse, BySlot, g.Slots, bitsOf[Record]())
+	l.steps = l.place(sparse, ByGranule, l.lengths[ByGranule], bitsOf[uint32]())
+	for range max(g.Broadcast*g.Readers, 1) {
+		l.returned = append(l.returned, l.place(sparse, BySlot, Align(g.Slots, 2*SlotsPerLine), 1))
+		l.claims = append(l.claims, l.place(sparse, BySlot, g.Slots, bitsOf[Word]()))
 	}
-	for g.Readers > 0 && len(l.claims) < len(l.returned) {
-		l.claims = append(l.claims, l.place(sparse, BySlot, slots, bitsOf[Word]()))
-	}
-	return l, Align(control.next-controlAt, laneAlign), apart.next - sparseAt
+	return l, control.next - controlAt, sparse.next - sparseAt
 }
 
 func (g Geometry) measureLane() (l *Lane, controlSize, sparseSize int64) {
-	l = &Lane{Growing: g.Growing()}
+	l = new(Lane)
 	l.layout, controlSize, sparseSize = g.layOutLane(0, 0)
 	return l, controlSize, sparseSize
 }
 
-// TablePages lists the pages that a growing lane's tables of one kind need to go from one length to another.
+// TablePages lists the pages that the tables of one kind need, beyond those reserved, to go from one length to another.
 func (l *Lane) TablePages(kind int, from, to int64) (pages []Range) {
 	for _, t := range l.layout.all {
-		start, end := Align(t.bytesFor(from), laneAlign), Align(t.bytesFor(to), laneAlign)
-		if l.Growing && t.kind == kind && start < end {
+		start, end := Align(t.bytesFor(max(from, l.layout.reserved[kind])), laneAlign), Align(t.bytesFor(to), laneAlign)
+		if t.kind == kind && start < end {
 			pages = append(pages, Range{t.Offset + start, end - start})
 		}
 	}
 	return pages
 }
 
-// FirstPages lists what a new growing lane needs.
+// FirstPages lists what a new lane needs, beyond what is reserved.
 func (l *Lane) FirstPages() []Range {
 	return append(l.TablePages(whole, 0, 1), l.TablePages(ByEntry, 0, FirstEntries)...)
 }
@@ -146,14 +137,18 @@ func (g Geometry) Overlay(control []byte, mapper Mapper) (*Header, []Lane) {
 	for i := range lanes {
 		l := &lanes[i]
 		l.layout, _, _ = g.layOutLane(HeaderSize+int64(i)*controlSize, sparseAt+int64(i)*sparseSize)
-		l.Index, l.DataOffset, l.Grain, l.MaxUnits, l.Growing = i, data, g.Grain(), uint64(g.MaxUnits), g.Growing()
+		l.Index, l.DataOffset, l.Grain, l.MaxUnits, l.MaxLive = i, data, g.Grain(), uint64(g.MaxUnits), uint64(g.MaxUnits)
+		if g.Growing() {
+			l.MaxLive = MaxSlots
+		}
 		l.Base, l.Capacity, l.SpareBase, l.Spare = g.LaneBase(i), g.Capacity, g.SpareBase(i), g.Spare
 		l.Shared, l.Groups, l.mapper = g.Readers > 0, len(l.layout.returned), mapper
 
 		l.Control = &rowsOf[Control](control[l.layout.control.Offset:], 1)[0]
 		l.Queue = rowsOf[Entry](control[l.layout.queue.Offset:], l.Length(ByEntry))
 		l.Memo = control[l.layout.memo.Offset:][:g.MemoSize:g.MemoSize]
-		l.Cursors = []*Cursor{&l.Cursor}
+		// Go checks a pointer by reading through it, which would give memory to a lane that has none.
+		l.Cursors = []*Cursor{&rowsOf[Cursor](control[l.layout.control.Offset+int64(unsafe.Offsetof(l.Control.Cursor)):], 1)[0]}
 		cursors := rowsOf[Cursor](control[l.layout.cursors.Offset:], int64(g.Places()-1))
 		for k := range cursors {
 			l.Cursors = append(l.Cursors, &cursors[k])
@@ -186,10 +181,7 @@ func (l *Lane) Reach(kind int, length int64) (err error) {
 	}
 	// Mapping well ahead keeps the number of mappings small.
 	const least, ahead = 4096, 4
-	rows := l.Length(kind)
-	if l.Growing {
-		rows = min(rows, Align(ahead*length, least))
-	}
+	rows := min(l.Length(kind), Align(ahead*length, least))
 	memoryOf := func(t table, rows int64) []byte {
 		memory, problem := l.mapper(Range{t.Offset, t.bytesFor(rows)})
 		err = cmp.Or(err, problem)
@@ -201,21 +193,11 @@ func (l *Lane) Reach(kind int, length int64) (err error) {
 		}
 		return err
 	}
-	extents, bitmap := rows, Align(rows, 2*SlotsPerLine)
-	if !l.Growing {
-		extents += spareExtents
-	}
-	slots := &Slots{
-		Records: rowsOf[Record](memoryOf(l.layout.records, rows), rows),
-		Extents: rowsOf[Extent](memoryOf(l.layout.extents, extents), extents),
-		Holders: rowsOf[uint32](memoryOf(l.layout.holders, rows), rows),
-		Groups:  make([]Group, l.Groups),
-	}
+	bitmap := Align(rows, 2*SlotsPerLine)
+	slots := &Slots{Records: rowsOf[Record](memoryOf(l.layout.records, rows), rows), Groups: make([]Group, l.Groups)}
 	for i := range slots.Groups {
 		slots.Groups[i].Returned = rowsOf[Word](memoryOf(l.layout.returned[i], bitmap), bitmap/64)
-		if l.Shared {
-			slots.Groups[i].Claims = rowsOf[Word](memoryOf(l.layout.claims[i], rows), rows)
-		}
+		slots.Groups[i].Claims = rowsOf[Word](memoryOf(l.layout.claims[i], rows), rows)
 	}
 	if err == nil {
 		l.slots.Store(slots)

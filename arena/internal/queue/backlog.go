@@ -2,10 +2,10 @@ package queue
 
 import "arrowdev/arena/internal/format"
 
-// FewUnits may always be unread in a growing lane, however large they are.
+// FewUnits may always be unread in a lane, however large they are.
 const FewUnits = 4
 
-// backlog counts the unread bytes of a growing lane.
+// backlog counts the unread bytes of a lane.
 type backlog struct {
 	window    int64
 	mostUnits uint64
@@ -25,7 +25,7 @@ func (b *backlog) add(sequence uint64, size int64) {
 	b.total += size
 }
 
-// admits reports whether a growing lane may have another unit unread.
+// admits reports whether the lane may have another unit unread.
 func (p *Producer) admits(size int64) bool {
 	if b := &p.backlog; !b.admits(p.next, size) {
 		b.taken = min(p.lane.Oldest(), p.next)
@@ -43,10 +43,10 @@ func (b *backlog) admits(next uint64, size int64) bool {
 	return units < b.mostUnits && (units < FewUnits || b.total-*b.at(b.taken)+size <= b.window)
 }
 
-// Backlog is what was unread in a growing lane when Begin last looked.
+// Backlog is what was unread when Begin last looked.
 func (p *Producer) Backlog() (units uint64, bytes int64) {
 	b := &p.backlog
-	if p.next == b.taken || !p.lane.Growing {
+	if p.next == b.taken {
 		return 0, 0
 	}
 	return p.next - b.taken, b.total - *b.at(b.taken)

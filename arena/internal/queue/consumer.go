@@ -11,8 +11,29 @@ type Extent struct{ Offset, Size int64 }
 type Head struct {
 	Label
 	Ticket Ticket
-	first  Extent
-	link   uint64
+	// First is the unit's first extent, and Link is one more than the slot of its second, or zero.
+	First Extent
+	Link  uint64
+}
+
+// read reports whether an entry has the unit with a sequence, and whether it passes its checksum.
+func (head *Head) read(e *format.Entry, sequence uint64) (found, intact bool) {
+	if !isStamped(e.Stamp.Load(), sequence) {
+		return false, false
+	}
+	slot, origin, epoch := e.Slot.Load(), e.Origin.Load(), e.Epoch.Load()
+	offset, used, tag, index := e.Offset.Load(), e.Used.Load(), e.Tag.Load(), e.Index.Load()
+	head.Incarnation, head.Restarts, head.Epoch = origin>>32, uint64(uint32(origin)), epoch
+	head.Tag, head.Index = tag, int64(index)
+	head.Ticket, head.Link = Ticket(slot), slot>>32
+	head.First = Extent{int64(offset), int64(used)}
+	return true, e.Stamp.Load() == stampOf(sequence, slot, origin, epoch, offset, used, tag, index)
+}
+
+// ReadEntry is for a migration, which has no lane to read from.
+func ReadEntry(e *format.Entry, sequence uint64) (head Head, found, intact bool) {
+	found, intact = head.read(e, sequence)
+	return head, found, intact
 }
 
 // Consumer is one reader's end of a lane.
@@ -66,25 +87,15 @@ func (c *Consumer) Overtaken() bool {
 // Peek copies the oldest unread entry, and reports whether there is one.
 func (c *Consumer) Peek(head *Head) (bool, error) {
 	for {
-		e := entryAt(c.lane, c.taken)
-		if !isStamped(e.Stamp.Load(), c.taken) {
-			if c.Overtaken() {
-				continue
-			}
+		found, whole := head.read(entryAt(c.lane, c.taken), c.taken)
+		if !found && !c.Overtaken() {
 			return false, nil
 		}
-		slot, origin, epoch := e.Slot.Load(), e.Origin.Load(), e.Epoch.Load()
-		offset, used, tag, index := e.Offset.Load(), e.Used.Load(), e.Tag.Load(), e.Index.Load()
-		head.Incarnation, head.Restarts, head.Epoch = origin>>32, uint64(uint32(origin)), epoch
-		head.Tag, head.Index = tag, int64(index)
-		head.Ticket, head.link = Ticket(slot), slot>>32
-		head.first = Extent{int64(offset), int64(used)}
-		whole := e.Stamp.Load() == stampOf(c.taken, slot, origin, epoch, offset, used, tag, index)
 		// Once another reader has taken the unit, the writer may reuse its entry.
-		if c.Overtaken() {
+		if !found || c.Overtaken() {
 			continue
 		}
-		if !whole || int64(head.Ticket.Slot()) >= c.lane.Length(format.BySlot) || !c.lane.Holds(head.first.Offset, head.first.Size) {
+		if !whole || int64(head.Ticket.Slot()) >= c.lane.Length(format.BySlot) || !c.lane.Holds(head.First.Offset, head.First.Size) {
 			return false, Damaged(c.lane, "a unit whose description is wrong")
 		}
 		err := c.lane.Reach(format.BySlot, int64(head.Ticket.Slot())+1)
@@ -98,7 +109,7 @@ type Shape struct {
 	// Continued lists, in rising order, the extents that carry on a binary
 	// from the extent before.
 	Continued []int
-	// Separate has a ticket for each of the last extents, which have slots of their own and can return early.
+	// Separate has a ticket for each extent but the unit's first. Those can return early.
 	Separate []Ticket
 	Span     int64
 }
@@ -107,27 +118,26 @@ type Shape struct {
 // succeeds, another reader may have taken the unit: an error then means nothing if Overtaken.
 func (c *Consumer) Describe(head *Head, shape *Shape) error {
 	shape.Extents, shape.Continued, shape.Separate, shape.Span = shape.Extents[:0], shape.Continued[:0], shape.Separate[:0], 0
-	shape.add(head.first)
-	if head.link == 0 {
+	shape.add(head.First)
+	if head.Link == 0 {
 		return nil
 	}
-	return c.follow(head.link, shape)
+	return c.follow(head.Link, shape)
 }
 
 // Take makes the unit that Peek saw this reader's own, unless another reader takes it first.
 func (c *Consumer) Take(head *Head) bool {
-	slots, slot := c.lane.Slots(), head.Ticket.Slot()
+	claim, unclaimed := &c.lane.Slots().Groups[c.group].Claims[head.Ticket.Slot()], c.taken<<32
 	if !c.shared {
 		// Only a later reader acts on these two, once this one's lock has gone, so
 		// they need no order. A death that leaves only the count puts the unit down to
 		// an earlier holder, and it returns once that one has gone.
 		c.taken++
-		slots.Holders[slot] = c.holder
+		claim.Put(unclaimed | uint64(c.holder))
 		c.count.Put(c.taken)
 		return true
 	}
-	unclaimed := c.taken << 32
-	won := slots.Groups[c.group].Claims[slot].CompareAndSwap(unclaimed, unclaimed|uint64(c.holder))
+	won := claim.CompareAndSwap(unclaimed, unclaimed|uint64(c.holder))
 	// The losers move the count on too, since the winner may die first.
 	c.count.CompareAndSwap(c.taken, c.taken+1)
 	if won {
@@ -140,33 +150,28 @@ func (c *Consumer) follow(link uint64, shape *Shape) error {
 	if err := c.lane.Reach(format.BySlot, c.lane.Ready(format.BySlot)); err != nil {
 		return err
 	}
-	used := slotsUsed(c.lane)
-	extents := c.lane.Slots().Extents
-	if c.lane.Growing {
-		extents = extents[:used]
-	}
-	for steps := 0; link != 0; steps++ {
-		if link > uint64(len(extents)) || steps == len(extents) {
+	count := slotsUsed(c.lane)
+	records := c.lane.Slots().Records[:count]
+	for ; link != 0; count-- {
+		if link > uint64(len(records)) || count == 0 {
 			return Damaged(c.lane, "a broken list of extents")
 		}
-		shared := &extents[link-1]
-		used := shared.Used.Load()
-		extent := Extent{int64(shared.Offset.Load()), int64(used >> 1)}
+		record := &records[link-1]
+		used := record.Used.Load()
+		extent := Extent{int64(record.Offset.Load()), int64(used >> 1)}
 		if !c.lane.Holds(extent.Offset, extent.Size) || shape.Span+extent.Size > max(c.lane.Capacity, c.lane.Spare) {
 			return Damaged(c.lane, "an extent outside its space")
 		}
-		if c.lane.Growing {
-			sequence, ticket, live := liveSlot(c.lane, int(link-1), c.group)
-			if !live || sequence != c.taken || extent.Size == 0 {
-				return Damaged(c.lane, "an extent that is not its unit's")
-			}
-			shape.Separate = append(shape.Separate, ticket)
+		sequence, ticket, live := liveSlot(c.lane, int(link-1), c.group)
+		if !live || sequence != c.taken || extent.Size == 0 {
+			return Damaged(c.lane, "an extent that is not its unit's")
 		}
-		if used&1 == 1 && extent.Size > 0 {
+		if used&1 == 1 {
 			shape.Continued = append(shape.Continued, len(shape.Extents))
 		}
+		shape.Separate = append(shape.Separate, ticket)
 		shape.add(extent)
-		link = shared.Link.Load()
+		link = format.Links(record.Links.Load()).Next()
 	}
 	return nil
 }

@@ -1,28 +1,24 @@
 package queue
 
-import (
-	"cmp"
-	"slices"
+import "arrowdev/arena/internal/format"
 
-	"arrowdev/arena/internal/format"
-)
-
-// SeparateSize is the least that a growing lane gives an extent to itself.
+// SeparateSize is the least that gets an extent to itself.
 const SeparateSize = 64 << 10
 
 // piece is an extent of the open unit, which shared memory knows nothing of
 // until it is committed. Sizes are multiples of the lane's grain.
 type piece struct {
 	offset, size, used int64
-	// ticket stands for a slot, or for the later extent of a fixed lane for its index.
-	ticket Ticket
+	ticket             Ticket
 	// full pieces take no more bytes, whatever their padding.
-	continues, full bool
+	full bool
+	// continues is only set by Restore.
+	continues bool
 }
 
 // Begin opens a unit with size bytes of Room, and reports whether it could.
 func (p *Producer) Begin(size int64) bool {
-	if p.lane.Growing && !p.admits(size) || len(p.freeSlots) == 0 && !p.findSlot() {
+	if p.units >= p.lane.MaxLive || !p.admits(size) || len(p.freeSlots) == 0 && !p.findSlot() {
 		return false
 	}
 	size = format.Align(size, p.lane.Grain)
@@ -34,11 +30,8 @@ func (p *Producer) Begin(size int64) bool {
 		p.noteLatest(run)
 	}
 	p.begun = p.next
-	p.ticket = p.takeSlot(run)
-	// A growing lane's first extent cannot return early, so it is left empty.
-	if size > 0 || p.lane.Growing {
-		p.pieces = append(p.pieces, piece{offset: p.offsetOf(run), size: size, ticket: p.ticket})
-	}
+	// The first extent cannot return early, so without a size it is left empty.
+	p.addPiece(run, piece{offset: p.offsetOf(run), size: size})
 	p.open = true
 	p.account(size)
 	return true
@@ -49,10 +42,10 @@ func (p *Producer) Reserved() int64 { return p.reserved }
 
 // Room is how many more bytes fit in the open unit's last extent.
 func (p *Producer) Room() int64 {
-	if len(p.pieces) == 0 || p.pieces[len(p.pieces)-1].full {
+	last := &p.pieces[len(p.pieces)-1]
+	if last.full {
 		return 0
 	}
-	last := &p.pieces[len(p.pieces)-1]
 	return last.size - format.Align(last.used, format.Alignment)
 }
 
@@ -64,7 +57,7 @@ func (p *Producer) Place(n int64) int64 {
 	last := &p.pieces[len(p.pieces)-1]
 	start := format.Align(last.used, format.Alignment)
 	if n > 0 {
-		last.full = p.lane.Growing && last.used == 0 && n >= SeparateSize && len(p.pieces) > 1
+		last.full = last.used == 0 && n >= SeparateSize && len(p.pieces) > 1
 		last.used = start + n
 	}
 	return last.offset + start
@@ -85,9 +78,9 @@ func (p *Producer) Find(matches func(Extent) bool) (Extent, bool) {
 
 // Extend makes size bytes of Room, in place if it can.
 func (p *Producer) Extend(size int64) bool {
-	if n := len(p.pieces); n > 0 && !p.pieces[n-1].full && (!p.lane.Growing || size < SeparateSize) {
+	if n := len(p.pieces); !p.pieces[n-1].full && size < SeparateSize {
 		p.mergeRecent()
-		by, run := format.Align(size-p.Room(), p.lane.Grain), p.ownerOf(n-1).run
+		by, run := format.Align(size-p.Room(), p.lane.Grain), p.slots[p.pieces[n-1].ticket.Slot()].run
 		if run.block != 0 && p.used+by <= p.bound && p.allocatorOf(run).Grow(run.block, by) {
 			p.used += by
 			p.pieces[n-1].size += by
@@ -95,7 +88,7 @@ func (p *Producer) Extend(size int64) bool {
 			return true
 		}
 	}
-	if !p.findExtent() {
+	if !p.findSlot() {
 		return false
 	}
 	size = format.Align(size, p.lane.Grain)
@@ -104,114 +97,30 @@ func (p *Producer) Extend(size int64) bool {
 		return false
 	}
 	p.noteLatest(run)
-	p.addPiece(run, piece{size: size})
+	p.addPiece(run, piece{offset: p.offsetOf(run), size: size})
 	p.account(size)
 	return true
 }
 
-// findExtent reports whether the tables can describe another extent of the open unit.
-func (p *Producer) findExtent() bool {
-	if p.lane.Growing {
-		return p.findSlot()
-	}
-	return len(p.pieces) == 0 || len(p.freeLinks) > 0
-}
-
+// addPiece needs a free slot.
 func (p *Producer) addPiece(run run, own piece) {
-	switch {
-	case len(p.pieces) == 0:
-		own.ticket = p.ticket
-		p.slots[p.ticket.Slot()].run = run
-	case p.lane.Growing:
-		own.ticket = p.takeSlot(run)
-	default:
-		index := pop(&p.freeLinks)
-		own.ticket = Ticket(index << 1)
-		p.extents[index] = owned{run: run, live: true}
-		p.ownerOf(len(p.pieces) - 1).link = index + 1
+	slot, first := pop(&p.freeSlots), len(p.pieces) == 0
+	p.slots[slot] = owned{run: run, live: true, first: first, sequence: p.begun}
+	own.ticket = Ticket(slot<<1) | Ticket(^p.seen[slot/64]>>(slot%64)&1)
+	if p.pieces = append(p.pieces, own); first {
+		p.units++
 	}
-	own.offset = p.offsetOf(run)
-	p.pieces = append(p.pieces, own)
 }
 
-func (p *Producer) ownerOf(piece int) *owned {
-	if piece == 0 || p.lane.Growing {
-		return &p.slots[p.pieces[piece].ticket.Slot()]
-	}
-	return &p.extents[p.pieces[piece].ticket.Slot()]
-}
-
-// Scatter places n bytes in as many extents of a fixed lane as it takes, and returns those.
-func (p *Producer) Scatter(n int64) []Extent {
-	size := format.Align(n, p.lane.Grain)
-	if p.used+size > p.bound {
-		return nil
-	}
-	p.mergeRecent()
-	var placed []Extent
-	before := len(p.pieces)
-	for left := n; left > 0; {
-		if !p.findExtent() {
-			p.dropFrom(before)
-			return nil
-		}
-		block, got := p.own.TakeUpTo(format.Align(left, p.lane.Grain))
-		p.used += got
-		p.addPiece(run{block: block}, piece{size: got, used: min(got, left), continues: left < n})
-		placed = append(placed, Extent{p.own.Offset(block), min(got, left)})
-		left -= got
-	}
-	p.account(size)
-	return placed
-}
-
-// LongestRun is the most that Extend could ever give within a fixed lane's capacity,
-// were every other unit returned: the open unit's own extents may stand in the way.
-func (p *Producer) LongestRun() int64 {
-	pieces, end := p.pieces, p.lane.Base+p.lane.Capacity
-	if len(pieces) > 1 {
-		pieces = slices.SortedFunc(slices.Values(pieces), func(a, b piece) int { return cmp.Compare(a.offset, b.offset) })
-	}
-	longest, from := int64(0), p.lane.Base
-	for _, own := range pieces {
-		if own.offset >= end {
-			break
-		}
-		longest, from = max(longest, own.offset-from), own.offset+own.size
-		if own.offset == p.pieces[len(pieces)-1].offset {
-			from -= p.Room()
-		}
-	}
-	return max(longest, end-from)
-}
-
-// Alone reports whether the open unit is all that a fixed lane holds, so that
-// waiting cannot help it.
-func (p *Producer) Alone() bool { return p.open && len(p.freeSlots) == len(p.slots)-1 }
+// Alone reports whether the open unit is all that the lane holds, so that no release can help it.
+func (p *Producer) Alone() bool { return p.open && p.units == 1 }
 
 // Abort frees the space of the open unit, if there is one.
 func (p *Producer) Abort() {
-	if p.open {
-		p.dropFrom(min(len(p.pieces), 1))
-		p.free(p.ticket.Slot())
-		p.forget()
+	for i := len(p.pieces) - 1; i >= 0; i-- {
+		p.free(p.pieces[i].ticket.Slot())
 	}
-}
-
-func (p *Producer) dropFrom(first int) {
-	for i := len(p.pieces) - 1; i >= first; i-- {
-		switch index := p.pieces[i].ticket.Slot(); {
-		case i == 0:
-			p.release(&p.slots[index].run)
-		case p.lane.Growing:
-			p.free(index)
-		default:
-			p.release(&p.extents[index].run)
-			p.extents[index].live, p.ownerOf(i-1).link = false, 0
-			p.freeLinks = append(p.freeLinks, uint32(index))
-		}
-	}
-	p.pieces = p.pieces[:first]
+	p.forget()
 }
 
 func (p *Producer) forget() {
@@ -231,27 +140,24 @@ func (p *Producer) account(size int64) {
 // Commit publishes the open unit and returns its span. The stamp's store
 // publishes the payload and every Put before it.
 func (p *Producer) Commit(label *Label) (span int64) {
-	first, link := piece{offset: p.lane.Base, ticket: p.ticket}, uint64(0)
-	for i := len(p.pieces) - 1; i >= 0; i-- {
-		first = p.pieces[i]
-		span += format.Align(first.used, format.Alignment)
-		if i > 0 {
-			link = p.recordExtent(&p.pieces[i], link)
-		}
+	first, link := &p.pieces[0], uint64(0)
+	for i := len(p.pieces) - 1; i > 0; i-- {
+		// An extension that was cancelled has no bytes. Its slot must return all the same.
+		own := &p.pieces[i]
+		own.used = max(own.used, 1)
+		p.record(own, format.NewLinks(uint64(first.ticket.Slot())+1, link))
+		span, link = span+format.Align(own.used, format.Alignment), uint64(own.ticket.Slot())+1
 	}
-	if p.lane.Growing {
-		p.record(&first, 0)
-		p.backlog.add(p.next, p.reserved)
-	} else {
-		p.record(&first, link)
-	}
+	span += format.Align(first.used, format.Alignment)
+	p.record(first, 0)
+	p.backlog.add(p.next, p.reserved)
 	for i := 0; p.lane.Shared && i < p.lane.Groups; i++ {
-		p.lane.Slots().Groups[i].Claims[p.ticket.Slot()].Put(p.next << 32)
+		p.lane.Slots().Groups[i].Claims[first.ticket.Slot()].Put(p.next << 32)
 	}
 
 	// The reader is polling the entry's line, so everything is worked out
 	// first and the line is written in one burst.
-	place, origin := link<<32|uint64(p.ticket), label.Incarnation<<32|uint64(uint32(label.Restarts))
+	place, origin := link<<32|uint64(first.ticket), label.Incarnation<<32|uint64(uint32(label.Restarts))
 	offset, used := uint64(first.offset), uint64(first.used)
 	stamp := stampOf(p.next, place, origin, label.Epoch, offset, used, label.Tag, uint64(label.Index))
 	e := entryAt(p.lane, p.next)
@@ -271,26 +177,14 @@ func (p *Producer) Commit(label *Label) (span int64) {
 	return span
 }
 
-func (p *Producer) record(from *piece, link uint64) {
-	record := &p.lane.Slots().Records[from.ticket.Slot()]
-	record.Offset.Put(uint64(from.offset))
-	record.Reserved.Put(uint64(from.size))
-	record.Link.Put(link)
-	record.State.Put((p.next+1)<<1 | uint64(from.ticket&1))
-}
-
-func (p *Producer) recordExtent(from *piece, link uint64) uint64 {
-	used := uint64(from.used) << 1
+func (p *Producer) record(from *piece, links format.Links) {
+	record, used := &p.lane.Slots().Records[from.ticket.Slot()], uint64(from.used)<<1
 	if from.continues {
 		used |= 1
 	}
-	extent := &p.lane.Slots().Extents[from.ticket.Slot()]
-	extent.Offset.Put(uint64(from.offset))
-	extent.Reserved.Put(uint64(from.size))
-	extent.Used.Put(used)
-	extent.Link.Put(link)
-	if p.lane.Growing {
-		p.record(from, uint64(p.ticket.Slot())+1)
-	}
-	return uint64(from.ticket.Slot()) + 1
+	record.Offset.Put(uint64(from.offset))
+	record.Reserved.Put(uint64(from.size))
+	record.Used.Put(used)
+	record.Links.Put(uint64(links))
+	record.State.Put((p.next+1)<<1 | uint64(from.ticket&1))
 }

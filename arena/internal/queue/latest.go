@@ -7,7 +7,7 @@ type latest struct {
 }
 
 func (p *Producer) noteLatest(r run) {
-	if !p.lane.Growing {
+	if !r.spare {
 		return
 	}
 	if p.latest.sequence != p.next || !p.open {

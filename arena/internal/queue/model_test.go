@@ -131,16 +131,13 @@ func (m *model) backlog() (units int) {
 
 func (m *model) begin() bool {
 	p := m.producer
-	if !m.lane.Growing {
-		m.require(p.HasSlot() == (len(m.live) < len(m.lane.Slots().Records)), "wrong count of free slots")
-	}
+	m.require(p.units == uint64(len(m.live)) && p.units <= m.lane.MaxLive, "wrong count of live units")
 	if !m.insist(func() bool { return p.Begin(0) }) {
 		m.require(p.refusal != nil || !p.HasSlot() || m.backlog() >= min(FewUnits, int(m.lane.MaxUnits)), "a unit was held back for no reason")
 		return false
 	}
-	if units, size := p.Backlog(); m.lane.Growing {
-		m.require(int(units) >= m.backlog() && units < m.lane.MaxUnits && (units < FewUnits || size <= modelWindow), "too much is unread")
-	}
+	units, size := p.Backlog()
+	m.require(int(units) >= m.backlog() && units < m.lane.MaxUnits && (units < FewUnits || size <= modelWindow), "too much is unread")
 	m.ids++
 	m.open = &modelUnit{id: m.ids, groups: len(m.unread)}
 	return true
@@ -156,16 +153,14 @@ func (m *model) write() {
 	size := format.Align(n, format.Alignment)
 	var placed []Extent
 	switch {
-	case !m.lane.Growing && m.random.IntN(8) == 0:
-		placed = p.Scatter(n)
 	case n <= p.Room() || m.insist(func() bool { return p.Extend(size) }):
 		placed = []Extent{{p.Place(n), n}}
-	case m.lane.Growing:
+	case m.lane.Capacity == 0:
 		m.require(p.refusal != nil, "a growing lane did not grow")
 	case m.lane.Grain == format.Alignment:
-		m.require(m.longestGap() < size || p.used+size > m.lane.Capacity, "a request was refused although a free run fits it")
+		m.require(p.isTableFull() || m.longestGap() < size || p.used+size > m.lane.Capacity, "a request was refused although a free run fits it")
 	}
-	m.require(m.lane.Growing || p.used <= m.lane.Capacity, "more than the capacity is in use")
+	m.require(m.lane.Capacity == 0 || p.used <= m.lane.Capacity, "more than the capacity is in use")
 	for _, extent := range placed {
 		m.checkPlace(extent)
 		copy(m.data[extent.Offset:], bytes.Repeat([]byte{m.open.fill()}, int(extent.Size)))
@@ -241,7 +236,7 @@ func (m *model) take(r *modelReader) {
 	m.require(head.Tag == t.id && t.shape.Span == t.span, "the wrong unit arrived")
 	for _, binary := range t.binaries {
 		m.require(slices.ContainsFunc(t.shape.Extents, func(e Extent) bool { return e.contains(binary) }), "a binary is in none of its unit's extents")
-		m.require(!m.lane.Growing || binary.Size < SeparateSize || slices.Contains(t.shape.Extents, binary), "a large binary shares its extent")
+		m.require(binary.Size < SeparateSize || slices.Contains(t.shape.Extents, binary), "a large binary shares its extent")
 	}
 	*queue, r.held = (*queue)[1:], append(r.held, t)
 }
@@ -376,7 +371,7 @@ func (m *model) checkFigures() {
 
 // checkTables finds any write to a page of the tables that had no memory.
 func (m *model) checkTables() {
-	for at := int64(0); m.lane.Growing && at < m.lane.DataOffset; at += modelPage {
+	for at := int64(0); m.lane.Capacity == 0 && at < m.lane.DataOffset; at += modelPage {
 		m.require(m.backed[at] || bytes.Count(m.file[at:][:modelPage], []byte{0}) == modelPage, "a table was written in a hole")
 	}
 }
@@ -419,10 +414,10 @@ func (m *model) drain() {
 func TestLaneAgreesWithAModel(t *testing.T) {
 	for seed := range uint64(24) {
 		g := format.Geometry{
-			Origin: uint32(2 + seed%2), Lanes: 2, MaxUnits: []uint32{1, 7, 64, 700}[seed%4], MemoSize: format.MemoAlignment, Capacity: 8192 << (seed % 4 * 3),
+			Lanes: 2, MaxUnits: []uint32{1, 7, 64, 700}[seed%4], MemoSize: format.MemoAlignment, Capacity: 8192 << (seed % 4 * 3),
 			Readers: []uint32{0, 3, 3}[seed%3], Broadcast: uint32(seed % 3 / 2), Spare: int64(seed%5) * format.Granule,
 		}
-		if seed >= 12 {
+		if g.Slots = format.SlotsFor(g.MaxUnits); seed >= 12 {
 			g.Capacity, g.Spare, g.Slots = 0, 12<<20, 2000
 		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

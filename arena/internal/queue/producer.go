@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"time"
@@ -16,13 +17,13 @@ type run struct {
 	spare bool
 }
 
-// owned is the writer's private note of a record or an extent, so that freeing
+// owned is the writer's private note of a record, so that freeing
 // a unit trusts nothing in shared memory.
 type owned struct {
 	run
-	link     uint32
-	live     bool
-	sequence uint64
+	// first is set in the slot of a unit's first extent.
+	live, first bool
+	sequence    uint64
 }
 
 // Producer is the writer's end of a lane.
@@ -42,8 +43,10 @@ type Producer struct {
 	recentSize int64
 
 	// slots has every slot that has ever been used.
-	slots, extents       []owned
-	freeSlots, freeLinks []uint32
+	slots     []owned
+	freeSlots []uint32
+	// units counts the live ones.
+	units uint64
 	// seen is the Returned bitmap as far as it has been acted on.
 	seen []uint64
 	// begun is the sequence of the latest unit to be opened.
@@ -57,9 +60,8 @@ type Producer struct {
 
 	next    uint64
 	backlog backlog
-	// The open unit has a slot's ticket, and pieces for its extents.
+	// The open unit has pieces for its extents.
 	open     bool
-	ticket   Ticket
 	pieces   []piece
 	reserved int64
 	// found is the piece that Find found last.
@@ -70,7 +72,7 @@ type Producer struct {
 
 // NewProducer takes a lane over, with whatever its earlier writers committed. The
 // caller must be the only one to manage the lane's space. Window is the bytes
-// that a growing lane lets lie unread.
+// that may lie unread.
 func NewProducer(lane *format.Lane, memory Memory, window int64) (*Producer, error) {
 	for kind := range format.TableKinds {
 		if err := lane.Reach(kind, lane.Ready(kind)); err != nil {
@@ -81,18 +83,13 @@ func NewProducer(lane *format.Lane, memory Memory, window int64) (*Producer, err
 		lane:      lane,
 		own:       space.New(),
 		steps:     steps{lane: lane, memory: memory, spare: space.New()},
-		bound:     lane.Capacity,
+		bound:     cmp.Or(lane.Capacity, math.MaxInt64),
 		highWater: int64(lane.HighWater.Load()),
 		slots:     make([]owned, slotsUsed(lane)),
-		backlog:   backlog{window: window, mostUnits: lane.MaxUnits, taken: lane.Oldest()},
+		backlog:   backlog{window: window, mostUnits: lane.MaxUnits, taken: lane.Oldest(), before: make([]int64, len(lane.Queue))},
 		pieces:    make([]piece, 0, 8),
 	}
 	p.next, p.seen = committedFrom(lane, p.backlog.taken), make([]uint64, (len(p.slots)+63)/64)
-	if lane.Growing {
-		p.bound, p.backlog.before = math.MaxInt64, make([]int64, len(lane.Queue))
-	} else {
-		p.extents = make([]owned, len(lane.Slots().Extents))
-	}
 	if err := p.rebuild(); err != nil {
 		return nil, err
 	}
@@ -119,7 +116,7 @@ func (p *Producer) LastEpoch() uint64 {
 	return entryAt(p.lane, p.next-1).Epoch.Load() & format.MaxEpoch
 }
 
-// Insist makes an attempt at Begin, Extend or Scatter that may take new memory.
+// Insist makes an attempt at Begin or Extend that may take new memory.
 // It should follow a Collect. The error says why memory was refused, if it was.
 func (p *Producer) Insist(attempt func() bool) (bool, error) {
 	p.insisting, p.refusal, p.wantsTakes = true, nil, false
@@ -132,20 +129,22 @@ func (p *Producer) Insist(attempt func() bool) (bool, error) {
 // been taken, though none were returned.
 func (p *Producer) WantsTakes() bool { return p.wantsTakes }
 
-// HasSlot reports whether the table has room for another unit.
-func (p *Producer) HasSlot() bool {
-	return len(p.freeSlots) > 0 || int64(len(p.slots)) < p.lane.Length(format.BySlot)
+// HasSlot reports whether the lane's limits allow another unit.
+func (p *Producer) HasSlot() bool { return p.units < p.lane.MaxLive && !p.isTableFull() }
+
+func (p *Producer) isTableFull() bool {
+	return len(p.freeSlots) == 0 && int64(len(p.slots)) == p.lane.Length(format.BySlot)
 }
 
 func (p *Producer) findSlot() bool {
 	if len(p.freeSlots) > 0 {
 		return true
 	}
-	if p.lane.Growing && p.insisting && !p.HasSlot() {
+	if p.insisting && p.isTableFull() {
 		p.refusal = abi.Errorf(abi.StatusLimit, "lane %d has its limit of %d units and extents", p.lane.Index, len(p.slots))
 	}
 	slot := len(p.slots)
-	if !p.HasSlot() || !p.findTables(format.BySlot, int64(slot)+1) {
+	if p.isTableFull() || !p.findTables(format.BySlot, int64(slot)+1) {
 		return false
 	}
 	p.slots, p.freeSlots = append(p.slots, owned{}), append(p.freeSlots, uint32(slot))
@@ -170,12 +169,6 @@ func (p *Producer) findTables(kind int, length int64) bool {
 	return p.refusal == nil
 }
 
-func (p *Producer) takeSlot(run run) Ticket {
-	slot := pop(&p.freeSlots)
-	p.slots[slot] = owned{run: run, live: true, sequence: p.begun}
-	return Ticket(slot<<1) | Ticket(^p.seen[slot/64]>>(slot%64)&1)
-}
-
 // allocate takes a run from the lane's capacity, or else from its steps.
 //
 // A fixed lane turns to steps only if it has the bytes but its readers' units leave
@@ -191,7 +184,7 @@ func (p *Producer) allocate(size int64) run {
 	}
 	p.mergeRecent()
 	p.recentSize = size
-	if !p.lane.Growing {
+	if p.lane.Capacity > 0 {
 		if block := p.own.Take(size); block != 0 {
 			p.used += size
 			return run{block: block}
@@ -235,7 +228,7 @@ func (p *Producer) release(r *run) {
 	}
 	size := p.allocatorOf(*r).Size(r.block)
 	// A fixed lane leaves its steps as soon as it can.
-	if size == p.recentSize && r.spare == p.lane.Growing {
+	if size == p.recentSize && r.spare == (p.lane.Capacity == 0) {
 		p.recent = append(p.recent, *r)
 	} else {
 		p.merge(*r)
@@ -319,14 +312,11 @@ func (p *Producer) isCommitted(slot int) bool {
 
 func (p *Producer) free(slot int) {
 	p.freeSlots = append(p.freeSlots, uint32(slot))
-	for owner := &p.slots[slot]; ; owner = &p.extents[owner.link-1] {
-		owner.live = false
-		p.release(&owner.run)
-		if owner.link == 0 {
-			return
-		}
-		p.freeLinks = append(p.freeLinks, owner.link-1)
+	owner := &p.slots[slot]
+	if owner.live = false; owner.first {
+		p.units--
 	}
+	p.release(&owner.run)
 }
 
 // Progress is a copy of what a producer has seen of its readers. It is not tied

@@ -8,8 +8,6 @@
 package queue
 
 import (
-	"sync/atomic"
-
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
 )
@@ -77,10 +75,9 @@ func liveSlot(lane *format.Lane, slot, group int) (sequence uint64, ticket Ticke
 	return state>>1 - 1, Ticket(slot<<1) | Ticket(state&1), live
 }
 
-// unitSlot returns the slot of the unit that a slot belongs to: itself, unless
-// it is a later extent in a growing lane.
+// unitSlot returns the slot of the first extent of the unit that a slot belongs to.
 func unitSlot(lane *format.Lane, slot int) int {
-	if link := lane.Slots().Records[slot].Link.Load(); lane.Growing && link-1 < uint64(slotsUsed(lane)) {
+	if link := format.Links(lane.Slots().Records[slot].Links.Load()).First(); link-1 < uint64(slotsUsed(lane)) {
 		return int(link - 1)
 	}
 	return slot
@@ -88,10 +85,7 @@ func unitSlot(lane *format.Lane, slot int) int {
 
 // holderOf names the reader of a group that took the unit in a slot.
 func holderOf(lane *format.Lane, group, slot int) uint32 {
-	if lane.Shared {
-		return uint32(lane.Slots().Groups[group].Claims[slot].Load())
-	}
-	return atomic.LoadUint32(&lane.Slots().Holders[slot])
+	return uint32(lane.Slots().Groups[group].Claims[slot].Load())
 }
 
 // committedFrom counts the committed units, given that the first taken were.

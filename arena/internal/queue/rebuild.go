@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// claim is a run that a live record or extent says is its own.
+// claim is a run that a live record says is its own.
 type claim struct {
 	offset, size int64
 	owner        *owned
@@ -28,56 +28,35 @@ func (p *Producer) rebuild() error {
 			// The last writer died between this record and its stamp.
 			record.State.Store(parity)
 		default:
-			var err error
-			if claims, err = p.appendClaims(claims, slot); err != nil {
-				return err
+			c := claim{int64(record.Offset.Load()), int64(record.Reserved.Load()), &p.slots[slot]}
+			if !p.lane.Holds(c.offset, c.size) || c.size%p.lane.Grain != 0 {
+				return Damaged(p.lane, "an extent outside its space")
+			}
+			if *c.owner = (owned{live: true, first: record.Links.Load() == 0}); c.owner.first {
+				p.units++
+			}
+			if c.size > 0 {
+				claims = append(claims, c)
 			}
 			if sequence >= p.backlog.taken {
-				unread[sequence] += int64(record.Reserved.Load())
+				unread[sequence] += c.size
 			}
 		}
 	}
-	for sequence := p.backlog.taken; p.lane.Growing && sequence < p.next; sequence++ {
+	for sequence := p.backlog.taken; sequence < p.next; sequence++ {
 		p.backlog.add(sequence, unread[sequence])
 	}
 	// The units that were found here have sequence zero, and none is the open one.
 	p.begun = p.next
-	p.freeSlots, p.freeLinks = unused(p.slots), unused(p.extents)
+	p.freeSlots = unused(p.slots)
 	slices.SortFunc(claims, func(a, b claim) int { return cmp.Compare(a.offset, b.offset) })
 	return p.occupy(claims)
-}
-
-func (p *Producer) appendClaims(claims []claim, slot int) ([]claim, error) {
-	record := &p.lane.Slots().Records[slot]
-	owner, offset, size, link := &p.slots[slot], &record.Offset, &record.Reserved, &record.Link
-	for {
-		next := link.Load()
-		if p.lane.Growing {
-			next = 0
-		}
-		if owner.live || next > uint64(len(p.extents)) {
-			return nil, Damaged(p.lane, "a broken list of extents")
-		}
-		*owner = owned{link: uint32(next), live: true}
-		c := claim{int64(offset.Load()), int64(size.Load()), owner}
-		if !p.lane.Holds(c.offset, c.size) || c.size%p.lane.Grain != 0 {
-			return nil, Damaged(p.lane, "an extent outside its space")
-		}
-		if c.size > 0 {
-			claims = append(claims, c)
-		}
-		if next == 0 {
-			return claims, nil
-		}
-		extent := &p.lane.Slots().Extents[next-1]
-		owner, offset, size, link = &p.extents[next-1], &extent.Offset, &extent.Reserved, &extent.Link
-	}
 }
 
 // occupy gives the allocators the lane's capacity and its steps, less the claims.
 func (p *Producer) occupy(claims []claim) error {
 	ranges := p.adopt()
-	if !p.lane.Growing {
+	if p.lane.Capacity > 0 {
 		ranges = slices.Insert(ranges, 0, Extent{p.lane.Base, p.lane.Capacity})
 	}
 	for _, r := range ranges {

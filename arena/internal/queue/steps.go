@@ -156,7 +156,7 @@ func (s *steps) grow(size, used int64) error {
 	}
 	generous := need
 	switch usual := min(max(s.stepped/4, leastStep), mostStep); {
-	case !s.lane.Growing:
+	case s.lane.Capacity > 0:
 	case size < usual:
 		generous = format.Align(usual/size*size, format.Granule)
 	case free >= need/2:

@@ -18,14 +18,13 @@ type Usage struct {
 func Measure(lane *format.Lane) Usage {
 	taken := lane.Oldest()
 	usage := Usage{Committed: max(committedFrom(lane, taken), taken)}
-	steps := mostLinks(lane)
 	for slot := range slotsUsed(lane) {
 		switch sequence, _, live := liveSlot(lane, slot, anyGroup); {
 		case !live:
 		case sequence < taken:
-			usage.Held.Add(amountOf(lane, slot, &steps))
+			usage.Held.Add(amountOf(lane, slot))
 		case sequence < usage.Committed:
-			usage.Unread.Add(amountOf(lane, slot, &steps))
+			usage.Unread.Add(amountOf(lane, slot))
 		}
 	}
 	return usage
@@ -33,34 +32,23 @@ func Measure(lane *format.Lane) Usage {
 
 // Holdings adds what each holder of a group has to held.
 func Holdings(lane *format.Lane, group int, held map[uint32]Amount) {
-	taken, steps := lane.TakenBy(group).Load(), mostLinks(lane)
+	taken := lane.TakenBy(group).Load()
 	for slot := range slotsUsed(lane) {
 		if sequence, _, live := liveSlot(lane, slot, group); live && sequence < taken {
 			holder := holderOf(lane, group, unitSlot(lane, slot))
 			amount := held[holder]
-			amount.Add(amountOf(lane, slot, &steps))
+			amount.Add(amountOf(lane, slot))
 			held[holder] = amount
 		}
 	}
 }
 
-func mostLinks(lane *format.Lane) int {
-	lane.Usable(format.BySlot)
-	return len(lane.Slots().Extents)
-}
-
-// amountOf follows no more than steps links in all, since damage may have made a loop.
-func amountOf(lane *format.Lane, slot int, steps *int) Amount {
-	record, extents := &lane.Slots().Records[slot], lane.Slots().Extents
-	amount, link := Amount{1, int64(record.Reserved.Load())}, record.Link.Load()
-	if lane.Growing && link != 0 {
-		return Amount{Bytes: amount.Bytes}
+func amountOf(lane *format.Lane, slot int) Amount {
+	record := &lane.Slots().Records[slot]
+	if record.Links.Load() != 0 {
+		return Amount{Bytes: int64(record.Reserved.Load())}
 	}
-	for ; link-1 < uint64(len(extents)) && *steps > 0; *steps-- {
-		amount.Bytes += int64(extents[link-1].Reserved.Load())
-		link = extents[link-1].Link.Load()
-	}
-	return amount
+	return Amount{1, int64(record.Reserved.Load())}
 }
 
 // Fingerprint changes, but for accidents, whenever a unit is committed or returned.

@@ -2,7 +2,7 @@
 package wait
 
 import (
-	"fmt"
+	"cmp"
 	"math"
 	"sync/atomic"
 	"time"
@@ -30,7 +30,7 @@ const pending = 1
 func (c *Canceller) Cancel() {
 	for {
 		if state := c.state.Load(); c.state.CompareAndSwap(state, (state+2)|pending) {
-			interruptCancelled()
+			wakeCancelled()
 			return
 		}
 	}
@@ -55,13 +55,13 @@ func (s *Scope) Wait(timeout time.Duration) Wait {
 // Close ends the scope's waits, now and from now on.
 func (s *Scope) Close() {
 	s.closed.Store(true)
-	interruptCancelled()
+	wakeCancelled()
 }
 
 // Closed reports whether Close has been called.
 func (s *Scope) Closed() bool { return s.closed.Load() }
 
-// Wait is the patience of one call. The zero Wait polls.
+// Wait holds one call's deadline, and what may cancel it. The zero Wait polls.
 //
 // With a fifth field Go would keep it in memory and not in registers, which
 // makes a small unit a sixth slower.
@@ -127,7 +127,7 @@ func (w Wait) Cancelled() error {
 
 // Expired returns the error for a wait for something that did not come in time.
 func (w Wait) Expired(what string) error {
-	return abi.Errorf(abi.StatusTimeout, "timed out after %v waiting for %s", w.timeout, what)
+	return abi.Errorf(abi.StatusTimeout, "timed out waiting for %s", what)
 }
 
 // Until polls done, at once for a short while and then with growing sleeps.
@@ -157,64 +157,22 @@ func nap(length time.Duration) {
 	_, _ = unix.Select(0, nil, nil, nil, &timeout) // A signal only brings the next poll forward.
 }
 
-// Slice is the longest that a wait goes without looking for a cancellation.
-// Each waking sets the Go scheduler's monitor polling for a while, so what may
-// wait for long uses Interruptibly.
+// Slice is the longest that InSlices goes without looking for a cancellation.
 const Slice = 100 * time.Millisecond
 
-// InSlices repeats an attempt that has a timeout of its own for as long as it times out.
+// InSlices repeats an attempt that nothing can wake, such as a poll of a descriptor, for as long as it times out.
 func (w Wait) InSlices(attempt func(timeout time.Duration) error) error {
-	return w.repeat(attempt(w.FirstSlice()), Slice, attempt)
-}
-
-// FirstSlice is the timeout of a first attempt.
-func (w Wait) FirstSlice() time.Duration {
-	if w.timeout == 0 || w.scope != nil && w.scope.Canceller.state.Load()&pending != 0 {
-		return 0
+	for {
+		slice := w.Left(Slice)
+		if w.isCancelled() {
+			slice = 0
+		}
+		err := attempt(slice)
+		if abi.StatusOf(err) != abi.StatusTimeout {
+			return err
+		}
+		if cancelled := w.Cancelled(); cancelled != nil || w.Left(Slice) == 0 {
+			return cmp.Or(cancelled, err)
+		}
 	}
-	return w.Left(Slice)
-}
-
-func timedOut(err error) bool { return err != nil && abi.StatusOf(err) == abi.StatusTimeout }
-
-// repeat carries on from a first attempt's result.
-func (w Wait) repeat(err error, slice time.Duration, attempt func(timeout time.Duration) error) error {
-	for timedOut(err) {
-		if cancelled := w.Cancelled(); cancelled != nil {
-			return cancelled
-		}
-		left := w.Left(slice)
-		if left == 0 {
-			return w.spent(err)
-		}
-		err = attempt(left)
-	}
-	return err
-}
-
-// spent gives an attempt's timeout the whole wait's length, in place of its last slice's.
-func (w Wait) spent(err error) error {
-	if w.timeout == 0 {
-		return err
-	}
-	return fmt.Errorf("timed out after %v: %w", w.timeout, err)
-}
-
-// On waits for a signal.
-func (w Wait) On(what string, signal <-chan struct{}) error {
-	interrupted := make(interruption, 1)
-	return w.Interruptibly(interrupted, func(timeout time.Duration) error {
-		select {
-		case <-signal:
-			return nil
-		default:
-		}
-		select {
-		case <-signal:
-			return nil
-		case <-interrupted:
-		case <-time.After(timeout):
-		}
-		return abi.Errorf(abi.StatusTimeout, "still waiting for %s", what)
-	})
 }

@@ -42,10 +42,10 @@ func TestOneCancellationEndsEveryWaitInProgress(t *testing.T) {
 	}
 }
 
-func TestATimeoutNamesTheWholeWaitAndNotItsLastSlice(t *testing.T) {
+func TestATimeoutComesAfterTheWholeWaitAndSaysWhatItWasFor(t *testing.T) {
 	start := time.Now()
 	err := For(120*time.Millisecond).On("it", nil)
-	if abi.StatusOf(err) != abi.StatusTimeout || !strings.Contains(err.Error(), "after 120ms") || time.Since(start) < 120*time.Millisecond {
+	if abi.StatusOf(err) != abi.StatusTimeout || !strings.Contains(err.Error(), "waiting for it") || time.Since(start) < 120*time.Millisecond {
 		t.Fatalf("got %v after %v", err, time.Since(start))
 	}
 }

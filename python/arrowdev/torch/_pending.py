@@ -5,7 +5,6 @@ worker loop that we know becomes a channel. Any other becomes multiprocessing's 
 first used, pickled or inherited, so that a loader with a protocol of its own still works.
 """
 
-import os
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -51,9 +50,6 @@ def _same(end: object) -> object:
     return end
 
 
-def _decide_all() -> None:
+def before_fork() -> None:
     for pending in list(_undecided):
         pending.decided()
-
-
-os.register_at_fork(before=_decide_all)
