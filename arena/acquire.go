@@ -24,8 +24,8 @@ func (w *Writer) acquire(want request, timeout time.Duration) error {
 	w.waiter.begin(timeout)
 	w.space.enter()
 	defer w.space.leave()
-	w.keepPace(want)
-	if err := w.interruption(false); err != nil {
+	w.paceWriter(want)
+	if err := w.checkCanSend(false); err != nil {
 		return err
 	}
 	w.uncollected += max(want.size, format.Alignment)
@@ -61,16 +61,16 @@ func (w *Writer) await(want request) error {
 	defer w.stopWaiting()
 	w.uncollected, w.refilling = 0, false
 	for first := true; ; first = false {
-		if done, err := w.insist(want); done || err != nil {
+		if done, err := w.tryGrow(want); done || err != nil {
 			return err
 		}
-		if err := w.interruption(true); err != nil {
+		if err := w.checkCanSend(true); err != nil {
 			return err
 		}
 		w.starvation++
 		w.lane.Starved.Store(w.starvation)
 		w.countBlocked()
-		w.nameUnclaimed()
+		w.reportUnclaimedPlace()
 		if first && w.backOff() {
 			w.refilling = true
 		} else if w.producer.WantsTakes() && w.lane.WakeAt.Load() == 0 {
@@ -84,13 +84,13 @@ func (w *Writer) await(want request) error {
 	}
 }
 
-// insist tries with all the space that has returned, and with new memory.
-func (w *Writer) insist(want request) (done bool, err error) {
+// tryGrow tries with all the space that has returned, and with new memory.
+func (w *Writer) tryGrow(want request) (done bool, err error) {
 	if err := w.space.collect(); err != nil {
 		return false, err
 	}
 	w.takenAtTry = w.lane.Oldest()
-	done, refusal := w.producer.Insist(func() bool { return w.take(want) })
+	done, refusal := w.producer.TryGrowing(func() bool { return w.take(want) })
 	switch {
 	case done:
 		if w.producer.HasSteps() {
@@ -98,14 +98,14 @@ func (w *Writer) insist(want request) (done bool, err error) {
 		}
 		return true, nil
 	case w.lane.Capacity == 0:
-		return false, w.endure(refusal, want.size)
-	case w.producer.Alone():
+		return false, w.checkOutOfMemory(refusal, want.size)
+	case w.producer.IsOnlyUnit():
 		return false, w.errorf(abi.StatusLimit, "the unit is in more pieces than the lane can describe or find room for; begin it with its size")
 	}
 	return false, nil
 }
 
-// lastTry uses any space that a patrol has collected since the last try, for
+// lastTry uses any space that a health check has collected since the last try, for
 // which the poller would not signal.
 func (w *Writer) lastTry(want request) error {
 	if w.take(want) {
@@ -115,7 +115,7 @@ func (w *Writer) lastTry(want request) error {
 	return w.timedOut(want.size)
 }
 
-func (w *Writer) nameUnclaimed() {
+func (w *Writer) reportUnclaimedPlace() {
 	if w.onUnclaimed == nil || w.waiter.clock-w.waiter.idleSince < w.unclaimedAfter {
 		return
 	}
@@ -164,21 +164,21 @@ func (w *Writer) stopped() error {
 	return nil
 }
 
-// interruption returns the reason, if there is one, not to go on with a unit.
-func (w *Writer) interruption(blocked bool) error {
+// checkCanSend returns the reason, if there is one, not to go on with a unit.
+func (w *Writer) checkCanSend(blocked bool) error {
 	if err := w.stopped(); err != nil {
 		return err
 	}
-	if w.patrol.due(w.waiter.clock) {
-		w.patrol.start(w.waiter.clock)
+	if w.health.due(w.waiter.clock) {
+		w.health.start(w.waiter.clock)
 		if err := w.checkLane(); err != nil {
 			return err
 		}
-		w.absenteesChecked = false
+		w.candidatesChecked = false
 	}
-	if blocked && !w.absenteesChecked {
-		w.absenteesChecked, w.readerSeenAt = true, 0
-		w.arena.excuseAbsentReader()
+	if blocked && !w.candidatesChecked {
+		w.candidatesChecked, w.readerSeenAt = true, 0
+		w.arena.giveUpOnLostReader()
 	}
 	return w.checkReaders(blocked)
 }
@@ -190,7 +190,7 @@ func (w *Writer) checkLane() error {
 	if w.lane.LoadStatus() != format.NewStatus(w.label.Incarnation, w.epoch, w.phase) {
 		return queue.Damaged(w.lane, "a state that its writer did not set")
 	}
-	return w.space.tend(w.waiter.clock)
+	return w.space.maintain(w.waiter.clock)
 }
 
 // checkReaders refuses a unit that nobody could receive. Asking the kernel costs as

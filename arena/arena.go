@@ -1,6 +1,11 @@
-// Package arena passes units of bytes from writer processes to readers
-// through shared memory. It shares no lock between processes, so any of them
-// may be killed at any point; docs/arena.md gives the rules.
+// Package arena passes units of bytes from writer processes to readers through shared memory.
+// docs/arena.md gives the rules, and docs/internals/architecture.md the words.
+//
+// Each writer has a lane: a queue that only it appends to, and space that only it allocates. A reader takes a
+// unit where it lies, and returns its space with one store. Who is alive is asked of the kernel, through file locks.
+//
+// The invariant is that no process ever waits for another to finish a change to shared memory. Each change takes
+// effect by one atomic write, so any process may be killed at any point.
 //
 // Errors are *abi.Error. A timeout of zero polls and a negative one waits for ever.
 package arena
@@ -39,9 +44,9 @@ type Arena struct {
 
 	refs   atomic.Int64
 	closed atomic.Bool
-	// These decide what becomes of the arena once it is closed; see remnant.go.
-	isRemnant, hadSoleReader, hasCopies atomic.Bool
-	forksAtStart                        int64
+	// These decide what becomes of the arena once it is closed; see closed.go.
+	isClosedWithViews, hadSoleReader, hasCopies atomic.Bool
+	forksAtStart                                int64
 
 	mu      sync.Mutex
 	onUnmap []func()
@@ -49,15 +54,15 @@ type Arena struct {
 	endpoints int
 	// readers has those that are open or hold units.
 	readers []*Reader
-	// prospect is set until this attachment has a role.
-	prospect *prospect
+	// candidate is set until this attachment has a role.
+	candidate *candidate
 
 	// mappings are the others that last as long as memory.
 	mappingsMu sync.Mutex
 	mappings   [][]byte
 
-	tending tending
-	steps   stepWatch
+	maintenance maintenance
+	steps       stepWatch
 }
 
 // Info describes an arena.
@@ -151,7 +156,7 @@ func (a *Arena) Release() {
 	if a.refs.Add(-1) != 0 {
 		return
 	}
-	a.stopTending()
+	a.stopMaintenance()
 	a.mu.Lock()
 	callbacks := a.onUnmap
 	a.mu.Unlock()
@@ -261,7 +266,7 @@ func ringWriter(lane *format.Lane) {
 
 // checkHeader notices random bytes over the header of a mapped arena.
 func (a *Arena) checkHeader() error {
-	if fault := a.tending.fault.Load(); fault != nil {
+	if fault := a.maintenance.fault.Load(); fault != nil {
 		return fault
 	}
 	if a.header.Geometry != a.geometry || a.header.Epoch.Load() > format.MaxEpoch || a.header.ShutDown.Load() > 1 {

@@ -172,7 +172,7 @@ func (a *Arena) watchForks() {
 	if a.host.WatchForks != nil {
 		a.host.WatchForks()
 	}
-	enrol(a)
+	register(a)
 }
 
 func mapFile(f file, g format.Geometry, host Host) (*Arena, error) {
@@ -192,7 +192,7 @@ func mapFile(f file, g format.Geometry, host Host) (*Arena, error) {
 	a.token = fmt.Sprintf(tokenFormat, g.ID, stat.Ino, os.Getpid(), f.fd) + f.path
 	a.header, a.lanes = g.Overlay(memory, a.mapTable)
 	a.places = a.header.Places[:g.Places()]
-	a.tending.lanes = make([]tendedLane, len(a.lanes))
+	a.maintenance.lanes = make([]maintainedLane, len(a.lanes))
 	a.refs.Store(1)
 	return a, nil
 }

@@ -12,8 +12,8 @@ import (
 // cache line taken from the reader if it spins. So with enough units unread it
 // backs off until the reader has had half of them.
 const (
-	leastBacklog    = 8
-	shortestBackoff = 2 * time.Microsecond
+	leastUnreadToBackOff = 8
+	shortestBackoff      = 2 * time.Microsecond
 	// This is the most that a send is put off by a reader that stops short of half.
 	longestBackoff = 20 * time.Millisecond
 )
@@ -34,16 +34,16 @@ type stride struct {
 	at    time.Duration
 }
 
-// keepPace counts a request, and may wait for a reader that is quick and yet two strides behind.
+// paceWriter counts a request, and may wait for a reader that is quick and yet two strides behind.
 // A slow or resting reader is never waited for, so a burst still has the lane's whole window.
-func (w *Writer) keepPace(want request) {
+func (w *Writer) paceWriter(want request) {
 	s := &w.stride
 	s.bytes += want.size
 	if !want.begins {
 		return
 	}
 	s.units++
-	if s.units < leastBacklog/2 || s.bytes < strideBytes {
+	if s.units < leastUnreadToBackOff/2 || s.bytes < strideBytes {
 		return
 	}
 	taken := w.lane.Oldest()
@@ -60,7 +60,7 @@ func (w *Writer) keepPace(want request) {
 func (w *Writer) backOff() bool {
 	taken, waiter := w.lane.Oldest(), &w.waiter
 	half, start := (w.producer.Committed()-taken)/2, waiter.clock
-	if 2*half < leastBacklog || waiter.timeout == 0 || waiter.cancelled.Load() {
+	if 2*half < leastUnreadToBackOff || waiter.timeout == 0 || waiter.cancelled.Load() {
 		return false
 	}
 	if w.backoff <= waiter.spin && !waiter.crowded() {
@@ -101,8 +101,8 @@ func wakeWriter(lane *format.Lane) {
 	ring(&lane.WriterPollBell)
 }
 
-// recallWriter follows the taking of a unit, since the reader may now hold all that it takes.
-func recallWriter(lane *format.Lane) {
+// wakeWriterAfterTake follows the taking of a unit, since the reader may now hold all that it takes.
+func wakeWriterAfterTake(lane *format.Lane) {
 	if lane.WakeAt.Load() != 0 {
 		wakeWriter(lane)
 	}

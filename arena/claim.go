@@ -193,7 +193,7 @@ func (a *Arena) takeOver(lock int, lane *format.Lane) (*Writer, error) {
 	}
 	producer := space.producer
 	w := &Writer{
-		arena: a, lane: lane, lock: lock, space: space, producer: producer, windows: windows, copy: func(dst, src []byte) { copy(dst, src) }, patrol: newPatrol(),
+		arena: a, lane: lane, lock: lock, space: space, producer: producer, windows: windows, copy: func(dst, src []byte) { copy(dst, src) }, health: newHealthTimer(),
 		label:       queue.Label{Restarts: lane.Restarts.Load()},
 		collectable: min(lazyBytes, space.most/256),
 	}
@@ -255,7 +255,7 @@ func (a *Arena) wouldHideLoss(lane *format.Lane, tableSize uint64) bool {
 		return false
 	}
 	for i, cursor := range lane.Cursors {
-		if cursor.Settled.Load() < oldest && (!a.severalReaders() || a.places[i].LoadState().IsOpen()) {
+		if cursor.Reported.Load() < oldest && (!a.severalReaders() || a.places[i].LoadState().IsOpen()) {
 			return true
 		}
 	}
@@ -288,7 +288,7 @@ func (a *Arena) reserveLane(lane *format.Lane) (err error) {
 	return err
 }
 
-// lockSpace waits for any process that is tending the lane.
+// lockSpace waits for any process that is maintaining the lane.
 func lockSpace(lock int, lane *format.Lane) error {
 	const patience = 10 * time.Second
 	for start := now(); now()-start < patience; time.Sleep(time.Millisecond) {

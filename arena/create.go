@@ -19,7 +19,7 @@ func Create(config Config, host Host) (*Arena, error) {
 	if err != nil {
 		return nil, err
 	}
-	tendRemnants()
+	maintainClosedArenas()
 	f, err := createFile(config.Name, g, host)
 	if err != nil {
 		return nil, err
@@ -151,7 +151,7 @@ func initialize(f file, g format.Geometry, host Host) (*Arena, error) {
 func (a *Arena) becomeCreator() {
 	a.isCreator, a.sawCreator = true, true
 	a.watchForks()
-	a.tendAllLanes()
+	a.maintainAllLanes()
 }
 
 // reserve gives a new arena the memory that it starts with.
@@ -189,7 +189,7 @@ func checkRoom(f file, g format.Geometry) error {
 		return abi.Errorf(abi.StatusInvalidArgument, "a limit of %s leaves no room for units; give at least %s, or fewer writers",
 			Bytes(g.Limit), Bytes(least))
 	}
-	if g.Growing() && size <= trifle {
+	if g.Growing() && size <= uncheckedSize {
 		return nil
 	}
 	for _, limit := range MemoryLimits(f.directory()) {

@@ -68,7 +68,7 @@ func exercise(t *testing.T, a *Arena, w *Writer, r *Reader) {
 	for i := range 4 {
 		_, _ = a.LaneStats(i % 2)
 		_, _ = a.ReaderStats()
-		a.tend(now() + time.Duration(i)*idleLife)
+		a.maintain(now() + time.Duration(i)*idleLife)
 		if w != nil && send(w, 700, 0, 0) != nil {
 			_ = w.Reset()
 		}
@@ -136,7 +136,7 @@ func TestAFileThatIsCutShortDoesNotCrashTheBackground(t *testing.T) {
 	a := create(t, Config{Name: name, Limit: 1 << 20})
 	whole := must(os.ReadFile(name))
 	ok(t, os.Truncate(name, 0))
-	a.tendSafely(a.tend)
+	a.maintainSafely(a.maintain)
 	ok(t, os.WriteFile(name, whole, 0))
-	fails(t, errOf(a.OpenWriter(0)), abi.StatusDamaged, "tending it failed")
+	fails(t, errOf(a.OpenWriter(0)), abi.StatusDamaged, "maintaining it failed")
 }

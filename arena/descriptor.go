@@ -50,8 +50,8 @@ func (r *Reader) Announce() {
 
 // hasNews reports whether Next would return without waiting.
 func (r *Reader) hasNews(lane int) bool {
-	if clock := now(); r.watch.patrol.due(clock) {
-		r.patrol(lane, clock)
+	if clock := now(); r.watch.health.due(clock) {
+		r.checkHealth(lane, clock)
 	}
 	found := r.look(lane)
 	return found.verdict != idle || found.err != nil || r.watch.alarm != nil || r.hasRefusals() && (r.arena.isOpen() || r.refusedEarlier) ||

@@ -28,9 +28,9 @@ func (w *Writer) Finish() error {
 	case w.cancelled:
 		w.cancelled = false
 	case w.arena.isOpen():
-		w.rest(w.epoch)
+		w.endEpoch(w.epoch)
 	default:
-		w.rest(w.epoch + 1)
+		w.endEpoch(w.epoch + 1)
 	}
 	return nil
 }
@@ -39,18 +39,18 @@ func (w *Writer) Finish() error {
 // n-th pass over its data is always the same epoch. The writers of an open arena make no passes.
 func (w *Writer) cancelEpoch(readersEpoch uint64) {
 	if w.cancelled = true; w.arena.isOpen() {
-		w.rest(readersEpoch)
+		w.endEpoch(readersEpoch)
 	} else {
-		w.rest(w.epoch + 1)
+		w.endEpoch(w.epoch + 1)
 	}
 }
 
-func (w *Writer) rest(nextEpoch uint64) {
+func (w *Writer) endEpoch(nextEpoch uint64) {
 	phase := format.PhaseRestingFirst
-	if w.rested {
+	if w.hasEndedEpoch {
 		phase = format.PhaseResting
 	}
-	w.epoch, w.rested = nextEpoch, true
+	w.epoch, w.hasEndedEpoch = nextEpoch, true
 	w.clearStarved()
 	w.publish(phase)
 	w.arena.wakeReader()
@@ -179,8 +179,8 @@ func (r *Reader) endAtShutdown(lane int, gate format.Gate) (again bool, err erro
 	if r.arena.isOpen() {
 		return false, errEnd
 	}
-	s := r.arena.surveyProspects()
-	meantToSend := len(s.absentees) > 0 || s.inherited+s.handed > r.arena.countUnclaimedPlaces()
+	s := r.arena.surveyCandidates()
+	meantToSend := len(s.lost) > 0 || s.inherited+s.handed > r.arena.countUnclaimedPlaces()
 	for i := range r.lanes {
 		l := &r.lanes[i]
 		if verdict, _ := l.inspect(r.epoch); (lane == anyLane || lane == i) && (verdict == idle || verdict == vacant && l.LoadStatus() == 0 && meantToSend) {

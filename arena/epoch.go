@@ -83,7 +83,7 @@ func (a *Arena) advanceEpoch() {
 	}
 	for epoch := a.header.Epoch.Load(); epoch < earliest && earliest < format.MaxEpoch; epoch = a.header.Epoch.Load() {
 		if a.header.Epoch.CompareAndSwap(epoch, earliest) {
-			a.forgetAbsentees()
+			a.forgetLostCandidates()
 			a.wakeWriters()
 			a.wakeReader()
 		}

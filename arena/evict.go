@@ -21,7 +21,7 @@ const (
 func (r *Reader) uncopiedHolds() (holds []unitHold) {
 	for i := 0; r.held > 0 && i < len(r.lanes); i++ {
 		for _, u := range r.lanes[i].units {
-			if u != nil && u.home != nil {
+			if u != nil && u.source != nil {
 				holds = u.appendUncopied(holds)
 			}
 		}
@@ -58,7 +58,7 @@ func retainUnits(holds []unitHold) (units []*Unit) {
 
 // canAfford reports whether a copy of some size would leave as much again free.
 func canAfford(size int64) bool {
-	return size <= trifle || !slices.ContainsFunc(MemoryLimits(""), func(limit MemoryLimit) bool { return limit.Free < 2*size })
+	return size <= uncheckedSize || !slices.ContainsFunc(MemoryLimits(""), func(limit MemoryLimit) bool { return limit.Free < 2*size })
 }
 
 // makePrivate gives holds retired, copy-on-write windows. It needs the reader's lock, and every hold
@@ -67,7 +67,7 @@ func (r *Reader) makePrivate(holds []unitHold) (leftover [][]byte, shared []Page
 	byWindow, lanes := map[*window][]*hold{}, map[*window]*windows{}
 	for _, h := range holds {
 		if !h.window.isRetired() {
-			byWindow[h.window], lanes[h.window] = append(byWindow[h.window], h.hold), &h.unit.home.windows
+			byWindow[h.window], lanes[h.window] = append(byWindow[h.window], h.hold), &h.unit.source.windows
 		}
 	}
 	for w, holds := range byWindow {
@@ -76,7 +76,7 @@ func (r *Reader) makePrivate(holds []unitHold) (leftover [][]byte, shared []Page
 	failed := map[*window]bool{}
 	for _, h := range holds {
 		if w := h.window; !w.private && !failed[w] {
-			if problem := h.unit.home.windows.makePrivate(w); problem != nil {
+			if problem := h.unit.source.windows.makePrivate(w); problem != nil {
 				failed[w], err = true, cmp.Or(err, problem)
 				shared = append(shared, Pages{addressOf(w.memory), uintptr(len(w.memory))})
 			}
@@ -107,12 +107,12 @@ func (u *Unit) copyPiece(h *hold, done int64) (more bool, err error) {
 	if !h.window.private || !h.window.isRetired() {
 		return false, errStillShared
 	}
-	if u.home != nil {
-		u.home.reader.arena.hasCopies.Store(true)
+	if u.source != nil {
+		u.source.reader.arena.hasCopies.Store(true)
 	}
-	rest := h.window.bytes(pagesOf(h.Extent))[done:]
-	err = platform.CopyPages(rest[:min(len(rest), copyPiece)])
-	h.copied = err == nil && len(rest) <= copyPiece
+	endEpoch := h.window.bytes(pagesOf(h.Extent))[done:]
+	err = platform.CopyPages(endEpoch[:min(len(endEpoch), copyPiece)])
+	h.copied = err == nil && len(endEpoch) <= copyPiece
 	return !h.copied, err
 }
 
@@ -140,7 +140,7 @@ func (r *Reader) evictAll() {
 func (r *Reader) retainUnevicted(wanted func(*Unit) bool) (units []*Unit) {
 	for i := range r.lanes {
 		for _, u := range r.lanes[i].units {
-			if u != nil && u.home != nil && u.refs > 0 && !u.evicted && wanted(u) {
+			if u != nil && u.source != nil && u.refs > 0 && !u.evicted && wanted(u) {
 				u.refs++
 				units = append(units, u)
 			}
@@ -161,7 +161,7 @@ func (r *Reader) evictAfterForks() {
 			u.Release()
 		}
 	}
-	if affordable && size > trifle {
+	if affordable && size > uncheckedSize {
 		// The writers then give the arena's pages back at once.
 		r.arena.header.Pressure.Add(1)
 	}

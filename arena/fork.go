@@ -23,8 +23,8 @@ type Fork struct {
 	// before it runs anything else. Err says why.
 	Denied []Pages
 	Err    error
-	// Prospects are the child's, for it to write its process and its exit to.
-	Prospects []ProspectSlot
+	// Candidates are the child's, for it to write its process and its exit to.
+	Candidates []CandidateSlot
 	// leftover is unmapped after the fork, and childLocks are for the child alone.
 	leftover, childLocks [][]byte
 }
@@ -38,8 +38,8 @@ type unitHold struct {
 	unit *Unit
 }
 
-// inheritance is the extents that stay in the arena for a child, for as long as it has a lock.
-type inheritance struct {
+// childHolds is the extents that stay in the arena for a child, for as long as it has a lock.
+type childHolds struct {
 	lock  int64
 	holds []unitHold
 }
@@ -49,7 +49,7 @@ type inheritance struct {
 func BeforeFork() *Fork {
 	f := new(Fork)
 	process.forks.Add(1)
-	for _, a := range enrolled() {
+	for _, a := range registeredArenas() {
 		f.announceChild(a)
 	}
 	for _, r := range setForking(true) {
@@ -123,8 +123,8 @@ func (f *Fork) keepForChild(r *Reader, holds []unitHold) bool {
 	for _, h := range holds {
 		h.children++
 	}
-	r.inherited = append(r.inherited, inheritance{lock, holds})
-	a.startTending()
+	r.inherited = append(r.inherited, childHolds{lock, holds})
+	a.startMaintenance()
 	return true
 }
 
@@ -147,7 +147,7 @@ func (u *Unit) copyForChild() {
 func (r *Reader) releaseInherited() (drained bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.inherited = slices.DeleteFunc(r.inherited, func(i inheritance) bool {
+	r.inherited = slices.DeleteFunc(r.inherited, func(i childHolds) bool {
 		if r.arena.isLocked(i.lock) {
 			return false
 		}

@@ -70,7 +70,7 @@ func TestAfterAForkNoWriteReachesTheArenaAndLaterUnitsShareThePage(t *testing.T)
 		equal(t, "the parent's bytes", string(bytesOf(u, 0)), string(filled(100, 0)))
 		u.Release()
 		exit()
-		a.tend(now())
+		a.maintain(now())
 		equal(t, "the bytes held", heldBytes(a), 0)
 	}
 }
@@ -89,7 +89,7 @@ func TestAChildKeepsOnlyWhatTheProgramHeldAtItsFork(t *testing.T) {
 		held int64
 	}{{func() {}, mib + SeparateSize}, {exitFirst, SeparateSize}, {exitSecond, 0}} {
 		step.exit()
-		a.tend(now())
+		a.maintain(now())
 		equal(t, "the bytes held", heldBytes(a), step.held)
 	}
 }
@@ -127,7 +127,7 @@ func TestWhatOutlivesAForkBecomesOrdinaryMemory(t *testing.T) {
 	defer u.Release()
 	equal(t, "pinning", u.Pin(), true)
 	forkChild(t)()
-	a.tend(now())
+	a.maintain(now())
 	r.evictAfterForks()
 	equal(t, "the bytes held under a transfer", heldBytes(a), 4*mib)
 	u.Unpin()
@@ -149,7 +149,7 @@ func TestAddressesFollowMemory(t *testing.T) {
 	atMost(t, "the addresses for a unit", mappedBytes(t, a)-idle, 2*64*mib+mib)
 	u.Release()
 	passTime(a)
-	a.tend(now())
+	a.maintain(now())
 	atMost(t, "the addresses once idle", mappedBytes(t, a)-idle, mib)
 }
 
@@ -179,8 +179,8 @@ func TestAClosedArenaWithLittleKeptGoesAtOnce(t *testing.T) {
 
 func TestOnlyAFewClosedArenasStay(t *testing.T) {
 	var arenas []*Arena
-	for range mostRemnants + 5 {
-		u, a, _ := keepFromClosedArena(t, smallRemnant+1)
+	for range mostClosedArenas + 5 {
+		u, a, _ := keepFromClosedArena(t, smallClosedArena+1)
 		defer u.Release()
 		defer intact(t, u)
 		arenas = append(arenas, a)

@@ -54,10 +54,10 @@ func marked(t testing.TB, u *Unit, extent Extent) {
 	equal(t, "the ends of an extent", [2]byte{bytes[0], bytes[len(bytes)-1]}, [2]byte{byte(u.Note.Index), byte(u.Note.Index)})
 }
 
-// passTime tends an arena as if nobody had called for a while.
+// passTime maintains an arena as if nobody had called for a while.
 func passTime(a *Arena) {
 	for _, later := range []time.Duration{0, idleLife + time.Second} {
-		a.tend(now() + later)
+		a.maintain(now() + later)
 	}
 }
 
@@ -74,7 +74,7 @@ func TestASlowWritersLastStepStaysForAReaderThatUploads(t *testing.T) {
 	idle := func() {
 		for range 2 {
 			clock += idleLife + time.Second
-			a.tend(clock)
+			a.maintain(clock)
 		}
 	}
 	upload(2 * mib)
@@ -117,8 +117,8 @@ func TestOnlyUnreadUnitsHoldAWriterBack(t *testing.T) {
 		must(w.Commit(Note{}))
 		sent++
 	}
-	equal(t, "the units let through", sent, arenaBacklog/mib)
-	atMost(t, "the memory", memoryOf(t, a), arenaBacklog*3/2)
+	equal(t, "the units let through", sent, arenaUnreadBytes/mib)
+	atMost(t, "the memory", memoryOf(t, a), arenaUnreadBytes*3/2)
 	fails(t, w.Begin(mib, 0), abi.StatusTimeout, "32 MiB in 32 units are unread")
 
 	// Taking a unit wakes the writer, though nothing returns.
@@ -140,7 +140,7 @@ func TestOnlyUnreadUnitsHoldAWriterBack(t *testing.T) {
 func TestAFewUnitsGoThroughHoweverLarge(t *testing.T) {
 	_, w, _ := pair(t, Config{Lanes: 32})
 	for i := range int64(4) {
-		ok(t, reserve(w, i, 0, 4*leastBacklogBytes))
+		ok(t, reserve(w, i, 0, 4*leastUnreadBytes))
 	}
 	fails(t, w.Begin(64, 0), abi.StatusTimeout)
 }
@@ -210,7 +210,7 @@ func TestMemoryReturnsWhileNobodyCalls(t *testing.T) {
 	a, w, r := pair(t, Config{})
 	ok(t, send(w, 4*mib, 1, 0))
 	receive(t, r, 1)
-	eventually(t, "the memory returns", func() bool { time.Sleep(tendPeriod / 4); return memoryOf(t, a) < 256*kib })
+	eventually(t, "the memory returns", func() bool { time.Sleep(maintenancePeriod / 4); return memoryOf(t, a) < 256*kib })
 	ok(t, send(w, 4*mib, 2, 0))
 	receive(t, r, 2)
 }
@@ -218,8 +218,8 @@ func TestMemoryReturnsWhileNobodyCalls(t *testing.T) {
 func TestAStepIsReportedEndedBeforeItsAddressesAreGivenAgain(t *testing.T) {
 	a, w, r := pair(t, Config{})
 	// This keeps the background from reporting first.
-	a.tending.mu.Lock()
-	defer a.tending.mu.Unlock()
+	a.maintenance.mu.Lock()
+	defer a.maintenance.mu.Unlock()
 	var ended []Step
 	a.OnStepEnd(func(step Step) { ended = append(ended, step) })
 	var steps [2]Step
@@ -275,7 +275,7 @@ func TestALaneGivesUpWhatItIsNotUsingToOneAtTheLimit(t *testing.T) {
 	ok(t, send(first, 3*mib, 1, 0))
 	receive(t, r, 1)
 	fails(t, send(second, 3*mib, 2, 0), abi.StatusTimeout, "its limit of 4 MiB")
-	a.tend(now())
+	a.maintain(now())
 	ok(t, send(second, 3*mib, 2, 0))
 	receive(t, r, 2)
 }

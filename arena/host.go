@@ -17,17 +17,17 @@ type Host struct {
 	WatchForks func()
 	// RecordExit has the host write to a slot how this process exits, until ForgetExit.
 	// That reports false if it is too late, and the slot must stay mapped.
-	RecordExit func(ProspectSlot)
-	ForgetExit func(ProspectSlot) bool
+	RecordExit func(CandidateSlot)
+	ForgetExit func(CandidateSlot) bool
 }
 
-func (h Host) recordExit(slot ProspectSlot) {
+func (h Host) recordExit(slot CandidateSlot) {
 	if h.RecordExit != nil && slot.Value != 0 {
 		h.RecordExit(slot)
 	}
 }
 
-func (h Host) forgetExit(slot ProspectSlot) bool {
+func (h Host) forgetExit(slot CandidateSlot) bool {
 	return h.ForgetExit == nil || slot.Value == 0 || h.ForgetExit(slot)
 }
 

@@ -16,12 +16,12 @@ const (
 	// idleLife is how long memory may lie unused before it is given back.
 	idleLife = 4 * time.Second
 	// Beyond a few units, a growing arena lets this much lie unread, shared among its lanes.
-	arenaBacklog      = 32 << 20
-	leastBacklogBytes = 1 << 20
+	arenaUnreadBytes = 32 << 20
+	leastUnreadBytes = 1 << 20
 )
 
 // laneSpace is a lane's space as its one manager sees it: the writer, or a process
-// that tends a lane that has none.
+// that maintains a lane that has none.
 type laneSpace struct {
 	arena    *Arena
 	lane     *format.Lane
@@ -44,10 +44,10 @@ type laneSpace struct {
 func (a *Arena) manageSpace(lane *format.Lane, windows *writerWindows) (*laneSpace, error) {
 	g, lanes := &a.geometry, int64(len(a.usedLanes()))
 	s := &laneSpace{arena: a, lane: lane, most: cmp.Or(lane.Capacity, lane.Spare), born: now(), pressure: a.header.Pressure.Load()}
-	mostUnread := max(arenaBacklog/lanes, leastBacklogBytes)
+	mostUnread := max(arenaUnreadBytes/lanes, leastUnreadBytes)
 	if a.isOpen() {
 		// Many more writers may come.
-		mostUnread = max(mostUnread/8, leastBacklogBytes)
+		mostUnread = max(mostUnread/8, leastUnreadBytes)
 	}
 	if lane.Capacity > 0 {
 		// The capacity is the only bound.
@@ -73,24 +73,24 @@ func (s *laneSpace) leave() {
 	}
 }
 
-// share has the space tended while the writer makes no calls. It comes between enter and leave.
+// share has the space maintained while the writer makes no calls. It comes between enter and leave.
 func (s *laneSpace) share() {
 	if s.shared {
 		return
 	}
 	s.mu.Lock()
 	s.shared = true
-	tended := &s.arena.tending.lanes[s.lane.Index]
-	tended.space.Store(s)
-	tended.wanted.Store(true)
-	s.arena.startTending()
+	maintained := &s.arena.maintenance.lanes[s.lane.Index]
+	maintained.space.Store(s)
+	maintained.wanted.Store(true)
+	s.arena.startMaintenance()
 }
 
 // withdraw undoes share for good.
 func (s *laneSpace) withdraw() {
 	s.enter()
 	defer s.leave()
-	s.arena.tending.lanes[s.lane.Index].space.CompareAndSwap(s, nil)
+	s.arena.maintenance.lanes[s.lane.Index].space.CompareAndSwap(s, nil)
 }
 
 func (s *laneSpace) collect() error {
@@ -102,12 +102,12 @@ func (s *laneSpace) collect() error {
 	return s.producer.Collect()
 }
 
-// tend frees whatever the readers are done with, and gives idle memory back.
-func (s *laneSpace) tend(clock time.Duration) error {
+// maintain frees whatever the readers are done with, and gives idle memory back.
+func (s *laneSpace) maintain(clock time.Duration) error {
 	a := s.arena
 	s.producer.SetClock(max(clock-s.born, 0))
 	if a.severalReaders() {
-		if err := s.clearUpAfterReaders(); err != nil {
+		if err := s.returnDeadReadersUnits(); err != nil {
 			return err
 		}
 	}
@@ -132,9 +132,9 @@ func (s *laneSpace) expectsUpload() bool {
 	return s.lane.LoadStatus().Phase() == format.PhaseActive && slices.ContainsFunc(s.arena.lanes[0].Cursors, uploads)
 }
 
-// clearUpAfterReaders returns what dead readers held, and what was waiting for them.
+// returnDeadReadersUnits returns what dead readers held, and what was waiting for them.
 // It needs no producer.
-func (s *laneSpace) clearUpAfterReaders() error {
+func (s *laneSpace) returnDeadReadersUnits() error {
 	s.census = s.arena.takeCensus()
 	if start := now(); start >= s.orphansDue {
 		gone := s.arena.holderVerdicts()

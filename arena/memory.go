@@ -18,7 +18,7 @@ const (
 	readingBytes = 8 << 20
 	// An arena this small asks nobody, since asking costs more than making it. A
 	// full file system refuses safely, and a cgroup so full is lost anyway.
-	trifle = 1 << 20
+	uncheckedSize = 1 << 20
 	// Memory is taken in pieces of this size, since other processes are taking it too.
 	backingPiece = 32 << 20
 )
@@ -71,7 +71,7 @@ func (m *laneMemory) fill(ranges []format.Range, left int64) error {
 	for i, r := range ranges {
 		for at, end := r.Offset, r.Offset+r.Size; at < end; at += backingPiece {
 			size := min(backingPiece, end-at)
-			err := m.afford(left)
+			err := m.checkFreeMemory(left)
 			if err == nil {
 				err = m.fillPiece(r, at, size)
 			}
@@ -114,10 +114,10 @@ func (m *laneMemory) unmap(r format.Range) {
 	}
 }
 
-// afford refuses what would bring the OOM killer, which is all that a full cgroup
+// checkFreeMemory refuses what would bring the OOM killer, which is all that a full cgroup
 // has to say to shared memory.
-func (m *laneMemory) afford(size int64) error {
-	if m.arena.backed() <= trifle {
+func (m *laneMemory) checkFreeMemory(size int64) error {
+	if m.arena.backed() <= uncheckedSize {
 		return nil
 	}
 	trusted := min(readingBytes, m.headroom/int64(2*len(m.arena.usedLanes())))

@@ -23,15 +23,15 @@ import (
 func (f *file) migrate(version uint32, host Host) error {
 	// Another process of this release may be migrating it.
 	const patience = time.Minute
-	alone, err := f.seize(host)
-	for start := now(); err == nil && !alone && platform.Probe(f.fd, format.LockPresence) != platform.Shared && now()-start < patience; {
+	isOnlyProcess, err := f.seize(host)
+	for start := now(); err == nil && !isOnlyProcess && platform.Probe(f.fd, format.LockPresence) != platform.Shared && now()-start < patience; {
 		time.Sleep(time.Millisecond)
-		alone, err = tryLock(f.private, format.LockPresence, platform.Exclusive)
+		isOnlyProcess, err = tryLock(f.private, format.LockPresence, platform.Exclusive)
 	}
 	switch {
 	case err != nil:
 		return err
-	case !alone || f.path == "":
+	case !isOnlyProcess || f.path == "":
 		return abi.Errorf(abi.StatusBusy, "the arena is in use by a release with format version %d, and this library has version %d; "+
 			"use one arrowdev release in every process", version, format.Version)
 	case !f.stillNamed():

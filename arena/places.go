@@ -65,8 +65,8 @@ func (a *Arena) expectsReader(blocked bool) bool {
 		// The creator has handed the arena on, and the first reader may be on its way.
 		return true
 	}
-	// A prospect gives up its slot only once it is open.
-	s := a.surveyProspects()
+	// A candidate gives up its slot only once it is open.
+	s := a.surveyCandidates()
 	return s.inherited+s.handed > 0 || a.hasOpenReader()
 }
 

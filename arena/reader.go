@@ -52,17 +52,17 @@ type Reader struct {
 	index int
 	// holder marks this reader's units, and names its lock.
 	holder uint32
-	// tended is whether the arena's background care has been asked for.
-	tended bool
-	lanes  []readerLane
-	closed bool
+	// maintained is whether the arena's background care has been asked for.
+	maintained bool
+	lanes      []readerLane
+	closed     bool
 
 	// mu guards this group of fields, the units, and the lanes' windows and tables of units.
 	// An evicted unit keeps it, and so it is not part of the Reader.
 	mu *sync.Mutex
 	// held counts the units that have their slots, and one more until Close.
 	held      int
-	inherited []inheritance
+	inherited []childHolds
 	// forking is set during a fork, and mayEvict once the last child of some unit may have gone.
 	forking, mayEvict bool
 	pageMap           *platform.PageMap
@@ -94,7 +94,7 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 	}
 	r := &Reader{
 		arena: a, config: config, lock: lock, boundaryAfter: NoBoundary, mu: new(sync.Mutex), held: 1, lanes: make([]readerLane, len(a.usedLanes()), len(a.lanes)),
-		watch: watch{patrol: newPatrol(), vacantSince: now(), told: map[format.Prospect]bool{}},
+		watch: watch{health: newHealthTimer(), vacantSince: now(), told: map[format.Candidate]bool{}},
 	}
 	for i := 0; i < len(r.lanes) && err == nil; i++ {
 		err = r.lanes[i].mapCapacity(r, &a.lanes[i])
@@ -119,8 +119,8 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 		r.lanes[i].open()
 		r.watch.inherited = r.watch.inherited || r.lanes[i].inherited
 	}
-	enrolReader(r)
-	a.tendAllLanes()
+	registerReader(r)
+	a.maintainAllLanes()
 	return r, nil
 }
 
@@ -233,9 +233,9 @@ func (r *Reader) setTurn(lane int) {
 
 func (r *Reader) await(lane int) (*Unit, error) {
 	for {
-		if r.watch.patrol.due(r.waiter.clock) {
+		if r.watch.health.due(r.waiter.clock) {
 			r.countBlocked(lane)
-			r.patrol(lane, r.waiter.clock)
+			r.checkHealth(lane, r.waiter.clock)
 		}
 		// These are read before the look, so that no unit or writer that came before them is missed.
 		gate, shutDown := format.Gate(r.arena.header.Gate.Load()), r.arena.isShutDown()

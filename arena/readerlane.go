@@ -24,7 +24,7 @@ type readerLane struct {
 	units   []*Unit
 	held    int64
 
-	settled uint64
+	reported uint64
 	// dead is the status of a writer whose lock was found free.
 	dead format.Status
 	// exitedFinished is that of a writer that finished its only epoch and then exited.
@@ -32,7 +32,7 @@ type readerLane struct {
 	// loss is the status of the writer that a verdict of lost is about.
 	loss format.Status
 
-	// These are as of the last patrol.
+	// These are as of the last health check.
 	takenThen, starvedThen uint64
 	// starvedAt is when the writer was last seen to try for space.
 	starvedAt time.Duration
@@ -58,7 +58,7 @@ func (l *readerLane) mapCapacity(r *Reader, lane *format.Lane) error {
 func (l *readerLane) open() {
 	r, lane := l.reader, l.Lane
 	l.cursor, l.group = lane.Cursors[r.index], lane.GroupOf(r.index)
-	l.settled = min(l.cursor.Settled.Load(), format.MaxIncarnation)
+	l.reported = min(l.cursor.Reported.Load(), format.MaxIncarnation)
 	l.queue = queue.NewConsumer(lane, l.group, r.holder)
 	// With several readers, whoever manages the lane's space returns what dead ones held.
 	if !r.arena.severalReaders() {
@@ -90,7 +90,7 @@ func (l *readerLane) inspect(epoch uint64) (verdict, error) {
 		switch {
 		case err != nil:
 			return idle, err
-		case l.head.Incarnation > l.settled+1 && l.lostBefore(l.head.Incarnation, epoch):
+		case l.head.Incarnation > l.reported+1 && l.lostBefore(l.head.Incarnation, epoch):
 			return lost, nil
 		case l.head.Epoch < epoch && l.head.Epoch >= l.reader.firstWantedEpoch():
 			return idle, nil
@@ -106,10 +106,10 @@ func (l *readerLane) inspect(epoch uint64) (verdict, error) {
 		return vacant, nil
 	case !status.Valid():
 		return idle, queue.Damaged(l.Lane, "an impossible state")
-	case status.Incarnation() > l.settled+1 && l.lostBefore(status.Incarnation(), epoch):
+	case status.Incarnation() > l.reported+1 && l.lostBefore(status.Incarnation(), epoch):
 		return lost, nil
 	}
-	unsettled, open := l.settled < status.Incarnation(), l.reader.arena.isOpen()
+	unsettled, open := l.reported < status.Incarnation(), l.reader.arena.isOpen()
 	// A writer that vanishes after it has finished has done its part in this epoch.
 	died := status == l.dead && (status.Phase() == format.PhaseActive || status.Epoch() <= epoch && !open)
 	switch {
@@ -128,19 +128,19 @@ func (l *readerLane) inspect(epoch uint64) (verdict, error) {
 	return vacant, nil
 }
 
-// lostBefore settles the replaced writers before an incarnation, whose units
+// lostBefore passes over the replaced writers before an incarnation, whose units
 // have all been taken, up to the first whose end has to be reported.
 func (l *readerLane) lostBefore(incarnation, epoch uint64) bool {
-	if incarnation > l.settled+1+format.HistorySize {
-		l.settle(incarnation - 1 - format.HistorySize)
+	if incarnation > l.reported+1+format.HistorySize {
+		l.markReported(incarnation - 1 - format.HistorySize)
 	}
-	for next := l.settled + 1; next < incarnation; next++ {
+	for next := l.reported + 1; next < incarnation; next++ {
 		last := format.Status(l.History[next%format.HistorySize].Load())
 		if last.Incarnation() == next && isLoss(last, epoch) {
 			l.loss = last
 			return true
 		}
-		l.settle(next)
+		l.markReported(next)
 	}
 	return false
 }
@@ -151,16 +151,16 @@ func isLoss(last format.Status, epoch uint64) bool {
 	return last.Phase() == format.PhaseFailed || last.Phase() == format.PhaseActive && last.Epoch() >= epoch
 }
 
-func (l *readerLane) settle(incarnation uint64) {
-	l.settled = incarnation
-	l.cursor.Settled.Store(incarnation)
+func (l *readerLane) markReported(incarnation uint64) {
+	l.reported = incarnation
+	l.cursor.Reported.Store(incarnation)
 }
 
 // reportLoss follows a verdict of lost, and is the only report of that loss.
 func (l *readerLane) reportLoss(epoch uint64) error {
 	incarnation := l.loss.Incarnation()
 	l.cursor.LostIn.Store(epoch + 1)
-	l.settle(incarnation)
+	l.markReported(incarnation)
 	if l.loss.Phase() < format.PhaseFailed {
 		return abi.Errorf(abi.StatusPeerDied,
 			"writer %d died without closing; all that it committed has been delivered, and a new writer may take its lane",
@@ -196,11 +196,11 @@ func (l *readerLane) take() (*Unit, error) {
 	if duringFork {
 		u.copyForChild()
 	}
-	recallWriter(l.Lane)
+	wakeWriterAfterTake(l.Lane)
 	l.cursor.Units.Put(l.cursor.Units.Load() + 1)
-	if !r.tended && l.Backed.Load() != 0 {
-		r.tended = true
-		r.arena.startTending()
+	if !r.maintained && l.Backed.Load() != 0 {
+		r.maintained = true
+		r.arena.startMaintenance()
 	}
 	return u, nil
 }
@@ -210,14 +210,14 @@ func (l *readerLane) takeLocked() (u *Unit, duringFork bool, err error) {
 	head, r := &l.head, l.reader
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if u = l.unitAt(head.Ticket.Slot()); u.home != nil {
+	if u = l.unitAt(head.Ticket.Slot()); u.source != nil {
 		return nil, false, queue.Damaged(l.Lane, "a unit in the slot of one that is still held")
 	}
 	u.Sequence, u.holds, u.mapped = l.queue.Taken(), u.holds[:0], u.mapped[:0]
 	if err = l.queue.Describe(head, &u.shape); err == nil {
 		err = l.mapExtents(u)
 	}
-	if u.home = l; err == nil && r.forking {
+	if u.source = l; err == nil && r.forking {
 		// Another thread's fork has been past this reader, and the child may yet see this unit.
 		var leftover [][]byte
 		leftover, _, err = r.makePrivate(u.appendUncopied(nil))
@@ -227,7 +227,7 @@ func (l *readerLane) takeLocked() (u *Unit, duringFork bool, err error) {
 		for i := range u.holds {
 			u.holds[i].drop()
 		}
-		if u.home = nil; l.queue.Overtaken() {
+		if u.source = nil; l.queue.Overtaken() {
 			err = nil
 		}
 		return nil, false, err

@@ -212,7 +212,7 @@ func TestBroadcastGoesPastADeadReaderUntilAnotherTakesItsPlace(t *testing.T) {
 			ok(t, send(w, 100, sent, patience))
 			receive(t, readers[0], sent)
 		}
-		a.tend(now())
+		a.maintain(now())
 		eventually(t, "all space returns", func() bool { return must(a.LaneStats(0)).UsedBytes == 0 })
 		stats := must(a.ReaderStats())[1]
 		stats.Blocked = 0
@@ -222,7 +222,7 @@ func TestBroadcastGoesPastADeadReaderUntilAnotherTakesItsPlace(t *testing.T) {
 		for i := range int64(3) {
 			ok(t, send(w, 100, i, 0))
 			receive(t, readers[0], i)
-			a.tend(now())
+			a.maintain(now())
 		}
 		receive(t, successor, 0, 1, 2)
 	})
@@ -239,7 +239,7 @@ func TestADeadReadersSpaceReturnsThoughTheWriterHasGone(t *testing.T) {
 	u.GiveBack(0)
 	readers[0].kill()
 	equal(t, "the units lost", must(a.ReaderStats())[0].LostUnits, 1)
-	a.tend(now())
+	a.maintain(now())
 	equal(t, "the units lost, once returned", must(a.ReaderStats())[0].LostUnits, 1)
 	stats := must(a.LaneStats(0))
 	equal(t, "what is left", [2]int64{stats.HeldBytes, stats.UnreadUnits}, [2]int64{2 * SeparateSize, 1})
@@ -251,7 +251,7 @@ func TestAWriterThatMustWaitIsToldWhenNoReaderIsLeft(t *testing.T) {
 	w, readers := writerOf(t, a, 0), readersOf(t, a, 2)
 	readers[0].kill()
 	ok(t, send(w, 8, 1, 0))
-	fails(t, send(w, 8, 2, 2*patrolPeriod), abi.StatusTimeout)
+	fails(t, send(w, 8, 2, 2*healthCheckPeriod), abi.StatusTimeout)
 	ok(t, readers[1].Close())
 	fails(t, send(w, 8, 2, patience), abi.StatusPeerDied, "readers have died or gone")
 	receive(t, readerOf(t, a, ReaderConfig{}), 1)

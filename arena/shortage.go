@@ -12,7 +12,7 @@ import (
 
 // shortageGrace is how long a writer that is refused memory waits, with nothing left
 // to read, for a reader to release some or another lane to give some back.
-const shortageGrace = 2 * tendPeriod
+const shortageGrace = 2 * maintenancePeriod
 
 // shortage is what a growing lane's writer remembers of being refused memory. It outlasts
 // a timeout, so that waiting in slices counts as one wait.
@@ -26,16 +26,16 @@ type shortage struct {
 	pressedAt time.Duration
 }
 
-// endure follows a try for space that failed, for want of memory if there is a
+// checkOutOfMemory follows a try for space that failed, for want of memory if there is a
 // refusal. It returns an error once there is no sense in waiting.
-func (w *Writer) endure(refusal error, size int64) error {
+func (w *Writer) checkOutOfMemory(refusal error, size int64) error {
 	s, clock := &w.shortage, w.waiter.clock
 	s.refusal = refusal
 	if refusal == nil || w.producer.Committed() > w.takenAtTry {
 		s.since = 0
 		return nil
 	}
-	if clock-s.pressedAt > patrolPeriod || s.pressedAt == 0 {
+	if clock-s.pressedAt > healthCheckPeriod || s.pressedAt == 0 {
 		s.pressedAt, w.space.pressure = clock, w.arena.header.Pressure.Add(1)
 	}
 	taken, moving := w.othersProgress()
@@ -118,7 +118,7 @@ func (a *Arena) nameOf(place int, reader *ReaderStats) string {
 // a caller may poll, so there it leaves those uncounted.
 func (w *Writer) timedOut(size int64) error {
 	var state, advice string
-	switch units, bytes := w.producer.Backlog(); {
+	switch units, bytes := w.producer.CountUnread(); {
 	case w.lane.Capacity > 0:
 		state, advice = w.describeCapacity()
 	case w.shortage.refusal != nil:

@@ -81,12 +81,12 @@ func (a *Arena) stateOf(lane *format.Lane) LaneState {
 		return Failed
 	case status.Phase() > format.PhaseActive && (status.Epoch() > a.header.Epoch.Load() || a.isOpen()):
 		return Finished
-	case status.Phase() == format.PhaseAbandoned && lane.Settled.Load() == status.Incarnation():
+	case status.Phase() == format.PhaseAbandoned && lane.Reported.Load() == status.Incarnation():
 		return Failed
 	case !status.Attached():
 		return Unclaimed
 	// A successor holds the lock for a while before it sets the status.
-	case lane.Settled.Load() == status.Incarnation() || a.writerIsDead(lane, status):
+	case lane.Reported.Load() == status.Incarnation() || a.writerIsDead(lane, status):
 		return Dead
 	}
 	return Open
@@ -125,10 +125,10 @@ func (w *Writer) Tally(sent, copied int64) {
 func (u *Unit) Tally(copied, uploaded int64) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.home == nil {
+	if u.source == nil {
 		return
 	}
-	r := u.home.reader
+	r := u.source.reader
 	if copied != 0 {
 		r.lanes[0].cursor.CopiedBytes.Add(uint64(copied))
 	}

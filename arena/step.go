@@ -41,7 +41,7 @@ func (a *Arena) StepOf(offset int64) Step {
 		return Step{Size: first.SpareBase}
 	}
 	lane := &a.lanes[(offset-first.SpareBase)/first.Spare]
-	a.startTending()
+	a.startMaintenance()
 	w := &a.steps
 	w.mu.Lock()
 	defer w.mu.Unlock()

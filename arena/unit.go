@@ -27,8 +27,8 @@ type MappedExtent struct {
 type Unit struct {
 	// mu is the reader's. It guards the unexported fields, and the windows of the holds.
 	mu *sync.Mutex
-	// home is nil unless the unit has its slot.
-	home   *readerLane
+	// source is nil unless the unit has its slot.
+	source *readerLane
 	ticket queue.Ticket
 	refs   int32
 	// pins counts the transfers that read the unit's pages in the arena.
@@ -133,7 +133,7 @@ func (u *Unit) Pin() bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	written := func(h hold) bool {
-		return h.window != nil && h.window.private && u.home.reader.wasWritten(h.window, h.Extent)
+		return h.window != nil && h.window.private && u.source.reader.wasWritten(h.window, h.Extent)
 	}
 	if u.evicted || slices.ContainsFunc(u.holds, written) {
 		return false
@@ -150,16 +150,16 @@ func (u *Unit) Unpin() { u.change(func() { u.pins-- }) }
 func (u *Unit) PinCapacity() []byte {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.home == nil {
+	if u.source == nil {
 		return nil
 	}
-	w := u.home.windows.capacity
+	w := u.source.windows.capacity
 	if w == nil || w.private || slices.ContainsFunc(u.holds, func(h hold) bool { return h.window != w }) {
 		return nil
 	}
 	if u.pins++; !w.lasting {
 		w.lasting = true
-		u.home.reader.arena.unmapWithArena(w.memory)
+		u.source.reader.arena.unmapWithArena(w.memory)
 	}
 	return w.memory
 }
@@ -215,8 +215,8 @@ func (u *Unit) changeLocked(action func()) (drained *Reader) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	action()
-	if home := u.home; home != nil && (u.refs == 0 || u.evicted) && u.returnSpace() && home.reader.isDrained() {
-		return home.reader
+	if source := u.source; source != nil && (u.refs == 0 || u.evicted) && u.returnSpace() && source.reader.isDrained() {
+		return source.reader
 	}
 	return nil
 }
@@ -227,7 +227,7 @@ func (u *Unit) drop(h *hold) {
 		return
 	}
 	if w.private && !w.isRetired() && !u.readOnly {
-		u.home.noteWritable(w, h.Extent)
+		u.source.noteWritable(w, h.Extent)
 	}
 	h.drop()
 }
@@ -238,7 +238,7 @@ func (u *Unit) staysInArena(h *hold) bool {
 }
 
 func (u *Unit) returnSeparate(extent int) {
-	if h, l := &u.holds[extent], u.home; l != nil && !h.returned && !u.staysInArena(h) {
+	if h, l := &u.holds[extent], u.source; l != nil && !h.returned && !u.staysInArena(h) {
 		h.returned = true
 		queue.Return(l.Lane, l.group, u.shape.Separate[extent-u.firstSeparate()])
 		wakeWriter(l.Lane)
@@ -247,7 +247,7 @@ func (u *Unit) returnSeparate(extent int) {
 
 // returnSpace gives back whatever need not stay, and reports whether that was all of the unit.
 func (u *Unit) returnSpace() bool {
-	l, stays := u.home, u.refs > 0 && !u.evicted
+	l, stays := u.source, u.refs > 0 && !u.evicted
 	for i := range u.holds {
 		if stays = stays || u.staysInArena(&u.holds[i]); i >= u.firstSeparate() {
 			u.returnSeparate(i)
@@ -263,7 +263,7 @@ func (u *Unit) returnSpace() bool {
 		// The program goes on with its copy, so the slot's next unit needs another Unit.
 		l.units[u.ticket.Slot()] = nil
 	}
-	u.home = nil
+	u.source = nil
 	l.held--
 	l.reader.held--
 	queue.Return(l.Lane, l.group, u.ticket)

@@ -14,8 +14,8 @@ const (
 	// on, as far as still lets a death be noticed within a second.
 	firstSleep   = 100 * time.Millisecond
 	longestSleep = 500 * time.Millisecond
-	// patrolPeriod is how often a busy endpoint makes sure of its peers and the arena.
-	patrolPeriod = 90 * time.Millisecond
+	// healthCheckPeriod is how often a busy endpoint makes sure of its peers and the arena.
+	healthCheckPeriod = 90 * time.Millisecond
 
 	// A spin outlasts the copy of a unit of a few MiB, so that a writer of such units has nobody to wake.
 	longestSpin = 200 * time.Microsecond
@@ -245,16 +245,16 @@ func (w *waiter) wake(a *Arena) {
 	}
 }
 
-// patrol schedules the checks that cost a system call.
-type patrol struct{ last time.Duration }
+// healthTimer schedules the checks that cost a system call.
+type healthTimer struct{ last time.Duration }
 
-func newPatrol() patrol { return patrol{last: now() - time.Hour} }
+func newHealthTimer() healthTimer { return healthTimer{last: now() - time.Hour} }
 
-func (p *patrol) due(clock time.Duration) bool { return clock-p.last >= patrolPeriod }
+func (p *healthTimer) due(clock time.Duration) bool { return clock-p.last >= healthCheckPeriod }
 
-// start reports whether the last patrol was so recent that progress since then
+// start reports whether the last health check was so recent that progress since then
 // shows a peer to be alive.
-func (p *patrol) start(clock time.Duration) (recent bool) {
-	recent, p.last = clock-p.last < 3*patrolPeriod, clock
+func (p *healthTimer) start(clock time.Duration) (recent bool) {
+	recent, p.last = clock-p.last < 3*healthCheckPeriod, clock
 	return recent
 }

@@ -41,10 +41,10 @@ func TestAnOfferFailsOnlyIfItsTakerKeepsTheCore(t *testing.T) {
 	}
 }
 
-// Each wake of an idle reader is a patrol. A busy machine only makes them fewer.
+// Each wake of an idle reader is a health check. A busy machine only makes them fewer.
 func TestIdleReaderWakesRarelyAndItsFirstWakeFindsADeath(t *testing.T) {
 	t.Parallel()
-	a := create(t, Config{Lanes: 2 * probesPerPatrol})
+	a := create(t, Config{Lanes: 2 * probesPerHealthCheck})
 	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{})
 	fails(t, errOf(r.Next(0, longestSleep)), abi.StatusTimeout)
 	before := r.watch.round
@@ -55,7 +55,7 @@ func TestIdleReaderWakesRarelyAndItsFirstWakeFindsADeath(t *testing.T) {
 	before = r.watch.round
 	w.kill()
 	fails(t, errOf(r.Next(0, patience)), abi.StatusPeerDied)
-	// The wait may patrol as it starts, too.
+	// The wait may make a health check as it starts, too.
 	if wakes := r.watch.round - before; wakes > 2 || r.waiter.nextSleep() >= time.Second {
 		t.Fatalf("the death took %d sleeps of %v to find", wakes, r.waiter.nextSleep())
 	}

@@ -36,8 +36,8 @@ type Writer struct {
 	// epoch is that of the next unit, and label that of the open one.
 	epoch uint64
 	label queue.Label
-	// rested is whether this writer has ended an epoch.
-	rested bool
+	// hasEndedEpoch is whether this writer has ended an epoch.
+	hasEndedEpoch bool
 	// cancelled is set from when the reader has ended the writer's epoch until its next Begin or Finish.
 	cancelled bool
 
@@ -54,9 +54,9 @@ type Writer struct {
 	takenAtTry uint64
 	shortage   shortage
 
-	patrol patrol
-	// absenteesChecked is cleared at each patrol.
-	absenteesChecked bool
+	health healthTimer
+	// candidatesChecked is cleared at each health check.
+	candidatesChecked bool
 	// A reader was last known to be there, or to be expected, at readerSeenAt, when readers had opened and closed readerWord times.
 	readerSeenAt time.Duration
 	readerWord   uint64
@@ -150,7 +150,7 @@ func (w *Writer) Begin(size int64, timeout time.Duration) error {
 
 // Write copies p into the open unit and returns its offset in the data region.
 func (w *Writer) Write(p []byte, timeout time.Duration) (offset int64, err error) {
-	if offset, err = w.place(int64(len(p)), false, timeout); err == nil {
+	if offset, err = w.reserve(int64(len(p)), false, timeout); err == nil {
 		w.copy(w.Bytes(offset, int64(len(p))), p)
 	}
 	return offset, err
@@ -170,15 +170,15 @@ func (w *Writer) OnUnclaimed(after time.Duration, hear func(place int)) {
 
 // Reserve adds n bytes to the open unit, for the caller to fill in place.
 func (w *Writer) Reserve(n int64, timeout time.Duration) (offset int64, err error) {
-	return w.place(n, false, timeout)
+	return w.reserve(n, false, timeout)
 }
 
 // Annex is like Reserve, but gives any unit another extent if it has no room.
 func (w *Writer) Annex(n int64, timeout time.Duration) (offset int64, err error) {
-	return w.place(n, true, timeout)
+	return w.reserve(n, true, timeout)
 }
 
-func (w *Writer) place(n int64, annex bool, timeout time.Duration) (int64, error) {
+func (w *Writer) reserve(n int64, annex bool, timeout time.Duration) (int64, error) {
 	if err := w.expect(true, "write"); err != nil {
 		return 0, err
 	}
@@ -187,7 +187,7 @@ func (w *Writer) place(n int64, annex bool, timeout time.Duration) (int64, error
 	}
 	room := w.producer.Room()
 	if n <= room {
-		return w.producer.Place(n), nil
+		return w.producer.Advance(n), nil
 	}
 	total := w.producer.Reserved() - room + min(n, format.MaxCapacity<<8)
 	switch {
@@ -200,7 +200,7 @@ func (w *Writer) place(n int64, annex bool, timeout time.Duration) (int64, error
 	if err := w.acquire(request{size: format.Align(n, format.Alignment)}, timeout); err != nil {
 		return 0, err
 	}
-	return w.producer.Place(n), nil
+	return w.producer.Advance(n), nil
 }
 
 // Commit makes the open unit readable and returns its span, padding included.

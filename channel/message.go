@@ -75,11 +75,11 @@ func (m *Message) valueOf(k int) (any, error) {
 	case abi.PartTypeNull:
 		return nil, nil
 	case abi.PartTypeTensor:
-		return receivedTensor(p, m.view.PlaceOf(p)), nil
+		return receivedTensor(p, m.view.LocationOf(p)), nil
 	default:
 	}
 	switch {
-	case !m.view.PlaceOf(p).OnHost():
+	case !m.view.LocationOf(p).OnHost():
 		return &DeviceArray{m, int64(k)}, nil
 	case p.Array != nil:
 		return m.schemas.toArrow(p.Array)
@@ -177,12 +177,12 @@ func (m *Message) To(ctx context.Context, name string) (moved *Message, err erro
 		return nil, err
 	}
 	defer v.Release()
-	place, err := device.Find(name)
+	location, err := device.Find(name)
 	if err != nil {
 		return nil, err
 	}
 	err = within(ctx, wait.For(wait.Forever), func(w wait.Wait) error {
-		there, err := v.Move(&transfer.Request{Target: transfer.Target{Place: place}}, w)
+		there, err := v.Move(&transfer.Request{Target: transfer.Target{Location: location}}, w)
 		if err != nil {
 			return err
 		}

@@ -67,7 +67,7 @@ func Values[T Number](t Tensor) ([]T, error) {
 	return address.Recast[T](t.Data), nil
 }
 
-func receivedTensor(p *core.Part, place device.Place) Tensor {
+func receivedTensor(p *core.Part, location device.Location) Tensor {
 	t := Tensor{Code: p.Tensor.Code, Bits: p.Tensor.Bits, Shape: p.Tensor.Shape, Strides: p.Tensor.Strides(make([]int64, len(p.Tensor.Shape)))}
 	if lanes := int64(p.Tensor.Lanes); lanes > 1 {
 		// A vector of lanes is one more dimension.
@@ -76,10 +76,10 @@ func receivedTensor(p *core.Part, place device.Place) Tensor {
 		}
 		t.Shape, t.Strides = append(t.Shape, lanes), append(t.Strides, 1)
 	}
-	if place.OnHost() {
+	if location.OnHost() {
 		t.Data = address.Bytes(p.Address, p.Size)
 	} else {
-		t.DeviceType, t.DeviceID, t.Address = place.Type, place.ID, p.Address
+		t.DeviceType, t.DeviceID, t.Address = location.Type, location.ID, p.Address
 	}
 	return t
 }

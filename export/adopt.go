@@ -56,7 +56,7 @@ func deviceAdopt(options *abi.AdoptOptions, info *abi.DeviceInfo) (err error) {
 		err = invalid("give either context, device and stream, or device_id, read and poll")
 	}
 	if err == nil {
-		describePlace(d.Place(d.Type), info)
+		describePlace(d.Location(d.Type), info)
 	}
 	return err
 }

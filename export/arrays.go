@@ -130,7 +130,7 @@ func arrayExportCPU(id abi.Handle, options *abi.Options, timeoutNS int64, schema
 
 func arrayDescribe(id abi.Handle, info *abi.ArrayInfo) error {
 	return inspectArray(id, func(_ *array.Holder, a *array.Array, leased bool) error {
-		info.DeviceType, info.DeviceID, info.Reason, info.Leased = a.Place.Type, a.Place.ID, a.Reason, truth(leased)
+		info.DeviceType, info.DeviceID, info.Reason, info.Leased = a.Location.Type, a.Location.ID, a.Reason, truth(leased)
 		info.Length, info.NullCount = a.Nodes[0].Length, a.Nodes[0].NullCount
 		info.NChildren, info.NNodes = int64(a.Layout.Fields[0].NChildren), int64(len(a.Nodes))
 		return nil
@@ -233,7 +233,7 @@ func arrayClose(id abi.Handle) error {
 func arrayCloseAfter(id abi.Handle, deviceType int32, deviceID int64, stream uint64) error {
 	var done *device.Event
 	err := inspectArray(id, func(_ *array.Holder, a *array.Array, _ bool) (err error) {
-		place := a.Place
+		place := a.Location
 		if deviceType != 0 {
 			if place, err = device.Resolve(abi.DeviceType(deviceType), deviceID); err != nil {
 				return err

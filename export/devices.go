@@ -31,7 +31,7 @@ func backendDescribe(index int32, info *abi.BackendInfo) error {
 	return nil
 }
 
-func describePlace(place device.Place, info *abi.DeviceInfo) {
+func describePlace(place device.Location, info *abi.DeviceInfo) {
 	d := place.Device
 	info.DeviceType, info.DeviceID, info.PinnedType, info.ManagedType = place.Type, place.ID, d.Pinned, d.Managed
 	info.Capabilities, info.Software, info.Lost = d.Capabilities(), truth(d.Software), truth(d.Lost() != nil)
@@ -44,7 +44,7 @@ func describePlace(place device.Place, info *abi.DeviceInfo) {
 func deviceDescribe(index int32, info *abi.DeviceInfo) error {
 	d, err := pick(device.All(), index, "devices")
 	if err == nil {
-		describePlace(d.Place(d.Type), info)
+		describePlace(d.Location(d.Type), info)
 	}
 	return err
 }

@@ -25,10 +25,10 @@ func requestOf(options *abi.TransferOptions) (r transfer.Request, err error) {
 		if options.DeviceID > 0 {
 			return r, invalid("device_id is %d, but device_type is 0, which means the best device", options.DeviceID)
 		}
-		r.Place, r.Missing = device.Best()
+		r.Location, r.Missing = device.Best()
 		return r, nil
 	}
-	if r.Place, err = device.Resolve(options.DeviceType, deviceID(options.Flags, options.DeviceID)); err != nil && r.CPUFallback {
+	if r.Location, err = device.Resolve(options.DeviceType, deviceID(options.Flags, options.DeviceID)); err != nil && r.CPUFallback {
 		r.Missing, err = abi.AsError(err), nil
 	}
 	return r, err
@@ -116,7 +116,7 @@ func arrayCancel(id abi.Handle) error {
 }
 
 func eventWait(source *abi.ArrowDeviceArray, timeoutNS int64) error {
-	place, err := cdata.PlaceOf(source)
+	place, err := cdata.LocationOf(source)
 	if err != nil {
 		return err
 	}

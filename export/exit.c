@@ -11,7 +11,7 @@
 #include "_cgo_export.h"
 #include "fork.h"
 #include "host.h"
-#include "prospects.h"
+#include "candidates.h"
 
 #ifdef __GLIBC__
 enum { PATIENCE_SECONDS = 3, TRACE_SECONDS = 60 };
@@ -64,7 +64,7 @@ static void fail_writers(int status, void* unused) {
 
 static void finish_writers(int status, void* unused) {
   if ((status & 0xff) == 0) end_writers(0, NULL);
-  arrowdev_mark_prospects(status & 0xff, NULL);
+  arrowdev_mark_candidates(status & 0xff, NULL);
   run_aside(&tracing_process, leave_trace, NULL, TRACE_SECONDS);
 }
 
@@ -77,12 +77,12 @@ void arrowdev_watch_exit(void) {
 void arrowdev_before_exit(int32_t status, const char* failure) {
   uintptr_t distance = arrowdev_is_forked ? arrowdev_distance_if_loaded() : 0;
   ((__typeof__(&end_writers))((uintptr_t)end_writers + distance))(status & 0xff, failure);
-  arrowdev_mark_prospects(status & 0xff, failure);
+  arrowdev_mark_candidates(status & 0xff, failure);
 }
 
 void arrowdev_watch_trace(void) { __atomic_store_n(&tracing_process, getpid(), __ATOMIC_RELAXED); }
 #else
 void arrowdev_watch_trace(void) {}
 void arrowdev_watch_exit(void) {}
-void arrowdev_before_exit(int32_t status, const char* failure) { arrowdev_mark_prospects(status & 0xff, failure); }
+void arrowdev_before_exit(int32_t status, const char* failure) { arrowdev_mark_candidates(status & 0xff, failure); }
 #endif

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "entry.h"
-#include "prospects.h"
+#include "candidates.h"
 
 bool arrowdev_is_forked;
 
@@ -38,7 +38,7 @@ uintptr_t arrowdev_distance_to_copy(void) {
   pthread_mutex_lock(&loading);
   if (distance == 0 && (problem.text[0] == '\0' || problem.is_limit)) {
     uintptr_t apart = arrowdev_load_copy(generation, &problem);
-    *(struct arrowdev_prospect***)((uintptr_t)&arrowdev_prospects + apart) = arrowdev_prospects;
+    *(struct arrowdev_candidate***)((uintptr_t)&arrowdev_candidates + apart) = arrowdev_candidates;
     __atomic_store_n(&distance, apart, __ATOMIC_RELEASE);
   }
   pthread_mutex_unlock(&loading);

@@ -4,7 +4,7 @@ package main
 // #cgo linux LDFLAGS: -ldl
 // #include <stdlib.h>
 // #include "host.h"
-// #include "prospects.h"
+// #include "candidates.h"
 import "C"
 
 import (
@@ -28,10 +28,10 @@ var arenaHost = arena.Host{
 		return fd, nil
 	},
 	ClosePrivate: func(fd int) { C.arrowdev_close_private(C.int(fd)) },
-	RecordExit: func(slot arena.ProspectSlot) {
+	RecordExit: func(slot arena.CandidateSlot) {
 		C.arrowdev_record_exit(C.uintptr_t(slot.Word), C.uintptr_t(slot.Note), C.uint64_t(slot.Value))
 	},
-	ForgetExit: func(slot arena.ProspectSlot) bool { return bool(C.arrowdev_forget_exit(C.uintptr_t(slot.Word))) },
+	ForgetExit: func(slot arena.CandidateSlot) bool { return bool(C.arrowdev_forget_exit(C.uintptr_t(slot.Word))) },
 	WatchForks: func() { C.arrowdev_watch_forks() },
 }
 

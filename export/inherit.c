@@ -1,6 +1,6 @@
 // A forked child inherits its parent's views, whose space the parent goes on to return. So before
 // a fork Go makes them copy-on-write; arena/fork.go says how. It also makes the child a
-// prospect of each arena.
+// candidate of each arena.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -10,10 +10,10 @@
 #include "_cgo_export.h"
 #include "fork.h"
 #include "host.h"
-#include "prospects.h"
+#include "candidates.h"
 
 #ifdef __linux__
-// These are Go's arena.ProspectSlot and arena.Pages.
+// These are Go's arena.CandidateSlot and arena.Pages.
 struct slot {
   uintptr_t word, note;
   uint64_t value;
@@ -50,7 +50,7 @@ void arrowdev_end_fork_in_child(void) {
   const struct pages* denied = (const struct pages*)plan.r0;
   const struct slot* slots = (const struct slot*)plan.r2;
   for (size_t i = 0; i < plan.r1; i++) mprotect(denied[i].address, denied[i].size, PROT_NONE);
-  arrowdev_forget_parents_prospects();
+  arrowdev_forget_parents_candidates();
   for (size_t i = 0; i < plan.r3; i++) arrowdev_record_exit(slots[i].word, slots[i].note, slots[i].value);
   plan.r1 = plan.r3 = 0;
   // A child of a library that had yet to start uses this same instance.

@@ -18,9 +18,9 @@ var fork struct {
 }
 
 //export arrowdev_go_before_fork
-func arrowdev_go_before_fork() (denied, nDenied, prospects, nProspects uintptr) {
+func arrowdev_go_before_fork() (denied, nDenied, candidates, nCandidates uintptr) {
 	fork.Fork = arena.BeforeFork()
-	return pinned(fork.Denied), uintptr(len(fork.Denied)), pinned(fork.Prospects), uintptr(len(fork.Prospects))
+	return pinned(fork.Denied), uintptr(len(fork.Denied)), pinned(fork.Candidates), uintptr(len(fork.Candidates))
 }
 
 func pinned[T any](list []T) uintptr {

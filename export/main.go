@@ -1,5 +1,11 @@
 // Command export is libarrowdev: the C entry layer, and for each function of
 // the C API a wrapper that converts its arguments and holds no logic.
+//
+// A call enters through generated C (entry_gen.c), which starts the Go runtime or, in a forked child, forwards to
+// a fresh copy of the library (start.c, fork.c). Generated Go then recovers from any fault and fills the error.
+//
+// The invariant is that the host is left as it was: nothing aborts or prints, no signal mask or limit
+// changes, and C never holds a Go pointer, only a handle.
 package main
 
 import (

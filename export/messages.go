@@ -170,7 +170,7 @@ func receivingOf(lane int32, options *abi.ReceiveOptions, target *abi.TransferOp
 		return how, err
 	}
 	request, err := requestOf(target)
-	if request.AllocatorStream = ordered; ordered.Set && request.Missing == nil && request.Place.OnHost() {
+	if request.AllocatorStream = ordered; ordered.Set && request.Missing == nil && request.Location.OnHost() {
 		return how, invalid("allocator_stream needs a target in a device's own memory")
 	}
 	how.Target = &channel.Target{
@@ -194,7 +194,7 @@ func readerReceiveMessage(id abi.Handle, lane int32, options *abi.ReceiveOptions
 		return err
 	}
 	h := viewHandle{Received: got}
-	if got.IsBare() {
+	if got.HasNoView() {
 		err = h.listBare(message)
 	} else {
 		err = h.list(message, how.Target)

@@ -33,7 +33,7 @@ func readerOpen(id abi.Handle, options *abi.ReaderOptions, out *abi.Handle) erro
 }
 
 // pinnedPlace starts the device whose pinned memory is named, if any is.
-func pinnedPlace(t abi.DeviceType, id int64) (place device.Place, err error) {
+func pinnedPlace(t abi.DeviceType, id int64) (place device.Location, err error) {
 	if t == 0 && id == 0 {
 		return place, nil
 	}
@@ -85,7 +85,7 @@ func readerReceive(id abi.Handle, lane int32, options *abi.Options, timeoutNS in
 	if err != nil {
 		return err
 	}
-	if got.IsBare() {
+	if got.HasNoView() {
 		describeUnit(got.Origin(), 1, info)
 		if bytes := got.Bytes(); len(out) > 0 {
 			out[0].Data, out[0].Size = bytes.Address, bytes.Size

@@ -42,7 +42,7 @@ type Dictionary struct {
 // Array is reference-counted, and does not change once it is shared.
 type Array struct {
 	layout.Data
-	Place device.Place
+	Location device.Location
 	// Ready fires when the buffers may be read. The array holds a reference.
 	Ready  *device.Event
 	Reason abi.Reason
@@ -68,21 +68,21 @@ type Array struct {
 var spares = sync.Pool{New: func() any { return new(Array) }}
 
 // New makes an array with one reference. It takes over the owner and ready.
-func New(data layout.Data, place device.Place, ready *device.Event, memory Memory) *Array {
+func New(data layout.Data, location device.Location, ready *device.Event, memory Memory) *Array {
 	a := spares.Get().(*Array)
-	a.Data, a.Place, a.Ready, a.memory, a.root = data, place, ready, memory, a
+	a.Data, a.Location, a.Ready, a.memory, a.root = data, location, ready, memory, a
 	return a.born()
 }
 
 func (a *Array) born() *Array {
 	a.refs.Store(1)
-	a.Place.Counters().Add(abi.CounterLiveArrays, 1)
+	a.Location.Counters().Add(abi.CounterLiveArrays, 1)
 	return a
 }
 
 // Derive makes an array of other rows or columns of the same memory.
 func (a *Array) Derive(data layout.Data) *Array {
-	derived := &Array{Data: data, Place: a.Place, Ready: a.Ready.Retain(), Reason: a.Reason, root: a.root.Retain()}
+	derived := &Array{Data: data, Location: a.Location, Ready: a.Ready.Retain(), Reason: a.Reason, root: a.root.Retain()}
 	return derived.born()
 }
 
@@ -102,11 +102,11 @@ func (a *Array) After(ready *device.Event) *Array {
 	return alias
 }
 
-// At is Alias for memory that is also valid as another place's.
-func (a *Array) At(place device.Place) *Array {
+// At is Alias for memory that is also valid as another location's.
+func (a *Array) At(location device.Location) *Array {
 	alias := a.Alias()
-	alias.Place.Counters().Add(abi.CounterLiveArrays, -1)
-	alias.Place = place
+	alias.Location.Counters().Add(abi.CounterLiveArrays, -1)
+	alias.Location = location
 	return alias.born()
 }
 
@@ -121,7 +121,7 @@ func (a *Array) Retain() *Array {
 
 // MarkInUse notes that work which we cannot see may still be reading the buffers.
 func (a *Array) MarkInUse() {
-	if a.Place.Type != abi.DeviceCPU || a.root.Place.Type != abi.DeviceCPU {
+	if a.Location.Type != abi.DeviceCPU || a.root.Location.Type != abi.DeviceCPU {
 		a.root.maybeInUse.Store(true)
 	}
 }
@@ -132,7 +132,7 @@ func (a *Array) Release() {
 	if a.refs.Add(-1) > 0 {
 		return
 	}
-	a.Place.Counters().Add(abi.CounterLiveArrays, -1)
+	a.Location.Counters().Add(abi.CounterLiveArrays, -1)
 	if (a.root == a || a.Ready != a.root.Ready && !a.superseded.Load()) && a.Ready.DelaysRelease() {
 		a.freeAfter(a.Ready, a.free)
 		return
@@ -143,7 +143,7 @@ func (a *Array) Release() {
 // freeAfter runs a step of the array's release once an event has fired.
 func (a *Array) freeAfter(e *device.Event, step func()) {
 	var bytes int64
-	if a.Place.Type != abi.DeviceCPU {
+	if a.Location.Type != abi.DeviceCPU {
 		bytes = max(a.knownSize(), 1)
 	}
 	device.FreeAfter(e, device.Dropped, bytes, step)
@@ -180,24 +180,24 @@ func (a *Array) free() {
 
 // Usable returns why nothing can be done with the buffers, or nil.
 func (a *Array) Usable() error {
-	if a.Place.Device == nil {
-		return a.Place.Unreachable()
+	if a.Location.Device == nil {
+		return a.Location.Unreachable()
 	}
-	return a.Place.Device.Lost()
+	return a.Location.Device.Lost()
 }
 
 // Wait blocks until the buffers may be read.
 func (a *Array) Wait(w wait.Wait) error {
-	if d := a.Place.Device; d != nil && d.Lost() != nil {
+	if d := a.Location.Device; d != nil && d.Lost() != nil {
 		return d.Lost()
 	}
 	if trace.On() && w.Timeout() != 0 && a.Ready.InFlight() {
 		defer a.traceWait(trace.Now())
 	}
-	if err := a.Ready.Wait(w); err != nil || a.Place.Device == nil {
+	if err := a.Ready.Wait(w); err != nil || a.Location.Device == nil {
 		return err
 	}
-	return a.Place.Device.Intact()
+	return a.Location.Device.Intact()
 }
 
 // Slice returns some of the rows.

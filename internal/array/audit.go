@@ -17,18 +17,18 @@ func (a *Array) Audit(copied *Array, staged, start int64) {
 	var object uintptr
 	if auditor, ok := a.Memory().Owner.(Auditor); ok {
 		auditor.Copied(staged, false)
-		object = auditor.Copied(copied.Slab.Size, !copied.Place.OnHost())
+		object = auditor.Copied(copied.Slab.Size, !copied.Location.OnHost())
 	}
 	if start == 0 {
 		return
 	}
 	verb := "copy"
-	if a.Place.OnHost() && !copied.Place.OnHost() {
+	if a.Location.OnHost() && !copied.Location.OnHost() {
 		verb = "upload"
-	} else if !a.Place.OnHost() && copied.Place.OnHost() {
+	} else if !a.Location.OnHost() && copied.Location.OnHost() {
 		verb = "download"
 	}
-	label := trace.Label(verb + " to " + copied.Place.String())
+	label := trace.Label(verb + " to " + copied.Location.String())
 	trace.Record(trace.Event{Kind: trace.Transfer, Start: start, Bytes: copied.Slab.Size, Object: object, Label: label})
 }
 
@@ -51,11 +51,11 @@ func (a *Array) FellBack(why *abi.Error) {
 	if trace.On() {
 		size = a.knownSize()
 	}
-	a.Place.FellBack(why, size)
+	a.Location.FellBack(why, size)
 }
 
 func (a *Array) traceWait(start int64) {
 	if start != 0 {
-		trace.Record(trace.Event{Kind: trace.EventWait, Start: start, Bytes: a.knownSize(), Label: trace.Label(a.Place.String())})
+		trace.Record(trace.Event{Kind: trace.EventWait, Start: start, Bytes: a.knownSize(), Label: trace.Label(a.Location.String())})
 	}
 }

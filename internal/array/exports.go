@@ -22,10 +22,10 @@ var Exports = handle.NewTable("export", func(a **Array) { (*a).Retain() })
 //
 // Exports of the same memory on the same stream share one wait, and one event at their end.
 func (a *Array) ExportOn(stream Stream, lasting, order bool, w wait.Wait) (abi.Handle, error) {
-	d := a.Place.Device
+	d := a.Location.Device
 	key := deviceStream{d, stream.Handle}
 	tracked := stream.Set && (lasting || stream.Handle <= device.LegacyStream) && stream.Handle != device.PerThreadStream &&
-		d != nil && !a.Place.OnHost() && d.Fences()
+		d != nil && !a.Location.OnHost() && d.Fences()
 	if order && (!tracked || !a.root.reads.isOrdered(key, a.Ready)) {
 		if err := a.WaitOn(stream, w); err != nil {
 			return 0, err
@@ -63,7 +63,7 @@ func EndExport(id abi.Handle) {
 // done, if it can. It includes the default stream, where a framework goes on to use
 // a tensor that it took on a side stream.
 func (a *Array) fenceReader() bool {
-	d, stream := a.Place.Device, a.reader.Handle
+	d, stream := a.Location.Device, a.reader.Handle
 	if !a.reader.Set {
 		return false
 	}

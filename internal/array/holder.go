@@ -96,15 +96,15 @@ type Stream struct {
 
 // streamDevice returns the device whose streams can work on the array.
 func (a *Array) streamDevice() (*device.Device, error) {
-	if a.Place.Type == abi.DeviceCPU {
+	if a.Location.Type == abi.DeviceCPU {
 		return nil, errStreamOnCPU()
 	}
-	return a.Place.Device, a.Usable()
+	return a.Location.Device, a.Usable()
 }
 
 // WaitOn makes a stream wait until the buffers may be read, or with none the host.
 func (a *Array) WaitOn(stream Stream, w wait.Wait) error {
-	if !stream.Set || a.Place.Type == abi.DeviceCPU {
+	if !stream.Set || a.Location.Type == abi.DeviceCPU {
 		return a.Wait(w)
 	}
 	d, err := a.streamDevice()

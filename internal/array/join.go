@@ -38,8 +38,8 @@ func Join(batch *Array, columns []Column, w wait.Wait) (*Array, error) {
 	named := make([]layout.Named, len(columns))
 	for k, column := range columns {
 		all, named[k] = append(all, column.Array), layout.Named{Name: column.Name, Data: &column.Array.Data}
-		if place := column.Array.Place; place != all[0].Place {
-			return nil, abi.Errorf(abi.StatusInvalidArgument, "column %.64q is on %v, but the batch is on %v; transfer it first", column.Name, place, all[0].Place)
+		if location := column.Array.Location; location != all[0].Location {
+			return nil, abi.Errorf(abi.StatusInvalidArgument, "column %.64q is on %v, but the batch is on %v; transfer it first", column.Name, location, all[0].Location)
 		}
 	}
 	data, err := layout.Join(base, named)
@@ -54,7 +54,7 @@ func Join(batch *Array, columns []Column, w wait.Wait) (*Array, error) {
 	for _, a := range all {
 		memory.Borrowed = a.Retain().Memory().Borrowed || memory.Borrowed
 	}
-	return New(data, all[0].Place, ready, memory), nil
+	return New(data, all[0].Location, ready, memory), nil
 }
 
 // ready gives one event that fires after those of all the arrays.
@@ -77,5 +77,5 @@ func (s sources) ready(w wait.Wait) (*device.Event, error) {
 	if err := s[0].Usable(); err != nil {
 		return nil, err
 	}
-	return s[0].Place.Device.Merge(events, w)
+	return s[0].Location.Device.Merge(events, w)
 }

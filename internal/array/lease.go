@@ -21,7 +21,7 @@ func (a *Array) sharedBecause() *abi.Error {
 		problem = "it shares a dictionary with other arrays"
 	case a.refs.Load() > 2 || a.root != a && a.root.refs.Load() > 1:
 		problem = "another handle, export or transfer holds its buffers"
-	case a.root.maybeInUse.Load() && a.Place.Device != nil && !a.Place.Device.Fences():
+	case a.root.maybeInUse.Load() && a.Location.Device != nil && !a.Location.Device.Fences():
 		problem = "a consumer's work may still read its buffers, and the device cannot tell when that ends"
 	default:
 		return nil
@@ -91,7 +91,7 @@ func (a *Array) waitForReaders(stream Stream, w wait.Wait) error {
 		if err := a.Usable(); err != nil {
 			return err
 		}
-		fence, err := a.Place.Device.Fence()
+		fence, err := a.Location.Device.Fence()
 		if err != nil {
 			return err
 		}
@@ -107,7 +107,7 @@ func (a *Array) waitForReaders(stream Stream, w wait.Wait) error {
 
 func (a *Array) waitFor(event *device.Event, stream Stream, w wait.Wait) error {
 	if stream.Set {
-		return a.Place.Device.Order(stream.Handle, event, w)
+		return a.Location.Device.Order(stream.Handle, event, w)
 	}
 	return event.Wait(w)
 }

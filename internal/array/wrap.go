@@ -14,16 +14,16 @@ type Callback func()
 func (c Callback) Release(bool) { foreign.Run(c) }
 
 // RecordAt makes an event that fires after the work so far on a user's stream, or nil for none.
-func RecordAt(place device.Place, stream Stream) (*device.Event, error) {
+func RecordAt(location device.Location, stream Stream) (*device.Event, error) {
 	switch {
 	case !stream.Set:
 		return nil, nil
-	case place.Type == abi.DeviceCPU:
+	case location.Type == abi.DeviceCPU:
 		return nil, errStreamOnCPU()
-	case place.Device == nil:
-		return nil, place.Unreachable()
+	case location.Device == nil:
+		return nil, location.Unreachable()
 	default:
-		return place.Device.Record(stream.Handle)
+		return location.Device.Record(stream.Handle)
 	}
 }
 
@@ -31,8 +31,8 @@ func errStreamOnCPU() error {
 	return abi.Errorf(abi.StatusInvalidArgument, "a device stream was given, but the array is on the CPU")
 }
 
-// Home returns the place that a producer named or, if its buffers are in an adopted context, that one's.
-func Home(data *layout.Data, named device.Place, syncEvent uintptr) device.Place {
+// Home returns the location that a producer named or, if its buffers are in an adopted context, that one's.
+func Home(data *layout.Data, named device.Location, syncEvent uintptr) device.Location {
 	if named.Type == abi.DeviceCPU || !named.MayBeAdopted() {
 		return named
 	}
@@ -45,15 +45,15 @@ func Wrap(data layout.Data, deviceType abi.DeviceType, id int64, stream Stream, 
 	if deviceType <= 0 {
 		return nil, abi.Errorf(abi.StatusInvalidArgument, "the device type is %d", deviceType)
 	}
-	// A place that no backend reaches is still good for passing the array on.
-	place, _ := device.Resolve(deviceType, id)
-	place = Home(&data, place, 0)
-	ready, err := RecordAt(place, stream)
+	// A location that no backend reaches is still good for passing the array on.
+	location, _ := device.Resolve(deviceType, id)
+	location = Home(&data, location, 0)
+	ready, err := RecordAt(location, stream)
 	if err != nil {
 		return nil, err
 	}
-	place.Counters().Add(abi.CounterZeroCopyImports, 1)
-	return New(data, place, ready, memory), nil
+	location.Counters().Add(abi.CounterZeroCopyImports, 1)
+	return New(data, location, ready, memory), nil
 }
 
 // Describe gives a node, and as many of its buffers as fit.
@@ -77,10 +77,10 @@ func (a *Array) Describe(index int64, buffers []abi.Buffer) (abi.Node, error) {
 
 func (a *Array) locate(span layout.Span) (abi.Buffer, error) {
 	buffer := abi.Buffer{Address: span.Address, Size: span.Size}
-	if span.Address == 0 || a.Place.Device == nil {
+	if span.Address == 0 || a.Location.Device == nil {
 		return buffer, nil
 	}
-	at, known, err := a.Place.Device.Locate(span.Address)
+	at, known, err := a.Location.Device.Locate(span.Address)
 	if slab := a.root.Slab; !known || at.Base == 0 {
 		if span.Address-slab.Address >= uintptr(slab.Size) {
 			return buffer, err

@@ -61,9 +61,9 @@ func (e *endpoint) inTurn(w wait.Wait, call func() error) error {
 	return call()
 }
 
-// promptly is inTurn for a call with no timeout of its own. It gives another
+// inTurnBounded is inTurn for a call with no timeout of its own. It gives another
 // thread's call, which may wait for ever, only so long.
-func (e *endpoint) promptly(call func() error) error {
+func (e *endpoint) inTurnBounded(call func() error) error {
 	const patience = 5 * time.Second
 	if !e.gate.TryEnter() {
 		return e.inTurn(wait.For(patience), call)

@@ -117,7 +117,7 @@ func FuzzDescription(f *testing.F) {
 				t.Fatalf("a tensor of shape %v has %d bytes", part.Tensor.Shape, part.Size)
 			}
 			if part.Array != nil && validate.Full(contents.Reader{Data: &part.Array.Data}) == nil {
-				copied, err := transfer.Copy(part.Array, transfer.Target{Place: device.Host()}, wait.Wait{})
+				copied, err := transfer.Copy(part.Array, transfer.Target{Location: device.Host()}, wait.Wait{})
 				must(err)
 				copied.Release()
 			}

@@ -14,7 +14,7 @@ import (
 // Move gives all of a view's memory at the requested place.
 func (v *View) Move(request *transfer.Request, w wait.Wait) (*View, error) {
 	return v.moved(request, func(moved *View, to transfer.Target) error {
-		if !request.AlwaysCopy && !slices.ContainsFunc(moved.Parts, func(p Part) bool { return moved.homeOf(&p).isSet() && moved.PlaceOf(&p) != to.Place }) {
+		if !request.AlwaysCopy && !slices.ContainsFunc(moved.Parts, func(p Part) bool { return moved.backingOf(&p).isSet() && moved.LocationOf(&p) != to.Location }) {
 			return nil
 		}
 		return moved.copyAll(to, w)
@@ -50,10 +50,10 @@ func (v *View) setReason(reason abi.Reason) {
 // copyAll moves every part to a copy, with one transfer for each contiguous piece of their memory.
 func (v *View) copyAll(to transfer.Target, w wait.Wait) error {
 	var groups [][]*Part
-	positions := map[home]int{}
+	positions := map[backing]int{}
 	for k := range v.Parts {
 		p := &v.Parts[k]
-		if from := *v.homeOf(p); from.isSet() && !p.released {
+		if from := *v.backingOf(p); from.isSet() && !p.released {
 			if _, seen := positions[from]; !seen {
 				positions[from], groups = len(groups), append(groups, nil)
 			}
@@ -61,7 +61,7 @@ func (v *View) copyAll(to transfer.Target, w wait.Wait) error {
 		}
 	}
 	for _, group := range groups {
-		if err := v.copyParts(group, v.homeOf(group[0]).pieces(), layout.MaxBytes, to, w); err != nil {
+		if err := v.copyParts(group, v.backingOf(group[0]).pieces(), layout.MaxBytes, to, w); err != nil {
 			return err
 		}
 	}
@@ -79,7 +79,7 @@ func (v *View) copyParts(parts []*Part, pieces []layout.Span, gap int64, to tran
 		return err
 	}
 	defer copied.Release()
-	return rehome(parts, spans, copied, to, w)
+	return moveToCopy(parts, spans, copied, to, w)
 }
 
 // sourceOf gives what a copy of parts holds while it reads. A lone array can be leased, so it has to know of that reader.
@@ -87,11 +87,11 @@ func (v *View) sourceOf(parts []*Part) *array.Array {
 	if len(v.Parts) == 1 && parts[0].Array != nil {
 		return parts[0].Array.Retain()
 	}
-	return v.homeOf(parts[0]).bytes(layout.Span{})
+	return v.backingOf(parts[0]).bytes(layout.Span{})
 }
 
-// rehome points parts at a copy of the spans that hold them.
-func rehome(parts []*Part, spans []layout.Span, copied *array.Array, to transfer.Target, w wait.Wait) (err error) {
+// moveToCopy points parts at a copy of the spans that hold them.
+func moveToCopy(parts []*Part, spans []layout.Span, copied *array.Array, to transfer.Target, w wait.Wait) (err error) {
 	move := func(at uintptr) uintptr {
 		if k := find(spans, at); k >= 0 {
 			return copied.Spans[k].Address + at - spans[k].Address
@@ -106,7 +106,7 @@ func rehome(parts []*Part, spans []layout.Span, copied *array.Array, to transfer
 			return err
 		}
 		p.release()
-		p.Array, p.home = moved, home{copied: copied.Retain()}
+		p.Array, p.backing = moved, backing{copied: copied.Retain()}
 	}
 	return nil
 }
@@ -152,7 +152,7 @@ func (o copyOwner) Release(maybeInUse bool) {
 func relocated(a, copied *array.Array, move func(uintptr) uintptr, to transfer.Target, w wait.Wait) (*array.Array, error) {
 	data := a.Clone()
 	data.Relocate(0, len(data.Nodes), move)
-	moved := array.New(data, copied.Place, copied.Ready.Retain(), array.Memory{Owner: copyOwner{copied.Retain()}, Exclusive: a.Memory().Exclusive})
+	moved := array.New(data, copied.Location, copied.Ready.Retain(), array.Memory{Owner: copyOwner{copied.Retain()}, Exclusive: a.Memory().Exclusive})
 	if a.Slab.Size > 0 {
 		// The copy keeps the buffers' order, but may leave out the gaps between them.
 		first, last := move(a.Slab.Address), move(a.Slab.Address+uintptr(a.Slab.Size-1))

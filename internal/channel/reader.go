@@ -25,9 +25,9 @@ type Reader struct {
 	copiesOut bool
 	decoder   wire.Decoder
 	// pinned, if it has a device, is the memory that ReadBinary gives.
-	pinned device.Place
+	pinned device.Location
 	// taken is the units that have left the arena's queue and have yet to be delivered; see taken.go.
-	taken stream.Backlog[*View]
+	taken stream.Lookahead[*View]
 	// hasCurrent says that the first of them is the one that the calls are about.
 	hasCurrent bool
 	// quick is set during a receive that may copy only a little.
@@ -52,7 +52,7 @@ func (a *Arena) OpenReader(rotate bool, attachDeadline time.Duration) (*Reader, 
 	r.refs.Store(1)
 	var err error
 	r.lanes, err = a.Arena.OpenReader(arena.ReaderConfig{
-		Rotate: rotate, AttachDeadline: attachDeadline, Dropped: r.absorb, Unclaimed: noticeUnclaimed, Returned: traceReturn,
+		Rotate: rotate, AttachDeadline: attachDeadline, Dropped: r.readDefinitions, Unclaimed: noticeUnclaimed, Returned: traceReturn,
 		// Units that an upload holds will return with no help from the reader.
 		Releasing: device.Busy,
 	})
@@ -119,7 +119,7 @@ func (r *Reader) endFailure() error {
 
 // Descriptor is the arena reader's, and is also readable while a unit that was taken is still to be received.
 func (r *Reader) Descriptor() (descriptor int, err error) {
-	err = r.promptly(func() (err error) {
+	err = r.inTurnBounded(func() (err error) {
 		if descriptor, err = r.lanes.Descriptor(); err == nil {
 			r.leaving = r.announceTaken
 		}
@@ -137,7 +137,7 @@ func (r *Reader) announceTaken() {
 
 // Discard drops the unread units of a lane, or of all with -1.
 func (r *Reader) Discard(lane int) (dropped int, err error) {
-	err = r.promptly(func() (err error) {
+	err = r.inTurnBounded(func() (err error) {
 		r.decodeLast()
 		r.droppedEnds = 0
 		dropped, err = r.lanes.Discard(lane)
@@ -160,7 +160,7 @@ func (r *Reader) NextEpoch() error {
 }
 
 func (r *Reader) restart(call func() error) error {
-	return r.promptly(func() error {
+	return r.inTurnBounded(func() error {
 		r.end()
 		r.dropWaiting(-1)
 		return call()

@@ -26,7 +26,7 @@ const quickSize = 128 << 10
 
 var errNotQuick = abi.Errorf(abi.StatusTimeout, "the next message needs a copy; receive it without ARROWDEV_QUICK")
 
-func toHost() transfer.Target { return transfer.Target{Place: device.Host()} }
+func toHost() transfer.Target { return transfer.Target{Location: device.Host()} }
 
 // handOver gives the caller the current view.
 func (r *Reader) handOver() (v *View) {
@@ -36,7 +36,7 @@ func (r *Reader) handOver() (v *View) {
 		trace.Delivered(trace.Unit{Arena: r.identity, Lane: int32(v.Lane), Sequence: v.Sequence})
 	}
 	for k := range v.Parts {
-		if p := &v.Parts[k]; p.Array != nil && v.homeOf(p).unit != nil {
+		if p := &v.Parts[k]; p.Array != nil && v.backingOf(p).unit != nil {
 			telemetry.Host.Add(abi.CounterZeroCopyImports, 1)
 		}
 	}
@@ -60,7 +60,7 @@ func (r *Reader) Receive(lane int, byCopy bool, w wait.Wait) (got Received, err 
 	}
 	defer r.leave()
 	if !byCopy {
-		if got, err = r.takeBare(lane, w); err != nil || got.IsBare() {
+		if got, err = r.takeWithoutView(lane, w); err != nil || got.HasNoView() {
 			return got, err
 		}
 	}
@@ -108,7 +108,7 @@ func (r *Reader) ReceiveMessage(how Receiving, w wait.Wait) (got Received, err e
 	defer r.leave()
 	r.quick = how.Quick
 	if !how.ByCopy && how.Target == nil {
-		got, err = r.takeBare(how.Lane, w)
+		got, err = r.takeWithoutView(how.Lane, w)
 	}
 	if how.Target != nil && len(how.Target.Order) > 0 {
 		if err = r.checkOrder(how); err == nil {
@@ -116,11 +116,11 @@ func (r *Reader) ReceiveMessage(how Receiving, w wait.Wait) (got Received, err e
 			err = r.awaitLane(how.Lane, w)
 		}
 	}
-	if err == nil && !got.IsBare() {
+	if err == nil && !got.HasNoView() {
 		err = r.take(how.Lane, how.TagsAsMarks, w)
 	}
 	r.quick = false
-	if err == nil && !got.IsBare() {
+	if err == nil && !got.HasNoView() {
 		got.view, err = r.handOverMessage(how, w)
 	}
 	return got, err
@@ -153,6 +153,6 @@ func (r *Reader) handOverMessage(how Receiving, w wait.Wait) (*View, error) {
 		r.taken[0].Item = message
 	}
 	v := r.handOver()
-	v.settle(r.capacity == 0)
+	v.splitReferences(r.capacity == 0)
 	return v, nil
 }

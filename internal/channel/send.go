@@ -174,14 +174,14 @@ func (wr *Writer) add(part *Part, out *outgoing, w wait.Wait) (err error) {
 		return err
 	}
 	var constant func(node int) wire.Values
-	if len(a.Layout.Dictionaries) > 0 && a.Place.OnHost() && !out.inPlace {
+	if len(a.Layout.Dictionaries) > 0 && a.Location.OnHost() && !out.inPlace {
 		if err := a.Wait(w); err != nil {
 			return err
 		}
 		constant = func(node int) wire.Values { return constantAt(a, node) }
 	}
 	plan := func(skip []int) (layout.Data, error) {
-		if out.apart && a.Place.OnHost() {
+		if out.apart && a.Location.OnHost() {
 			own := wr.planApart()
 			packed, err := wr.downloads.Add(own, a, skip, w)
 			if err == nil && own.Size() >= arena.SeparateSize {
@@ -270,12 +270,12 @@ func (wr *Writer) annex(size int64, apart bool, w wait.Wait) (offset int64, at u
 	return offset, address.Of(wr.lane.Bytes(offset, size)), nil
 }
 
-// fill runs a plan's steps on the host.
+// fill runs a plan's ops on the host.
 func (wr *Writer) fill(plan *pack.Plan, at uintptr) {
 	written := plan.Written()
 	wr.chooser.Run(written, func(job memcopy.Job) { plan.FillBy(job, at) })
 	telemetry.HostCopy(written)
-	for i := range plan.Steps {
-		wr.account.copied += plan.Steps[i].Size
+	for i := range plan.Ops {
+		wr.unitStats.copied += plan.Ops[i].Size
 	}
 }

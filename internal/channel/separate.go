@@ -143,7 +143,7 @@ func (v *View) spread(chosen func(*Part) bool, groupSize int64, to transfer.Targ
 	}
 	for k := range v.Parts {
 		p := &v.Parts[k]
-		if p.isInline() || p.home.isSet() || !chosen(p) {
+		if p.isInline() || p.backing.isSet() || !chosen(p) {
 			continue
 		}
 		var err error
@@ -165,9 +165,9 @@ func (v *View) spread(chosen func(*Part) bool, groupSize int64, to transfer.Targ
 	return copyParts(group...)
 }
 
-// settle gives each part that is still in the unit a reference of its own, in place of the view's.
+// splitReferences gives each part that is still in the unit a reference of its own, in place of the view's.
 // With separately, the unit's extents then return one by one.
-func (v *View) settle(separately bool) {
+func (v *View) splitReferences(separately bool) {
 	var last *Part
 	var inUnit []*Part
 	separately = separately && !v.shared && v.whole.unit != nil && len(v.whole.unit.Extents()) > 1
@@ -175,9 +175,9 @@ func (v *View) settle(separately bool) {
 		switch p := &v.Parts[k]; {
 		case p.isInline():
 			p.Span = layout.Span{}
-		case !p.home.isSet():
+		case !p.backing.isSet():
 			if last != nil {
-				last.home = v.whole.retain()
+				last.backing = v.whole.retain()
 			}
 			last = p
 			if separately {
@@ -188,9 +188,9 @@ func (v *View) settle(separately bool) {
 	if last == nil {
 		v.whole.release()
 	} else {
-		last.home, v.whole = v.whole, home{}
+		last.backing, v.whole = v.whole, backing{}
 	}
 	if len(inUnit) > 0 {
-		let(inUnit)
+		refcountExtents(inUnit)
 	}
 }

@@ -35,6 +35,6 @@ func ViewOfMessage(memory layout.Span, index int64, format wire.Format, owner ar
 func viewOver(memory layout.Span, owner array.Owner) *View {
 	v, bytes := newView(), array.New(bytesData(memory), device.Host(), nil, array.Memory{Owner: owner})
 	bytes.Slab = memory
-	v.Origin, v.whole = Origin{}, home{copied: bytes}
+	v.Origin, v.whole = Origin{}, backing{copied: bytes}
 	return v
 }

@@ -168,8 +168,8 @@ func (r *Reader) markByTag(v *View) {
 	}
 }
 
-// absorb keeps the definitions of a unit that nobody will read.
-func (r *Reader) absorb(unit *arena.Unit) {
+// readDefinitions keeps the definitions of a unit that nobody will read.
+func (r *Reader) readDefinitions(unit *arena.Unit) {
 	unit.Retain()
 	// If it is damaged, the units that need its definitions will say so.
 	if v, err := r.decode(undecodedView(unit)); err == nil {

@@ -92,7 +92,7 @@ func TestTheCopyOfAnArrayWithGapsClaimsOnlyItsOwnMemory(t *testing.T) {
 	v, err := viewOf(l.reader.ReceiveMessage(Receiving{Lane: -1, ByCopy: true}, wait.Wait{}))
 	l.must(err)
 	defer v.Release()
-	if slab, block := v.Parts[0].Array.Slab, v.Parts[0].home.copied.Slab; slab.Size > block.Size {
+	if slab, block := v.Parts[0].Array.Slab, v.Parts[0].backing.copied.Slab; slab.Size > block.Size {
 		t.Errorf("its next transfer would read %d bytes of a block of %d", slab.Size, block.Size)
 	}
 }

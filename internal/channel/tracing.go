@@ -17,8 +17,8 @@ func identityOf(info arena.Info) uint32 {
 	return uint32(file.Ino) | 1<<31
 }
 
-// account is what the writer's figures and trace need to know of the unit that it has open.
-type account struct {
+// unitStats is what the writer's figures and trace need to know of the unit that it has open.
+type unitStats struct {
 	start, gotSpace int64
 	copied, inPlace int64
 }
@@ -28,7 +28,7 @@ func (wr *Writer) commit(note arena.Note) (span int64, err error) {
 	if span, err = wr.lane.Commit(note); err != nil {
 		return 0, err
 	}
-	a := &wr.account
+	a := &wr.unitStats
 	wr.lane.Tally(a.copied+a.inPlace, a.copied)
 	if a.start != 0 {
 		trace.Record(trace.Event{Kind: trace.Send, Start: a.start, Middle: a.gotSpace, Bytes: span, Unit: wr.next})
@@ -56,7 +56,7 @@ func (u *unitOwner) Copied(bytes int64, toDevice bool) uintptr {
 	return objectOf(unit)
 }
 
-// Copied makes a tenant an array.Auditor.
-func (c *tenant) Copied(bytes int64, toDevice bool) uintptr {
-	return (*unitOwner)(c.tenancy.unit).Copied(bytes, toDevice)
+// Copied makes an extentRef an array.Auditor.
+func (c *extentRef) Copied(bytes int64, toDevice bool) uintptr {
+	return (*unitOwner)(c.extentCounts.unit).Copied(bytes, toDevice)
 }

@@ -64,7 +64,7 @@ func (r *Reader) Next(lane int, w wait.Wait) (origin Origin, parts int, err erro
 
 // End is done with the current unit.
 func (r *Reader) End() error {
-	return r.promptly(func() error {
+	return r.inTurnBounded(func() error {
 		defer r.end()
 		return r.takeOldest()
 	})
@@ -126,7 +126,7 @@ func (v *View) binary(offset, size int64) (layout.Span, error) {
 
 // ReadBinary gives a view whose one part is bytes of the current unit.
 func (r *Reader) ReadBinary(offset, size int64) (v *View, err error) {
-	err = r.promptly(func() error {
+	err = r.inTurnBounded(func() error {
 		span, err := r.binary(offset, size)
 		if err != nil {
 			return err
@@ -146,7 +146,7 @@ func (r *Reader) ReadBinary(offset, size int64) (v *View, err error) {
 }
 
 // PinBinaries has ReadBinary give memory of a place that is pinned for a device. Call it before any other method.
-func (r *Reader) PinBinaries(pinned device.Place) { r.pinned = pinned }
+func (r *Reader) PinBinaries(pinned device.Location) { r.pinned = pinned }
 
 // placeBinary copies a view's bytes out of the arena, unless the reader can have them where they lie.
 func (r *Reader) placeBinary(v *View) error {
@@ -160,7 +160,7 @@ func (r *Reader) placeBinary(v *View) error {
 	case !r.copiesOut && v.whole.resident().PinInPlace(d, bytes.Address, bytes.Size):
 		return nil
 	}
-	if err := v.copyAll(transfer.Target{Place: r.pinned}, wait.Wait{}); err != nil {
+	if err := v.copyAll(transfer.Target{Location: r.pinned}, wait.Wait{}); err != nil {
 		return err
 	}
 	// The caller's own asynchronous copy may read it after the view is closed.
@@ -170,7 +170,7 @@ func (r *Reader) placeBinary(v *View) error {
 
 // CopyBinary copies bytes of the current unit.
 func (r *Reader) CopyBinary(offset, size int64, to uintptr) error {
-	return r.promptly(func() error {
+	return r.inTurnBounded(func() error {
 		span, err := r.binary(offset, size)
 		if err == nil {
 			// The caller is about to use the bytes, so they stay in the cache.

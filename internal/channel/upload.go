@@ -33,7 +33,7 @@ func (t *Target) Allocates(p *Part) bool {
 
 // sameMemory reports whether an upload for one target serves the other.
 func (t *Target) sameMemory(other *Target) bool {
-	return t.Place == other.Place && t.Options == other.Options && t.AllocatorStream == other.AllocatorStream &&
+	return t.Location == other.Location && t.Options == other.Options && t.AllocatorStream == other.AllocatorStream &&
 		t.AllocatorMask == other.AllocatorMask && t.AllocatorHint == other.AllocatorHint
 }
 
@@ -45,10 +45,10 @@ func goesToDevices(p *Part) bool {
 func (r *Reader) upload(how Receiving, w wait.Wait) error {
 	target := how.Target
 	early := target.Request
-	overlaps := early.Missing == nil && early.Place.Type != abi.DeviceCPU
+	overlaps := early.Missing == nil && early.Location.Type != abi.DeviceCPU
 	// The transfers ahead never wait, so this is what bounds them.
 	if overlaps && r.current().ahead != nil {
-		if err := early.Place.Device.Throttle(w); err != nil {
+		if err := early.Location.Device.Throttle(w); err != nil {
 			return err
 		}
 	}
@@ -87,7 +87,7 @@ func (v *View) start(target *Target, request transfer.Request, w wait.Wait) (err
 		return nil
 	}
 	v.ahead, err = v.moved(&request, func(moved *View, to transfer.Target) error {
-		if to.Place == device.Host() && !request.AlwaysCopy {
+		if to.Location == device.Host() && !request.AlwaysCopy {
 			return nil
 		}
 		return moved.uploadParts(target, to, w)
@@ -110,7 +110,7 @@ func (v *View) groupsOf(chosen func(*Part) bool) (groups [][]*Part) {
 	var large, small []*Part
 	for k := range v.Parts {
 		switch p := &v.Parts[k]; {
-		case !goesToDevices(p) || p.home.isSet() || !chosen(p):
+		case !goesToDevices(p) || p.backing.isSet() || !chosen(p):
 		case p.size() >= largeSize && v.Mark != abi.MarkTable:
 			large = append(large, p)
 		default:
@@ -154,7 +154,7 @@ func (v *View) uploadParts(target *Target, to transfer.Target, w wait.Wait) erro
 	copies, err := transfer.Upload(source, planned, to, w)
 	for k, copied := range copies {
 		if err == nil {
-			err = rehome(groups[k], planned[k].Spans, copied, planned[k].Target(to), w)
+			err = moveToCopy(groups[k], planned[k].Spans, copied, planned[k].Target(to), w)
 		}
 		copied.Release()
 	}
@@ -162,7 +162,7 @@ func (v *View) uploadParts(target *Target, to transfer.Target, w wait.Wait) erro
 }
 
 // runs is pieces, with the extents that one transfer can read joined together.
-func (h *home) runs() []layout.Span {
+func (h *backing) runs() []layout.Span {
 	if h.unit == nil {
 		return h.pieces()
 	}

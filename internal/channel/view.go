@@ -25,8 +25,8 @@ type Part struct {
 	// Handle is the array's, if the C API has listed it.
 	Handle abi.Handle
 
-	// home is set once the part no longer depends on its view's whole.
-	home     home
+	// backing is set once the part no longer depends on its view's whole.
+	backing  backing
 	released bool
 }
 
@@ -69,7 +69,7 @@ func (p *Part) release() {
 	if p.Array != nil {
 		p.Array.Release()
 	}
-	p.home.release()
+	p.backing.release()
 }
 
 // Origin says which unit a view is of.
@@ -96,8 +96,8 @@ type View struct {
 	mu sync.Mutex
 	// undecoded is set, and has the reference, until the view gets its parts.
 	undecoded *arena.Unit
-	// whole holds the parts that have no home of their own.
-	whole home
+	// whole holds the parts that have no backing of their own.
+	whole backing
 	// copy is the extent that whole is a copy of, if the unit was copied as it was taken.
 	copy [1]arena.MappedExtent
 	// shared says that another view, or an upload, may use bytes of the unit which none of these parts has.
@@ -150,9 +150,9 @@ func (v *View) Add() *wire.Part {
 }
 
 // SetArray is part of wire.Sink.
-func (v *View) SetArray(data layout.Data, shared []wire.Shared, slab layout.Span, alone bool) {
+func (v *View) SetArray(data layout.Data, shared []wire.Shared, slab layout.Span, selfContained bool) {
 	v.whole.retain()
-	a := array.New(data, device.Host(), nil, array.Memory{Owner: v.whole.owner(), Exclusive: alone, Recycled: true, Resident: v.whole.resident()})
+	a := array.New(data, device.Host(), nil, array.Memory{Owner: v.whole.owner(), Exclusive: selfContained, Recycled: true, Resident: v.whole.resident()})
 	a.Slab = slab
 	for _, s := range shared {
 		a.Dictionaries = append(a.Dictionaries, array.Dictionary{Node: s.Node, Values: (*array.Array)(s.Values.(*dictionary)).Retain()})
@@ -165,7 +165,7 @@ func (*View) Keep(data layout.Data, slab layout.Span) (wire.Values, error) {
 	inUnit := array.New(data, device.Host(), nil, array.Memory{Recycled: true})
 	defer inUnit.Release()
 	inUnit.Slab = slab
-	values, err := transfer.Copy(inUnit, transfer.Target{Place: device.Host()}, wait.Wait{})
+	values, err := transfer.Copy(inUnit, transfer.Target{Location: device.Host()}, wait.Wait{})
 	return (*dictionary)(values), err
 }
 
@@ -177,20 +177,20 @@ func (d *dictionary) Size() int64            { return d.Slab.Size }
 func (d *dictionary) Retain()                { (*array.Array)(d).Retain() }
 func (d *dictionary) Release()               { (*array.Array)(d).Release() }
 
-func (v *View) homeOf(p *Part) *home {
-	if p.home.isSet() {
-		return &p.home
+func (v *View) backingOf(p *Part) *backing {
+	if p.backing.isSet() {
+		return &p.backing
 	}
 	return &v.whole
 }
 
-// PlaceOf returns where a part is.
-func (v *View) PlaceOf(p *Part) device.Place { return v.homeOf(p).place() }
+// LocationOf returns where a part is.
+func (v *View) LocationOf(p *Part) device.Location { return v.backingOf(p).location() }
 
 // Expose notes that the user has the parts' addresses, and may start work on them.
 func (v *View) Expose() {
 	for k := range v.Parts {
-		if copied := v.Parts[k].home.copied; copied != nil {
+		if copied := v.Parts[k].backing.copied; copied != nil {
 			copied.MarkInUse()
 		}
 	}
@@ -201,7 +201,7 @@ func (v *View) WaitOn(stream array.Stream, w wait.Wait) error {
 	var last *device.Event
 	for k := range v.Parts {
 		// The parts of one upload have one event.
-		if copied := v.Parts[k].home.copied; copied != nil && copied.Place.Type != abi.DeviceCPU && copied.Ready != last {
+		if copied := v.Parts[k].backing.copied; copied != nil && copied.Location.Type != abi.DeviceCPU && copied.Ready != last {
 			if err := copied.WaitOn(stream, w); err != nil {
 				return err
 			}
@@ -238,10 +238,10 @@ func (v *View) Array(k int64) (*array.Array, error) {
 		return nil, err
 	case p.Array != nil:
 		return p.Array.Alias(), nil
-	case !v.homeOf(p).isSet():
+	case !v.backingOf(p).isSet():
 		return nil, abi.Errorf(abi.StatusInvalidArgument, "part %d is text or a scalar, which has no array", k)
 	}
-	a := v.homeOf(p).bytes(p.Span)
+	a := v.backingOf(p).bytes(p.Span)
 	a.Reason = v.Reason
 	return a, nil
 }
@@ -283,7 +283,7 @@ func (v *View) alias(parts []Part) *View {
 		if part.Array != nil {
 			part.Array = part.Array.Alias()
 		}
-		part.home, part.Handle = part.home.retain(), 0
+		part.backing, part.Handle = part.backing.retain(), 0
 		other.Parts = append(other.Parts, part)
 	}
 	return other

@@ -31,7 +31,7 @@ type Writer struct {
 	apart []separatePart
 	// shortOfMemory is set from when such parts were refused memory until a message has had room for all.
 	shortOfMemory bool
-	account       account
+	unitStats     unitStats
 	// prepared is the note of the open unit, once that has been described.
 	prepared arena.Note
 	// next is the unit that is committed next.
@@ -56,7 +56,7 @@ func (a *Arena) OpenWriter(lane int) (*Writer, error) {
 	stats, _ := a.LaneStats(opened.Lane())
 	wr.next = trace.Unit{Arena: wr.identity, Lane: int32(opened.Lane()), Sequence: uint64(stats.CommittedUnits)}
 	wr.encoder.Init(wr.offsetOf)
-	wr.encoder.Alone = wr.severalReaders()
+	wr.encoder.SelfContained = wr.severalReaders()
 	return wr, nil
 }
 
@@ -89,13 +89,13 @@ func (wr *Writer) begin(size int64, w wait.Wait) error {
 }
 
 func (wr *Writer) takeSpace(size int64, w wait.Wait) error {
-	if err := wr.downloads.Settle(w); err != nil {
+	if err := wr.downloads.Drain(w); err != nil {
 		return err
 	}
 	start := trace.Now()
 	err := wr.sleeper.End(wr.lane.Begin(size, wr.sleeper.Begin(w)))
 	if err == nil {
-		wr.account, wr.prepared = account{start: start, gotSpace: trace.Now()}, arena.Note{}
+		wr.unitStats, wr.prepared = unitStats{start: start, gotSpace: trace.Now()}, arena.Note{}
 		return nil
 	}
 	if abi.StatusOf(err) == abi.StatusCancelled && abi.AsError(err).Lane >= 0 {
@@ -123,7 +123,7 @@ func (wr *Writer) write(from uintptr, size int64, w wait.Wait) (offset int64, er
 	offset, err = wr.lane.Write(address.Bytes(from, size), wr.sleeper.Begin(w))
 	if err = wr.sleeper.End(err); err == nil {
 		telemetry.HostCopy(size)
-		wr.account.copied += size
+		wr.unitStats.copied += size
 	}
 	return offset, err
 }
@@ -145,7 +145,7 @@ func (wr *Writer) reserve(size int64, w wait.Wait) (at uintptr, offset int64, er
 	if err = wr.sleeper.End(err); err != nil {
 		return 0, 0, err
 	}
-	wr.account.inPlace += size
+	wr.unitStats.inPlace += size
 	return address.Of(wr.lane.Bytes(offset, size)), offset, nil
 }
 
@@ -167,7 +167,7 @@ func (wr *Writer) Lend(size int64, w wait.Wait) (v *View, err error) {
 
 // Commit makes the open unit readable, and returns its span. Bytes that are still lent get a copy first.
 func (wr *Writer) Commit(tag uint64) (span int64, err error) {
-	err = wr.promptly(func() (err error) {
+	err = wr.inTurnBounded(func() (err error) {
 		if err = wr.lane.CopyLoans(); err != nil {
 			return err
 		}
@@ -183,5 +183,5 @@ func (wr *Writer) Commit(tag uint64) (span int64, err error) {
 
 // Do makes, in its turn, a call on the lane that neither waits nor commits.
 func (wr *Writer) Do(call func(*arena.Writer) error) error {
-	return wr.promptly(func() error { return call(wr.lane) })
+	return wr.inTurnBounded(func() error { return call(wr.lane) })
 }

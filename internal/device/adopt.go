@@ -96,7 +96,7 @@ func (d *Device) Disown(w wait.Wait) error {
 	adoptions.devices.Store(&others)
 	d.loss.Store(abi.Errorf(abi.StatusDeviceLost, "%v was disowned", d).Because(abi.ReasonDeviceLost))
 	if err := d.driver.(backends.Adopted).Close(); err != nil && abi.StatusOf(err) != abi.StatusDeviceLost {
-		d.Place(d.Type).ReleaseFailed(err)
+		d.Location(d.Type).ReleaseFailed(err)
 	}
 	return nil
 }
@@ -119,36 +119,36 @@ func (d *Device) SameHardware(other *Device) bool {
 	return d.Backend == other.Backend && d.Ordinal == other.Ordinal
 }
 
-// PeerID is the place's id for other libraries. CUDA's must be an ordinal, and
+// PeerID is the location's id for other libraries. CUDA's must be an ordinal, and
 // an address tells its context. Only the id can tell that of OpenCL's memory.
-func (p Place) PeerID() int64 {
+func (p Location) PeerID() int64 {
 	if p.Device == nil || p.Type == abi.DeviceOpenCL {
 		return p.ID
 	}
 	return p.Device.Ordinal
 }
 
-// MayBeAdopted reports whether memory that is said to be at a place may be in an adopted context.
-func (p Place) MayBeAdopted() bool {
+// MayBeAdopted reports whether memory that is said to be at a location may be in an adopted context.
+func (p Location) MayBeAdopted() bool {
 	return p.Device != nil && !p.Device.adopted && slices.ContainsFunc(adoptedDevices(), p.Device.SameHardware)
 }
 
-// Owning returns the place of the adopted context that owns an address, or that
+// Owning returns the location of the adopted context that owns an address, or that
 // of a sync_event where the driver cannot tell. With no such context it returns p.
-func (p Place) Owning(address, syncEvent uintptr) Place {
+func (p Location) Owning(address, syncEvent uintptr) Location {
 	for _, d := range adoptedDevices() {
 		if !d.SameHardware(p.Device) {
 			continue
 		}
 		at, known, _ := d.Locate(address) // A failure shows again at the first use.
 		if !known {
-			event := d.Place(p.Type).Borrow(syncEvent)
+			event := d.Location(p.Type).Borrow(syncEvent)
 			at.Context = event.Context()
 			event.Release()
 		}
 		// An engine may have adopted the very context that we use.
 		if at.Context == d.native.Context && (!p.Device.opened.Load() || at.Context != p.Device.native.Context) {
-			return d.Place(p.Type)
+			return d.Location(p.Type)
 		}
 	}
 	return p

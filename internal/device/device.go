@@ -57,10 +57,10 @@ func newDevice(b *Backend, driver backends.Device) *Device {
 	return d
 }
 
-// Place returns one of the device's kinds of memory.
-func (d *Device) Place(t abi.DeviceType) Place { return Place{Type: t, ID: d.ID, Device: d} }
+// Location returns one of the device's kinds of memory.
+func (d *Device) Location(t abi.DeviceType) Location { return Location{Type: t, ID: d.ID, Device: d} }
 
-func (d *Device) String() string { return d.Place(d.Type).String() }
+func (d *Device) String() string { return d.Location(d.Type).String() }
 
 func (d *Device) current() bool {
 	c, ok := d.driver.(backends.Current)

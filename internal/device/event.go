@@ -13,9 +13,9 @@ import (
 
 // Event is a shared point in a device's work. A nil Event has fired.
 type Event struct {
-	place Place
-	refs  atomic.Int32
-	fired atomic.Bool
+	location Location
+	refs     atomic.Int32
+	fired    atomic.Bool
 	// borrowed is a foreign sync_event, which is imported when first needed.
 	borrowed uintptr
 	mu       sync.Mutex
@@ -68,13 +68,13 @@ func (e *Event) timeline() (line timeline, known bool) {
 	if e.order() == 0 || e.fired.Load() {
 		return line, false
 	}
-	return timeline{e.place.Device, e.stream}, true
+	return timeline{e.location.Device, e.stream}, true
 }
 
-func newEvent(place Place, raw backends.Event, borrowed uintptr) *Event {
-	e := &Event{place: place, raw: raw, borrowed: borrowed}
+func newEvent(location Location, raw backends.Event, borrowed uintptr) *Event {
+	e := &Event{location: location, raw: raw, borrowed: borrowed}
 	e.refs.Store(1)
-	place.Counters().Add(abi.CounterLiveEvents, 1)
+	location.Counters().Add(abi.CounterLiveEvents, 1)
 	return e
 }
 
@@ -87,7 +87,7 @@ func (d *Device) Record(stream backends.Stream) (*Event, error) {
 	if err != nil {
 		return nil, d.check(err)
 	}
-	return newEvent(d.Place(d.Type), raw, 0).on(stream), nil
+	return newEvent(d.Location(d.Type), raw, 0).on(stream), nil
 }
 
 // RecordSoon is Record, but while the stream is capturing a graph it gives an
@@ -95,7 +95,7 @@ func (d *Device) Record(stream backends.Stream) (*Event, error) {
 func (d *Device) RecordSoon(stream backends.Stream) (*Event, error) {
 	e, err := d.Record(stream)
 	if abi.StatusOf(err) == abi.StatusUnsupported {
-		e, err = newEvent(d.Place(d.Type), &lateEvent{driver: d.driver, stream: stream}, 0), nil
+		e, err = newEvent(d.Location(d.Type), &lateEvent{driver: d.driver, stream: stream}, 0), nil
 		e.late = true
 	}
 	return e, err
@@ -146,7 +146,7 @@ func (d *Device) Fence() (*Event, error) {
 	if err != nil {
 		return nil, d.check(err)
 	}
-	return newEvent(d.Place(d.Type), raw, 0).on(everyStream), nil
+	return newEvent(d.Location(d.Type), raw, 0).on(everyStream), nil
 }
 
 // Fences reports whether the backend has Fence. It may still refuse one for a
@@ -157,7 +157,7 @@ func (d *Device) Fences() bool {
 }
 
 // Borrow wraps a foreign sync_event, which must outlive the result. NULL gives nil.
-func (p Place) Borrow(syncEvent uintptr) *Event {
+func (p Location) Borrow(syncEvent uintptr) *Event {
 	if syncEvent == 0 {
 		return nil
 	}
@@ -178,9 +178,9 @@ func (e *Event) Release() {
 		return
 	}
 	if e.raw != nil {
-		e.place.Device.released(e.raw.Close())
+		e.location.Device.released(e.raw.Close())
 	}
-	e.place.Counters().Add(abi.CounterLiveEvents, -1)
+	e.location.Counters().Add(abi.CounterLiveEvents, -1)
 }
 
 // SyncEvent is the value for ArrowDeviceArray.sync_event, or 0 where Arrow cannot carry it.
@@ -213,7 +213,7 @@ func (e *Event) InFlight() bool {
 		return false
 	}
 	done, _ := e.Done()
-	return !done && e.place.Device.Lost() == nil
+	return !done && e.location.Device.Lost() == nil
 }
 
 // DelaysRelease is InFlight for a release, which then waits for the event. Of the
@@ -229,9 +229,9 @@ func (e *Event) DelaysRelease() bool {
 }
 
 func (e *Event) driverEvent() (backends.Event, error) {
-	d := e.place.Device
+	d := e.location.Device
 	if d == nil {
-		return nil, e.unusable(e.place.Unreachable())
+		return nil, e.unusable(e.location.Unreachable())
 	}
 	if err := d.Ready(); err != nil {
 		return nil, err
@@ -261,7 +261,7 @@ func (e *Event) driverEvent() (backends.Event, error) {
 
 func (e *Event) unusable(cause error) error {
 	return abi.Errorf(abi.StatusUnsupported, "the sync_event of an array on %v is not usable; ask its producer for finished data: %v",
-		e.place, cause).Because(abi.ReasonEventNotUsable)
+		e.location, cause).Because(abi.ReasonEventNotUsable)
 }
 
 // Done reports whether the event has fired.
@@ -275,7 +275,7 @@ func (e *Event) Done() (bool, error) {
 	}
 	done, err := raw.Done()
 	if err != nil {
-		return false, e.place.Device.check(err)
+		return false, e.location.Device.check(err)
 	}
 	if done {
 		e.fired.Store(true)
@@ -290,18 +290,18 @@ func (e *Event) Wait(w wait.Wait) error {
 	}
 	done, err := e.Done()
 	if !done && err == nil {
-		start, counters := time.Now(), e.place.Counters()
+		start, counters := time.Now(), e.location.Counters()
 		// A poll is a question, not a wait. A wait counts as it begins, so that a stuck one shows.
 		counts := w.Timeout() != 0
 		if counts {
 			counters.Add(abi.CounterWaits, 1)
 		}
-		err = w.Until("an event on "+e.place.String(), e.Done)
+		err = w.Until("an event on "+e.location.String(), e.Done)
 		if counts {
 			counters.Add(abi.CounterWaitNS, int64(time.Since(start)))
 			if abi.StatusOf(err) == abi.StatusTimeout {
 				counters.Add(abi.CounterTimeouts, 1)
-				telemetry.Notify(abi.NoticeTimeout, e.place.Type, e.place.ID, err)
+				telemetry.Notify(abi.NoticeTimeout, e.location.Type, e.location.ID, err)
 			}
 		}
 	}
@@ -316,7 +316,7 @@ func (d *Device) Order(stream backends.Stream, e *Event, w wait.Wait) error {
 	if err := d.Ready(); err != nil || e == nil || e.fired.Load() {
 		return err
 	}
-	isDefault := stream <= LegacyStream && d.Fences() && e.place.Device == d && e.borrowed == 0
+	isDefault := stream <= LegacyStream && d.Fences() && e.location.Device == d && e.borrowed == 0
 	if isDefault && e.defaultWaits.Load() {
 		return nil
 	}
@@ -324,7 +324,7 @@ func (d *Device) Order(stream backends.Stream, e *Event, w wait.Wait) error {
 	if err != nil {
 		return err
 	}
-	if waiter, ok := d.driver.(backends.StreamWaiter); ok && e.place.Device.Backend == d.Backend {
+	if waiter, ok := d.driver.(backends.StreamWaiter); ok && e.location.Device.Backend == d.Backend {
 		if err := waiter.StreamWait(stream, raw); abi.StatusOf(err) != abi.StatusUnsupported {
 			if isDefault && err == nil {
 				e.defaultWaits.Store(true)

@@ -6,16 +6,16 @@ import (
 	"arrowdev/internal/telemetry/trace"
 )
 
-// Counters returns the counters of the place's device, or nil for the total alone.
-func (p Place) Counters() *telemetry.Set {
+// Counters returns the counters of the location's device, or nil for the total alone.
+func (p Location) Counters() *telemetry.Set {
 	if p.Device == nil {
 		return nil
 	}
 	return p.Device.Counters
 }
 
-// FellBack records that data at a place was copied or left on the CPU.
-func (p Place) FellBack(cause *abi.Error, bytes int64) {
+// FellBack records that data at a location was copied or left on the CPU.
+func (p Location) FellBack(cause *abi.Error, bytes int64) {
 	if trace.On() {
 		trace.Instant(trace.Event{Kind: trace.Fallback, Bytes: bytes, Label: trace.Label(cause.Message)})
 	}
@@ -24,7 +24,7 @@ func (p Place) FellBack(cause *abi.Error, bytes int64) {
 }
 
 // ReleaseFailed records an error that no caller is there to receive.
-func (p Place) ReleaseFailed(cause error) {
+func (p Location) ReleaseFailed(cause error) {
 	p.Counters().Add(abi.CounterReleaseErrors, 1)
 	telemetry.Notify(abi.NoticeReleaseError, p.Type, p.ID, cause)
 }
@@ -32,6 +32,6 @@ func (p Place) ReleaseFailed(cause error) {
 // released records a driver's answer to a free. A lost device has its own notice.
 func (d *Device) released(err error) {
 	if d.check(err) != nil && d.Lost() == nil {
-		d.Place(d.Type).ReleaseFailed(err)
+		d.Location(d.Type).ReleaseFailed(err)
 	}
 }

@@ -43,7 +43,7 @@ var pending struct {
 // After runs action once an event of ours has fired or its device is lost.
 // It takes a reference of its own to the event.
 func After(e *Event, action func()) {
-	schedule(&task{device: e.place.Device, event: e.Retain(), action: action})
+	schedule(&task{device: e.location.Device, event: e.Retain(), action: action})
 }
 
 // FreeAfter is After for an action that frees memory.
@@ -52,7 +52,7 @@ func FreeAfter(e *Event, hold Hold, bytes int64, action func()) {
 	if e.late {
 		bytes = 0
 	}
-	schedule(&task{device: e.place.Device, event: e.Retain(), action: action, bytes: bytes, hold: hold})
+	schedule(&task{device: e.location.Device, event: e.Retain(), action: action, bytes: bytes, hold: hold})
 }
 
 // AfterStream is After for a stream on which recording an event just failed.

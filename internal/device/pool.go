@@ -15,9 +15,9 @@ import (
 
 // Block is one allocation.
 type Block struct {
-	Address uintptr
-	Place   Place
-	size    int64
+	Address  uintptr
+	Location Location
+	size     int64
 }
 
 type class struct {
@@ -50,7 +50,7 @@ func roundUp(size int64) int64 {
 
 // Allocate returns a block of at least size bytes. When the device is full it
 // empties the pool, and waits for memory that awaits an event, before it gives up.
-func (p Place) Allocate(size int64, w wait.Wait) (*Block, error) {
+func (p Location) Allocate(size int64, w wait.Wait) (*Block, error) {
 	d := p.Device
 	if err := d.Ready(); err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (p Place) Allocate(size int64, w wait.Wait) (*Block, error) {
 	return block, nil
 }
 
-func (p Place) shortage(size int64, cause error) error {
+func (p Location) shortage(size int64, cause error) error {
 	err := abi.AsError(fmt.Errorf("%v has no room for %d bytes beside the %d that live arrays hold: %w",
 		p, size, p.Device.Counters[abi.CounterLiveBytes].Load(), cause))
 	if p.Type != abi.DeviceCPU {
@@ -115,18 +115,18 @@ func (d *Device) obtain(c class) (*Block, error) {
 	if err != nil {
 		return nil, d.check(err)
 	}
-	return &Block{Address: at, Place: d.Place(c.memory), size: c.size}, nil
+	return &Block{Address: at, Location: d.Location(c.memory), size: c.size}, nil
 }
 
 // Release gives the block back. Our own work on it must be done. If a
 // consumer's may not be, it is reused only after that too, or else not at all.
 func (b *Block) Release(maybeInUse bool) {
-	d := b.Place.Device
+	d := b.Location.Device
 	d.Counters.Add(abi.CounterLiveBytes, -b.size)
 	d.Counters.Add(abi.CounterPooledBytes, b.size)
 	d.pool.returning.Add(1)
 	switch {
-	case !maybeInUse || b.Place.Type == abi.DeviceCPU || d.Lost() != nil:
+	case !maybeInUse || b.Location.Type == abi.DeviceCPU || d.Lost() != nil:
 		b.recycle()
 	case d.Fences():
 		b.quarantine()
@@ -138,9 +138,9 @@ func (b *Block) Release(maybeInUse bool) {
 }
 
 func (b *Block) recycle() {
-	d := b.Place.Device
+	d := b.Location.Device
 	d.pool.mu.Lock()
-	keep := b.size <= d.pool.limit && d.Lost() == nil && (b.Place.Type != abi.DeviceCPU || b.size >= cpu.MappedFrom)
+	keep := b.size <= d.pool.limit && d.Lost() == nil && (b.Location.Type != abi.DeviceCPU || b.size >= cpu.MappedFrom)
 	var evicted []*Block
 	if keep {
 		// Sizes change over a job's life, so old blocks make way for the new one.
@@ -148,7 +148,7 @@ func (b *Block) recycle() {
 		if d.pool.idle == nil {
 			d.pool.idle = map[class][]*Block{}
 		}
-		c := class{b.Place.Type, b.size}
+		c := class{b.Location.Type, b.size}
 		d.pool.idle[c], d.pool.size = append(d.pool.idle[c], b), d.pool.size+b.size
 		d.pool.returning.Add(-1)
 	} else {
@@ -162,13 +162,13 @@ func (b *Block) recycle() {
 
 // free hands a returning block to the driver, which may wait for the device.
 func (b *Block) free() {
-	d := b.Place.Device
+	d := b.Location.Device
 	work := func() {
 		defer d.pool.returning.Add(-1)
-		d.released(d.driver.Free(b.Place.Type, b.Address))
+		d.released(d.driver.Free(b.Location.Type, b.Address))
 		d.Counters.Add(abi.CounterPooledBytes, -b.size)
 	}
-	if b.Place.Type == abi.DeviceCPU {
+	if b.Location.Type == abi.DeviceCPU {
 		work()
 	} else {
 		Spawn(work)

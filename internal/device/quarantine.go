@@ -9,7 +9,7 @@ package device
 const maxQuarantined = 1024
 
 func (b *Block) quarantine() {
-	d, p := b.Place.Device, &b.Place.Device.pool
+	d, p := b.Location.Device, &b.Location.Device.pool
 	p.mu.Lock()
 	p.quarantine, p.quarantinedBytes = append(p.quarantine, b), p.quarantinedBytes+b.size
 	room := p.limit - p.quarantinedBytes

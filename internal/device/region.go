@@ -125,7 +125,7 @@ func (m Resident) Pin(d *Device, direction backends.Direction, ranges []backends
 		}
 		if refusal := w.pin(d); refusal != nil {
 			if d.Lost() == nil {
-				d.Place(d.Type).FellBack(refusal, changed[k].Size)
+				d.Location(d.Type).FellBack(refusal, changed[k].Size)
 			}
 			pins.Release()
 			return nil
@@ -148,7 +148,7 @@ func (m Resident) SharedWith(d *Device, at uintptr, size int64) bool {
 func (m Resident) PinInPlace(d *Device, at uintptr, size int64) bool {
 	refusal := m.pinInPlace(d, at, size)
 	if refusal != nil && d.Lost() == nil {
-		d.Place(d.Type).FellBack(refusal, size)
+		d.Location(d.Type).FellBack(refusal, size)
 	}
 	return refusal == nil
 }

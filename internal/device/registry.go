@@ -78,13 +78,13 @@ func All() (all []*Device) {
 }
 
 // Host returns the CPU's memory.
-var Host = sync.OnceValue(func() Place {
+var Host = sync.OnceValue(func() Location {
 	devices, _ := known[0].Devices()
-	return devices[0].Place(abi.DeviceCPU)
+	return devices[0].Location(abi.DeviceCPU)
 })
 
-// Place is one kind of memory of one device.
-type Place struct {
+// Location is one kind of memory of one device.
+type Location struct {
 	Type abi.DeviceType
 	ID   int64
 	// Device is nil where no backend reaches the memory.
@@ -102,7 +102,7 @@ func backendOf(t abi.DeviceType) (*Backend, string) {
 	return nil, fmt.Sprintf("device type %d", t)
 }
 
-func (p Place) String() string {
+func (p Location) String() string {
 	_, name := backendOf(p.Type)
 	if p.ID == AnyID {
 		return name
@@ -111,12 +111,12 @@ func (p Place) String() string {
 }
 
 // OnHost reports whether host code may read the memory, once it is ready.
-func (p Place) OnHost() bool {
+func (p Location) OnHost() bool {
 	return p.Type == abi.DeviceCPU || p.Device != nil && p.Type != p.Device.Type
 }
 
 // Unreachable returns why no backend reaches the memory, or nil if one does.
-func (p Place) Unreachable() error {
+func (p Location) Unreachable() error {
 	if p.Device != nil {
 		return nil
 	}
@@ -129,24 +129,24 @@ func (p Place) Unreachable() error {
 // AnyID stands for the calling thread's current device, or else the first.
 const AnyID = -1
 
-// Resolve finds a device's memory. If it fails, the Place has no Device.
-func Resolve(t abi.DeviceType, id int64) (Place, error) {
+// Resolve finds a device's memory. If it fails, the Location has no Device.
+func Resolve(t abi.DeviceType, id int64) (Location, error) {
 	if t == abi.DeviceCPU {
 		return Host(), nil
 	}
 	for _, d := range adoptedDevices() {
 		if d.has(t) && (d.ID == id || d.ReadOnly && id == AnyID) {
-			return d.Place(t), nil
+			return d.Location(t), nil
 		}
 	}
-	place := Place{Type: t, ID: id}
+	location := Location{Type: t, ID: id}
 	b, _ := backendOf(t)
 	if b == nil {
-		return place, abi.Errorf(abi.StatusNoDevice, "no backend serves device type %d; its producer can adopt it, and supply the copy to the CPU", t).Because(abi.ReasonDeviceUnsupported)
+		return location, abi.Errorf(abi.StatusNoDevice, "no backend serves device type %d; its producer can adopt it, and supply the copy to the CPU", t).Because(abi.ReasonDeviceUnsupported)
 	}
 	devices, err := b.Devices()
 	if err != nil {
-		return place, err
+		return location, err
 	}
 	var found *Device
 	for _, d := range devices {
@@ -155,9 +155,9 @@ func Resolve(t abi.DeviceType, id int64) (Place, error) {
 		}
 	}
 	if found == nil || !found.has(t) {
-		return place, abi.Errorf(abi.StatusNoDevice, "there is no %v among the %d %s devices", place, len(devices), b.Name).Because(abi.ReasonDriverMissing)
+		return location, abi.Errorf(abi.StatusNoDevice, "there is no %v among the %d %s devices", location, len(devices), b.Name).Because(abi.ReasonDriverMissing)
 	}
-	return found.Place(t), nil
+	return found.Location(t), nil
 }
 
 func (d *Device) has(t abi.DeviceType) bool {
@@ -165,22 +165,22 @@ func (d *Device) has(t abi.DeviceType) bool {
 }
 
 // Best returns the first hardware device, or else the CPU and why.
-func Best() (Place, *abi.Error) {
+func Best() (Location, *abi.Error) {
 	why, notes := abi.ReasonDeviceUnsupported, []string(nil)
 	for _, b := range known[1:] {
 		if !b.BuiltIn() {
 			continue
 		}
 		why = abi.ReasonDriverMissing
-		place, err := Resolve(b.types[0], AnyID)
+		location, err := Resolve(b.types[0], AnyID)
 		if err != nil {
 			notes = append(notes, err.Error())
 			continue
 		}
 		devices, _ := b.Devices()
-		for _, d := range append([]*Device{place.Device}, devices...) {
+		for _, d := range append([]*Device{location.Device}, devices...) {
 			if !d.Software && d.Lost() == nil {
-				return d.Place(d.Type), nil
+				return d.Location(d.Type), nil
 			}
 		}
 		notes = append(notes, fmt.Sprintf("%s has only software drivers or lost devices", b.Name))
@@ -192,7 +192,7 @@ func Best() (Place, *abi.Error) {
 }
 
 // Find resolves a name such as "cuda_host:1", in any letter case.
-func Find(name string) (Place, error) {
+func Find(name string) (Location, error) {
 	kind, number, numbered := strings.Cut(strings.ToLower(name), ":")
 	id, err := strconv.ParseInt(number, 10, 64)
 	if !numbered {
@@ -207,5 +207,5 @@ func Find(name string) (Place, error) {
 			}
 		}
 	}
-	return Place{}, abi.Errorf(abi.StatusInvalidArgument, "%.64q is not a device; use best, or one of %s with an optional :id", name, strings.Join(names, ", "))
+	return Location{}, abi.Errorf(abi.StatusInvalidArgument, "%.64q is not a device; use best, or one of %s with an optional :id", name, strings.Join(names, ", "))
 }

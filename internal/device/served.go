@@ -21,8 +21,8 @@ func Serve(t abi.DeviceType, id int64, producer Producer) (*Device, error) {
 	}
 	adoptions.mu.Lock()
 	defer adoptions.mu.Unlock()
-	if place, err := Resolve(t, id); err == nil {
-		return nil, abi.Errorf(abi.StatusBusy, "%v is served already", place)
+	if location, err := Resolve(t, id); err == nil {
+		return nil, abi.Errorf(abi.StatusBusy, "%v is served already", location)
 	}
 	info := backends.Info{Type: t, ID: id, Model: "served by its producer", Alignment: Host().Device.Alignment, CopiesPageable: true}
 	d := newDevice(&Backend{Name: "a producer"}, &served{producer, info})

@@ -58,18 +58,18 @@ func (c *checker) checkMemory(l *layout.Layout, source *abi.ArrowDeviceArray, o 
 		}
 		return true
 	}
-	place, event := device.Host(), (*device.Event)(nil)
+	location, event := device.Host(), (*device.Event)(nil)
 	if source.DeviceType != abi.DeviceCPU {
-		if place, err = device.Resolve(source.DeviceType, source.DeviceID); err != nil {
+		if location, err = device.Resolve(source.DeviceType, source.DeviceID); err != nil {
 			c.unchecked(abi.RuleAddress, err)
 			return true
 		}
-		place = array.Home(&data, place, source.SyncEvent)
-		event = place.Borrow(source.SyncEvent)
+		location = array.Home(&data, location, source.SyncEvent)
+		event = location.Borrow(source.SyncEvent)
 	}
 
 	var loan loan
-	a := array.New(data, place, event, array.Memory{Owner: &loan})
+	a := array.New(data, location, event, array.Memory{Owner: &loan})
 	c.checkNodes(a, source.DeviceID)
 	a.Release()
 
@@ -107,7 +107,7 @@ func (c *checker) checkNodes(a *array.Array, deviceID int64) {
 		return
 	}
 	for i := range a.Nodes {
-		g := guard{checker: c, place: a.Place, deviceID: deviceID, readback: transfer.NewReadback(a, c.w)}
+		g := guard{checker: c, location: a.Location, deviceID: deviceID, readback: transfer.NewReadback(a, c.w)}
 		err := c.checkNode(contents.Reader{Data: &a.Data, Remote: &g}, &g, i)
 		g.readback.Close()
 
@@ -175,13 +175,13 @@ var errMisplaced = errors.New("a buffer is not where the array says")
 // guard is a contents.Remote that finds out where memory is before reading it.
 type guard struct {
 	checker  *checker
-	place    device.Place
+	location device.Location
 	deviceID int64
 	readback *transfer.Readback
 }
 
 func (g *guard) Fetch(at uintptr, size int64) (uintptr, error) {
-	if err := g.locate(at, size); err != nil || g.place.OnHost() {
+	if err := g.locate(at, size); err != nil || g.location.OnHost() {
 		return at, err
 	}
 	return g.readback.Fetch(at, size)
@@ -202,22 +202,22 @@ func (g *guard) locate(at uintptr, size int64) error {
 	misplaced := func(format string, args ...any) error {
 		return fmt.Errorf("%w: %d bytes at %#x %s", errMisplaced, size, at, fmt.Sprintf(format, args...))
 	}
-	if g.place.OnHost() && unreadable(at, size) {
+	if g.location.OnHost() && unreadable(at, size) {
 		return misplaced("cannot be read by the host")
 	}
-	if g.place.Type == abi.DeviceCPU {
+	if g.location.Type == abi.DeviceCPU {
 		return nil
 	}
-	found, known, err := g.place.Device.Locate(at)
+	found, known, err := g.location.Device.Locate(at)
 	switch {
 	case err != nil:
 		return err
 	case !known:
-		g.checker.unchecked(abi.RuleAddress, fmt.Sprintf("the driver of %v cannot tell where an address is", g.place))
+		g.checker.unchecked(abi.RuleAddress, fmt.Sprintf("the driver of %v cannot tell where an address is", g.location))
 	case found.Memory == 0:
-		return misplaced("are unknown to the driver of %v", g.place)
-	case found.Memory != g.place.Type, !g.place.OnHost() && g.deviceID >= 0 && found.ID != g.deviceID:
-		return misplaced("have device type %d and id %d, and are not on %v", found.Memory, found.ID, g.place)
+		return misplaced("are unknown to the driver of %v", g.location)
+	case found.Memory != g.location.Type, !g.location.OnHost() && g.deviceID >= 0 && found.ID != g.deviceID:
+		return misplaced("have device type %d and id %d, and are not on %v", found.Memory, found.ID, g.location)
 	case found.Size > 0 && int64(at-found.Base)+size > found.Size:
 		return misplaced("run past their allocation of %d bytes at %#x", found.Size, found.Base)
 	}

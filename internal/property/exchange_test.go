@@ -86,7 +86,7 @@ func TestBatchesSurviveAnArena(t *testing.T) {
 					t.Cleanup(received.Release)
 					s.expect(t, &received.Data)
 					for _, d := range device.All() {
-						s.expect(t, &copyTo(t, copyTo(t, received, d.Place(d.Type)), device.Host()).Data)
+						s.expect(t, &copyTo(t, copyTo(t, received, d.Location(d.Type)), device.Host()).Data)
 					}
 				}
 			})

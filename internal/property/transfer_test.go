@@ -13,8 +13,8 @@ import (
 	"arrowdev/internal/transfer"
 )
 
-func copyTo(t *rapid.T, a *array.Array, place device.Place) *array.Array {
-	copied, err := transfer.Copy(a, transfer.Target{Place: place}, patience())
+func copyTo(t *rapid.T, a *array.Array, location device.Location) *array.Array {
+	copied, err := transfer.Copy(a, transfer.Target{Location: location}, patience())
 	must(t, err)
 	t.Cleanup(copied.Release)
 	return copied
@@ -48,15 +48,15 @@ func TestPackingKeepsTheRowsAndLeavesNoOffset(t *testing.T) {
 // The second slice is taken on the device, so trimming it has to read back.
 func TestSlicesSurviveEachDevice(t *testing.T) {
 	for _, d := range device.All()[1:] {
-		place := d.Place(d.Type)
-		t.Run(place.String(), func(t *testing.T) {
+		location := d.Location(d.Type)
+		t.Run(location.String(), func(t *testing.T) {
 			check(t, func(t *rapid.T) {
 				s := drawSample(t)
-				uploaded := copyTo(t, s.Array, place)
+				uploaded := copyTo(t, s.Array, location)
 				s.expect(t, &copyTo(t, uploaded, device.Host()).Data)
 				part := s.slice(t, uploaded)
 				part.expect(t, &copyTo(t, part.Array, device.Host()).Data)
-				part.expect(t, &copyTo(t, copyTo(t, part.Array, place), device.Host()).Data)
+				part.expect(t, &copyTo(t, copyTo(t, part.Array, location), device.Host()).Data)
 			})
 		})
 	}

@@ -29,7 +29,7 @@ type builder struct {
 
 func newBuilder(name string) *builder {
 	b := &builder{file: newGrowingFile(newLabel(name))}
-	b.out, b.encoder.Alone = bufio.NewWriterSize(b.file, 256<<10), true
+	b.out, b.encoder.SelfContained = bufio.NewWriterSize(b.file, 256<<10), true
 	b.encoder.Init(nil)
 	return b
 }
@@ -116,8 +116,8 @@ func (b *builder) plan(p *channel.Part, w wait.Wait) error {
 
 // bringToHost waits for an array, and replaces the reference with one to a copy if it is on a device.
 func bringToHost(a **array.Array, w wait.Wait) error {
-	if !(*a).Place.OnHost() {
-		downloaded, err := transfer.Copy(*a, transfer.Target{Place: device.Host()}, w)
+	if !(*a).Location.OnHost() {
+		downloaded, err := transfer.Copy(*a, transfer.Target{Location: device.Host()}, w)
 		if err != nil {
 			return err
 		}
@@ -135,7 +135,7 @@ func (b *builder) addPlanned() error {
 	if err != nil {
 		return err
 	}
-	for _, step := range e.Plan.Steps {
+	for _, step := range e.Plan.Ops {
 		b.padTo(offset + step.To)
 		if err := b.write(bytesOf(&step)); err != nil {
 			return err
@@ -154,7 +154,7 @@ func (b *builder) addPlanned() error {
 }
 
 // bytesOf returns what a step of a plan writes.
-func bytesOf(step *pack.Step) []byte {
+func bytesOf(step *pack.Op) []byte {
 	if step.Verbatim() {
 		return address.Bytes(step.From, step.Size)
 	}

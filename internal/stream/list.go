@@ -17,7 +17,7 @@ type list struct {
 func Of(l *layout.Layout, arrays []*array.Array) (*Stream, error) {
 	source := &list{layout: l, deviceType: abi.DeviceCPU}
 	for i, a := range arrays {
-		if source.deviceType = arrays[0].Place.Type; a.Place.Type != source.deviceType || !l.Equal(a.Layout) {
+		if source.deviceType = arrays[0].Location.Type; a.Location.Type != source.deviceType || !l.Equal(a.Layout) {
 			return nil, abi.Errorf(abi.StatusInvalidArgument, "array %d has another layout or device type than the stream", i)
 		}
 		if a.Memory().Borrowed {

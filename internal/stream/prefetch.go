@@ -14,7 +14,7 @@ type mover struct {
 	source   *Stream
 	request  transfer.Request
 	prefetch int
-	ahead    Backlog[moving]
+	ahead    Lookahead[moving]
 }
 
 // Transfer makes a stream of source's arrays on another device.
@@ -23,7 +23,7 @@ func Transfer(source *Stream, request transfer.Request, prefetch int) (*Stream, 
 		return nil, err
 	}
 	// A copy to the host is done before it returns, so there is nothing to overlap.
-	if request.Missing != nil || request.Place.Type == abi.DeviceCPU {
+	if request.Missing != nil || request.Location.Type == abi.DeviceCPU {
 		prefetch = 0
 	}
 	// What is taken ahead from a source that has other consumers is lost to them if this stream closes.
@@ -39,7 +39,7 @@ func (m *mover) DeviceType(wait.Wait) (abi.DeviceType, error) {
 	if m.request.Missing != nil {
 		return abi.DeviceCPU, nil
 	}
-	return m.request.Place.Type, nil
+	return m.request.Location.Type, nil
 }
 
 func (m *mover) Epoch() uint64 { return m.source.Epoch() }

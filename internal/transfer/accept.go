@@ -32,7 +32,7 @@ func (c *Consumer) Accept(a *array.Array, w wait.Wait) (*array.Array, error) {
 	switch {
 	case why == nil:
 		accepted = a.Alias()
-	case why.Reason == abi.ReasonDeviceUnsupported && a.Place.OnHost() && c.lists(device.Host()) && !a.Memory().Borrowed:
+	case why.Reason == abi.ReasonDeviceUnsupported && a.Location.OnHost() && c.lists(device.Host()) && !a.Memory().Borrowed:
 		accepted, err = share(a, device.Host(), w)
 		why = nil
 	case !c.AllowCopy:
@@ -62,25 +62,25 @@ func (c *Consumer) Accept(a *array.Array, w wait.Wait) (*array.Array, error) {
 	return accepted, nil
 }
 
-// names reports whether one of the consumer's devices is a place, in any context.
-func names(want abi.AcceptedDevice, place device.Place) bool {
-	if want.DeviceType != place.Type {
+// names reports whether one of the consumer's devices is a location, in any context.
+func names(want abi.AcceptedDevice, location device.Location) bool {
+	if want.DeviceType != location.Type {
 		return false
 	}
 	named, err := device.Resolve(want.DeviceType, want.DeviceID)
-	return want.DeviceID == device.AnyID || err == nil && named.Device.SameHardware(place.Device)
+	return want.DeviceID == device.AnyID || err == nil && named.Device.SameHardware(location.Device)
 }
 
-func (c *Consumer) lists(place device.Place) bool {
+func (c *Consumer) lists(location device.Location) bool {
 	if len(c.Devices) == 0 {
-		return !place.Device.ReadOnly
+		return !location.Device.ReadOnly
 	}
-	return slices.ContainsFunc(c.Devices, func(want abi.AcceptedDevice) bool { return names(want, place) })
+	return slices.ContainsFunc(c.Devices, func(want abi.AcceptedDevice) bool { return names(want, location) })
 }
 
-func (c *Consumer) takes(place device.Place) bool {
-	d := place.Device
-	return c.lists(place) || (c.Pinned && place.Type == d.Pinned || c.Managed && place.Type == d.Managed) && c.lists(d.Place(d.Type))
+func (c *Consumer) takes(location device.Location) bool {
+	d := location.Device
+	return c.lists(location) || (c.Pinned && location.Type == d.Pinned || c.Managed && location.Type == d.Managed) && c.lists(d.Location(d.Type))
 }
 
 // objection returns why the array cannot be shared as it is, or nil.
@@ -88,13 +88,13 @@ func (c *Consumer) objection(a *array.Array) (*abi.Error, error) {
 	if _, err := a.Ready.Done(); err != nil {
 		return nil, err
 	}
-	if !c.takes(a.Place) {
-		return abi.Errorf(abi.StatusCopyRequired, "the consumer does not accept memory on %v", a.Place).Because(abi.ReasonDeviceUnsupported), nil
+	if !c.takes(a.Location) {
+		return abi.Errorf(abi.StatusCopyRequired, "the consumer does not accept memory on %v", a.Location).Because(abi.ReasonDeviceUnsupported), nil
 	}
 	if a.Memory().Borrowed {
 		return errBorrowed(), nil
 	}
-	if a.Place.OnHost() {
+	if a.Location.OnHost() {
 		return nil, nil
 	}
 	return c.contextObjection(a)
@@ -112,9 +112,9 @@ func (c *Consumer) contextOn(d *device.Device) uintptr {
 			listed = d
 			break
 		}
-		if want.DeviceID != device.AnyID && names(want, d.Place(d.Type)) {
-			place, _ := device.Resolve(want.DeviceType, want.DeviceID)
-			listed = place.Device
+		if want.DeviceID != device.AnyID && names(want, d.Location(d.Type)) {
+			location, _ := device.Resolve(want.DeviceType, want.DeviceID)
+			listed = location.Device
 		}
 	}
 	if listed.Ready() != nil {
@@ -126,13 +126,13 @@ func (c *Consumer) contextOn(d *device.Device) uintptr {
 // eventIsForeign reports whether the consumer's streams would reject the array's event.
 func (c *Consumer) eventIsForeign(a *array.Array) bool {
 	context := a.Ready.Context()
-	return context != 0 && !a.Place.OnHost() && context != c.contextOn(a.Place.Device)
+	return context != 0 && !a.Location.OnHost() && context != c.contextOn(a.Location.Device)
 }
 
 // contextObjection asks the driver about each allocation, since an equal
 // device id does not make memory usable. Where it cannot tell, the event does.
 func (c *Consumer) contextObjection(a *array.Array) (*abi.Error, error) {
-	d, theirs := a.Place.Device, c.contextOn(a.Place.Device)
+	d, theirs := a.Location.Device, c.contextOn(a.Location.Device)
 	var base, size uintptr
 	for i := range a.Nodes {
 		for buffer := range a.Buffers(i) {
@@ -167,14 +167,14 @@ func (c *Consumer) contextObjection(a *array.Array) (*abi.Error, error) {
 func (c *Consumer) copy(a *array.Array, why *abi.Error, w wait.Wait) (*array.Array, *abi.Error, error) {
 	wanted := c.Devices
 	if len(wanted) == 0 {
-		wanted = []abi.AcceptedDevice{{DeviceType: a.Place.Type, DeviceID: a.Place.ID}, {DeviceType: abi.DeviceCPU}}
+		wanted = []abi.AcceptedDevice{{DeviceType: a.Location.Type, DeviceID: a.Location.ID}, {DeviceType: abi.DeviceCPU}}
 	}
 	var err error
 	for _, want := range wanted {
-		var place device.Place
-		if place, err = c.allocatable(want); err == nil {
+		var location device.Location
+		if location, err = c.allocatable(want); err == nil {
 			var copied *array.Array
-			if copied, err = (job{source: a, to: Target{Place: place}, finish: c.NoEvents, w: w}).copy(); err == nil {
+			if copied, err = (job{source: a, to: Target{Location: location}, finish: c.NoEvents, w: w}).copy(); err == nil {
 				return copied, why, nil
 			}
 		}
@@ -186,24 +186,24 @@ func (c *Consumer) copy(a *array.Array, why *abi.Error, w wait.Wait) (*array.Arr
 }
 
 // allocatable finds where we can allocate for one of the consumer's devices.
-func (c *Consumer) allocatable(want abi.AcceptedDevice) (device.Place, error) {
-	place, err := device.Resolve(want.DeviceType, want.DeviceID)
-	if err != nil || place.OnHost() {
-		return place, err
+func (c *Consumer) allocatable(want abi.AcceptedDevice) (device.Location, error) {
+	location, err := device.Resolve(want.DeviceType, want.DeviceID)
+	if err != nil || location.OnHost() {
+		return location, err
 	}
-	d := place.Device
+	d := location.Device
 	if err := d.Ready(); err != nil || c.Context == 0 {
-		return place, err
+		return location, err
 	}
 	switch theirs := d.InContext(c.Context); {
 	case theirs != nil:
-		return theirs.Place(place.Type), nil
+		return theirs.Location(location.Type), nil
 	case c.Managed && d.Managed != 0:
-		return d.Place(d.Managed), nil
+		return d.Location(d.Managed), nil
 	case c.Pinned && d.Pinned != 0:
-		return d.Place(d.Pinned), nil
+		return d.Location(d.Pinned), nil
 	default:
-		return place, abi.Errorf(abi.StatusUnsupported, "we cannot allocate in the consumer's context on %v; "+
+		return location, abi.Errorf(abi.StatusUnsupported, "we cannot allocate in the consumer's context on %v; "+
 			"adopt it with arrowdev_device_adopt, or accept pinned or managed memory or the CPU", d).Because(abi.ReasonContextMismatch)
 	}
 }

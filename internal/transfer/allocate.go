@@ -18,7 +18,7 @@ import (
 func Allocate(l *layout.Layout, nodes []abi.Node, buffers []abi.Buffer, to Target, w wait.Wait) (*array.Array, error) {
 	planned, size := slices.Clone(buffers), int64(0)
 	for k := range planned {
-		size = address.AlignUp(size, alignmentOf(to.Place))
+		size = address.AlignUp(size, alignmentOf(to.Location))
 		planned[k].Address = pack.InSlab | uintptr(size)
 		size = min(size+min(max(planned[k].Size, 0), layout.MaxBytes), 2*layout.MaxBytes)
 	}
@@ -26,24 +26,24 @@ func Allocate(l *layout.Layout, nodes []abi.Node, buffers []abi.Buffer, to Targe
 	if err != nil {
 		return nil, err
 	}
-	if err := to.Place.Device.Ready(); err != nil {
+	if err := to.Location.Device.Ready(); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(to.Place.Device.Throttle(w), to.Place.Device.Intact()); err != nil {
+	if err := cmp.Or(to.Location.Device.Throttle(w), to.Location.Device.Intact()); err != nil {
 		return nil, err
 	}
 	stream := backends.Stream(0)
 	if to.Stream.Set {
 		stream = to.Stream.Handle
-	} else if !to.Place.OnHost() {
-		stream = to.Place.Device.Stream(device.Upload)
+	} else if !to.Location.OnHost() {
+		stream = to.Location.Device.Stream(device.Upload)
 	}
 	base, owner, err := to.allocate(size, stream, w)
 	if err != nil {
 		return nil, err
 	}
 	data.Relocate(0, len(data.Nodes), func(at uintptr) uintptr { return pack.Bind(at, base) })
-	a := array.New(data, to.Place, nil, array.Memory{Owner: owner, Exclusive: true})
+	a := array.New(data, to.Location, nil, array.Memory{Owner: owner, Exclusive: true})
 	a.Slab = layout.Span{Address: base, Size: size}
 	return a, nil
 }

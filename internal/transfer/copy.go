@@ -20,7 +20,7 @@ func Copy(a *array.Array, to Target, w wait.Wait) (*array.Array, error) {
 	return job{source: a, to: to, w: w}.copy()
 }
 
-// Duplicate copies an array within its own place, dictionaries and all. With
+// Duplicate copies an array within its own location, dictionaries and all. With
 // finish, the host waits for the copy.
 func Duplicate(a *array.Array, stream array.Stream, finish bool, w wait.Wait) (*array.Array, error) {
 	whole := a.Derive(a.Data)
@@ -28,7 +28,7 @@ func Duplicate(a *array.Array, stream array.Stream, finish bool, w wait.Wait) (*
 	if len(a.Dictionaries) == 0 {
 		whole.Slab = a.Slab
 	}
-	return job{source: whole, to: Target{Place: a.Place, Stream: stream}, finish: finish, w: w}.copy()
+	return job{source: whole, to: Target{Location: a.Location, Stream: stream}, finish: finish, w: w}.copy()
 }
 
 // Spans copies runs of a's memory into one slab, each aligned as Copy would
@@ -46,7 +46,7 @@ func carrierOf(a *array.Array, spans []layout.Span) *array.Array {
 
 // copy does the job in one hop where the drivers allow, and otherwise in two.
 func (j job) copy() (*array.Array, error) {
-	from, to := j.source.Place, j.to.Place
+	from, to := j.source.Location, j.to.Location
 	if err := reachable(j.source); err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func (j job) copy() (*array.Array, error) {
 	if to.OnHost() {
 		downStream, j.to.Stream = j.to.Stream, array.Stream{}
 	}
-	down := job{source: j.source, to: Target{Place: stagingOf(from.Device), Stream: downStream}, spansOnly: j.spansOnly, finish: true, w: j.w}
+	down := job{source: j.source, to: Target{Location: stagingOf(from.Device), Stream: downStream}, spansOnly: j.spansOnly, finish: true, w: j.w}
 	staged, err := down.run()
 	if err != nil {
 		return nil, err
@@ -78,8 +78,8 @@ func reachable(a *array.Array) error {
 	if err := a.Usable(); err != nil {
 		return err
 	}
-	d := a.Place.Device
-	if err := d.Ready(); err != nil || a.Place.OnHost() {
+	d := a.Location.Device
+	if err := d.Ready(); err != nil || a.Location.OnHost() {
 		return err
 	}
 	context := a.Ready.Context()
@@ -98,12 +98,12 @@ func reachable(a *array.Array) error {
 // A download that outlasts the wait is kept with its source, for the next call
 // to resume. Any other copy starts only once its source is ready, and is then seen through.
 func (j *job) run() (copied *array.Array, err error) {
-	source, to, w := j.source, j.to.Place, j.w
+	source, to, w := j.source, j.to.Location, j.w
 	borrowed := source.Memory().Borrowed
 	if !j.finish && !borrowed && to.Type != abi.DeviceCPU {
 		return j.start()
 	}
-	resumable := to.OnHost() && !source.Place.OnHost() && !borrowed && !j.spansOnly && j.to.Allocator == nil
+	resumable := to.OnHost() && !source.Location.OnHost() && !borrowed && !j.spansOnly && j.to.Allocator == nil
 	if resumable {
 		copied = source.TakeCopy(to)
 	} else if err := source.Wait(w); err != nil {
@@ -148,11 +148,11 @@ func whileReading(source *array.Array, size int64, w wait.Wait) wait.Wait {
 }
 
 // stagingOf returns the host memory that a device copies to and from.
-func stagingOf(d *device.Device) device.Place {
+func stagingOf(d *device.Device) device.Location {
 	if d.Pinned == 0 {
 		return device.Host()
 	}
-	return d.Place(d.Pinned)
+	return d.Location(d.Pinned)
 }
 
 // Download gives a finished copy of a device's array in its staging memory.
@@ -160,5 +160,5 @@ func Download(a *array.Array, stream array.Stream, w wait.Wait) (*array.Array, e
 	if err := a.Usable(); err != nil {
 		return nil, err
 	}
-	return job{source: a, to: Target{Place: stagingOf(a.Place.Device), Stream: stream}, finish: true, w: w}.copy()
+	return job{source: a, to: Target{Location: stagingOf(a.Location.Device), Stream: stream}, finish: true, w: w}.copy()
 }

@@ -16,7 +16,7 @@ import (
 	"arrowdev/internal/telemetry"
 )
 
-// Downloads runs the steps of a plan that read devices, straight into memory
+// Downloads runs the ops of a plan that read devices, straight into memory
 // of the caller's, such as an arena's unit. It serves one plan after another,
 // for one thread at a time. The zero value is ready.
 //
@@ -27,14 +27,14 @@ import (
 //	err = downloads.Run(plan, base, region, w)
 //
 // A driver cannot take a copy back. So after Run has failed, the memory must
-// not be reused until Settle succeeds, nor unmapped before AfterSettling says.
+// not be reused until Drain succeeds, nor unmapped before AfterDraining says.
 type Downloads struct {
 	sources []download
 	// abandoned is closed when the copy that Run gave up on is over.
 	abandoned chan struct{}
 }
 
-// download is an array on a device, and the steps that read it.
+// download is an array on a device, and the ops that read it.
 type download struct {
 	array      *array.Array
 	readback   *Readback
@@ -47,16 +47,16 @@ func (d *Downloads) Add(plan *pack.Plan, a *array.Array, skip []int, w wait.Wait
 	if err := readable(a, w); err != nil {
 		return data, err
 	}
-	if a.Place.OnHost() {
+	if a.Location.OnHost() {
 		return plan.Add(contents.Reader{Data: &a.Data}, skip)
 	}
-	source := download{array: a, readback: NewReadback(a, w), first: len(plan.Steps)}
+	source := download{array: a, readback: NewReadback(a, w), first: len(plan.Ops)}
 	if len(skip) == 0 && packed(a) {
 		data = planSlab(plan, a)
 	} else {
 		data, err = plan.Add(contents.Reader{Data: &a.Data, Remote: source.readback}, skip)
 	}
-	source.end = len(plan.Steps)
+	source.end = len(plan.Ops)
 	d.sources = append(d.sources, source)
 	return data, err
 }
@@ -66,15 +66,15 @@ func (d *Downloads) AddBytes(plan *pack.Plan, a *array.Array, span layout.Span, 
 	if err := readable(a, w); err != nil {
 		return 0, err
 	}
-	first, planned := len(plan.Steps), plan.AddBytes(span.Address, span.Size, !a.Place.OnHost())
-	if !a.Place.OnHost() {
-		d.sources = append(d.sources, download{array: a, readback: NewReadback(a, w), first: first, end: len(plan.Steps)})
+	first, planned := len(plan.Ops), plan.AddBytes(span.Address, span.Size, !a.Location.OnHost())
+	if !a.Location.OnHost() {
+		d.sources = append(d.sources, download{array: a, readback: NewReadback(a, w), first: first, end: len(plan.Ops)})
 	}
 	return planned, nil
 }
 
 func readable(a *array.Array, w wait.Wait) error {
-	if a.Ready == nil && a.Place.Type == abi.DeviceCPU {
+	if a.Ready == nil && a.Location.Type == abi.DeviceCPU {
 		return nil
 	}
 	if err := reachable(a); err != nil {
@@ -89,7 +89,7 @@ func packed(a *array.Array) bool {
 	loose := func(n layout.Node) bool {
 		return n.Offset != 0 || n.NullCount == layout.Unknown || n.DataSize == layout.Unknown
 	}
-	return a.Slab.Size > 0 && len(a.Dictionaries) == 0 && a.Place.Device.Alignment <= 4*pack.DefaultAlignment &&
+	return a.Slab.Size > 0 && len(a.Dictionaries) == 0 && a.Location.Device.Alignment <= 4*pack.DefaultAlignment &&
 		!slices.ContainsFunc(a.Nodes, loose) && aligned(a, pack.DefaultAlignment)
 }
 
@@ -98,7 +98,7 @@ func (d *Downloads) Run(plan *pack.Plan, base uintptr, region device.Resident, w
 	for sources := d.sources; len(sources) > 0; {
 		// Neighbours on one device share a wait.
 		n := 1
-		for n < len(sources) && sources[n].array.Place.Device == sources[0].array.Place.Device {
+		for n < len(sources) && sources[n].array.Location.Device == sources[0].array.Location.Device {
 			n++
 		}
 		if err := d.run(sources[:n], plan, base, region, w); err != nil {
@@ -107,20 +107,20 @@ func (d *Downloads) Run(plan *pack.Plan, base uintptr, region device.Resident, w
 		sources = sources[n:]
 	}
 	for _, source := range d.sources {
-		place := source.array.Place
-		source.array.FellBack(abi.Errorf(abi.StatusOK, "an array on %v was downloaded to be sent", place).Because(abi.ReasonCrossingProcess))
+		location := source.array.Location
+		source.array.FellBack(abi.Errorf(abi.StatusOK, "an array on %v was downloaded to be sent", location).Because(abi.ReasonCrossingProcess))
 	}
 	return nil
 }
 
 func (d *Downloads) run(sources []download, plan *pack.Plan, base uintptr, region device.Resident, w wait.Wait) (err error) {
-	engine, strictest := sources[0].array.Place.Device, sources[0].array
+	engine, strictest := sources[0].array.Location.Device, sources[0].array
 	var r route
 	for _, source := range sources {
 		for i := source.first; i < source.end; i++ {
-			if step := &plan.Steps[i]; step.OnDevice {
-				next := backends.Range{To: base + uintptr(step.To), From: step.From, Size: step.Size}
-				r.direct = appendJoined(r.direct, next, i > source.first && plan.Steps[i-1].OnDevice)
+			if op := &plan.Ops[i]; op.OnDevice {
+				next := backends.Range{To: base + uintptr(op.To), From: op.From, Size: op.Size}
+				r.direct = appendJoined(r.direct, next, i > source.first && plan.Ops[i-1].OnDevice)
 			}
 		}
 		if source.array.Memory().Borrowed {
@@ -194,8 +194,8 @@ func (d *Downloads) Reset() {
 	d.sources = d.sources[:0]
 }
 
-// Settle waits until no copy that Run gave up on can write any more.
-func (d *Downloads) Settle(w wait.Wait) error {
+// Drain waits until no copy that Run gave up on can write any more.
+func (d *Downloads) Drain(w wait.Wait) error {
 	if d.abandoned == nil {
 		return nil
 	}
@@ -207,9 +207,9 @@ func (d *Downloads) Settle(w wait.Wait) error {
 	return err
 }
 
-// AfterSettling runs action now or, if Settle would wait, later in the background.
-func (d *Downloads) AfterSettling(action func()) {
-	if d.Settle(wait.Wait{}) == nil {
+// AfterDraining runs action now or, if Drain would wait, later in the background.
+func (d *Downloads) AfterDraining(action func()) {
+	if d.Drain(wait.Wait{}) == nil {
 		action()
 		return
 	}

@@ -14,13 +14,13 @@ import (
 // directFrom is the size from which a transfer of its own beats staging a buffer.
 const directFrom = 1 << 20
 
-// route is how a plan's steps reach the result.
+// route is how a plan's ops reach the result.
 type route struct {
 	// direct is what the engine copies straight from the source.
 	direct []backends.Range
 	pins   *device.Pins
-	// onHost is the steps that the host runs, and staged the ranges that cover them.
-	onHost      []*pack.Step
+	// onHost is the ops that the host runs, and staged the ranges that cover them.
+	onHost      []*pack.Op
 	staged      []backends.Range
 	stagingSize int64
 	staging     *device.Block
@@ -101,7 +101,7 @@ func (h *hop) copyRanges(direct, staged []backends.Range) (n int, err error) {
 		}
 	}
 	if len(direct) > 0 {
-		if h.source.Place.OnHost() {
+		if h.source.Location.OnHost() {
 			direct, staged = append(direct, staged...), nil
 		}
 		if err = h.engine.Order(h.stream, h.source.Ready, h.w); err == nil {
@@ -116,10 +116,10 @@ func (h *hop) copyRanges(direct, staged []backends.Range) (n int, err error) {
 }
 
 func (h *hop) copyDirect(ranges []backends.Range) (int, error) {
-	switch from := h.source.Place; {
+	switch from := h.source.Location; {
 	case from.OnHost():
 		return h.engine.Copy(h.stream, backends.HostToDevice, ranges)
-	case h.to.Place.OnHost():
+	case h.to.Location.OnHost():
 		return h.engine.Copy(h.stream, backends.DeviceToHost, ranges)
 	case from.Device == h.engine:
 		return h.engine.Copy(h.stream, backends.DeviceToDevice, ranges)
@@ -132,27 +132,27 @@ func (h *hop) copyDirect(ranges []backends.Range) (int, error) {
 
 // chooseRoute lets the engine read the source's host memory where it can.
 func (h *hop) chooseRoute(base uintptr) route {
-	from, memory := h.source.Place, h.source.Memory()
+	from, memory := h.source.Location, h.source.Memory()
 	switch {
 	case !from.OnHost() || memory.Borrowed || h.gather:
 	case from.Device.Backend == h.engine.Backend || h.engine.CopiesPageable:
-		return h.sortSteps(base, true)
+		return h.sortOps(base, true)
 	case memory.Resident.Region != nil:
-		r := h.sortSteps(base, true)
+		r := h.sortOps(base, true)
 		if r.pins = memory.Resident.Pin(h.engine, backends.HostToDevice, r.direct); r.pins != nil {
 			return r
 		}
 	}
-	return h.sortSteps(base, false)
+	return h.sortOps(base, false)
 }
 
-// sortSteps divides the steps between the engine and the host, whose neighbours form one range.
-func (h *hop) sortSteps(base uintptr, readsHost bool) (r route) {
-	steps, follows := h.plan.Steps, false
-	for i := range steps {
-		step := &steps[i]
-		next := backends.Range{To: base + uintptr(step.To), From: step.From, Size: step.Size}
-		if step.OnDevice || readsHost && step.Verbatim() && (len(steps) == 1 || h.spansOnly || step.Size >= directFrom) {
+// sortOps divides the ops between the engine and the host, whose neighbours form one range.
+func (h *hop) sortOps(base uintptr, readsHost bool) (r route) {
+	ops, follows := h.plan.Ops, false
+	for i := range ops {
+		op := &ops[i]
+		next := backends.Range{To: base + uintptr(op.To), From: op.From, Size: op.Size}
+		if op.OnDevice || readsHost && op.Verbatim() && (len(ops) == 1 || h.spansOnly || op.Size >= directFrom) {
 			r.direct, follows = appendJoined(r.direct, next, !follows), false
 			continue
 		}
@@ -164,7 +164,7 @@ func (h *hop) sortSteps(base uintptr, readsHost bool) (r route) {
 			r.staged = append(r.staged, next)
 		}
 		last := r.staged[len(r.staged)-1]
-		r.onHost, r.stagingSize, follows = append(r.onHost, step), int64(last.From)+last.Size, true
+		r.onHost, r.stagingSize, follows = append(r.onHost, op), int64(last.From)+last.Size, true
 	}
 	return r
 }
@@ -175,12 +175,12 @@ func (h *hop) runHostSteps() (err error) {
 	if r.onHost == nil {
 		return nil
 	}
-	if h.source.Place.OnHost() {
+	if h.source.Location.OnHost() {
 		if err := h.source.Wait(h.w); err != nil {
 			return err
 		}
 	}
-	if !h.to.Place.OnHost() {
+	if !h.to.Location.OnHost() {
 		if r.staging, err = stagingOf(h.engine).Allocate(r.stagingSize, h.w); err != nil {
 			return err
 		}
@@ -196,16 +196,16 @@ func (h *hop) runHostSteps() (err error) {
 	return nil
 }
 
-// runStaged runs each step at its place in the range that covers it.
-func runStaged(steps []*pack.Step, ranges []backends.Range, base uintptr, whole int64) {
+// runStaged runs each op at its offset in the range that covers it.
+func runStaged(ops []*pack.Op, ranges []backends.Range, base uintptr, whole int64) {
 	written, job := int64(0), memcopy.For(whole)
-	for _, step := range steps {
-		to := base + uintptr(step.To)
+	for _, op := range ops {
+		to := base + uintptr(op.To)
 		if to >= ranges[0].To+uintptr(ranges[0].Size) {
 			ranges = ranges[1:]
 		}
-		step.Run(ranges[0].From+to-ranges[0].To, job)
-		written += step.Size
+		op.Run(ranges[0].From+to-ranges[0].To, job)
+		written += op.Size
 	}
 	job.End()
 	telemetry.HostCopy(written)
@@ -219,8 +219,8 @@ func appendJoined(ranges []backends.Range, r backends.Range, neighbours bool) []
 	if n := len(ranges); n > 0 && neighbours {
 		last := &ranges[n-1]
 		together := (last.From+uintptr(last.Size)-1)/allocationAlignment == r.From/allocationAlignment
-		if step := r.To - last.To; together && step == r.From-last.From && int64(step)-last.Size < pack.DefaultAlignment {
-			last.Size = int64(step) + r.Size
+		if op := r.To - last.To; together && op == r.From-last.From && int64(op)-last.Size < pack.DefaultAlignment {
+			last.Size = int64(op) + r.Size
 			return ranges
 		}
 	}

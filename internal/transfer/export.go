@@ -17,7 +17,7 @@ func Shareable(a *array.Array) error {
 	if a.Memory().Borrowed {
 		return errBorrowed()
 	}
-	if d := a.Place.Device; d != nil {
+	if d := a.Location.Device; d != nil {
 		return d.Lost()
 	}
 	return nil
@@ -37,7 +37,7 @@ func ForExport(a *array.Array, stream array.Stream, finish bool, w wait.Wait) (*
 	if err != nil {
 		return nil, err
 	}
-	count := out.Ready == nil && out.Place.OnHost() || finish && out.Place.Device != nil
+	count := out.Ready == nil && out.Location.OnHost() || finish && out.Location.Device != nil
 	// A batch is flattened only if it has no nulls, and that may leave its columns' uncounted.
 	if count {
 		if out, err = counted(out, 1, w); err != nil {
@@ -89,14 +89,14 @@ func ForCPUExport(a *array.Array, allowCopy bool, w wait.Wait) (*array.Array, ab
 	reason := abi.ReasonNone
 	if onCPU == nil {
 		why := errBorrowed()
-		if !a.Place.OnHost() {
-			why = abi.Errorf(abi.StatusCopyRequired, "the array is on %v, and the consumer reads only the CPU's memory", a.Place).
+		if !a.Location.OnHost() {
+			why = abi.Errorf(abi.StatusCopyRequired, "the array is on %v, and the consumer reads only the CPU's memory", a.Location).
 				Because(abi.ReasonDeviceUnsupported)
 		}
 		if !allowCopy {
 			return nil, reason, why
 		}
-		if onCPU, err = Copy(a, Target{Place: device.Host()}, w); err != nil {
+		if onCPU, err = Copy(a, Target{Location: device.Host()}, w); err != nil {
 			return nil, reason, err
 		}
 		a.FellBack(why)

@@ -67,7 +67,7 @@ func (j *job) start() (*array.Array, error) {
 
 func newHop(j *job) *hop {
 	h := &hop{job: j, plan: plans.Get().(*pack.Plan), readback: NewReadback(j.source, j.w)}
-	h.plan.Reset(alignmentOf(j.to.Place))
+	h.plan.Reset(alignmentOf(j.to.Location))
 	return h
 }
 
@@ -89,7 +89,7 @@ func (h *hop) prepare() error {
 		return err
 	}
 	data.Relocate(0, len(data.Nodes), func(planned uintptr) uintptr { return pack.Bind(planned, base) })
-	h.base, h.result = base, array.New(data, h.to.Place, nil, array.Memory{Owner: owner, Exclusive: true})
+	h.base, h.result = base, array.New(data, h.to.Location, nil, array.Memory{Owner: owner, Exclusive: true})
 	h.result.Slab = layout.Span{Address: base, Size: max(h.plan.Used(), 1)}
 	if err = h.addDictionaries(); err != nil {
 		h.result.Release()
@@ -119,8 +119,8 @@ func releaseResults(hops []*hop) {
 	}
 }
 
-// readSource runs the host's steps. If they meet a wild pointer, it frees what they were filling.
-func (h *hop) readSource(steps func()) {
+// readSource runs the host's ops. If they meet a wild pointer, it frees what they were filling.
+func (h *hop) readSource(ops func()) {
 	faulted := true
 	defer func() {
 		if faulted {
@@ -128,17 +128,17 @@ func (h *hop) readSource(steps func()) {
 			h.route.release()
 		}
 	}()
-	steps()
+	ops()
 	faulted = false
 }
 
 func (h *hop) chooseEngine() error {
 	purpose := device.Upload
 	switch {
-	case !h.to.Place.OnHost():
-		h.engine = h.to.Place.Device
-	case !h.source.Place.OnHost():
-		h.engine, purpose = h.source.Place.Device, device.Download
+	case !h.to.Location.OnHost():
+		h.engine = h.to.Location.Device
+	case !h.source.Location.OnHost():
+		h.engine, purpose = h.source.Location.Device, device.Download
 	default:
 		return nil
 	}
@@ -170,7 +170,7 @@ func (h *hop) chooseEngine() error {
 
 // makePlan returns the result's description, with planned addresses.
 func (h *hop) makePlan() (layout.Data, error) {
-	a, onDevice := h.source, !h.source.Place.OnHost()
+	a, onDevice := h.source, !h.source.Location.OnHost()
 	if h.spansOnly {
 		data := a.Clone()
 		for k, span := range data.Spans {
@@ -178,7 +178,7 @@ func (h *hop) makePlan() (layout.Data, error) {
 		}
 		return data, nil
 	}
-	if a.Slab.Size > 0 && aligned(a, alignmentOf(h.to.Place)) {
+	if a.Slab.Size > 0 && aligned(a, alignmentOf(h.to.Location)) {
 		return planSlab(h.plan, a), nil
 	}
 	reader, err := h.readback.Reader()
@@ -196,7 +196,7 @@ func (h *hop) makePlan() (layout.Data, error) {
 
 // planSlab plans an array as one copy of its slab.
 func planSlab(plan *pack.Plan, a *array.Array) layout.Data {
-	data, slab := a.Clone(), plan.AddBytes(a.Slab.Address, a.Slab.Size, !a.Place.OnHost())
+	data, slab := a.Clone(), plan.AddBytes(a.Slab.Address, a.Slab.Size, !a.Location.OnHost())
 	// Empty buffers may lie anywhere, and shared dictionaries are replaced later.
 	data.Relocate(0, len(data.Nodes), func(at uintptr) uintptr {
 		if offset := at - a.Slab.Address; offset < uintptr(a.Slab.Size) {
@@ -233,13 +233,13 @@ func Dictionary(values *array.Array, to Target, w wait.Wait) (*array.Array, erro
 	if to.Allocator != nil {
 		return Copy(values, to, w)
 	}
-	if values.Place == to.Place {
+	if values.Location == to.Location {
 		return values.Retain(), nil
 	}
-	if kept := values.KeptCopy(to.Place); kept != nil {
+	if kept := values.KeptCopy(to.Location); kept != nil {
 		return kept, nil
 	}
-	copied, err := Copy(values, Target{Place: to.Place}, w)
+	copied, err := Copy(values, Target{Location: to.Location}, w)
 	if err == nil {
 		values.KeepCopy(copied)
 	}
@@ -252,7 +252,7 @@ func (t *Target) allocate(size int64, stream backends.Stream, w wait.Wait) (uint
 		return 0, nil, abi.Errorf(abi.StatusLimit, "the array passes the limit of 2^56 bytes")
 	}
 	if t.Allocator == nil {
-		block, err := t.Place.Allocate(size, w)
+		block, err := t.Location.Allocate(size, w)
 		if err != nil {
 			return 0, nil, err
 		}
@@ -261,14 +261,14 @@ func (t *Target) allocate(size int64, stream backends.Stream, w wait.Wait) (uint
 	at, owner, err := t.Allocator(size, uintptr(stream))
 	// Even with nothing left to reclaim, some may have returned since the last try.
 	for more := w.Timeout() != 0; err != nil && more; {
-		if more, err = t.Place.Device.Reclaim(w); err != nil {
+		if more, err = t.Location.Device.Reclaim(w); err != nil {
 			return 0, nil, err
 		}
 		at, owner, err = t.Allocator(size, uintptr(stream))
 	}
-	if alignment := alignmentOf(t.Place); err == nil && at%uintptr(alignment) != 0 {
+	if alignment := alignmentOf(t.Location); err == nil && at%uintptr(alignment) != 0 {
 		owner.Release(false)
-		return 0, nil, abi.Errorf(abi.StatusInvalidArgument, "the allocator returned %#x, but %v needs an alignment of %d", at, t.Place, alignment)
+		return 0, nil, abi.Errorf(abi.StatusInvalidArgument, "the allocator returned %#x, but %v needs an alignment of %d", at, t.Location, alignment)
 	}
 	return at, owner, err
 }

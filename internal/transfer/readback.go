@@ -24,7 +24,7 @@ func NewReadback(source *array.Array, w wait.Wait) *Readback { return &Readback{
 // Reader returns a reader. It waits for host memory now, and for a device's only if it is read.
 func (r *Readback) Reader() (contents.Reader, error) {
 	reader := contents.Reader{Data: &r.source.Data}
-	if r.source.Place.OnHost() {
+	if r.source.Location.OnHost() {
 		return reader, r.source.Wait(r.w)
 	}
 	reader.Remote = r
@@ -33,7 +33,7 @@ func (r *Readback) Reader() (contents.Reader, error) {
 
 // Fetch implements contents.Remote.
 func (r *Readback) Fetch(at uintptr, size int64) (uintptr, error) {
-	d := r.source.Place.Device
+	d := r.source.Location.Device
 	if err := r.source.Wait(r.w); err != nil {
 		return 0, err
 	}
@@ -75,8 +75,8 @@ func fetch(d *device.Device, ranges []backends.Range, w wait.Wait, abandoned fun
 
 // FetchSizes implements contents.Remote.
 func (r *Readback) FetchSizes(at uintptr, size int64) (uintptr, error) {
-	location, _, err := r.source.Place.Device.Locate(at)
-	if err != nil || location.Memory != r.source.Place.Type {
+	location, _, err := r.source.Location.Device.Locate(at)
+	if err != nil || location.Memory != r.source.Location.Type {
 		return at, err
 	}
 	return r.Fetch(at, size)
@@ -118,7 +118,7 @@ func Counted(a *array.Array, n int, w wait.Wait) (*array.Array, error) {
 
 // rootCounted gives a struct with its own nulls counted, if it is on the host and ready, and otherwise as it is.
 func rootCounted(a *array.Array) *array.Array {
-	if a.Place.OnHost() {
+	if a.Location.OnHost() {
 		if counted, err := Counted(a, 1, wait.Wait{}); err == nil {
 			return counted
 		}

@@ -15,8 +15,8 @@ type Allocator func(size int64, stream uintptr) (uintptr, array.Owner, error)
 
 // Target says where a copy goes.
 type Target struct {
-	Place  device.Place
-	Stream array.Stream
+	Location device.Location
+	Stream   array.Stream
 	// Allocator may be nil.
 	Allocator Allocator
 	// AllocatorStream, if set, is the stream in whose order the Allocator reuses
@@ -27,17 +27,17 @@ type Target struct {
 // Request is a Target as the user gave it, which may name a missing device.
 type Request struct {
 	Target
-	// Missing is why Place is not the device that was asked for.
+	// Missing is why Location is not the device that was asked for.
 	Missing                 *abi.Error
 	AlwaysCopy, CPUFallback bool
 }
 
-// Move gives the array at the requested place, sharing it where it can.
+// Move gives the array at the requested location, sharing it where it can.
 func (r *Request) Move(a *array.Array, w wait.Wait) (*array.Array, error) {
 	var moved *array.Array
 	reason, err := r.Try(func(to Target) (err error) {
 		if !r.AlwaysCopy {
-			if moved, err = share(a, to.Place, w); moved != nil || err != nil {
+			if moved, err = share(a, to.Location, w); moved != nil || err != nil {
 				return err
 			}
 		}
@@ -60,29 +60,29 @@ func (r *Request) Try(attempt func(Target) error) (abi.Reason, error) {
 			return abi.ReasonNone, nil
 		}
 		why = abi.AsError(err)
-		if !r.CPUFallback || why.Reason != abi.ReasonOutOfDeviceMemory && r.Place.Device.Lost() == nil && !r.Place.Device.ReadOnly {
+		if !r.CPUFallback || why.Reason != abi.ReasonOutOfDeviceMemory && r.Location.Device.Lost() == nil && !r.Location.Device.ReadOnly {
 			return abi.ReasonNone, err
 		}
 	}
-	if err := attempt(Target{Place: device.Host()}); err != nil {
+	if err := attempt(Target{Location: device.Host()}); err != nil {
 		return abi.ReasonNone, err
 	}
 	if why.Reason == abi.ReasonNone {
 		why = why.Because(abi.ReasonDeviceLost)
 	}
-	r.Place.FellBack(why, 0)
+	r.Location.FellBack(why, 0)
 	return why.Reason, nil
 }
 
-// share returns the array as memory of a place, or nil if that takes a copy.
-func share(a *array.Array, to device.Place, w wait.Wait) (*array.Array, error) {
+// share returns the array as memory of a location, or nil if that takes a copy.
+func share(a *array.Array, to device.Location, w wait.Wait) (*array.Array, error) {
 	if err := a.Usable(); err != nil || a.Memory().Borrowed {
 		return nil, err
 	}
 	switch {
-	case a.Place == to:
+	case a.Location == to:
 		return a.Alias(), nil
-	case to.Type == abi.DeviceCPU && a.Place.OnHost():
+	case to.Type == abi.DeviceCPU && a.Location.OnHost():
 		if err := a.Wait(w); err != nil {
 			return nil, err
 		}
@@ -90,7 +90,7 @@ func share(a *array.Array, to device.Place, w wait.Wait) (*array.Array, error) {
 		shared.Ready.Release()
 		shared.Ready = nil
 		return shared, nil
-	case a.Place.Type == abi.DeviceCPU && !to.OnHost() && a.Memory().Resident.Region != nil && len(a.Dictionaries) == 0:
+	case a.Location.Type == abi.DeviceCPU && !to.OnHost() && a.Memory().Resident.Region != nil && len(a.Dictionaries) == 0:
 		if err := to.Device.Ready(); err != nil {
 			return nil, err
 		}
@@ -125,9 +125,9 @@ func aligned(a *array.Array, alignment int64) bool {
 	return true
 }
 
-func alignmentOf(place device.Place) int64 {
-	if place.OnHost() {
+func alignmentOf(location device.Location) int64 {
+	if location.OnHost() {
 		return pack.DefaultAlignment
 	}
-	return place.Device.Alignment
+	return location.Device.Alignment
 }

@@ -14,7 +14,7 @@ type Sink interface {
 	Add() *Part
 	// SetArray gives the last part its array, whose nodes came from layout.Empty. slab, if not
 	// empty, holds the rows and little else. alone says that the unit has no other part.
-	SetArray(data layout.Data, shared []Shared, slab layout.Span, alone bool)
+	SetArray(data layout.Data, shared []Shared, slab layout.Span, selfContained bool)
 	// Keep copies a dictionary, which outlives its unit by far.
 	Keep(data layout.Data, slab layout.Span) (Values, error)
 }
@@ -22,16 +22,16 @@ type Sink interface {
 // Decoder reads one reader's units.
 type Decoder struct {
 	format Format
-	// alone says that the reader is one of several, so that units define all that they use.
-	alone bool
-	lanes []known
+	// selfContained says that the reader is one of several, so that units define all that they use.
+	selfContained bool
+	lanes         []known
 	// room is where the next description is copied.
 	room []int64
 }
 
 // NewDecoder prepares for an arena's lanes.
-func NewDecoder(format Format, lanes int, alone bool) Decoder {
-	return Decoder{format: format, alone: alone, lanes: make([]known, lanes)}
+func NewDecoder(format Format, lanes int, selfContained bool) Decoder {
+	return Decoder{format: format, selfContained: selfContained, lanes: make([]known, lanes)}
 }
 
 // Close lets go of every definition.
@@ -165,7 +165,7 @@ func (d *Decoder) described(unit *arena.Unit, within *bounds, all []int64, offse
 	if len(d.room) == 0 {
 		d.room = nil
 	}
-	if d.alone {
+	if d.selfContained {
 		memo = nil
 	}
 	if k.layouts == nil {
@@ -220,7 +220,7 @@ func (in *incoming) read(plain bool) (head Head, err error) {
 	return head, nil
 }
 
-func (in *incoming) part(p *Part, plain, alone bool) error {
+func (in *incoming) part(p *Part, plain, selfContained bool) error {
 	if !plain {
 		label := in.word()
 		p.Type, p.Hint, p.Name = abi.PartType(int32(label)), uint32(label>>32), in.text()
@@ -231,7 +231,7 @@ func (in *incoming) part(p *Part, plain, alone bool) error {
 	switch p.Type {
 	case abi.PartTypeArray:
 		in.word()
-		return in.arrayPart(alone)
+		return in.arrayPart(selfContained)
 	case abi.PartTypeBytes, abi.PartTypeTensor:
 		if p.Type == abi.PartTypeTensor {
 			p.Tensor = in.tensor()
@@ -292,7 +292,7 @@ func (in *incoming) definition() error {
 	return err
 }
 
-func (in *incoming) arrayPart(alone bool) error {
+func (in *incoming) arrayPart(selfContained bool) error {
 	l := in.known.layouts[in.word()]
 	if l == nil {
 		return errUndefined()
@@ -309,7 +309,7 @@ func (in *incoming) arrayPart(alone bool) error {
 	}
 	data, slab, err := in.array(l, shared)
 	if err == nil {
-		in.sink.SetArray(data, shared, slab, alone)
+		in.sink.SetArray(data, shared, slab, selfContained)
 	}
 	return err
 }

@@ -134,8 +134,8 @@ func (d *definitions) fingerprint(values *layout.Data) (xxh3.Uint128, error) {
 	s.nodes.nodes(&packed, nil)
 	s.hasher.Reset()
 	_, _ = s.hasher.Write(address.Recast[byte](s.nodes.all))
-	for i := range s.plan.Steps {
-		step := &s.plan.Steps[i]
+	for i := range s.plan.Ops {
+		step := &s.plan.Ops[i]
 		from := step.From
 		if !step.Verbatim() {
 			s.bytes = append(s.bytes[:0], make([]byte, step.Size)...)

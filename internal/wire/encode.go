@@ -15,8 +15,8 @@ import (
 type Encoder struct {
 	// Plan fills the unit's slab.
 	Plan pack.Plan
-	// Alone makes each unit define all that it uses, for readers that do not see every unit.
-	Alone bool
+	// SelfContained makes each unit define all that it uses, for readers that do not see every unit.
+	SelfContained bool
 
 	head        Head
 	definitions definitions
@@ -89,7 +89,7 @@ func (e *Encoder) AddArray(p *Part, a *layout.Data, plan func(skip []int) (layou
 	e.skip = e.skip[:0]
 	for k, field := range a.Layout.Dictionaries {
 		// Under id 0 a dictionary travels with its array, and nobody copies it out.
-		if e.Alone || constant == nil {
+		if e.SelfContained || constant == nil {
 			e.parts.put(0)
 			continue
 		}
@@ -136,7 +136,7 @@ func (e *Encoder) PartsSize() int64 { return e.Plan.Size() - e.definedBytes }
 // End returns the bytes that the unit needs: the slab, and then the description.
 func (e *Encoder) End() int64 {
 	defs := &e.definitions
-	if e.Alone {
+	if e.SelfContained {
 		defs.clear()
 	}
 	defs.evict()

@@ -58,6 +58,6 @@ func BytesIndex(head Head, part *Part) (index int64, ok bool) {
 	case head.Plain:
 		return indexOf(plainBytes, part.Size), true
 	}
-	bare := head.Mark == 0 && part.Type == 0 && part.Name == "" && part.Hint < 1<<hintBits
-	return indexOf(messageBytes, part.Size<<hintBits|int64(part.Hint)), bare
+	undescribed := head.Mark == 0 && part.Type == 0 && part.Name == "" && part.Hint < 1<<hintBits
+	return indexOf(messageBytes, part.Size<<hintBits|int64(part.Hint)), undescribed
 }

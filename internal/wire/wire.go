@@ -1,5 +1,11 @@
 // Package wire turns a message's parts into the bytes of a unit, and back. It
 // takes no lock and knows no device; docs/internals/message-format.md describes what it writes.
+//
+// A unit is its parts' buffers and then a description of them, whose offset is in the unit's note. A schema or
+// a dictionary is defined by the first unit that needs it, and later units give only its id.
+//
+// The invariant is that a unit's bytes are never trusted. The description is copied before it is read, and
+// each buffer is checked to lie within the unit.
 package wire
 
 import (

@@ -1,13 +1,18 @@
-"""Moves Arrow batches and tensors between processes, runtimes and devices with few copies."""
+"""Moves Arrow batches and tensors between processes, runtimes and devices with few copies.
+
+The package is a thin layer over libarrowdev's C API. A compiled module makes the calls that every
+message needs, and ctypes the rest. Python decides only how objects become parts and back; each rule
+about memory, waiting and endings is the library's, and so is the same in every language.
+"""
 
 from typing import TYPE_CHECKING
 
 from ._abi import VERSION
+from ._adopt import adopt, join
 from ._array import Buffer, DeviceArray, Lease, Node, allocate, from_arrow, from_dlpack, wrap
 from ._channel import Channel
 from ._check import Finding, check
 from ._devices import Device, DriverHandles, device, devices, drain, stats
-from ._engines import adopt, join
 from ._errors import (
     Cancelled,
     Deadlock,

@@ -35,14 +35,14 @@ class _Inheritable(Protocol):
 _inheritable: weakref.WeakSet[_Inheritable] = weakref.WeakSet()
 
 
-def forget_after_fork(holder: _Inheritable) -> None:
-    """Has a forked child reset the holder, so that no hot path needs to ask who it is."""
-    _inheritable.add(holder)
+def forget_after_fork(owner: _Inheritable) -> None:
+    """Has a forked child reset the owner, so that no hot path needs to ask who it is."""
+    _inheritable.add(owner)
 
 
 def after_fork_in_child() -> None:
-    for holder in list(_inheritable):
-        holder._forget_parent()
+    for owner in list(_inheritable):
+        owner._forget_parent()
 
 
 def byte_count(size: Any, name: str, least: int = 1) -> int:

@@ -204,7 +204,7 @@ class Channel(_native.Channel):
                 self._note_use()
             return self._writer
 
-    # send and recv are the base class's, in native/ends.c.
+    # send and recv are the base class's, in native/base_classes.c.
 
     async def send_async(self, obj: Any, timeout: float | None = None) -> None:
         """Like send, for asyncio. If it is cancelled, nothing was sent."""

@@ -72,13 +72,13 @@ bool call_polling(Attempt attempt, void* context, const Deadline* deadline);
 // Moves the exception that is set to the source's "failure", and describes it in problem.
 void keep_failure(PyObject* source, char* problem, size_t size);
 
-// ---- ends.c ----
+// ---- base_classes.c ----
 
 typedef struct {
   PyObject_HEAD
   uint64_t id;
   char closed;
-  // See turns.c. The thread that owns the lock may take it again.
+  // See writer_lock.c. The thread that owns the lock may take it again.
   PyThread_type_lock lock;
   unsigned long owner;
   int depth;
@@ -170,7 +170,7 @@ bool send_object(Writer* writer, PyObject* object, PyObject* timeout, uint32_t f
 // Gives the bytes of a row-major CPU tensor that is only its values, or 0 for any other object.
 int64_t describe_torch(PyObject* object, arrowdev_dl_tensor* tensor);
 
-// ---- turns.c ----
+// ---- writer_lock.c ----
 
 bool take_turn(Writer* writer, const Deadline* deadline);
 void end_turn(Writer* writer);

@@ -76,7 +76,7 @@ type Header struct {
 	LanesUsed Word
 	// Creator has the bits CreatorHasRole and CreatorLeft.
 	Creator Word
-	// Serial numbers the prospects.
+	// Serial numbers the candidates.
 	Serial        Word
 	ReadersClosed Word
 	_             [8]byte
@@ -88,8 +88,8 @@ type Header struct {
 
 	Places [MaxReaders]Place
 
-	// Prospects has a Prospect, or zero, in each slot.
-	Prospects [128]Word
+	// Candidates has a Candidate, or zero, in each slot.
+	Candidates [128]Word
 	// Note is why one of them failed. It belongs to the one whose serial is in NoteOwner.
 	NoteOwner Word
 	Note      [504]byte
@@ -172,7 +172,7 @@ type Control struct {
 	Lengths [TableKinds]Word
 	// StepsMade numbers the steps. Trims rises whenever one loses granules.
 	StepsMade, Trims Word
-	// Announced is 1 if the latest writer was a prospect from its process's start, as its successor then will be.
+	// Announced is 1 if the latest writer was a candidate from its process's start, as its successor then will be.
 	Announced Word
 	// Boundary is how many units had been committed when a writer last marked one.
 	Boundary Word
@@ -216,8 +216,8 @@ type Control struct {
 type Cursor struct {
 	// Taken is the sequence of the oldest unread unit.
 	Taken Word
-	// Settled is the last writer incarnation whose end the reader has dealt with.
-	Settled Word
+	// Reported is the last writer incarnation whose end the reader has dealt with.
+	Reported Word
 	// LostIn is one more than the epoch in which a loss was last reported.
 	LostIn          Word
 	ReaderBlockedNs Word

@@ -85,16 +85,16 @@ const (
 	// LockWriter plus the lane is held by the lane's writer.
 	LockWriter = 1 << 10
 	// LockSpace plus the lane is held by whoever manages its memory: its writer,
-	// or for a moment a process that tends it while it has none.
+	// or for a moment a process that maintains it while it has none.
 	LockSpace = 1 << 11
 	// LockHolder plus a reader's holder number is held until its last unit returns.
 	LockHolder = 1 << 40
 	// LockAttachment plus an attachment's number is held while it lasts.
 	LockAttachment = 1 << 41
-	// LockProspect plus a prospect's serial is held by its process. The byte before
+	// LockCandidate plus a candidate's serial is held by its process. The byte before
 	// is shared by those that found no slot.
-	LockProspect = 1 << 42
-	LockNoSlot   = LockProspect - 1
+	LockCandidate = 1 << 42
+	LockNoSlot    = LockCandidate - 1
 	// LockChildren starts ChildLocks bytes for each holder number. One is held by each
 	// forked child that uses that reader's units in place.
 	LockChildren = 1 << 50

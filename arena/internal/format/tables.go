@@ -54,7 +54,7 @@ type laneLayout struct {
 // area lays tables out one after another.
 type area struct{ next int64 }
 
-func (l *laneLayout) place(a *area, kind int, rows, bits int64) table {
+func (l *laneLayout) add(a *area, kind int, rows, bits int64) table {
 	t := table{Range{a.next, Align(rows*bits/8, laneAlign)}, kind, bits}
 	if kind == whole {
 		t.bits = 8 * t.Size
@@ -78,15 +78,15 @@ func (g Geometry) layOutLane(controlAt, sparseAt int64) (l laneLayout, controlSi
 	if !g.Growing() {
 		l.reserved = l.lengths
 	}
-	l.control = l.place(control, whole, 1, bitsOf[Control]())
-	l.queue = l.place(control, ByEntry, l.lengths[ByEntry], bitsOf[Entry]())
-	l.memo = l.place(control, whole, g.MemoSize, bitsOf[byte]())
-	l.cursors = l.place(control, whole, int64(g.Places()-1), bitsOf[Cursor]())
-	l.records = l.place(sparse, BySlot, g.Slots, bitsOf[Record]())
-	l.steps = l.place(sparse, ByGranule, l.lengths[ByGranule], bitsOf[uint32]())
+	l.control = l.add(control, whole, 1, bitsOf[Control]())
+	l.queue = l.add(control, ByEntry, l.lengths[ByEntry], bitsOf[Entry]())
+	l.memo = l.add(control, whole, g.MemoSize, bitsOf[byte]())
+	l.cursors = l.add(control, whole, int64(g.Places()-1), bitsOf[Cursor]())
+	l.records = l.add(sparse, BySlot, g.Slots, bitsOf[Record]())
+	l.steps = l.add(sparse, ByGranule, l.lengths[ByGranule], bitsOf[uint32]())
 	for range max(g.Broadcast*g.Readers, 1) {
-		l.returned = append(l.returned, l.place(sparse, BySlot, Align(g.Slots, 2*SlotsPerLine), 1))
-		l.claims = append(l.claims, l.place(sparse, BySlot, g.Slots, bitsOf[Word]()))
+		l.returned = append(l.returned, l.add(sparse, BySlot, Align(g.Slots, 2*SlotsPerLine), 1))
+		l.claims = append(l.claims, l.add(sparse, BySlot, g.Slots, bitsOf[Word]()))
 	}
 	return l, control.next - controlAt, sparse.next - sparseAt
 }

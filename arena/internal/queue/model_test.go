@@ -116,8 +116,8 @@ func (m *model) ok(err error) {
 	}
 }
 
-func (m *model) insist(attempt func() bool) bool {
-	done, refusal := m.producer.Insist(attempt)
+func (m *model) tryGrow(attempt func() bool) bool {
+	done, refusal := m.producer.TryGrowing(attempt)
 	m.require(refusal == nil || !done, "a refused attempt succeeded")
 	return done
 }
@@ -132,11 +132,11 @@ func (m *model) backlog() (units int) {
 func (m *model) begin() bool {
 	p := m.producer
 	m.require(p.units == uint64(len(m.live)) && p.units <= m.lane.MaxLive, "wrong count of live units")
-	if !m.insist(func() bool { return p.Begin(0) }) {
+	if !m.tryGrow(func() bool { return p.Begin(0) }) {
 		m.require(p.refusal != nil || !p.HasSlot() || m.backlog() >= min(FewUnits, int(m.lane.MaxUnits)), "a unit was held back for no reason")
 		return false
 	}
-	units, size := p.Backlog()
+	units, size := p.CountUnread()
 	m.require(int(units) >= m.backlog() && units < m.lane.MaxUnits && (units < FewUnits || size <= modelWindow), "too much is unread")
 	m.ids++
 	m.open = &modelUnit{id: m.ids, groups: len(m.unread)}
@@ -153,8 +153,8 @@ func (m *model) write() {
 	size := format.Align(n, format.Alignment)
 	var placed []Extent
 	switch {
-	case n <= p.Room() || m.insist(func() bool { return p.Extend(size) }):
-		placed = []Extent{{p.Place(n), n}}
+	case n <= p.Room() || m.tryGrow(func() bool { return p.Extend(size) }):
+		placed = []Extent{{p.Advance(n), n}}
 	case m.lane.Capacity == 0:
 		m.require(p.refusal != nil, "a growing lane did not grow")
 	case m.lane.Grain == format.Alignment:
@@ -407,7 +407,7 @@ func (m *model) drain() {
 	m.ok(m.producer.Collect())
 	m.producer.Trim(0)
 	m.require(int64(len(m.backed))*modelPage == m.lane.TableBytes(), "memory is left after everything has returned")
-	m.require(m.insist(func() bool { return m.producer.Begin(cmp.Or(m.lane.Capacity, m.lane.Spare)) }),
+	m.require(m.tryGrow(func() bool { return m.producer.Begin(cmp.Or(m.lane.Capacity, m.lane.Spare)) }),
 		"the whole lane does not fit after everything has returned")
 }
 

@@ -52,9 +52,9 @@ type Producer struct {
 	// begun is the sequence of the latest unit to be opened.
 	begun uint64
 
-	// insisting lets an attempt take new memory, and refusal is why it got none.
-	insisting bool
-	refusal   error
+	// mayGrow lets an attempt take new memory, and refusal is why it got none.
+	mayGrow bool
+	refusal error
 	// wantsTakes is whether the last attempt might succeed once more units are taken.
 	wantsTakes bool
 
@@ -71,9 +71,9 @@ type Producer struct {
 }
 
 // NewProducer takes a lane over, with whatever its earlier writers committed. The
-// caller must be the only one to manage the lane's space. Window is the bytes
+// caller must be the only one to manage the lane's space. mostBytes is the bytes
 // that may lie unread.
-func NewProducer(lane *format.Lane, memory Memory, window int64) (*Producer, error) {
+func NewProducer(lane *format.Lane, memory Memory, mostBytes int64) (*Producer, error) {
 	for kind := range format.TableKinds {
 		if err := lane.Reach(kind, lane.Ready(kind)); err != nil {
 			return nil, err
@@ -86,7 +86,7 @@ func NewProducer(lane *format.Lane, memory Memory, window int64) (*Producer, err
 		bound:     cmp.Or(lane.Capacity, math.MaxInt64),
 		highWater: int64(lane.HighWater.Load()),
 		slots:     make([]owned, slotsUsed(lane)),
-		backlog:   backlog{window: window, mostUnits: lane.MaxUnits, taken: lane.Oldest(), before: make([]int64, len(lane.Queue))},
+		backlog:   backlog{mostBytes: mostBytes, mostUnits: lane.MaxUnits, taken: lane.Oldest(), before: make([]int64, len(lane.Queue))},
 		pieces:    make([]piece, 0, 8),
 	}
 	p.next, p.seen = committedFrom(lane, p.backlog.taken), make([]uint64, (len(p.slots)+63)/64)
@@ -116,16 +116,16 @@ func (p *Producer) LastEpoch() uint64 {
 	return entryAt(p.lane, p.next-1).Epoch.Load() & format.MaxEpoch
 }
 
-// Insist makes an attempt at Begin or Extend that may take new memory.
+// TryGrowing makes an attempt at Begin or Extend that may take new memory.
 // It should follow a Collect. The error says why memory was refused, if it was.
-func (p *Producer) Insist(attempt func() bool) (bool, error) {
-	p.insisting, p.refusal, p.wantsTakes = true, nil, false
+func (p *Producer) TryGrowing(attempt func() bool) (bool, error) {
+	p.mayGrow, p.refusal, p.wantsTakes = true, nil, false
 	done := attempt()
-	p.insisting = false
+	p.mayGrow = false
 	return done, p.refusal
 }
 
-// WantsTakes reports whether a failed Insist might succeed once more units have
+// WantsTakes reports whether a failed TryGrowing might succeed once more units have
 // been taken, though none were returned.
 func (p *Producer) WantsTakes() bool { return p.wantsTakes }
 
@@ -140,7 +140,7 @@ func (p *Producer) findSlot() bool {
 	if len(p.freeSlots) > 0 {
 		return true
 	}
-	if p.insisting && p.isTableFull() {
+	if p.mayGrow && p.isTableFull() {
 		p.refusal = abi.Errorf(abi.StatusLimit, "lane %d has its limit of %d units and extents", p.lane.Index, len(p.slots))
 	}
 	slot := len(p.slots)
@@ -160,7 +160,7 @@ func (p *Producer) findTables(kind int, length int64) bool {
 	if length <= p.ready[kind] {
 		return true
 	}
-	if !p.insisting {
+	if !p.mayGrow {
 		return false
 	}
 	if p.refusal = p.lengthen(kind, length); p.refusal != nil && p.Trim(0) {
@@ -189,7 +189,7 @@ func (p *Producer) allocate(size int64) run {
 			p.used += size
 			return run{block: block}
 		}
-		if !p.insisting || p.lane.Spare == 0 {
+		if !p.mayGrow || p.lane.Spare == 0 {
 			return run{}
 		}
 		if p.wantsTakes = p.next-p.lane.Oldest() > 1; p.wantsTakes {
@@ -197,7 +197,7 @@ func (p *Producer) allocate(size int64) run {
 		}
 	}
 	block := p.spare.TakeSnug(size)
-	if block == 0 && p.insisting {
+	if block == 0 && p.mayGrow {
 		if p.refusal = p.grow(size, p.used); p.refusal == nil {
 			block = p.spare.TakeSnug(size)
 		}

@@ -31,7 +31,7 @@ func (p *Producer) Restore(steps []Extent, units []StoredUnit) error {
 	if err := p.lengthen(format.ByEntry, int64(min(p.next+uint64(len(units))+2, uint64(len(p.lane.Queue))))); err != nil {
 		return err
 	}
-	p.insisting = true
+	p.mayGrow = true
 	for _, unit := range units {
 		for _, extent := range unit.Extents {
 			if !p.findSlot() {

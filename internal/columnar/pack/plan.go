@@ -14,9 +14,9 @@ const DefaultAlignment = 64
 // host address has this bit.
 const InSlab uintptr = 1 << 63
 
-// Plan is a list of steps that fill a slab. It can be reused after Reset.
+// Plan is a list of ops that fill a slab. It can be reused after Reset.
 type Plan struct {
-	Steps []Step
+	Ops []Op
 	// InPlace, if set, says which host bytes need no copy. A buffer that is
 	// one such run keeps its address.
 	InPlace func(at uintptr, size int64) bool
@@ -28,8 +28,8 @@ type Plan struct {
 
 // Reset empties the plan.
 func (p *Plan) Reset(alignment int64) {
-	clear(p.Steps)
-	*p = Plan{Steps: p.Steps[:0], nodes: p.nodes[:0], ranges: p.ranges[:0], alignment: alignment}
+	clear(p.Ops)
+	*p = Plan{Ops: p.Ops[:0], nodes: p.nodes[:0], ranges: p.ranges[:0], alignment: alignment}
 }
 
 // Size returns the slab's size, padding included.
@@ -37,9 +37,9 @@ func (p *Plan) Size() int64 { return address.AlignUp(p.end, DefaultAlignment) }
 
 // Written returns how many bytes Fill writes.
 func (p *Plan) Written() (n int64) {
-	for i := range p.Steps {
-		if !p.Steps[i].OnDevice {
-			n += p.Steps[i].Size
+	for i := range p.Ops {
+		if !p.Ops[i].OnDevice {
+			n += p.Ops[i].Size
 		}
 	}
 	return n
@@ -47,47 +47,47 @@ func (p *Plan) Written() (n int64) {
 
 // AddBytes plans one buffer, and returns its planned address.
 func (p *Plan) AddBytes(at uintptr, size int64, onDevice bool) uintptr {
-	first := len(p.Steps)
+	first := len(p.Ops)
 	p.open()
 	p.copy(at, size, onDevice)
 	return p.close(first)
 }
 
-// open starts a buffer, to which steps are then appended.
+// open starts a buffer, to which ops are then appended.
 func (p *Plan) open() { p.end = address.AlignUp(p.end, p.alignment) }
 
-// close ends the buffer whose steps start at first, and returns its planned
+// close ends the buffer whose ops start at first, and returns its planned
 // address. An empty buffer gets the slab's start, which is aligned and valid.
 func (p *Plan) close(first int) uintptr {
-	if first == len(p.Steps) {
+	if first == len(p.Ops) {
 		return InSlab
 	}
-	step := &p.Steps[first]
-	if p.InPlace != nil && first == len(p.Steps)-1 && step.Verbatim() && !step.OnDevice && p.InPlace(step.From, step.Size) {
-		p.end, p.Steps = step.To, p.Steps[:first]
-		return step.From
+	op := &p.Ops[first]
+	if p.InPlace != nil && first == len(p.Ops)-1 && op.Verbatim() && !op.OnDevice && p.InPlace(op.From, op.Size) {
+		p.end, p.Ops = op.To, p.Ops[:first]
+		return op.From
 	}
-	return InSlab | uintptr(step.To)
+	return InSlab | uintptr(op.To)
 }
 
-func (p *Plan) push(step Step) {
-	if step.Size > 0 {
-		step.To = p.end
+func (p *Plan) push(op Op) {
+	if op.Size > 0 {
+		op.To = p.end
 		// Saturating keeps an absurd array's size absurd, so that it is refused.
-		p.end = min(p.end+step.Size, 4*layout.MaxBytes)
-		p.Steps = append(p.Steps, step)
+		p.end = min(p.end+op.Size, 4*layout.MaxBytes)
+		p.Ops = append(p.Ops, op)
 	}
 }
 
 func (p *Plan) copy(at uintptr, size int64, onDevice bool) {
-	p.push(Step{op: opCopy, From: at, Size: size, OnDevice: onDevice})
+	p.push(Op{kind: opCopy, From: at, Size: size, OnDevice: onDevice})
 }
 
 // addLiteral plans a buffer whose bytes were worked out while planning.
 func (p *Plan) addLiteral(bytes []byte) uintptr {
-	first := len(p.Steps)
+	first := len(p.Ops)
 	p.open()
-	p.push(Step{op: opLiteral, literal: bytes, Size: int64(len(bytes))})
+	p.push(Op{kind: opLiteral, literal: bytes, Size: int64(len(bytes))})
 	return p.close(first)
 }
 
@@ -99,5 +99,5 @@ func Bind(planned, base uintptr) uintptr {
 	return base + planned&^InSlab
 }
 
-// Used returns the end of the last byte that a step writes.
+// Used returns the end of the last byte that an op writes.
 func (p *Plan) Used() int64 { return p.end }

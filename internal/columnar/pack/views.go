@@ -21,7 +21,7 @@ func (r *reach) include(from, to int64) {
 func (r reach) size() int64 { return r.to - r.from }
 
 // sparse reports whether gathering the referenced part of a reach saves
-// enough to be worth a step for each row.
+// enough to be worth an op for each row.
 func sparse(reached, referenced int64) bool { return reached-referenced > referenced/4 }
 
 // viewNode is the wanted part of a node of string or binary views.
@@ -118,10 +118,10 @@ func (w *walker) trimViews(i int, v *viewNode, reaches []reach) {
 // gatherViews copies each value, into as few data buffers as 32-bit offsets allow.
 func (w *walker) gatherViews(i int, v *viewNode) {
 	out := &w.out.Nodes[i]
-	first, size := len(w.Steps), int64(0)
+	first, size := len(w.Ops), int64(0)
 	finish := func() {
 		w.out.Spans = append(w.out.Spans, layout.Span{Address: w.close(first), Size: size})
-		first, size = len(w.Steps), 0
+		first, size = len(w.Ops), 0
 		w.open()
 	}
 	w.open()

@@ -145,7 +145,7 @@ func (w *walker) children(i int, wanted rows, scale int64) error {
 
 // values plans a buffer of fixed-width values.
 func (w *walker) values(buffer uintptr, wanted rows, width int64) uintptr {
-	first := len(w.Steps)
+	first := len(w.Ops)
 	w.open()
 	for _, run := range wanted {
 		w.copy(buffer+uintptr(run.from*width), run.n*width, w.Remote != nil)
@@ -190,8 +190,8 @@ func (w *walker) bits(buffer uintptr, wanted rows, source contents.Bits) (planne
 	}
 	if len(wanted) == 1 {
 		w.open()
-		w.push(Step{op: opShiftBits, From: address.Of(source.Bytes), Size: size, change: hull.from % 8, sourceSize: int64(len(source.Bytes))})
-		return w.close(len(w.Steps) - 1), nil
+		w.push(Op{kind: opShiftBits, From: address.Of(source.Bytes), Size: size, change: hull.from % 8, sourceSize: int64(len(source.Bytes))})
+		return w.close(len(w.Ops) - 1), nil
 	}
 	gathered, k := make([]byte, size), 0
 	for row := range wanted.each {
@@ -217,7 +217,7 @@ func (w *walker) offsets(i int, wanted rows) error {
 		if err != nil {
 			return err
 		}
-		first, previous := len(w.Steps), int64(0)
+		first, previous := len(w.Ops), int64(0)
 		w.open()
 		for k, run := range wanted {
 			from, to := offsets.At(run.from), offsets.At(run.end())
@@ -250,11 +250,11 @@ func (w *walker) offsets(i int, wanted rows) error {
 
 // rebased appends offsets that are on the host, each changed by the same amount.
 func (w *walker) rebased(offsets []byte, width, change int64) {
-	step := Step{op: opRebase32, From: address.Of(offsets), Size: int64(len(offsets)), change: change}
+	op := Op{kind: opRebase32, From: address.Of(offsets), Size: int64(len(offsets)), change: change}
 	if change == 0 {
-		step.op = opCopy
+		op.kind = opCopy
 	} else if width == 8 {
-		step.op = opRebase64
+		op.kind = opRebase64
 	}
-	w.push(step)
+	w.push(op)
 }

@@ -55,7 +55,7 @@ func ExportDevice(a *array.Array, out *abi.ArrowDeviceArray) error {
 	if err := Export(a, &out.Array); err != nil {
 		return err
 	}
-	out.DeviceID, out.DeviceType, out.SyncEvent, out.Reserved = a.Place.PeerID(), a.Place.Type, a.Ready.SyncEvent(), [3]int64{}
+	out.DeviceID, out.DeviceType, out.SyncEvent, out.Reserved = a.Location.PeerID(), a.Location.Type, a.Ready.SyncEvent(), [3]int64{}
 	return nil
 }
 
@@ -91,7 +91,7 @@ func Export(a *array.Array, out *abi.ArrowArray) error {
 		out.Buffers, out.Release, out.PrivateData = b.take(3*8), releaseArray, b.start
 		buffers := address.At[[3]uintptr](out.Buffers)
 		buffers[0], buffers[1], buffers[2] = n.Buffers[0], n.Buffers[1], n.Buffers[2]
-		if (n.Length == 0 || f.Kind == layout.Binary || f.Width == 0) && a.Place.Type == abi.DeviceCPU {
+		if (n.Length == 0 || f.Kind == layout.Binary || f.Width == 0) && a.Location.Type == abi.DeviceCPU {
 			standIn(f, out, buffers)
 		}
 		switch {

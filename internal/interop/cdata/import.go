@@ -13,8 +13,8 @@ import (
 
 // producer owns a foreign array that has moved to us.
 type producer struct {
-	moved abi.ArrowArray
-	place device.Place
+	moved    abi.ArrowArray
+	location device.Location
 }
 
 var producers = sync.Pool{New: func() any { return new(producer) }}
@@ -29,33 +29,33 @@ func (p *producer) Release(bool) {
 
 func (p *producer) release() {
 	if !ReleaseArray(&p.moved) {
-		p.place.ReleaseFailed(abi.Errorf(abi.StatusInvalidData, "a producer's release callback did not mark its array released"))
+		p.location.ReleaseFailed(abi.Errorf(abi.StatusInvalidData, "a producer's release callback did not mark its array released"))
 	}
 	producers.Put(p)
 }
 
-// PlaceOf returns where a C array says that it is.
-func PlaceOf(source *abi.ArrowDeviceArray) (device.Place, error) {
+// LocationOf returns where a C array says that it is.
+func LocationOf(source *abi.ArrowDeviceArray) (device.Location, error) {
 	switch {
 	case source.Array.Release == 0:
-		return device.Place{}, abi.Errorf(abi.StatusInvalidData, "the array is released or moved")
+		return device.Location{}, abi.Errorf(abi.StatusInvalidData, "the array is released or moved")
 	case source.DeviceType <= 0:
-		return device.Place{}, abi.Errorf(abi.StatusInvalidData, "device_type is %d; the CPU is ARROW_DEVICE_CPU, which is 1", source.DeviceType)
+		return device.Location{}, abi.Errorf(abi.StatusInvalidData, "device_type is %d; the CPU is ARROW_DEVICE_CPU, which is 1", source.DeviceType)
 	case source.DeviceType == abi.DeviceCPU && source.SyncEvent != 0:
-		return device.Place{}, abi.Errorf(abi.StatusInvalidData, "an array on the CPU cannot have a sync_event").Because(abi.ReasonEventNotUsable)
+		return device.Location{}, abi.Errorf(abi.StatusInvalidData, "an array on the CPU cannot have a sync_event").Because(abi.ReasonEventNotUsable)
 	}
 	// A place that no backend reaches is still good for passing the array on.
-	place, _ := device.Resolve(source.DeviceType, source.DeviceID)
-	return place, nil
+	location, _ := device.Resolve(source.DeviceType, source.DeviceID)
+	return location, nil
 }
 
 // ImportDevice checks a C array's structure and, on success, moves it.
 func ImportDevice(l *layout.Layout, source *abi.ArrowDeviceArray, exclusive bool) (*array.Array, error) {
-	place, err := PlaceOf(source)
+	location, err := LocationOf(source)
 	if err != nil {
 		return nil, err
 	}
-	return take(l, &source.Array, place, source.SyncEvent, exclusive)
+	return take(l, &source.Array, location, source.SyncEvent, exclusive)
 }
 
 // Import is ImportDevice for an array on the CPU.
@@ -63,28 +63,28 @@ func Import(l *layout.Layout, source *abi.ArrowArray, exclusive bool) (*array.Ar
 	return take(l, source, device.Host(), 0, exclusive)
 }
 
-func take(l *layout.Layout, source *abi.ArrowArray, place device.Place, syncEvent uintptr, exclusive bool) (*array.Array, error) {
+func take(l *layout.Layout, source *abi.ArrowArray, location device.Location, syncEvent uintptr, exclusive bool) (*array.Array, error) {
 	data, err := l.Read(source)
 	if err != nil {
 		return nil, err
 	}
-	place = array.Home(&data, place, syncEvent)
-	place.Counters().Add(abi.CounterZeroCopyImports, 1)
-	if own := takeBack(&data, source, place, syncEvent); own != nil {
+	location = array.Home(&data, location, syncEvent)
+	location.Counters().Add(abi.CounterZeroCopyImports, 1)
+	if own := takeBack(&data, source, location, syncEvent); own != nil {
 		data.Recycle()
 		return own, nil
 	}
 	owner := producers.Get().(*producer)
-	owner.moved, owner.place = *source, place
+	owner.moved, owner.location = *source, location
 	// Other exports of ours may share the buffers, whatever the caller thinks.
 	memory := array.Memory{Owner: owner, Exclusive: exclusive && source.Release != releaseArray, Recycled: true}
 	source.Release = 0
-	return array.New(data, place, place.Borrow(syncEvent), memory), nil
+	return array.New(data, location, location.Borrow(syncEvent), memory), nil
 }
 
 // takeBack recognises an export of ours that is whole and unchanged, and
 // returns the array behind it, which knows more than the C structs can say.
-func takeBack(data *layout.Data, source *abi.ArrowArray, place device.Place, syncEvent uintptr) *array.Array {
+func takeBack(data *layout.Data, source *abi.ArrowArray, location device.Location, syncEvent uintptr) *array.Array {
 	if source.Release != releaseArray {
 		return nil
 	}
@@ -94,7 +94,7 @@ func takeBack(data *layout.Data, source *abi.ArrowArray, place device.Place, syn
 		return nil
 	}
 	defer a.Release()
-	if a.Place != place || a.Ready.SyncEvent() != syncEvent || !a.Layout.Equal(data.Layout) || !a.SameBuffers(data) ||
+	if a.Location != location || a.Ready.SyncEvent() != syncEvent || !a.Layout.Equal(data.Layout) || !a.SameBuffers(data) ||
 		int(address.At[header](source.PrivateData).unreleased) != len(a.Nodes) {
 		return nil
 	}
@@ -109,7 +109,7 @@ func takeBack(data *layout.Data, source *abi.ArrowArray, place device.Place, syn
 }
 
 // EventOf gives the caller a reference to a C array's event, which may be nil.
-func EventOf(source *abi.ArrowDeviceArray, place device.Place) *device.Event {
+func EventOf(source *abi.ArrowDeviceArray, location device.Location) *device.Event {
 	if source.Array.Release == releaseArray {
 		if a, err := array.Exports.Get(*exportID(source.Array.PrivateData)); err == nil {
 			defer a.Release()
@@ -118,5 +118,5 @@ func EventOf(source *abi.ArrowDeviceArray, place device.Place) *device.Event {
 			}
 		}
 	}
-	return place.Borrow(source.SyncEvent)
+	return location.Borrow(source.SyncEvent)
 }

@@ -41,9 +41,9 @@ func (e *exported) Next(w wait.Wait) (*array.Array, error) {
 		case e.plain:
 			out, _, err = transfer.ForCPUExport(a, e.allowCopy, w)
 			return out, err
-		case a.Place.Type != e.deviceType:
+		case a.Location.Type != e.deviceType:
 			return nil, abi.Errorf(abi.StatusUnsupported, "an array is on %v, but an exported stream has one device type, here %d",
-				a.Place, e.deviceType).Because(a.Reason)
+				a.Location, e.deviceType).Because(a.Reason)
 		default:
 			return transfer.ForExport(a, array.Stream{}, e.finished, w)
 		}

@@ -23,11 +23,11 @@ func numbered(t abi.DeviceType) bool {
 	return t != abi.DeviceCPU && t != abi.DeviceCUDAHost && t != abi.DeviceCUDAManaged && t != abi.DeviceROCmHost && t != abi.DeviceMetal
 }
 
-func deviceOf(place device.Place) Device {
-	if !numbered(place.Type) {
-		return Device{Type: place.Type}
+func deviceOf(location device.Location) Device {
+	if !numbered(location.Type) {
+		return Device{Type: location.Type}
 	}
-	return Device{Type: place.Type, ID: int32(place.PeerID())}
+	return Device{Type: location.Type, ID: int32(location.PeerID())}
 }
 
 // The array API's numbers for streams. Those of CUDA are also its driver's handles.
@@ -39,7 +39,7 @@ const (
 )
 
 // followArrayAPI turns the arguments of __dlpack__ into a plain request.
-func (r *Request) followArrayAPI(from device.Place) error {
+func (r *Request) followArrayAPI(from device.Location) error {
 	// A consumer that names no stream may read on the host, and PyTorch knows no other name for host memory.
 	if r.Device.Type == 0 && !r.Stream.Set && from.OnHost() {
 		r.Device.Type = abi.DeviceCPU
@@ -64,9 +64,9 @@ func (r *Request) followArrayAPI(from device.Place) error {
 	return nil
 }
 
-// place gives the array on the consumer's device.
-func (r *Request) place(a *array.Array, w wait.Wait) (placed *array.Array, copied bool, err error) {
-	if r.Device.Type == 0 || r.Device == deviceOf(a.Place) {
+// location gives the array on the consumer's device.
+func (r *Request) location(a *array.Array, w wait.Wait) (placed *array.Array, copied bool, err error) {
+	if r.Device.Type == 0 || r.Device == deviceOf(a.Location) {
 		return a.Retain(), false, nil
 	}
 	id := int64(device.AnyID)
@@ -77,17 +77,17 @@ func (r *Request) place(a *array.Array, w wait.Wait) (placed *array.Array, copie
 	switch {
 	case err != nil:
 		return nil, false, unsupported("the tensor cannot go to the consumer's device: %v", err)
-	case to == a.Place:
+	case to == a.Location:
 		return a.Retain(), false, nil
-	case a.Place.Type == abi.DeviceCUDAManaged && to.Type == abi.DeviceCUDA:
+	case a.Location.Type == abi.DeviceCUDAManaged && to.Type == abi.DeviceCUDA:
 		return a.At(to), false, nil
 	}
-	copied = to.Type != abi.DeviceCPU || !a.Place.OnHost() || a.Memory().Borrowed
+	copied = to.Type != abi.DeviceCPU || !a.Location.OnHost() || a.Memory().Borrowed
 	if copied && !r.Copy && !r.AllowCopy {
-		return nil, false, abi.Errorf(abi.StatusCopyRequired, "going from %v to %v needs a copy, which was not allowed", a.Place, to).
+		return nil, false, abi.Errorf(abi.StatusCopyRequired, "going from %v to %v needs a copy, which was not allowed", a.Location, to).
 			Because(abi.ReasonDeviceUnsupported)
 	}
-	move := transfer.Request{Target: transfer.Target{Place: to}, AlwaysCopy: copied}
+	move := transfer.Request{Target: transfer.Target{Location: to}, AlwaysCopy: copied}
 	placed, err = move.Move(a, w)
 	return placed, copied, err
 }
@@ -98,7 +98,7 @@ func (r *Request) misalignment(values *array.Array) *abi.Error {
 	const kernelAlignment = 16
 	n := &values.Nodes[0]
 	past := (n.Buffers[1] + uintptr(n.Offset*values.Layout.Fields[0].Width)) % kernelAlignment
-	if !r.ArrayAPI || past == 0 || n.Length == 0 || values.Place.Type != abi.DeviceCUDA && values.Place.Type != abi.DeviceROCm {
+	if !r.ArrayAPI || past == 0 || n.Length == 0 || values.Location.Type != abi.DeviceCUDA && values.Location.Type != abi.DeviceROCm {
 		return nil
 	}
 	return abi.Errorf(abi.StatusCopyRequired, "the values start %d bytes past a multiple of %d, which XLA's kernels refuse; "+

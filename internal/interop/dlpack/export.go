@@ -45,7 +45,7 @@ func Export(a *array.Array, r Request, w wait.Wait) (uintptr, error) {
 		}
 	}
 	if r.ArrayAPI {
-		if err := r.followArrayAPI(a.Place); err != nil {
+		if err := r.followArrayAPI(a.Location); err != nil {
 			return 0, err
 		}
 	}
@@ -63,7 +63,7 @@ func Export(a *array.Array, r Request, w wait.Wait) (uintptr, error) {
 
 // values returns the tensor's numbers, where and how the consumer wants them.
 func (r *Request) values(a *array.Array, w wait.Wait) (values *array.Array, copied bool, err error) {
-	placed, copied, err := r.place(a, w)
+	placed, copied, err := r.location(a, w)
 	if err != nil {
 		return nil, false, err
 	}
@@ -116,7 +116,7 @@ func valuesOf(a *array.Array, w wait.Wait) (*array.Array, error) {
 
 func manage(values *array.Array, form Form, r Request, w wait.Wait) (uintptr, error) {
 	t := C.arrowdev_tensor{
-		device_type: C.int32_t(values.Place.Type), device_id: C.int32_t(deviceOf(values.Place).ID),
+		device_type: C.int32_t(values.Location.Type), device_id: C.int32_t(deviceOf(values.Location).ID),
 		ndim: C.int32_t(len(form.Shape)), code: C.uint8_t(form.Code), bits: C.uint8_t(form.Bits), lanes: 1,
 	}
 	if err := locate(values, &t); err != nil {
@@ -160,7 +160,7 @@ func locate(values *array.Array, t *C.arrowdev_tensor) error {
 	n := &values.Nodes[0]
 	offset := uintptr(n.Offset * values.Layout.Fields[0].Width)
 	t.data = C.uintptr_t(n.Buffers[1] + offset)
-	switch values.Place.Type {
+	switch values.Location.Type {
 	case abi.DeviceOpenCL:
 		return unsupported("DLPack expects a cl_mem, but OpenCL arrays are in shared virtual memory; move the array to the CPU")
 	case abi.DeviceMetal, abi.DeviceVulkan:
@@ -169,7 +169,7 @@ func locate(values *array.Array, t *C.arrowdev_tensor) error {
 			return err
 		}
 		if n.Length > 0 && buffers[1].Allocation == 0 {
-			return unsupported("DLPack expects a buffer object on %v, and these values have none", values.Place)
+			return unsupported("DLPack expects a buffer object on %v, and these values have none", values.Location)
 		}
 		t.data, t.byte_offset = C.uintptr_t(buffers[1].Allocation), C.uint64_t(buffers[1].Offset)+C.uint64_t(offset)
 	default:

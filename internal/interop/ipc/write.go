@@ -111,7 +111,7 @@ func writeAll(s *stream.Stream, file output, options abi.IPCOptions, patience Pa
 // next leaves a batch that it could not write in the stream.
 func (w *writer) next(s *stream.Stream, limit wait.Wait) error {
 	written, err := s.Convert(limit, func(a *array.Array) (*array.Array, error) {
-		toHost := transfer.Request{Target: transfer.Target{Place: device.Host()}}
+		toHost := transfer.Request{Target: transfer.Target{Location: device.Host()}}
 		onHost, err := toHost.Move(a, limit)
 		if err != nil {
 			return nil, err

@@ -10,38 +10,38 @@ import (
 	"arrowdev/internal/device"
 )
 
-// home is a reference to the memory that received parts lie in: a unit, or a
-// copy on any device. The zero home holds nothing.
-type home struct {
+// backing is a reference to the memory that received parts lie in: a unit, or a
+// copy on any device. The zero backing holds nothing.
+type backing struct {
 	unit  *arena.Unit
 	arena *Arena
-	// tenant, if set, holds the unit, and is what the reference is to.
-	tenant *tenant
-	copied *array.Array
+	// extentRef, if set, holds the unit, and is what the reference is to.
+	extentRef *extentRef
+	copied    *array.Array
 }
 
-func (h *home) isSet() bool { return h.unit != nil || h.copied != nil }
+func (h *backing) isSet() bool { return h.unit != nil || h.copied != nil }
 
 // resident says where in the arena the unit is, if there is a unit.
-func (h *home) resident() device.Resident {
+func (h *backing) resident() device.Resident {
 	if h.unit == nil {
 		return device.Resident{}
 	}
 	return device.Resident{Region: &h.arena.region, Locator: (*unitLocator)(h.unit)}
 }
 
-func (h *home) place() device.Place {
+func (h *backing) location() device.Location {
 	if h.copied != nil {
-		return h.copied.Place
+		return h.copied.Location
 	}
 	return device.Host()
 }
 
 // retain returns another reference.
-func (h *home) retain() home {
+func (h *backing) retain() backing {
 	switch {
-	case h.tenant != nil:
-		h.tenant.refs.Add(1)
+	case h.extentRef != nil:
+		h.extentRef.refs.Add(1)
 	case h.unit != nil:
 		h.unit.Retain()
 	case h.copied != nil:
@@ -50,18 +50,18 @@ func (h *home) retain() home {
 	return *h
 }
 
-func (h *home) release() {
+func (h *backing) release() {
 	if h.isSet() {
 		h.owner().Release(false)
-		*h = home{}
+		*h = backing{}
 	}
 }
 
 // owner returns what releases the reference.
-func (h *home) owner() array.Owner {
+func (h *backing) owner() array.Owner {
 	switch {
-	case h.tenant != nil:
-		return h.tenant
+	case h.extentRef != nil:
+		return h.extentRef
 	case h.unit != nil:
 		return (*unitOwner)(h.unit)
 	}
@@ -73,7 +73,7 @@ type unitOwner arena.Unit
 func (u *unitOwner) Release(bool) { (*arena.Unit)(u).Release() }
 
 // bytes makes a uint8 array that keeps the memory alive.
-func (h *home) bytes(span layout.Span) *array.Array {
+func (h *backing) bytes(span layout.Span) *array.Array {
 	data := bytesData(span)
 	var a *array.Array
 	if h.copied != nil {
@@ -91,12 +91,12 @@ func bytesData(span layout.Span) layout.Data {
 }
 
 // pieces lists the contiguous pieces of the memory, in order of address.
-func (h *home) pieces() []layout.Span {
+func (h *backing) pieces() []layout.Span {
 	if h.copied != nil {
 		return []layout.Span{h.copied.Slab}
 	}
-	if h.tenant != nil {
-		return h.tenant.tenancy.extents
+	if h.extentRef != nil {
+		return h.extentRef.extentCounts.extents
 	}
 	var pieces []layout.Span
 	for _, extent := range h.unit.Mapped() {

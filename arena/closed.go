@@ -10,13 +10,13 @@ import (
 	"arrowdev/arena/internal/platform"
 )
 
-// A remnant is a closed arena that only held units keep. It costs its tables and three descriptors,
+// A closed arena lasts while its units are held. It costs its tables and three descriptors,
 // and a process may keep a few units from each of thousands. So few are allowed to stay.
 const (
-	// A remnant with no more than this is evicted at once: the copy is smaller than its tables.
-	smallRemnant = 256 << 10
+	// One with no more than this is evicted at once: the copy is smaller than its tables.
+	smallClosedArena = 256 << 10
 	// Beyond this many, the one that holds least is evicted.
-	mostRemnants = 32
+	mostClosedArenas = 32
 )
 
 // countEndpoints notes that writers or readers have opened or closed, and reports whether
@@ -24,33 +24,33 @@ const (
 func (a *Arena) countEndpoints(change int) bool {
 	a.mu.Lock()
 	a.endpoints += change
-	becomes := a.endpoints == 0 && a.closed.Load() && !a.isRemnant.Swap(true)
-	open := !a.isRemnant.Load()
+	becomes := a.endpoints == 0 && a.closed.Load() && !a.isClosedWithViews.Swap(true)
+	open := !a.isClosedWithViews.Load()
 	a.mu.Unlock()
 	if becomes {
 		a.retire()
-		a.becomeRemnant()
+		a.shrinkAfterClose()
 	}
 	return open
 }
 
-func (a *Arena) becomeRemnant() {
-	if a.heldBytes() <= smallRemnant {
+func (a *Arena) shrinkAfterClose() {
+	if a.heldBytes() <= smallClosedArena {
 		a.evictAll()
 		return
 	}
-	a.startTending()
-	remnants := retainRemnants()
+	a.startMaintenance()
+	closed := retainClosedArenas()
 	sizes := map[*Arena]int64{}
-	for _, remnant := range remnants {
-		defer remnant.Release()
+	for _, other := range closed {
+		defer other.Release()
 		// One that holds nothing is only waiting for forked children to go.
-		if size := remnant.heldBytes(); size > 0 {
-			sizes[remnant] = size
+		if size := other.heldBytes(); size > 0 {
+			sizes[other] = size
 		}
 	}
-	if len(sizes) > mostRemnants {
-		least := slices.MinFunc(remnants, func(a, b *Arena) int {
+	if len(sizes) > mostClosedArenas {
+		least := slices.MinFunc(closed, func(a, b *Arena) int {
 			return cmp.Compare(cmp.Or(sizes[a], math.MaxInt64), cmp.Or(sizes[b], math.MaxInt64))
 		})
 		if canAfford(sizes[least]) {
@@ -59,8 +59,8 @@ func (a *Arena) becomeRemnant() {
 	}
 }
 
-func retainRemnants() []*Arena {
-	return slices.DeleteFunc(enrolled(), func(a *Arena) bool { return !a.isRemnant.Load() || !a.tryRetain() })
+func retainClosedArenas() []*Arena {
+	return slices.DeleteFunc(registeredArenas(), func(a *Arena) bool { return !a.isClosedWithViews.Load() || !a.tryRetain() })
 }
 
 // heldBytes is what the program uses of the arena's pages.
@@ -79,11 +79,11 @@ func (a *Arena) evictAll() {
 	}
 }
 
-// tendRemnants runs whenever an arena is created, so that a program which makes one for each
+// maintainClosedArenas runs whenever an arena is created, so that a program which makes one for each
 // epoch does not outrun the background.
-func tendRemnants() {
-	for _, a := range retainRemnants() {
-		a.tendSafely(a.tend)
+func maintainClosedArenas() {
+	for _, a := range retainClosedArenas() {
+		a.maintainSafely(a.maintain)
 		a.Release()
 	}
 	emptyAbandonedFiles()
@@ -118,7 +118,7 @@ type abandonedFile struct {
 }
 
 func (f abandonedFile) tryToEmpty() bool {
-	if alone, _ := tryLock(f.fd, format.LockPresence, platform.Exclusive); !alone {
+	if isOnlyProcess, _ := tryLock(f.fd, format.LockPresence, platform.Exclusive); !isOnlyProcess {
 		return false
 	}
 	defer unlock(f.fd, format.LockPresence)

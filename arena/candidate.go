@@ -9,33 +9,33 @@ import (
 	"arrowdev/arena/internal/platform"
 )
 
-// A prospect is a process that has the arena, and may yet open a writer or a reader: a forked child,
+// A candidate is a process that has the arena, and may yet open a writer or a reader: a forked child,
 // one that was handed a descriptor, or one that has attached. Each has a slot in the header and holds
-// a lock, so the kernel can tell whether anyone may still come. absentee.go draws the conclusions.
+// a lock, so the kernel can tell whether anyone may still come. lostcandidate.go draws the conclusions.
 
-// ProspectSlot tells a host where to record how its process exits; see format.Prospect.
-type ProspectSlot struct {
+// CandidateSlot tells a host where to record how its process exits; see format.Candidate.
+type CandidateSlot struct {
 	// Word and Note are the addresses of the slot and of the header's NoteOwner.
 	Word, Note uintptr
 	Value      uint64
 }
 
-// prospect is one registration. Its mapping of the header keeps its lock.
-type prospect struct {
-	ProspectSlot
+// candidate is one registration. Its mapping of the header keeps its lock.
+type candidate struct {
+	CandidateSlot
 	mapping []byte
 }
 
-// register locks a new serial through fd, and gives it a slot. The slot is -1 if none is to be had.
-func (a *Arena) register(fd int, kind format.ProspectKind, process int) (slot int, value format.Prospect) {
-	value = format.NewProspect(a.header.Serial.Add(1)%(format.Serials-1)+1, kind, process)
-	if locked, _ := tryLock(fd, format.LockProspect+int64(value.Serial()), platform.Shared); !locked {
+// registerCandidate locks a new serial through fd, and gives it a slot. The slot is -1 if none is to be had.
+func (a *Arena) registerCandidate(fd int, kind format.CandidateKind, process int) (slot int, value format.Candidate) {
+	value = format.NewCandidate(a.header.Serial.Add(1)%(format.Serials-1)+1, kind, process)
+	if locked, _ := tryLock(fd, format.LockCandidate+int64(value.Serial()), platform.Shared); !locked {
 		return -1, 0
 	}
-	// A slot that says nothing is taken before one that tells of an absentee.
-	for _, reusable := range []func(format.Prospect) bool{isBlank, a.hasGone} {
-		for slot := range a.header.Prospects {
-			if old := format.Prospect(a.header.Prospects[slot].Load()); reusable(old) && a.replaceProspect(slot, old, value) {
+	// A slot that says nothing is taken before one that tells of a lost candidate.
+	for _, reusable := range []func(format.Candidate) bool{isBlank, a.hasGone} {
+		for slot := range a.header.Candidates {
+			if old := format.Candidate(a.header.Candidates[slot].Load()); reusable(old) && a.replaceCandidate(slot, old, value) {
 				return slot, value
 			}
 		}
@@ -44,36 +44,36 @@ func (a *Arena) register(fd int, kind format.ProspectKind, process int) (slot in
 	return -1, 0
 }
 
-func isBlank(p format.Prospect) bool {
+func isBlank(p format.Candidate) bool {
 	return p == 0 || p.Outcome() == format.Left && p.Kind() != format.Invited
 }
 
-func (a *Arena) hasGone(p format.Prospect) bool {
-	return p.Outcome() != format.Undecided || !a.isLocked(format.LockProspect+int64(p.Serial()))
+func (a *Arena) hasGone(p format.Candidate) bool {
+	return p.Outcome() != format.Undecided || !a.isLocked(format.LockCandidate+int64(p.Serial()))
 }
 
-func (a *Arena) replaceProspect(slot int, old, value format.Prospect) bool {
-	if !a.header.Prospects[slot].CompareAndSwap(uint64(old), uint64(value)) {
+func (a *Arena) replaceCandidate(slot int, old, value format.Candidate) bool {
+	if !a.header.Candidates[slot].CompareAndSwap(uint64(old), uint64(value)) {
 		return false
 	}
 	a.header.NoteOwner.CompareAndSwap(old.Serial(), 0)
 	return true
 }
 
-// newProspect returns nil if the process is short of descriptors or mappings, and so goes unrecorded.
-func (a *Arena) newProspect(host Host, kind format.ProspectKind, process int) *prospect {
+// newCandidate returns nil if the process is short of descriptors or mappings, and so goes unrecorded.
+func (a *Arena) newCandidate(host Host, kind format.CandidateKind, process int) *candidate {
 	fd, err := host.reopen(a.file.fd)
 	if err != nil {
 		return nil
 	}
 	defer host.closeKeepingLocks(fd)
-	p := new(prospect)
+	p := new(candidate)
 	if p.mapping, err = platform.Map(fd, 0, pageSize, false); err != nil {
 		return nil
 	}
-	if slot, value := a.register(fd, kind, process); slot >= 0 {
+	if slot, value := a.registerCandidate(fd, kind, process); slot >= 0 {
 		header := (*format.Header)(unsafe.Pointer(&p.mapping[0]))
-		p.ProspectSlot = ProspectSlot{uintptr(unsafe.Pointer(&header.Prospects[slot])), uintptr(unsafe.Pointer(&header.NoteOwner)), uint64(value)}
+		p.CandidateSlot = CandidateSlot{uintptr(unsafe.Pointer(&header.Candidates[slot])), uintptr(unsafe.Pointer(&header.NoteOwner)), uint64(value)}
 	}
 	return p
 }
@@ -87,19 +87,19 @@ func (a *Arena) Invite() (int, error) {
 	defer a.Release()
 	fd, err := Host{}.reopen(a.file.fd)
 	if err == nil && !a.isOpen() {
-		a.register(fd, format.Invited, 0)
+		a.registerCandidate(fd, format.Invited, 0)
 	}
 	return fd, err
 }
 
-// announce makes a process that has attached a prospect, unless it has been one since its fork.
+// announce makes a process that has attached a candidate, unless it has been one since its fork.
 func (a *Arena) announce() {
 	if a.isOpen() {
 		return
 	}
 	kind, replaced := format.Attached, []int(nil)
-	for slot := range a.header.Prospects {
-		switch p := format.Prospect(a.header.Prospects[slot].Load()); {
+	for slot := range a.header.Candidates {
+		switch p := format.Candidate(a.header.Candidates[slot].Load()); {
 		case p.Outcome() != format.Undecided:
 		case p.Kind() == format.Inherited && p.Process() == os.Getpid():
 			if a.announced = true; !a.hasGone(p) {
@@ -107,16 +107,16 @@ func (a *Arena) announce() {
 			}
 			// This process has called exec since.
 			replaced = append(replaced, slot)
-		case p.Kind() == format.Invited && p.Process() == 0 && a.carriesLock(format.LockProspect+int64(p.Serial())):
+		case p.Kind() == format.Invited && p.Process() == 0 && a.carriesLock(format.LockCandidate+int64(p.Serial())):
 			a.announced, kind, replaced = true, format.Invited, append(replaced, slot)
 		}
 	}
-	if a.prospect = a.newProspect(a.host, kind, os.Getpid()); a.prospect != nil {
-		platform.ExcludeFromForks(a.prospect.mapping)
-		a.host.recordExit(a.prospect.ProspectSlot)
+	if a.candidate = a.newCandidate(a.host, kind, os.Getpid()); a.candidate != nil {
+		platform.ExcludeFromForks(a.candidate.mapping)
+		a.host.recordExit(a.candidate.CandidateSlot)
 	}
 	for _, slot := range replaced {
-		a.header.Prospects[slot].Store(0)
+		a.header.Candidates[slot].Store(0)
 	}
 	// An invitation's lock must not pass to this process's children.
 	platform.UnlockAll(a.file.fd)
@@ -127,7 +127,7 @@ func (a *Arena) carriesLock(at int64) bool {
 	return platform.Probe(a.file.private, at) != platform.Unlocked && !a.isLocked(at)
 }
 
-// takeRole follows a try at opening a writer or a reader. A process that got the role, or found it filled, is no prospect any more.
+// takeRole follows a try at opening a writer or a reader. A process that got the role, or found it filled, is no candidate any more.
 func (a *Arena) takeRole(err error) {
 	if err != nil && abi.StatusOf(err) != abi.StatusBusy {
 		return
@@ -135,21 +135,21 @@ func (a *Arena) takeRole(err error) {
 	if a.isCreator {
 		a.header.Creator.Set(format.CreatorHasRole)
 	}
-	for slot := range a.header.Prospects {
-		if p := format.Prospect(a.header.Prospects[slot].Load()); p != 0 && p.Process() == os.Getpid() {
-			a.replaceProspect(slot, p, 0)
+	for slot := range a.header.Candidates {
+		if p := format.Candidate(a.header.Candidates[slot].Load()); p != 0 && p.Process() == os.Getpid() {
+			a.replaceCandidate(slot, p, 0)
 		}
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.dropProspect()
+	a.dropCandidate()
 }
 
-func (a *Arena) dropProspect() {
-	if a.prospect != nil && a.host.forgetExit(a.prospect.ProspectSlot) {
-		platform.Unmap(a.prospect.mapping)
+func (a *Arena) dropCandidate() {
+	if a.candidate != nil && a.host.forgetExit(a.candidate.CandidateSlot) {
+		platform.Unmap(a.candidate.mapping)
 	}
-	a.prospect = nil
+	a.candidate = nil
 }
 
 // withdraw is for an attachment that closes with no role. An invited process may yet exit
@@ -157,19 +157,19 @@ func (a *Arena) dropProspect() {
 func (a *Arena) withdraw() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.prospect == nil {
+	if a.candidate == nil {
 		return
 	}
-	own := format.Prospect(a.prospect.Value)
-	for slot := 0; own != 0 && slot < len(a.header.Prospects); slot++ {
-		a.header.Prospects[slot].CompareAndSwap(uint64(own), uint64(own.With(format.Left)))
+	own := format.Candidate(a.candidate.Value)
+	for slot := 0; own != 0 && slot < len(a.header.Candidates); slot++ {
+		a.header.Candidates[slot].CompareAndSwap(uint64(own), uint64(own.With(format.Left)))
 	}
 	if own.Kind() != format.Invited || a.host.RecordExit == nil {
-		a.dropProspect()
+		a.dropCandidate()
 	}
 }
 
-// announceChild makes the child of a fork in progress a prospect.
+// announceChild makes the child of a fork in progress a candidate.
 func (f *Fork) announceChild(a *Arena) {
 	if !a.tryRetain() {
 		return
@@ -183,9 +183,9 @@ func (f *Fork) announceChild(a *Arena) {
 	if a.isOpen() || a.closed.Load() || a.isShutDown() {
 		return
 	}
-	if p := a.newProspect(Host{}, format.Inherited, 0); p != nil {
+	if p := a.newCandidate(Host{}, format.Inherited, 0); p != nil {
 		if f.childLocks = append(f.childLocks, p.mapping); p.Value != 0 {
-			f.Prospects = append(f.Prospects, p.ProspectSlot)
+			f.Candidates = append(f.Candidates, p.CandidateSlot)
 		}
 	}
 }

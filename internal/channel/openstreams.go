@@ -126,7 +126,7 @@ func (wr *Writer) sendFailure(w wait.Wait) error {
 
 // FailStreams gives up the streams that have not ended. With no room to say so now, it does so later.
 func (wr *Writer) FailStreams(why string) error {
-	return wr.promptly(func() error {
+	return wr.inTurnBounded(func() error {
 		wr.streams.failure = ""
 		wr.streams.fail(nil, strings.Clone(why))
 		if wr.lane.IsOpen() || wr.streams.cancelled != nil {
@@ -142,7 +142,7 @@ func (wr *Writer) FailStreams(why string) error {
 
 // Finish ends the writer's epoch, after the failure of any stream that has not ended.
 func (wr *Writer) Finish() error {
-	return wr.promptly(func() error {
+	return wr.inTurnBounded(func() error {
 		if wr.streams.takeCancellation() != nil || wr.lane.IsOpen() || !wr.streams.abandon() {
 			return wr.lane.Finish()
 		}
@@ -160,7 +160,7 @@ func (wr *Writer) Finish() error {
 
 // Reset starts a new iteration, in which nothing is owed of the last.
 func (wr *Writer) Reset() error {
-	return wr.promptly(func() error {
+	return wr.inTurnBounded(func() error {
 		wr.streams.forget()
 		wr.streams.cancelled = nil
 		return wr.lane.Reset()
@@ -188,11 +188,11 @@ func (wr *Writer) Abandon(failure string) error {
 func (wr *Writer) close() error {
 	wr.failOpenStreams()
 	wr.encoder.Clear()
-	if wr.downloads.Settle(wait.Wait{}) == nil {
+	if wr.downloads.Drain(wait.Wait{}) == nil {
 		return wr.lane.Close()
 	}
 	// The next writer of the lane must not get memory that a device may still write.
-	wr.downloads.AfterSettling(func() { _ = wr.lane.Close() })
+	wr.downloads.AfterDraining(func() { _ = wr.lane.Close() })
 	return nil
 }
 

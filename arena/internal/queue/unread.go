@@ -7,7 +7,7 @@ const FewUnits = 4
 
 // backlog counts the unread bytes of a lane.
 type backlog struct {
-	window    int64
+	mostBytes int64
 	mostUnits uint64
 	// taken is the oldest unread sequence as last read. Reading it costs a cache
 	// miss on each side, so that is put off until the lane seems full.
@@ -40,11 +40,11 @@ func (p *Producer) admits(size int64) bool {
 
 func (b *backlog) admits(next uint64, size int64) bool {
 	units := next - b.taken
-	return units < b.mostUnits && (units < FewUnits || b.total-*b.at(b.taken)+size <= b.window)
+	return units < b.mostUnits && (units < FewUnits || b.total-*b.at(b.taken)+size <= b.mostBytes)
 }
 
-// Backlog is what was unread when Begin last looked.
-func (p *Producer) Backlog() (units uint64, bytes int64) {
+// CountUnread is what was unread when Begin last looked.
+func (p *Producer) CountUnread() (units uint64, bytes int64) {
 	b := &p.backlog
 	if p.next == b.taken {
 		return 0, 0

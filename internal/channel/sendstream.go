@@ -22,7 +22,7 @@ func (wr *Writer) SendStream(s *stream.Stream, tag uint64, w wait.Wait) error {
 	if err != nil {
 		return err
 	}
-	err = wr.pump(s, open, outgoing{head: wire.Head{Mark: abi.MarkBatch, Stream: open.number}, tag: tag}, w)
+	err = wr.sendBatches(s, open, outgoing{head: wire.Head{Mark: abi.MarkBatch, Stream: open.number}, tag: tag}, w)
 	if err == nil {
 		err = wr.inTurn(w, func() error { return wr.endStream(s, open, tag, w) })
 	}
@@ -32,7 +32,7 @@ func (wr *Writer) SendStream(s *stream.Stream, tag uint64, w wait.Wait) error {
 	return err
 }
 
-func (wr *Writer) pump(s *stream.Stream, open *openStream, out outgoing, w wait.Wait) error {
+func (wr *Writer) sendBatches(s *stream.Stream, open *openStream, out outgoing, w wait.Wait) error {
 	for {
 		a, err := s.Next(w)
 		switch abi.StatusOf(err) {
@@ -48,7 +48,7 @@ func (wr *Writer) pump(s *stream.Stream, open *openStream, out outgoing, w wait.
 			return err
 		default:
 			// Not even a closed writer changes what the caller is told.
-			_ = wr.promptly(func() error { wr.streams.fail(s, err.Error()); return nil })
+			_ = wr.inTurnBounded(func() error { wr.streams.fail(s, err.Error()); return nil })
 			return err
 		}
 		rest, err := wr.sendOrKeep(a, out, w)
@@ -80,7 +80,7 @@ func emptyOf(s *stream.Stream, w wait.Wait) (*array.Array, error) {
 // have to be split is downloaded first, in one transfer, and its rows keep that for the next attempt.
 func (wr *Writer) sendOrKeep(a *array.Array, out outgoing, w wait.Wait) (rest *array.Array, err error) {
 	source := a
-	if capacity := wr.capacity; !a.Place.OnHost() && capacity > 0 && (a.Slab.Size == 0 || a.Slab.Size > capacity/2) {
+	if capacity := wr.capacity; !a.Location.OnHost() && capacity > 0 && (a.Slab.Size == 0 || a.Slab.Size > capacity/2) {
 		if source, err = transfer.Download(a, array.Stream{}, w); err != nil {
 			return a.Retain(), err
 		}
@@ -89,7 +89,7 @@ func (wr *Writer) sendOrKeep(a *array.Array, out outgoing, w wait.Wait) (rest *a
 	sent, err := wr.sendRows(source, out, w)
 	if err == nil {
 		if source != a {
-			a.FellBack(abi.Errorf(abi.StatusOK, "an array on %v was downloaded to be sent", a.Place).Because(abi.ReasonCrossingProcess))
+			a.FellBack(abi.Errorf(abi.StatusOK, "an array on %v was downloaded to be sent", a.Location).Because(abi.ReasonCrossingProcess))
 		}
 		return nil, nil
 	}

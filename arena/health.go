@@ -15,14 +15,14 @@ const (
 	// A blocked writer, or a reader that waits in slices, shows itself at least
 	// this often; a longer silence ends a stall.
 	stallSilence = 2 * longestSleep
-	// A reader that patrols often takes its many lanes in turns, within its second.
-	probesPerPatrol = 48
+	// A reader that checks often takes its many lanes in turns, within its second.
+	probesPerHealthCheck = 48
 )
 
-// watch is what the reader remembers from patrol to patrol, across calls, to
+// watch is what the reader remembers from one health check to the next, across calls, to
 // find the reasons why a wait would never end.
 type watch struct {
-	patrol patrol
+	health healthTimer
 	round  int
 	// inherited is whether earlier readers may still hold units.
 	inherited   bool
@@ -36,25 +36,25 @@ type watch struct {
 	// alarm is for the next wait on alarmFor that finds no unit.
 	alarm    error
 	alarmFor int
-	// alarmAbout is the absentee that it tells of, if that is to be told only once.
-	alarmAbout format.Prospect
-	told       map[format.Prospect]bool
-	// suspectSince is when an absentee that may be unrelated began to matter, or zero.
+	// alarmAbout is the lost candidate that it tells of, if that is to be told only once.
+	alarmAbout format.Candidate
+	told       map[format.Candidate]bool
+	// suspectSince is when a lost candidate that may be unrelated began to matter, or zero.
 	suspectSince time.Duration
 }
 
-// patrol runs while the reader finds some lane empty: about every 100 ms, and
+// checkHealth runs while the reader finds some lane empty: about every 100 ms, and
 // after each longer sleep.
-func (r *Reader) patrol(lane int, clock time.Duration) {
+func (r *Reader) checkHealth(lane int, clock time.Duration) {
 	w := &r.watch
-	r.countUnclaimed(lane, clock-w.patrol.last)
-	recent := w.patrol.start(clock)
+	r.countUnclaimed(lane, clock-w.health.last)
+	recent := w.health.start(clock)
 	if r.epoch > r.arena.header.Epoch.Load() {
 		r.arena.advanceEpoch()
 	}
 	w.inherited = false
 	w.round++
-	stride := 1 + (len(r.lanes)-1)/probesPerPatrol
+	stride := 1 + (len(r.lanes)-1)/probesPerHealthCheck
 	var progress uint64
 	for i := range r.lanes {
 		l := &r.lanes[i]
@@ -74,7 +74,7 @@ func (r *Reader) patrol(lane int, clock time.Duration) {
 	}
 	w.alarmFor, w.alarmAbout = lane, 0
 	if w.alarm = r.checkDamage(); w.alarm == nil {
-		w.alarm = r.checkAbsentees(lane, clock)
+		w.alarm = r.checkLostCandidates(lane, clock)
 	}
 	if w.alarm == nil {
 		w.alarm = r.checkMissing(lane, clock)
@@ -84,7 +84,7 @@ func (r *Reader) patrol(lane int, clock time.Duration) {
 	}
 }
 
-// takeAlarm reports what the last patrol found, if that still holds, and gives
+// takeAlarm reports what the last health check found, if that still holds, and gives
 // the trouble its full time again before the next report.
 func (r *Reader) takeAlarm(lane int) error {
 	w := &r.watch
@@ -92,7 +92,7 @@ func (r *Reader) takeAlarm(lane int) error {
 		return nil
 	}
 	clock := now()
-	r.patrol(lane, clock)
+	r.checkHealth(lane, clock)
 	alarm := w.alarm
 	w.alarm = nil
 	switch status := abi.StatusOf(alarm); {
@@ -114,7 +114,7 @@ func (r *Reader) deadlockGrace() time.Duration {
 	return cmp.Or(r.config.DeadlockGrace, defaultDeadlockGrace)
 }
 
-// countUnclaimed adds the time since the last patrol to the wait for each lane that
+// countUnclaimed adds the time since the last health check to the wait for each lane that
 // has never had a writer, unless the reader was away for so long that it was not waiting.
 func (r *Reader) countUnclaimed(lane int, elapsed time.Duration) {
 	if r.config.Unclaimed == nil || r.arena.isOpen() || elapsed > stallSilence {

@@ -11,8 +11,8 @@ import (
 	"arrowdev/arena/internal/platform"
 )
 
-// An absentee is a prospect that ended with no role. Nothing says which role it was to have, if any.
-// So it matters only when a lane or a place is vacant, and too few prospects are left to fill them all.
+// A candidate is lost if it ends with no role. Nothing says which role it was to have, if any.
+// So it matters only when a lane or a place is vacant, and too few candidates are left to fill them all.
 // Whoever waits then ends that lane or place in its stead, and everyone hears of it in the usual way.
 
 // threadGrace is how long the death of a child that may be unrelated is ignored, so that a thread which
@@ -22,24 +22,24 @@ const threadGrace = 200 * time.Millisecond
 // creatorsSlot stands for the creator, which needs none.
 const creatorsSlot = -1
 
-type absentee struct {
-	format.Prospect
+type lostCandidate struct {
+	format.Candidate
 	slot int
 	// lane is set, and the rest made up, for a writer that was lost between two epochs.
 	lane *readerLane
 }
 
-// survey is the state of every prospect at one time. It comes before the count of what is
-// vacant, since a prospect takes its role before it gives up its slot.
+// survey is the state of every candidate at one time. It comes before the count of what is
+// vacant, since a candidate takes its role before it gives up its slot.
 type survey struct {
 	// inherited and handed count those that live, by whether they are only forked children.
 	inherited, handed int
 	// creator is whether the creator lives and has no role.
-	creator   bool
-	absentees []absentee
+	creator bool
+	lost    []lostCandidate
 }
 
-func (a *Arena) surveyProspects() (s survey) {
+func (a *Arena) surveyCandidates() (s survey) {
 	if a.isOpen() || a.header.Serial.Load() == 0 {
 		return s
 	}
@@ -49,18 +49,18 @@ func (a *Arena) surveyProspects() (s survey) {
 	hasCreator := a.isLocked(format.LockCreator)
 	if a.header.Creator.Load() == 0 {
 		if s.creator = hasCreator; !hasCreator && !a.isNamed() {
-			s.absentees = append(s.absentees, absentee{Prospect: format.NewProspect(0, format.Attached, 0), slot: creatorsSlot})
+			s.lost = append(s.lost, lostCandidate{Candidate: format.NewCandidate(0, format.Attached, 0), slot: creatorsSlot})
 		}
 	}
-	for slot := range a.header.Prospects {
-		p := format.Prospect(a.header.Prospects[slot].Load())
+	for slot := range a.header.Candidates {
+		p := format.Candidate(a.header.Candidates[slot].Load())
 		if isBlank(p) {
 			continue
 		}
 		running := !a.hasGone(p)
 		if !running {
-			// A prospect records its outcome, or gives up its slot, before its lock goes.
-			last := format.Prospect(a.header.Prospects[slot].Load())
+			// A candidate records its outcome, or gives up its slot, before its lock goes.
+			last := format.Candidate(a.header.Candidates[slot].Load())
 			if running = last.Serial() != p.Serial(); !running {
 				p = last
 			}
@@ -69,7 +69,7 @@ func (a *Arena) surveyProspects() (s survey) {
 			// A child's lock also goes at exec and at _exit.
 			var succeeded bool
 			if running, succeeded = platform.ExitOf(p.Process()); succeeded {
-				a.replaceProspect(slot, p, 0)
+				a.replaceCandidate(slot, p, 0)
 				continue
 			}
 		}
@@ -81,15 +81,15 @@ func (a *Arena) surveyProspects() (s survey) {
 		// Anyone may yet come to a named arena, and a pool that was terminated is no sign to the contrary.
 		case isBlank(p) || a.isNamed() && p.Kind() == format.Inherited && p.Outcome() == format.Undecided:
 		default:
-			s.absentees = append(s.absentees, absentee{Prospect: p, slot: slot})
+			s.lost = append(s.lost, lostCandidate{Candidate: p, slot: slot})
 		}
 	}
 	return s
 }
 
-// standIns counts the processes that could fill a vacancy in an absentee's stead. otherRole
-// says that a role of the other kind is vacant, which may have been the absentee's.
-func (s *survey) standIns(x absentee, otherRole bool) (count int) {
+// replacements counts the processes that could fill a vacancy in a lost candidate's stead. otherRole
+// says that a role of the other kind is vacant, which may have been the lost candidate's.
+func (s *survey) replacements(x lostCandidate, otherRole bool) (count int) {
 	if count = s.handed; x.Kind() != format.Invited {
 		count += s.inherited
 	}
@@ -99,22 +99,22 @@ func (s *survey) standIns(x absentee, otherRole bool) (count int) {
 	return count
 }
 
-// consume reports whether the caller is the one to act on an absentee, which nobody then sees again.
-func (a *Arena) consume(x absentee) bool {
+// consume reports whether the caller is the one to act on a lost candidate, which nobody then sees again.
+func (a *Arena) consume(x lostCandidate) bool {
 	if x.slot == creatorsSlot {
 		return a.header.Creator.CompareAndSwap(0, format.CreatorHasRole)
 	}
-	return a.replaceProspect(x.slot, x.Prospect, 0)
+	return a.replaceCandidate(x.slot, x.Candidate, 0)
 }
 
-// forgetAbsentees follows the start of an epoch, which has workers of its own.
-func (a *Arena) forgetAbsentees() {
-	for _, x := range a.surveyProspects().absentees {
+// forgetLostCandidates follows the start of an epoch, which has workers of its own.
+func (a *Arena) forgetLostCandidates() {
+	for _, x := range a.surveyCandidates().lost {
 		a.consume(x)
 	}
 }
 
-func (a *Arena) describeAbsentee(x absentee) string {
+func (a *Arena) describeLostCandidate(x lostCandidate) string {
 	who := "a process that had the channel"
 	if x.Process() != 0 {
 		who = fmt.Sprintf("process %d", x.Process())
@@ -141,28 +141,28 @@ func (a *Arena) countUnclaimedPlaces() (count int) {
 	return count
 }
 
-// excuseAbsentReader is for a blocked writer. It gives the place that is in its way to an absentee.
-func (a *Arena) excuseAbsentReader() {
+// giveUpOnLostReader is for a blocked writer. It gives the place that is in its way to a lost candidate.
+func (a *Arena) giveUpOnLostReader() {
 	if a.awaitedPlace() < 0 {
 		return
 	}
-	s := a.surveyProspects()
+	s := a.surveyCandidates()
 	vacantLane := false
 	for i := range a.lanes {
-		vacantLane = vacantLane || len(s.absentees) > 0 && a.stateOf(&a.lanes[i]) == Unclaimed
+		vacantLane = vacantLane || len(s.lost) > 0 && a.stateOf(&a.lanes[i]) == Unclaimed
 	}
-	for _, x := range s.absentees {
+	for _, x := range s.lost {
 		place := a.awaitedPlace()
-		if place >= 0 && a.countUnclaimedPlaces() > s.standIns(x, vacantLane) && a.consume(x) {
+		if place >= 0 && a.countUnclaimedPlaces() > s.replacements(x, vacantLane) && a.consume(x) {
 			// Nobody holds the lock of this holder number, so the place's reader counts as dead.
 			a.places[place].State.CompareAndSwap(0, uint64(format.NewReaderState(uint32(format.Proxy+place), true)))
 		}
 	}
 }
 
-// checkAbsentees ends a vacant lane that an absentee must have been meant for. Where it cannot tell
-// which lane that is, or the absentee did nothing wrong, it returns an error for the reader instead.
-func (r *Reader) checkAbsentees(lane int, clock time.Duration) error {
+// checkLostCandidates ends a vacant lane that a lost candidate must have been meant for. Where it cannot tell
+// which lane that is, or the lost candidate did nothing wrong, it returns an error for the reader instead.
+func (r *Reader) checkLostCandidates(lane int, clock time.Duration) error {
 	a, w := r.arena, &r.watch
 	suspectSince := w.suspectSince
 	w.suspectSince = 0
@@ -172,16 +172,16 @@ func (r *Reader) checkAbsentees(lane int, clock time.Duration) error {
 	if len(r.vacantLanes(lane)) == 0 {
 		return nil
 	}
-	s, unclaimedPlace := a.surveyProspects(), a.countUnclaimedPlaces() > 0
+	s, unclaimedPlace := a.surveyCandidates(), a.countUnclaimedPlaces() > 0
 	for _, l := range r.vacantLanes(anyLane) {
 		if status := l.LoadStatus(); status.Phase() == format.PhaseAbandoned || status == l.exitedFinished && l.Announced.Load() != 0 {
-			s.absentees = append(s.absentees, absentee{Prospect: format.NewProspect(status.Incarnation(), format.Attached, -l.Index), lane: l})
+			s.lost = append(s.lost, lostCandidate{Candidate: format.NewCandidate(status.Incarnation(), format.Attached, -l.Index), lane: l})
 		}
 	}
 	var alarm error
-	for _, x := range s.absentees {
-		awaited, standIns := r.vacantLanes(lane), s.standIns(x, unclaimedPlace)
-		if len(awaited) == 0 || len(r.vacantLanes(anyLane)) <= standIns {
+	for _, x := range s.lost {
+		awaited, replacements := r.vacantLanes(lane), s.replacements(x, unclaimedPlace)
+		if len(awaited) == 0 || len(r.vacantLanes(anyLane)) <= replacements {
 			continue
 		}
 		if x.Kind() == format.Inherited && x.Outcome() == format.Undecided {
@@ -197,17 +197,17 @@ func (r *Reader) checkAbsentees(lane int, clock time.Duration) error {
 			x.lane.dead, x.lane.exitedFinished = x.lane.LoadStatus(), 0
 		case x.Outcome() == format.Left:
 			w.alarmAbout, alarm = 0, abi.Errorf(abi.StatusWriterMissing, "%s, and nobody is left to claim lane %d; a worker with nothing to send must finish",
-				a.describeAbsentee(x), awaited[0].Index).InLane(awaited[0].Index)
-		case standIns == 0:
+				a.describeLostCandidate(x), awaited[0].Index).InLane(awaited[0].Index)
+		case replacements == 0:
 			awaited[0].endFor(x)
-		case !w.told[x.Prospect]:
-			w.alarmAbout, alarm = x.Prospect, abi.Errorf(statusOf(x), "%s, and too few are left to claim every lane", a.describeAbsentee(x))
+		case !w.told[x.Candidate]:
+			w.alarmAbout, alarm = x.Candidate, abi.Errorf(statusOf(x), "%s, and too few are left to claim every lane", a.describeLostCandidate(x))
 		}
 	}
 	return alarm
 }
 
-func statusOf(x absentee) abi.Status {
+func statusOf(x lostCandidate) abi.Status {
 	if x.Outcome() == format.Failed {
 		return abi.StatusWriterFailed
 	}
@@ -223,10 +223,10 @@ func (r *Reader) vacantLanes(lane int) (lanes []*readerLane) {
 	return lanes
 }
 
-// endFor gives a vacant lane a writer that has failed or died, as the absentee did.
-func (l *readerLane) endFor(x absentee) {
+// endFor gives a vacant lane a writer that has failed or died, as the lost candidate did.
+func (l *readerLane) endFor(x lostCandidate) {
 	r, before := l.reader, l.LoadStatus()
-	text := r.arena.describeAbsentee(x)
+	text := r.arena.describeLostCandidate(x)
 	if verdict, _ := l.inspect(r.epoch); verdict != vacant || !r.arena.consume(x) {
 		return
 	}
@@ -240,7 +240,7 @@ func (l *readerLane) endFor(x absentee) {
 	if !l.Status.CompareAndSwap(uint64(before), uint64(status)) {
 		return
 	}
-	if l.dead = status; r.watch.told[x.Prospect] {
+	if l.dead = status; r.watch.told[x.Candidate] {
 		l.loss = status
 		_ = l.reportLoss(r.epoch)
 	}
@@ -249,7 +249,7 @@ func (l *readerLane) endFor(x absentee) {
 
 // checkCreator tells a reader of an open arena, once, that the one process which could end it has died.
 func (r *Reader) checkCreator() error {
-	a, creator := r.arena, format.NewProspect(0, format.Attached, 0)
+	a, creator := r.arena, format.NewCandidate(0, format.Attached, 0)
 	if a.isNamed() || r.watch.told[creator] || a.isLocked(format.LockCreator) || a.header.Creator.Load()&format.CreatorLeft != 0 {
 		return nil
 	}

@@ -11,8 +11,6 @@ import (
 	"arrowdev/internal/wire"
 )
 
-// This file has what differs for an arena with several readers.
-
 // shape is what the channel needs to know of its arena at each unit.
 type shape struct {
 	format wire.Format

@@ -123,7 +123,7 @@ func (h *viewHandle) list(message *abi.Message, target *channel.Target) (err err
 }
 
 func (f *filler) tensor(out *abi.DLTensor, v *channel.View, p *channel.Part, ready bool) (data uintptr) {
-	t, place := &p.Tensor, v.PlaceOf(p)
+	t, place := &p.Tensor, v.LocationOf(p)
 	n := int64(len(t.Shape))
 	*out = abi.DLTensor{
 		DeviceType: place.Type, DeviceID: int32(max(place.ID, 0)), Ndim: int32(n), Code: t.Code, Bits: t.Bits, Lanes: t.Lanes,
@@ -140,7 +140,7 @@ func (f *filler) tensor(out *abi.DLTensor, v *channel.View, p *channel.Part, rea
 // close ends the view, and what was made to list it.
 func (h *viewHandle) close() {
 	if h.listing.Address != 0 {
-		if !h.IsBare() {
+		if !h.HasNoView() {
 			for _, id := range h.View().TakeHandles() {
 				closeListed(id)
 			}

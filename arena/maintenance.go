@@ -14,12 +14,12 @@ import (
 	"arrowdev/arena/internal/queue"
 )
 
-// tendPeriod is how often arenas are tended in the background, so that memory returns
+// maintenancePeriod is how often arenas are maintained in the background, so that memory returns
 // and dead readers are cleared up after even while nobody calls.
-const tendPeriod = 500 * time.Millisecond
+const maintenancePeriod = 500 * time.Millisecond
 
-// process lists the arenas that have had a reader here, or need tending. One goroutine
-// tends them all, for as long as any needs it.
+// process lists the arenas that have had a reader here, or need maintenance. One goroutine
+// maintains them all, for as long as any needs it.
 var process struct {
 	mu      sync.Mutex
 	arenas  map[*Arena]bool
@@ -31,21 +31,21 @@ var process struct {
 	forks   atomic.Int64
 }
 
-// tending is an attachment's part in that.
-type tending struct {
+// maintenance is an attachment's part in that.
+type maintenance struct {
 	needed atomic.Bool
 	fault  atomic.Pointer[abi.Error]
 	// mu is held during a round, which therefore needs no reference to the arena.
 	mu      sync.Mutex
 	stopped bool
-	lanes   []tendedLane
+	lanes   []maintainedLane
 }
 
-type tendedLane struct {
+type maintainedLane struct {
 	// space is set while this attachment has the lane's writer, and that has shared it.
 	space atomic.Pointer[laneSpace]
-	// wanted is whether to tend the lane when it has no writer. An arena's creator and
-	// its readers tend them all, and a writer's process only its own.
+	// wanted is whether to maintain the lane when it has no writer. An arena's creator and
+	// its readers maintain them all, and a writer's process only its own.
 	wanted atomic.Bool
 
 	// The lane has had no writer and this status since vacantSince.
@@ -56,21 +56,21 @@ type tendedLane struct {
 	pressure uint64
 }
 
-func enrol(a *Arena) {
+func register(a *Arena) {
 	process.mu.Lock()
 	defer process.mu.Unlock()
-	enrolLocked(a)
+	registerLocked(a)
 }
 
-// enrolReader lists a reader for forks to find, or tells it of the fork that has missed it.
-func enrolReader(r *Reader) {
+// registerReader lists a reader for forks to find, or tells it of the fork that has missed it.
+func registerReader(r *Reader) {
 	process.mu.Lock()
 	defer process.mu.Unlock()
 	r.forking = process.forking
 	r.arena.mu.Lock()
 	r.arena.readers = append(r.arena.readers, r)
 	r.arena.mu.Unlock()
-	enrolLocked(r.arena)
+	registerLocked(r.arena)
 }
 
 // setForking returns every reader that the change concerns.
@@ -84,12 +84,12 @@ func setForking(forking bool) (readers []*Reader) {
 	return readers
 }
 
-func enrolLocked(a *Arena) {
+func registerLocked(a *Arena) {
 	if process.arenas == nil {
 		process.arenas = map[*Arena]bool{}
 	}
 	process.arenas[a] = true
-	if a.tending.needed.Load() {
+	if a.maintenance.needed.Load() {
 		startBackground()
 	}
 }
@@ -98,59 +98,59 @@ func enrolLocked(a *Arena) {
 func startBackground() {
 	if !process.running {
 		process.running = true
-		go tendArenas()
+		go maintainArenas()
 	}
 }
 
-func enrolled() []*Arena {
+func registeredArenas() []*Arena {
 	process.mu.Lock()
 	defer process.mu.Unlock()
 	return slices.Collect(maps.Keys(process.arenas))
 }
 
-// startTending needs a reference to the arena.
-func (a *Arena) startTending() {
-	if !a.tending.needed.Swap(true) {
-		enrol(a)
+// startMaintenance needs a reference to the arena.
+func (a *Arena) startMaintenance() {
+	if !a.maintenance.needed.Swap(true) {
+		register(a)
 	}
 }
 
-func (a *Arena) tendAllLanes() {
-	for i := range a.tending.lanes {
-		a.tending.lanes[i].wanted.Store(true)
+func (a *Arena) maintainAllLanes() {
+	for i := range a.maintenance.lanes {
+		a.maintenance.lanes[i].wanted.Store(true)
 	}
 	if a.geometry.Growing() || a.severalReaders() || a.backed() > a.reserved {
-		a.startTending()
+		a.startMaintenance()
 	}
 }
 
-func (a *Arena) stopTending() {
+func (a *Arena) stopMaintenance() {
 	process.mu.Lock()
 	delete(process.arenas, a)
 	process.mu.Unlock()
-	a.tending.mu.Lock()
-	defer a.tending.mu.Unlock()
-	a.tending.stopped = true
+	a.maintenance.mu.Lock()
+	defer a.maintenance.mu.Unlock()
+	a.maintenance.stopped = true
 }
 
-func tendArenas() {
-	for anyNeedsTending() {
-		time.Sleep(tendPeriod)
-		for _, a := range enrolled() {
-			if a.tending.needed.Load() {
-				a.tendSafely(a.tend)
-				a.tendSafely(a.evictAfterForks)
+func maintainArenas() {
+	for anyNeedsMaintenance() {
+		time.Sleep(maintenancePeriod)
+		for _, a := range registeredArenas() {
+			if a.maintenance.needed.Load() {
+				a.maintainSafely(a.maintain)
+				a.maintainSafely(a.evictAfterForks)
 			}
 		}
 		emptyAbandonedFiles()
 	}
 }
 
-func anyNeedsTending() bool {
+func anyNeedsMaintenance() bool {
 	process.mu.Lock()
 	defer process.mu.Unlock()
 	for a := range process.arenas {
-		if a.tending.needed.Load() {
+		if a.maintenance.needed.Load() {
 			return true
 		}
 	}
@@ -158,14 +158,14 @@ func anyNeedsTending() bool {
 	return process.running
 }
 
-// tendSafely outlives a fault, as when somebody has cut a named arena's file short.
+// maintainSafely outlives a fault, as when somebody has cut a named arena's file short.
 // There is no caller to tell, so the endpoints' next checks report it.
-func (a *Arena) tendSafely(job func(clock time.Duration)) {
+func (a *Arena) maintainSafely(job func(clock time.Duration)) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			a.tending.needed.Store(false)
-			a.tending.fault.Store(abi.Errorf(abi.StatusDamaged, "the arena is damaged: tending it failed with %v; create the arena again", cause))
+			a.maintenance.needed.Store(false)
+			a.maintenance.fault.Store(abi.Errorf(abi.StatusDamaged, "the arena is damaged: maintaining it failed with %v; create the arena again", cause))
 		}
 	}()
 	job(now())
@@ -181,44 +181,44 @@ func (a *Arena) evictAfterForks(time.Duration) {
 	}
 }
 
-// tend leaves damage for the endpoints to report.
-func (a *Arena) tend(clock time.Duration) {
+// maintain leaves damage for the endpoints to report.
+func (a *Arena) maintain(clock time.Duration) {
 	for _, r := range a.listReaders() {
 		if r.sweepWindows(); r.releaseInherited() {
 			r.finish()
 		}
 	}
-	a.tending.mu.Lock()
-	defer a.tending.mu.Unlock()
-	if a.tending.stopped || a.checkHeader() != nil {
+	a.maintenance.mu.Lock()
+	defer a.maintenance.mu.Unlock()
+	if a.maintenance.stopped || a.checkHeader() != nil {
 		return
 	}
 	for i := range a.usedLanes() {
-		tended := &a.tending.lanes[i]
-		if space := tended.space.Load(); space != nil {
-			tended.tendForWriter(space, clock)
-		} else if tended.wanted.Load() {
-			a.tendVacantLane(&a.lanes[i], tended, clock)
+		maintained := &a.maintenance.lanes[i]
+		if space := maintained.space.Load(); space != nil {
+			maintained.maintainForWriter(space, clock)
+		} else if maintained.wanted.Load() {
+			a.maintainVacantLane(&a.lanes[i], maintained, clock)
 		}
 	}
 	a.reportEndedSteps()
 }
 
-// tendForWriter leaves a writer that is in a call to do its own tending.
-func (t *tendedLane) tendForWriter(space *laneSpace, clock time.Duration) {
+// maintainForWriter leaves a writer that is in a call to do its own maintenance.
+func (t *maintainedLane) maintainForWriter(space *laneSpace, clock time.Duration) {
 	if !space.mu.TryLock() {
 		return
 	}
 	defer space.mu.Unlock()
 	if t.space.Load() == space {
-		_ = space.tend(clock)
+		_ = space.maintain(clock)
 	}
 }
 
-// tendVacantLane keeps a lane's memory for a while, since another writer often follows.
-func (a *Arena) tendVacantLane(lane *format.Lane, t *tendedLane, clock time.Duration) {
+// maintainVacantLane keeps a lane's memory for a while, since another writer often follows.
+func (a *Arena) maintainVacantLane(lane *format.Lane, t *maintainedLane, clock time.Duration) {
 	status, pressure := lane.LoadStatus(), a.header.Pressure.Load()
-	hasSteps, pressed := int64(lane.Backed.Load()) > lane.TableBytes(), pressure != t.pressure || a.isRemnant.Load()
+	hasSteps, pressed := int64(lane.Backed.Load()) > lane.TableBytes(), pressure != t.pressure || a.isClosedWithViews.Load()
 	t.pressure = pressure
 	if status == t.status && !a.severalReaders() && queue.Fingerprint(lane)+1 == t.trimmed {
 		return
@@ -232,7 +232,7 @@ func (a *Arena) tendVacantLane(lane *format.Lane, t *tendedLane, clock time.Dura
 		t.status, t.vacantSince, t.trimmed = status, clock, 0
 	}
 	if a.severalReaders() {
-		_ = (&laneSpace{arena: a, lane: lane}).clearUpAfterReaders()
+		_ = (&laneSpace{arena: a, lane: lane}).returnDeadReadersUnits()
 	}
 	if fingerprint := queue.Fingerprint(lane); hasSteps && (pressed || clock-t.vacantSince >= idleLife) && fingerprint+1 != t.trimmed {
 		t.trimmed = fingerprint + 1

@@ -49,8 +49,8 @@ func (p *Producer) Room() int64 {
 	return last.size - format.Align(last.used, format.Alignment)
 }
 
-// Place uses the next n bytes of Room and returns their offset.
-func (p *Producer) Place(n int64) int64 {
+// Advance uses the next n bytes of Room and returns their offset.
+func (p *Producer) Advance(n int64) int64 {
 	if n == 0 && p.Room() == 0 {
 		return p.lane.Base
 	}
@@ -112,8 +112,8 @@ func (p *Producer) addPiece(run run, own piece) {
 	}
 }
 
-// Alone reports whether the open unit is all that the lane holds, so that no release can help it.
-func (p *Producer) Alone() bool { return p.open && p.units == 1 }
+// IsOnlyUnit reports whether the open unit is all that the lane holds, so that no release can help it.
+func (p *Producer) IsOnlyUnit() bool { return p.open && p.units == 1 }
 
 // Abort frees the space of the open unit, if there is one.
 func (p *Producer) Abort() {

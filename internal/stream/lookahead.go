@@ -19,12 +19,12 @@ type Taken[T any] struct {
 	Err  error
 }
 
-// Backlog holds, oldest first, what has been taken from a source and not yet delivered.
-type Backlog[T any] []Taken[T]
+// Lookahead holds, oldest first, what has been taken from a source and not yet delivered.
+type Lookahead[T any] []Taken[T]
 
 // Prefetch starts the transfers of depth items from a position on, and polls for those that it lacks.
 // Neither function may wait: an item that cannot go now is tried again when its turn comes.
-func (b *Backlog[T]) Prefetch(from, depth int, poll func() (T, error), start func(*T) error) {
+func (b *Lookahead[T]) Prefetch(from, depth int, poll func() (T, error), start func(*T) error) {
 	for k := from; k < from+depth; k++ {
 		if k == len(*b) && !b.Poll(poll) {
 			return
@@ -36,7 +36,7 @@ func (b *Backlog[T]) Prefetch(from, depth int, poll func() (T, error), start fun
 }
 
 // Poll adds what the source has ready, and reports whether that was an item.
-func (b *Backlog[T]) Poll(poll func() (T, error)) bool {
+func (b *Lookahead[T]) Poll(poll func() (T, error)) bool {
 	item, err := poll()
 	switch abi.StatusOf(err) {
 	case abi.StatusTimeout, abi.StatusDeadlock, abi.StatusEnd, abi.StatusWrongState, abi.StatusShutdown:
@@ -48,7 +48,7 @@ func (b *Backlog[T]) Poll(poll func() (T, error)) bool {
 }
 
 // Remove takes out the entry at a position.
-func (b *Backlog[T]) Remove(k int) Taken[T] {
+func (b *Lookahead[T]) Remove(k int) Taken[T] {
 	all := *b
 	all.MoveToFront(k)
 	taken := all[0]
@@ -60,7 +60,7 @@ func (b *Backlog[T]) Remove(k int) Taken[T] {
 }
 
 // MoveToFront keeps the order of the other entries.
-func (b *Backlog[T]) MoveToFront(k int) {
+func (b *Lookahead[T]) MoveToFront(k int) {
 	if all := *b; k > 0 {
 		taken := all[k]
 		copy(all[1:k+1], all[:k])

@@ -56,8 +56,8 @@ func (r *Reader) Stream(lane int, byCopy bool) (*stream.Stream, error) {
 	return stream.New(&s), nil
 }
 
-// suits checks the current array against the stream's layout.
-func (s *source) suits() error {
+// checkLayout checks the current array against the stream's layout.
+func (s *source) checkLayout() error {
 	v := s.reader.current()
 	if l := v.Parts[0].Array.Layout; s.layout == nil {
 		s.layout = l
@@ -71,7 +71,7 @@ func (s *source) take(w wait.Wait) error {
 	if err := s.reader.takeArray(s.lane, true, w); err != nil {
 		return err
 	}
-	return s.suits()
+	return s.checkLayout()
 }
 
 func (s *source) Layout(w wait.Wait) (*layout.Layout, error) {
@@ -86,7 +86,7 @@ func (s *source) Layout(w wait.Wait) (*layout.Layout, error) {
 		if v := s.reader.current(); v.Mark != abi.MarkTable && v.isOneArray() != nil {
 			return v.isOneArray()
 		}
-		return s.suits()
+		return s.checkLayout()
 	})
 	if abi.StatusOf(err) == abi.StatusEnd {
 		why := "the writers finished without sending an array, so the stream has no schema"
@@ -220,7 +220,7 @@ func (s *sentStream) take(w wait.Wait) error {
 		return r.endFailure()
 	case v.Mark == abi.MarkBatch && ours:
 		s.sequence = v.Sequence
-		return s.suits()
+		return s.checkLayout()
 	case v.Mark == wire.MarkEnd && ours:
 		r.end()
 		return stream.End

@@ -7,24 +7,24 @@ import (
 	"arrowdev/internal/host/memcopy"
 )
 
-type op uint8
+type opKind uint8
 
 const (
-	opCopy op = iota
+	opCopy opKind = iota
 	opLiteral
 	opShiftBits
 	opRebase32
 	opRebase64
 )
 
-// Step writes Size bytes at offset To of the slab. No two steps overlap.
-type Step struct {
+// Op writes Size bytes at offset To of the slab. No two ops overlap.
+type Op struct {
 	To, Size int64
 	From     uintptr
-	// OnDevice marks a verbatim step whose source the host cannot read.
+	// OnDevice marks a verbatim op whose source the host cannot read.
 	OnDevice bool
 
-	op op
+	kind opKind
 	// change is the bits to shift by, or the amount to add to each offset.
 	change int64
 	// sourceSize is how many bytes a shift may read.
@@ -32,12 +32,12 @@ type Step struct {
 	literal    []byte
 }
 
-// Verbatim reports whether the step is a plain copy from From.
-func (s *Step) Verbatim() bool { return s.op == opCopy }
+// Verbatim reports whether the op is a plain copy from From.
+func (s *Op) Verbatim() bool { return s.kind == opCopy }
 
-// Run writes the step's bytes at a host address.
-func (s *Step) Run(to uintptr, job memcopy.Job) {
-	switch s.op {
+// Run writes the op's bytes at a host address.
+func (s *Op) Run(to uintptr, job memcopy.Job) {
+	switch s.kind {
 	case opCopy:
 		job.Copy(to, s.From, s.Size)
 	case opLiteral:
@@ -51,7 +51,7 @@ func (s *Step) Run(to uintptr, job memcopy.Job) {
 	}
 }
 
-// Fill runs a plan into a host slab, less the steps that are OnDevice.
+// Fill runs a plan into a host slab, less the ops that are OnDevice.
 func (p *Plan) Fill(base uintptr) {
 	job := memcopy.For(p.end)
 	p.FillBy(job, base)
@@ -60,9 +60,9 @@ func (p *Plan) Fill(base uintptr) {
 
 // FillBy is Fill within a job that the caller ends.
 func (p *Plan) FillBy(job memcopy.Job, base uintptr) {
-	for i := range p.Steps {
-		if step := &p.Steps[i]; !step.OnDevice {
-			step.Run(base+uintptr(step.To), job)
+	for i := range p.Ops {
+		if op := &p.Ops[i]; !op.OnDevice {
+			op.Run(base+uintptr(op.To), job)
 		}
 	}
 }

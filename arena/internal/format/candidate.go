@@ -1,0 +1,55 @@
+package format
+
+// Candidate is a process that has the arena and has yet to open a writer or a reader. Whether it
+// lives is for its lock to say. export/candidates.c writes the process and the outcome too.
+//
+//	63     36 35    34 33  32 31      0
+//	| serial | outcome | kind | process |
+type Candidate uint64
+
+// CandidateKind says how a candidate came by the arena.
+type CandidateKind uint8
+
+// The values of CandidateKind.
+const (
+	// Inherited is a forked child, which may have nothing to do with the arena.
+	Inherited CandidateKind = iota + 1
+	// Invited was handed a descriptor, and so was meant to use it.
+	Invited
+	// Attached came by a name or a token, perhaps only to look.
+	Attached
+)
+
+// Outcome is what a candidate has said of its end.
+type Outcome uint8
+
+// The values of Outcome.
+const (
+	Undecided Outcome = iota
+	// Left has exited with status 0, or closed the arena.
+	Left
+	Failed
+)
+
+// Serials is how many serial numbers there are.
+const Serials = 1 << 28
+
+// NewCandidate packs a Candidate. The process is zero while it is unknown.
+func NewCandidate(serial uint64, kind CandidateKind, process int) Candidate {
+	return Candidate(serial<<36 | uint64(kind)<<32 | uint64(uint32(process)))
+}
+
+// Serial names the candidate, and its lock.
+func (p Candidate) Serial() uint64 { return uint64(p) >> 36 }
+
+// Outcome returns what the candidate has said.
+func (p Candidate) Outcome() Outcome { return Outcome(p >> 34 & 3) }
+
+// With returns p with another outcome.
+func (p Candidate) With(outcome Outcome) Candidate { return p&^(3<<34) | Candidate(outcome)<<34 }
+
+// Kind returns how the candidate came by the arena.
+func (p Candidate) Kind() CandidateKind { return CandidateKind(p >> 32 & 3) }
+
+// Process is the candidate's process id.
+func (p Candidate) Process() int { return int(uint32(p)) }
