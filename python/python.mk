@@ -21,7 +21,7 @@ endif
 test-python: $(LIBRARY) $(FAKE_CUDA) $(VENV_READY) python-module
 	ARROWDEV_CUDA_DRIVER=$(abspath $(FAKE_CUDA)) $(PYTEST) -q -m 'not slow' $(if $(ONLY),-k '$(ONLY)')
 
-# These wait for half a minute, and use almost no processor time.
+# These are long, and most only wait.
 test-python-slow: $(LIBRARY) $(VENV_READY) python-module
 	$(PYTEST) -q -m slow
 

@@ -83,7 +83,8 @@ def test_256_send_at_once_and_one_more_is_refused(tmp_path):
             channel.recv(timeout=0)
 
 
-def test_ten_thousand_short_clients_leave_memory_and_descriptors_flat(tmp_path):
+@pytest.mark.parametrize("count", [1000, pytest.param(10_000, marks=pytest.mark.slow)])
+def test_short_clients_leave_memory_and_descriptors_flat(tmp_path, count):
     def serve(clients):
         for n in range(clients):
             with arrowdev.Channel.attach(server.name) as client:
@@ -98,7 +99,7 @@ def test_ten_thousand_short_clients_leave_memory_and_descriptors_flat(tmp_path):
             for n in range(17_000):
                 writer.send(n)
                 server.recv(timeout=0)
-        early, late = serve(500), serve(9500)
+        early, late = serve(100), serve(count - 100)
     assert all(after <= before for before, after in zip(early, late, strict=True)), (early, late)
 
 
