@@ -60,6 +60,11 @@ linters:
           files: ["**/internal/channel/**", "!$test"]
           deny: [{pkg: arrowdev/, desc: it is not in a lower layer}]
           allow: [arrowdev/abi, arrowdev/arena, arrowdev/backends, arrowdev/internal/host/, arrowdev/internal/telemetry, arrowdev/internal/columnar/, arrowdev/internal/wire, arrowdev/internal/device, arrowdev/internal/array, arrowdev/internal/transfer, arrowdev/internal/stream, arrowdev/internal/interop/]
+        share:
+          list-mode: lax
+          files: ["**/internal/share/**", "!$test"]
+          deny: [{pkg: arrowdev/, desc: it is not in a lower layer}]
+          allow: [arrowdev/abi, arrowdev/arena, arrowdev/internal/host/, arrowdev/internal/columnar/, arrowdev/internal/wire, arrowdev/internal/device, arrowdev/internal/array, arrowdev/internal/transfer, arrowdev/internal/channel]
     misspell:
       # As in ARROWDEV_CANCELLED.
       ignore-rules: [cancelled, cancelling]

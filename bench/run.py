@@ -19,7 +19,7 @@ BUILD = BENCH.parent / "build"
 KIB, MIB = 1 << 10, 1 << 20
 BOTH = ("takes", "reads")
 PEER_PACKAGES: tuple[str, ...] = ("spdl-core", "iceoryx2", "torch", "pyarrow", "nanoarrow")
-PEER_PACKAGES += ("numpy", "pyzmq", "torchdata", "torchvision", "pandas", "polars")
+PEER_PACKAGES += ("numpy", "pyzmq", "torchdata", "torchvision", "pandas", "polars", "joblib")
 
 
 @dataclass(frozen=True)
@@ -191,7 +191,7 @@ def machine() -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = "c", "python", "loaders", "gpu"
+    parts = "c", "python", "loaders", "shared", "gpu"
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument(
         "--only", default="", help="a pattern that picks among the C and Python works"
@@ -214,6 +214,9 @@ def main() -> None:
         if part in options.parts:
             script = [sys.executable, str(BENCH / name), "--only", options.only]
             samples += samples_from([*script, *rounds, *seconds])
+    if "shared" in options.parts:
+        script = [sys.executable, str(BENCH / "shared_data.py"), "--only", options.only]
+        samples += samples_from([*script, *rounds])
     if "gpu" in options.parts:
         samples += samples_from([str(BUILD / "bench-gpu"), *rounds])
         samples += samples_from([sys.executable, str(BENCH / "gpu/gpu.py"), *rounds])

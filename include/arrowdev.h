@@ -1660,7 +1660,8 @@ int32_t arrowdev_share_wait(arrowdev_share share, int64_t timeout_ns, int32_t* m
 int32_t arrowdev_share_append(arrowdev_share share, const arrowdev_message* message,
     int64_t timeout_ns, arrowdev_error* error);
 
-// Ends the building, and makes the items readable. Python reads data whose tag is 0 as a sequence.
+// Ends the building, and makes the items readable. Python reads data whose tag is 0 as a sequence,
+// and has its own uses for 1 to 3.
 //
 // Does not wait. Any thread.
 int32_t arrowdev_share_finish(arrowdev_share share, uint64_t tag, arrowdev_error* error);

@@ -45,7 +45,7 @@ func (f *growingFile) Write(bytes []byte) (done int, err error) {
 			}
 		}
 		n, err := unix.Write(f.fd, bytes[done:][:min(left, bytesPerReading)])
-		if err == unix.EINTR { //nolint:errorlint // a bare errno
+		if err == unix.EINTR {
 			continue
 		} else if err != nil {
 			return done, systemError(err, "write shared data")

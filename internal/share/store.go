@@ -130,7 +130,7 @@ func systemError(cause error, action string) error {
 	switch cause {
 	case unix.ENOMEM, unix.ENOSPC: //nolint:errorlint // a bare errno
 		status = abi.StatusNoMemory
-	case unix.EFAULT: //nolint:errorlint // a bare errno
+	case unix.EFAULT:
 		status = abi.StatusInvalidArgument
 	}
 	return abi.Errorf(status, "cannot %s: %v", action, cause)

@@ -45,6 +45,9 @@ class SharedSequence(_native.Items, Sequence[Any]):
 
 
 def _attached(store: Store | bytes) -> Store:
+    if not isinstance(store, Store | bytes):
+        # PyTorch tries to rebuild a container from its items, and makes a plain one after this.
+        raise TypeError("shared data is made by arrowdev.share")
     return Store.attach(store) if isinstance(store, bytes) else store
 
 

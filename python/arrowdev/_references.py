@@ -13,11 +13,12 @@ from typing import Any
 
 from . import _native
 from ._library import c, own
-from ._store import Store, describe
+from ._objects import _SCALARS, leaf_size
+from ._store import STARTUP, Store, describe
 from ._transit import InTransit
 
-# Fewer bytes are quicker to send.
-_LEAST_BYTES = 32 << 10
+# Fewer bytes are quicker to copy.
+_LEAST_BYTES = 512 << 10
 
 # An address and a size, and a function with its arguments that makes the object from those bytes.
 _Recipe = tuple[int, int, Callable[..., Any], tuple[Any, ...]]
@@ -38,17 +39,35 @@ def _resolve(store: Store, offset: int, size: int, make: Callable[..., Any], det
     return make(store.map(offset, size), *details)
 
 
-def reference_to(obj: Any) -> Reference | None:
+def reference_to(obj: Any, least: int = _LEAST_BYTES) -> Reference | None:
     """Gives None unless all of an array, a tensor, a table or a frame lies in shared data."""
     describer = _DESCRIBERS.get(type(obj).__module__.partition(".")[0])
     if describer is None or not Store.ever_opened or (recipe := describer(obj)) is None:
         return None
     address, size, make, details = recipe
+    if size < least:
+        return None
     handle, offset = own("share"), ctypes.c_int64()
-    if size < _LEAST_BYTES or c.share_locate(address, size, handle.out, ctypes.byref(offset), None):
+    if c.share_locate(address, size, handle.out, ctypes.byref(offset), None):
         return None
     store = Store.attach(describe(handle).token)
+    # Each epoch has such a store, and one batch that was kept would keep it all.
+    if store.info.tag == STARTUP:
+        return None
     return Reference(obj, InTransit(store), offset.value, size, make, details)
+
+
+def holds_shared_arrays(batch: Any) -> bool:
+    """Whether a reference could stand for something in a nest of dicts, lists and tuples."""
+    found, seen = [batch] if Store.ever_opened else [], set()
+    for obj in found:
+        if id(obj) not in seen and isinstance(obj, dict | list | tuple):
+            seen.add(id(obj))
+            members = dict.values(obj) if isinstance(obj, dict) else obj
+            found += [member for member in members if type(member) not in _SCALARS]
+        elif leaf_size(obj) >= _LEAST_BYTES and reference_to(obj):
+            return True
+    return False
 
 
 def _extent(shape: Sequence[int], strides: Sequence[int], width: int) -> tuple[int, int]:
@@ -97,6 +116,8 @@ def _make_torch(data: memoryview, shape: Any, dtype: Any, strides: Any) -> Any:
 
 def _describe_pyarrow(data: Any) -> _Recipe | None:
     """Takes the buffers out of its pickle, and describes one run of memory that has them all."""
+    if not hasattr(data, "get_total_buffer_size"):
+        return None
     spans: list[tuple[int, int]] = []
 
     def stays_in_pickle(buffer: pickle.PickleBuffer) -> bool:
@@ -117,7 +138,9 @@ def _make_pyarrow(data: memoryview, pickled: bytes, spans: list[tuple[int, int]]
 
 
 def _describe_polars(data: Any) -> _Recipe | None:
-    is_frame = type(data) is sys.modules["polars"].DataFrame
+    polars = sys.modules["polars"]
+    if not (is_frame := type(data) is polars.DataFrame) and type(data) is not polars.Series:
+        return None
     if any(dtype.is_object() for dtype in (data.dtypes if is_frame else [data.dtype])):
         return None
     try:

@@ -10,12 +10,10 @@ from typing import Any
 from . import _native
 from ._collections import KeyTable, SharedMapping, SharedSequence
 from ._library import c, create
-from ._store import Builder, Store
+from ._store import MAPPING, SEQUENCE, WHOLE, Builder, Store
 from ._streams import Table
 from ._transit import watch_exit
 
-# The tags that say how to read a store. Any other language's is a sequence.
-_SEQUENCE, _MAPPING, _WHOLE = range(3)
 _ABSENT: Any = object()
 # The names that are being built, each with its builder's thread.
 _building: set[tuple[str | None, int]] = set()
@@ -86,7 +84,7 @@ def _write(builder: Builder, obj: Any) -> int:
     if is_array or not isinstance(obj, Iterable):
         # A subclass of ndarray is pickled whole, and a memmap loses nothing as a plain array.
         builder.append(obj.__array__() if type(obj).__name__ == "memmap" else obj)
-        return _WHOLE
+        return WHOLE
     if isinstance(obj, Mapping):
         table = KeyTable()
         for index, (key, value) in enumerate(obj.items()):
@@ -97,13 +95,13 @@ def _write(builder: Builder, obj: Any) -> int:
                 raise _blame(f"item {index}, with key {key!r:.80},", error) from error
             table.add(key)
         builder.append(table.to_bytes())
-        return _MAPPING
+        return MAPPING
     for index, item in enumerate(obj):
         try:
             builder.append(item)
         except Exception as error:
             raise _blame(f"item {index}", error) from error
-    return _SEQUENCE
+    return SEQUENCE
 
 
 def _blame(item: str, error: Exception) -> Exception:
@@ -112,9 +110,9 @@ def _blame(item: str, error: Exception) -> Exception:
 
 
 def _reader_of(store: Store) -> Any:
-    if store.info.tag == _MAPPING:
+    if store.info.tag == MAPPING:
         return SharedMapping(store)
-    if store.info.tag != _WHOLE:
+    if store.info.tag != WHOLE:
         return SharedSequence(store)
     whole = store.get(0)
     # A small object is a copy, which would not keep the data for others who ask for its name.

@@ -4,6 +4,7 @@ multiprocessing pickles a process's arguments for each process, and writes them 
 process reads only after its imports. Large arguments therefore start the workers one by one.
 """
 
+import gc
 import io
 import os
 import pickle
@@ -17,7 +18,7 @@ from . import Channel, _native
 from ._library import c, create
 from ._objects import leaf_size
 from ._references import is_plain_tensor, reference_to
-from ._store import Builder, Store
+from ._store import STARTUP, Builder, Store
 from ._transit import InTransit
 
 # Less than this fits in the pipe, and is not worth starting the library for.
@@ -76,7 +77,7 @@ class _Dump:
             if not _is_handle(type(obj)):
                 return None
             place = _PER_PROCESS, _add(self._per_process, obj)
-        elif reference := reference_to(obj):
+        elif reference := reference_to(obj, _LARGE_BYTES):
             place = _PER_PROCESS, _add(self._per_process, reference)
         elif is_plain_tensor(obj) and obj.numel():
             view = obj.dtype, obj.storage_offset(), tuple(obj.shape), obj.stride()
@@ -105,7 +106,7 @@ class _Dump:
         with Builder(create("share", c.share_open, None)) as builder:
             builder.append(pickled)
             builder.append(self._arrays)
-            return InTransit(builder.finish()), self._per_process
+            return InTransit(builder.finish(STARTUP)), self._per_process
 
 
 def _add(items: list[Any], item: Any) -> int:
@@ -171,4 +172,11 @@ def _load(source: Store | bytes, per_process: list[Any]) -> PickledOnce:
     if isinstance(source, bytes):
         return PickledOnce(_Unpickler(io.BytesIO(source), [], per_process).load())
     file = io.BufferedReader(_MemoryFile(source.peek(0)))
-    return PickledOnce(_Unpickler(file, source.get(1), per_process).load())
+    # The collector would go through millions of new objects many times, and find no garbage.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return PickledOnce(_Unpickler(file, source.get(1), per_process).load())
+    finally:
+        if collecting:
+            gc.enable()

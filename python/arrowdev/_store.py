@@ -1,6 +1,6 @@
 """Writes and reads the items of shared data, through the C API.
 
-An item that holds no array is one pickle. Any other is the message that a channel would send.
+An item is the message that a channel would send, or one pickle where that is quicker to read.
 """
 
 import ctypes
@@ -8,6 +8,7 @@ import os
 import pickle
 import weakref
 from contextlib import suppress
+from socket import socket
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,25 +16,32 @@ from . import _abi, _exit, _native
 from ._items import Assembler
 from ._library import c, call, create, own, sized
 from ._native import Handle
-from ._objects import Rules, is_leaf
+from ._objects import Rules, _registered_reducer, is_leaf
+
+# The tags that say how to read a store. The last is for what workers start with.
+SEQUENCE, MAPPING, WHOLE, STARTUP = range(4)
 
 _assemble = Assembler(allow_pickle=True, keep_types=True).assemble
 # A pickler's memo never shrinks, and takes time to clear. It is replaced after a pickle this long.
 _LONG_PICKLE = 16 << 10
+# The library gives a copy of fewer bytes than this, and not a view.
+_LEAST_VIEW = 64 << 10
+# Their reducers make a pickle that can be loaded only once.
+_HANDLE_MODULES = "arrowdev._collections", "multiprocessing.connection"
 _open_stores: "weakref.WeakValueDictionary[bytes, Store]" = weakref.WeakValueDictionary()
 
 
 class Store:
     """Finished shared data."""
 
-    # Whether this process, or one that it was forked from, has had any.
+    # Whether this process, or one that it was forked from, has had any that a user shared.
     ever_opened = False
 
     def __init__(self, handle: Handle, built_here: bool = False) -> None:
         self.info = describe(handle)
         self._handle, self.token, self._process = handle, self.info.token, os.getpid()
         self.builder = self._process if built_here else None
-        Store.ever_opened = True
+        Store.ever_opened |= self.info.tag != STARTUP
         _open_stores[_id_in(self.token)] = self
 
     @classmethod
@@ -72,18 +80,29 @@ def describe(handle: Handle) -> _abi.ShareInfo:
     return info
 
 
-class _HoldsArrays(Exception):
-    pass
+class _ItemPickler(pickle.Pickler):
+    """Also finds out whether an item needs more than a pickle."""
 
+    has_small_arrays = needs_parts = False
 
-class _PlainPickler(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         """Is not asked about scalars and built-in containers."""
-        if is_leaf(obj):
-            raise _HoldsArrays
-        if isinstance(obj, _native.Items):
-            raise TypeError("it holds shared data, which might not last as long; use a list")
+        cls = type(obj)
+        reduce = _registered_reducer(cls)
+        if isinstance(obj, socket) or getattr(reduce, "__module__", None) in _HANDLE_MODULES:
+            raise TypeError(f"it holds a {cls.__name__}, which might not last as long as the data")
+        if cls.__module__ == "numpy" and is_leaf(obj) and obj.nbytes < _LEAST_VIEW:
+            self.has_small_arrays = True
+        elif reduce or is_leaf(obj):
+            self.needs_parts = True
+            # This pickle will be thrown away, so anything can stand for the object.
+            return bool, ()
         return NotImplemented
+
+
+def _is_flat(item: Any) -> bool:
+    """Whether a channel would send it with no pickle, for any language to read."""
+    return is_leaf(item) or (type(item) is dict and all(map(is_leaf, item.values())))
 
 
 class Builder(_native.Writer):
@@ -95,8 +114,8 @@ class Builder(_native.Writer):
         self._pieces: list[bytes] = []
         self._pickler = self._new_pickler()
 
-    def _new_pickler(self) -> pickle.Pickler:
-        return _PlainPickler(SimpleNamespace(write=self._pieces.append), 5)
+    def _new_pickler(self) -> _ItemPickler:
+        return _ItemPickler(SimpleNamespace(write=self._pieces.append), 5)
 
     def _if_deserted(self) -> None:
         """A builder waits for no other process."""
@@ -104,21 +123,20 @@ class Builder(_native.Writer):
     def append(self, item: Any) -> None:
         if type(item) is bytes:
             return _native.append_item(self, item)
-        try:
-            self._pickler.dump(item)
-            pickled = b"".join(self._pieces)
-        except _HoldsArrays:
+        pickler = self._pickler
+        pickler.dump(item)
+        pickled = b"".join(self._pieces)
+        self._pieces.clear()
+        as_parts = pickler.needs_parts or (pickler.has_small_arrays and _is_flat(item))
+        if pickler.needs_parts or pickler.has_small_arrays or len(pickled) >= _LONG_PICKLE:
             self._pickler = self._new_pickler()
-            return _native.append_item(self, item)
-        finally:
-            self._pieces.clear()
-        if len(pickled) < _LONG_PICKLE:
-            self._pickler.clear_memo()
         else:
-            self._pickler = self._new_pickler()
+            pickler.clear_memo()
+        if as_parts:
+            return _native.append_item(self, item)
         return _native.append_pickle(self._handle, pickled)
 
-    def finish(self, tag: int = 0) -> Store:
+    def finish(self, tag: int) -> Store:
         call(c.share_finish, self._handle, tag)
         return Store(self._handle, built_here=True)
 

@@ -18,7 +18,18 @@ import pyarrow as pa
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, START_METHODS, mapping_at, need, passed, script, until, worker
+from support import (
+    MIB,
+    PATIENCE,
+    START_METHODS,
+    counted,
+    mapping_at,
+    need,
+    passed,
+    script,
+    until,
+    worker,
+)
 
 FORK = multiprocessing.get_context("fork")
 ROWS = [{"id": i, "box": [i, 0.5], "name": f"é{i}"} for i in range(50)]
@@ -98,8 +109,9 @@ def test_an_iterable_is_consumed_as_a_stream():
 
 
 @pytest.mark.parametrize("size", [10, MIB])
-def test_a_write_to_an_item_shows_in_no_other_read(size):
-    rows = arrowdev.share([{"pixels": np.zeros(size, "u1")}])
+@pytest.mark.parametrize("label", [1, ["nested"]])
+def test_a_write_to_an_item_shows_in_no_other_read(size, label):
+    rows = arrowdev.share([{"pixels": np.zeros(size, "u1"), "label": label}])
     pixels = rows[0]["pixels"]
     assert is_shared(pixels.ctypes.data) == (size == MIB)
     pixels += 1
@@ -134,6 +146,15 @@ def test_a_tensor_comes_back_over_shared_memory_and_can_be_written(torch):
     shared = arrowdev.share(torch.ones(512, 512, dtype=torch.bfloat16))
     assert is_shared(shared.data_ptr())
     assert shared.add_(1).equal(torch.full((512, 512), 2, dtype=torch.bfloat16))
+
+
+def test_an_arrow_batch_among_the_items_goes_to_a_device_in_one_transfer(fake):
+    batch = pa.record_batch({name: np.arange(10_000) for name in "abc"})
+    rows = arrowdev.share([batch])
+    with counted() as rise:
+        moved = arrowdev.from_arrow(rows[0]).to("cuda")
+    assert rise["transfers_host_to_device"] == 1
+    assert pa.record_batch(moved.to("cpu")).equals(batch)
 
 
 def check_rows(rows, by_name):
@@ -255,6 +276,9 @@ def test_mistakes_get_clear_errors(name):
         arrowdev.share([1, 2, lambda: 3])
     with pytest.raises(TypeError, match="item 1, with key 'b', cannot be shared"):
         arrowdev.share({"a": 1, "b": [np.ones(3), lambda: 3]})
+    for handle in arrowdev.share({}), FORK.Pipe()[0]:
+        with pytest.raises(TypeError, match=r"item 0 .* might not last"):
+            arrowdev.share([[np.ones(MIB), handle]])
     with pytest.raises(ZeroDivisionError):
         arrowdev.share(1 / n for n in (1, 0))
     with pytest.raises(TypeError, match="name="):

@@ -161,3 +161,11 @@ def test_pytorchs_own_loader_reads_a_shared_sequence(torch):
     rows = arrowdev.share({"id": i, "pixels": np.full(MIB, i, "u1")} for i in range(4))
     loader = torch.utils.data.DataLoader(rows, 2, num_workers=1, multiprocessing_context=FORK)
     assert [batch["pixels"][:, -1].tolist() for batch in loader] == [[0, 1], [2, 3]]
+
+
+def test_a_batch_that_lies_in_shared_data_leaves_a_worker_by_reference(torch):
+    rows = arrowdev.share({"pixels": torch.full((MIB,), i)} for i in range(2))
+    options = {"num_workers": 1, "multiprocessing_context": FORK}
+    batches = [row["pixels"] for row in need("arrowdev.torch").DataLoader(rows, None, **options)]
+    assert [int(batch[-1]) for batch in batches] == [0, 1]
+    assert {file_at(batch.data_ptr()) for batch in batches} == {locate(rows[0]["pixels"])[0]}

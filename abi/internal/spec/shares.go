@@ -45,7 +45,7 @@ If its builder fails, this gives ARROWDEV_WRITER_FAILED. If its builder closes o
 ARROWDEV_NO_MEMORY says that the machine or the cgroup has no room for it.`,
 		Params: params(share, "const arrowdev_message* message", timeout), Blocks: "while it downloads what is on a device",
 	}, {
-		Name: "share_finish", Doc: "Ends the building, and makes the items readable. Python reads data whose tag is 0 as a sequence.",
+		Name: "share_finish", Doc: "Ends the building, and makes the items readable. Python reads data whose tag is 0 as a sequence, and has its own uses for 1 to 3.",
 		Params: params(share, "uint64_t tag"),
 	}, {
 		Name: "share_fail", Doc: "Gives up the building. Those who wait get the last 3,584 bytes of the message.",

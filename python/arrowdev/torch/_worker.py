@@ -9,6 +9,7 @@ import torch
 from .. import Channel, Writer
 from .._children import PEER_GONE, abandon, unpacked
 from .._parcels import AsInMultiprocessing
+from .._references import holds_shared_arrays
 from ._lending import Lender
 from ._pace import Stopwatch
 from ._private import EndOfStream, WorkerCall, failure_to_send, provide_shared_storage
@@ -72,8 +73,10 @@ class _Link:
             self.done.set()
 
     def _carried(self, content: object) -> object:
-        """A channel would bring a GPU's tensors to the host, where PyTorch's loader shares them."""
-        shares = self._shares_gpu_tensors and torch.cuda.is_initialized()
+        """A channel would bring a GPU's tensors to the host, and copy arrays out of shared data."""
+        shares = self._shares_gpu_tensors and (
+            torch.cuda.is_initialized() or holds_shared_arrays(content)
+        )
         return AsInMultiprocessing(content) if shares else content
 
     def cancel_join_thread(self) -> None:
