@@ -206,26 +206,38 @@ def sum_of_part(values: Any, part: int) -> float:
     return float(np.array_split(values, TASKS)[part].sum())
 
 
-def measure_tasks(transport: str) -> list[Sample]:
-    """Each side is warm, and then gets a new array, so the time includes sharing that."""
+def sum_of_all(values: Any, part: int) -> float:
+    return float(values.sum()) / TASKS
+
+
+def measure_tasks(task: Callable[[Any, int], float], reads: str, transport: str) -> list[Sample]:
+    """Each side is warm. Its first run on an array includes the copy to shared memory."""
     if transport == "joblib":
         joblib = importlib.import_module("joblib")
-        runner = joblib.Parallel(2)
+        runner, prepare = joblib.Parallel(2), np.asarray
     else:
-        runner = arrowdev.ProcessPoolExecutor(2, FORK)
+        runner, prepare = arrowdev.ProcessPoolExecutor(2, FORK), arrowdev.share
+
+    def run(values: Any) -> None:
+        if transport == "joblib":
+            sums = runner(joblib.delayed(task)(values, k) for k in range(TASKS))
+        else:
+            sums = runner.map(task, itertools.repeat(values), range(TASKS))
+        assert round(sum(sums)) == len(values)
+
+    work = f"Shared data, a 100 MB argument for 100 tasks that each read {reads}"
+    ones = np.ones(100_000_000 // 8)
     with runner:
-        for values in np.zeros(1 << 20), np.ones(100_000_000 // 8):
-            watch = Stopwatch()
-            if transport == "joblib":
-                sums = runner(joblib.delayed(sum_of_part)(values, k) for k in range(TASKS))
-            else:
-                given = itertools.repeat(arrowdev.share(values))
-                sums = list(runner.map(sum_of_part, given, range(TASKS)))
-        sample = watch.sample("Shared data, a 100 MB argument for each of 100 tasks", TASKS)
+        run(prepare(np.ones(1 << 20)))
+        watch = Stopwatch()
+        run(values := prepare(ones))
+        samples = [watch.sample(f"{work}, with its first copy", TASKS)]
+        watch = Stopwatch()
+        run(values)
+        samples.append(watch.sample(work, TASKS))
     if transport == "joblib":
         importlib.import_module("joblib.externals.loky").get_reusable_executor().shutdown()
-    assert sum(sums) == len(values)
-    return [sample]
+    return samples
 
 
 # Each job's function, the package that it needs, and its peers.
@@ -233,7 +245,8 @@ JOBS: dict[str, tuple[Callable[[str], list[Sample]], str, tuple[str, ...]]] = {
     "loader": (measure_loader, "torch", ("arrowdev, the plain list", "PyTorch")),
     "ranks": (measure_ranks, "torch", ("PyTorch",)),
     "access": (measure_access, "numpy", (PEER_BUFFER,)),
-    "tasks": (measure_tasks, "joblib", ("joblib",)),
+    "tasks": (partial(measure_tasks, sum_of_all, "it all"), "joblib", ("joblib",)),
+    "short tasks": (partial(measure_tasks, sum_of_part, "a hundredth"), "joblib", ("joblib",)),
 }
 
 

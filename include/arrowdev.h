@@ -1694,7 +1694,8 @@ int32_t arrowdev_share_locate(const void* data, int64_t size, arrowdev_share* sh
     int64_t* offset, arrowdev_error* error);
 
 // Like arrowdev_share_get, for the bytes at an offset from arrowdev_share_locate. They last until
-// the view is closed.
+// the view is closed. The process keeps the mapping, and so the data, for a tenth of a second
+// longer, in case it is asked for again.
 //
 // Does not wait. Any thread.
 int32_t arrowdev_share_map(arrowdev_share share, int64_t offset, int64_t size, void** data,

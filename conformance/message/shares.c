@@ -95,6 +95,10 @@ TEST(a_write_shows_in_no_other_read_and_is_not_passed_by_reference) {
   arrowdev_view view;
   CHECK_OK(arrowdev_share_map(found, offset, LARGE - 100, (void**)&mapped, &view, ERR));
   CHECK_EQ(mapped[LARGE - 101], 7);
+  mapped[0] = 1;
+  CHECK_OK(arrowdev_view_close(view, ERR));
+  CHECK_OK(arrowdev_share_map(found, offset, LARGE - 100, (void**)&mapped, &view, ERR));
+  CHECK_EQ(mapped[0], 7);
   CHECK_OK(arrowdev_view_close(view, ERR));
   CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
                arrowdev_share_map(found, offset, 2 * LARGE, (void**)&mapped, &view, ERR));
@@ -102,7 +106,12 @@ TEST(a_write_shows_in_no_other_read_and_is_not_passed_by_reference) {
   CHECK_STATUS(ARROWDEV_NOT_FOUND, arrowdev_share_locate(bytes, LARGE, &found, &offset, ERR));
   CHECK_STATUS(ARROWDEV_NOT_FOUND, arrowdev_share_locate(&view, 1, &found, &offset, ERR));
   message_close(written);
+
+  // The mapping that is kept for reuse expires, and the data goes with it.
+  arrowdev_share_info info = share_info(share);
   share_close(share);
+  CHECK_EVENTUALLY(arrowdev_share_open(info.token, &found, ERR) == ARROWDEV_NOT_FOUND ||
+                   (share_close(found), false));
 }
 
 TEST(those_who_wait_for_a_name_get_the_data_although_its_builder_closes_at_once) {

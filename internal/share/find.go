@@ -125,6 +125,9 @@ func findByToken(token string) (s *Store, err error) {
 	if _, err := fmt.Sscanf(token, tokenFormat, &pid, &fd, &id); err != nil {
 		return nil, abi.Errorf(abi.StatusInvalidArgument, "%q is not a token of shared data", token)
 	}
+	if s = mappedStore(id); s != nil {
+		return s, nil
+	}
 	byID := search(func(link string) bool { return idOf(link) == id })
 	// A forked child has the descriptor itself.
 	for _, process := range []string{"self", strconv.Itoa(pid)} {

@@ -44,7 +44,7 @@ func (s *Store) private(offset, size int64) (layout.Span, array.Owner, error) {
 	}
 	if size >= leastMapped {
 		if m := s.mapPages(offset, size); m != nil {
-			return layout.Span{Address: address.Of(m.pages) + uintptr(offset-m.offset), Size: size}, m, nil
+			return m.spanOf(offset, size), m, nil
 		}
 	}
 	block, err := foreign.Malloc(size + pack.DefaultAlignment)
@@ -76,6 +76,10 @@ func (s *Store) mapPages(offset, size int64) *mapping {
 	m := &mapping{store: s.Retain(), offset: start, pages: pages}
 	live.mappings[m] = struct{}{}
 	return m
+}
+
+func (m *mapping) spanOf(offset, size int64) layout.Span {
+	return layout.Span{Address: address.Of(m.pages) + uintptr(offset-m.offset), Size: size}
 }
 
 // Release is part of array.Owner.

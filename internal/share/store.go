@@ -118,9 +118,15 @@ func (s *Store) Get(i int64) (*channel.View, error) {
 
 // Map is Get for any range of the store's bytes.
 func (s *Store) Map(offset, size int64) (*channel.View, error) {
+	if m := s.reuse(offset, size); m != nil {
+		return channel.ViewOfBytes(m.spanOf(offset, size), 0, &reusable{mapping: m}), nil
+	}
 	memory, owner, err := s.private(offset, size)
 	if err != nil {
 		return nil, err
+	}
+	if m, isMapped := owner.(*mapping); isMapped {
+		owner = &reusable{mapping: m}
 	}
 	return channel.ViewOfBytes(memory, 0, owner), nil
 }

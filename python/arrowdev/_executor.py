@@ -43,9 +43,11 @@ class _Task(standard._CallItem):  # type: ignore[misc]
     """Becomes a parcel when the call queue's thread pickles it."""
 
     send: Any = None
+    kept: list[object] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pickle.loads, (pack(self.work_id, (self.fn, self.args, self.kwargs), self.send),)
+        call = self.fn, self.args, self.kwargs
+        return pickle.loads, (pack(self.work_id, call, self.send, self.kept),)
 
 
 class _WorkerQueues:
@@ -111,6 +113,8 @@ class _CallQueue:
     def put(self, call: Any, block: bool = True, through_pipe: bool = False) -> None:
         task = _Task(call.work_id, call.fn, call.args, call.kwargs)
         task.send = None if through_pipe else self._ends.send_task
+        if work := self._calls.pending_work_items.get(call.work_id):
+            task.kept = work.shared_data = []
         self._calls.put(task, block)
 
     def __getattr__(self, name: str) -> Any:

@@ -78,13 +78,24 @@ def _item_of(data: bytes, leaves: list[Any]) -> Any:
     return _Unpickler(data, leaves).load()[1]
 
 
-def pack(number: int, item: object, send: Callable[[_Pickled], bytes] | None) -> bytes:
-    """Gives a pickled parcel. `send` puts a large item in a channel, and gives its address."""
+def pack(
+    number: int,
+    item: object,
+    send: Callable[[_Pickled], bytes] | None,
+    kept: list[object] | None = None,
+) -> bytes:
+    """Gives a pickled parcel. `send` puts a large item in a channel, and gives its address.
+
+    `kept`, which must last until the item has arrived, takes the shared data that it refers to.
+    """
     pickled = _, data, leaves = _pickled(number, item)
     if not leaves and len(data) < _LARGE_BYTES:
         return data
-    is_large = len(data) >= _LARGE_BYTES or any(type(leaf) is not Reference for leaf in leaves)
-    if send is not None and is_large:
+    references = [leaf for leaf in leaves if type(leaf) is Reference]
+    if kept is not None:
+        for reference in references:
+            reference.keep_in(kept)
+    if send is not None and (len(data) >= _LARGE_BYTES or len(references) < len(leaves)):
         # If the fault is the item's own, pickle raises what the standard pool would.
         with suppress(Exception):
             return pickle.dumps(send(pickled))

@@ -27,15 +27,25 @@ _Recipe = tuple[int, int, Callable[..., Any], tuple[Any, ...]]
 class Reference:
     """Unpickles as the array that it stands for."""
 
-    def __init__(self, original: object, *arguments: object) -> None:
+    def __init__(self, original: object, store: Store, *arguments: object) -> None:
         # A pickler knows the original by its id, which no other object may then take.
-        self._original, self._arguments = original, arguments
+        self._original, self._store, self._arguments = original, store, arguments
+        self._is_kept = False
+
+    def keep_in(self, kept: list[object]) -> None:
+        """Saves the receipt, for a sender that has `kept` until the receiver has answered."""
+        kept.append(self._store)
+        self._is_kept = True
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _resolve, self._arguments
+        store = self._store.token if self._is_kept else InTransit(self._store)
+        return _resolve, (store, *self._arguments)
 
 
-def _resolve(store: Store, offset: int, size: int, make: Callable[..., Any], details: Any) -> Any:
+def _resolve(
+    source: Store | bytes, offset: int, size: int, make: Callable[..., Any], details: Any
+) -> Any:
+    store = Store.attach(source) if isinstance(source, bytes) else source
     return make(store.map(offset, size), *details)
 
 
@@ -54,7 +64,7 @@ def reference_to(obj: Any, least: int = _LEAST_BYTES) -> Reference | None:
     # Each epoch has such a store, and one batch that was kept would keep it all.
     if store.info.tag == STARTUP:
         return None
-    return Reference(obj, InTransit(store), offset.value, size, make, details)
+    return Reference(obj, store, offset.value, size, make, details)
 
 
 def holds_shared_arrays(batch: Any) -> bool:

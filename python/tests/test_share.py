@@ -43,12 +43,16 @@ def is_shared(address):
     return "arrowdev-share" in mapping_at(address)
 
 
-def open_stores():
+def open_files():
     links = []
     for path in Path("/proc/self/fd").iterdir():
         with suppress(FileNotFoundError):
             links.append(os.readlink(path))
-    return sum("arrowdev-share" in link for link in links)
+    return links
+
+
+def open_stores():
+    return sum("arrowdev-share" in link for link in open_files())
 
 
 @pytest.fixture
@@ -203,17 +207,21 @@ def test_the_data_goes_with_its_last_user(name):
         arrowdev.share(name=name)
 
 
-def is_waiting(name):
-    """Whether a process is connected to a builder's socket, which is then listed twice."""
+def is_awaited():
+    """Whether a process is connected to this builder's socket, which is then listed twice."""
     lines = Path("/proc/net/unix").read_text().splitlines()
-    addresses = [line.split()[-1] for line in lines if "@arrowdev-share." in line]
-    return len(addresses) > len(set(addresses))
+    sockets, files = (
+        [line.split()[-2:] for line in lines if "@arrowdev-share." in line],
+        open_files(),
+    )
+    ours = {address for inode, address in sockets if f"socket:[{inode}]" in files}
+    return sum(address in ours for _, address in sockets) > 1
 
 
 def build_when_awaited(name, building, finish):
     def build():
         building.set()
-        until(lambda: is_waiting(name))
+        until(is_awaited)
         return finish()
 
     with suppress(ZeroDivisionError):

@@ -70,6 +70,15 @@ def test_a_write_reaches_no_later_task_and_a_written_array_travels_by_value(pool
     assert (seen, returned[-1]) == (None, 9)
 
 
+class SharedOnTheWay:
+    def __reduce__(self):
+        return np.asarray, (arrowdev.share(np.ones(MIB)),)
+
+
+def test_an_argument_that_only_its_pickle_has_lasts_until_its_task_runs(pool):
+    assert pool(np.sum, SharedOnTheWay()) == MIB
+
+
 def test_a_task_can_return_data_that_it_shared(pool):
     assert pool(arrowdev.share, [1, 2]) == [1, 2]
     assert pool(arrowdev.share, np.ones(MIB)).sum() == MIB

@@ -63,7 +63,9 @@ read sees the change: an item of 64 KiB or more is mapped copy-on-write, and a s
 It gives ARROWDEV_NOT_FOUND for any other memory, and for pages that this process has written to.`,
 		Params: params("const void* data", "int64_t size", outShare, "out int64_t* offset"),
 	}, {
-		Name: "share_map", Doc: "Like arrowdev_share_get, for the bytes at an offset from arrowdev_share_locate. They last until the view is closed.",
+		Name: "share_map",
+		Doc: `Like arrowdev_share_get, for the bytes at an offset from arrowdev_share_locate. They last until the view is closed.
+The process keeps the mapping, and so the data, for a tenth of a second longer, in case it is asked for again.`,
 		Params: params(share, "int64_t offset", "int64_t size", "out void** data", "out arrowdev_view* view"),
 	}, {
 		Name: "share_close", Doc: "Cancels the handle's waits and closes it. Unfinished data is discarded. Items stay valid.", Params: params(share),
