@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"arrowdev/abi"
 	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
@@ -34,6 +36,7 @@ type laneMemory struct {
 	tightest        MemoryLimit
 	headroom, spent int64
 	readAt          time.Duration
+	mostLimits      int
 }
 
 // backed is all of the arena's memory.
@@ -132,8 +135,13 @@ func (m *laneMemory) checkFreeMemory(size int64) error {
 }
 
 func (m *laneMemory) read() {
-	m.headroom, m.spent, m.readAt = math.MaxInt64, 0, now()
-	for _, limit := range MemoryLimits(m.arena.file.directory()) {
+	limits := MemoryLimits(m.arena.file.directory())
+	// A process that has run out of descriptors cannot read them all, so its last reading stands.
+	if m.readAt = now(); len(limits) < m.mostLimits && isOutOfDescriptors(m.arena.file.fd) {
+		return
+	}
+	m.headroom, m.spent, m.mostLimits = math.MaxInt64, 0, max(m.mostLimits, len(limits))
+	for _, limit := range limits {
 		// The processes need some memory besides. A file system can be filled safely.
 		headroom := limit.Free
 		if !strings.HasPrefix(limit.Source, fileSystemSource) {
@@ -143,6 +151,11 @@ func (m *laneMemory) read() {
 			m.tightest, m.headroom = limit, headroom
 		}
 	}
+}
+
+func isOutOfDescriptors(fd int) bool {
+	spare, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+	return err != nil || unix.Close(spare) != nil
 }
 
 // Punch gives a range's memory back, if the file system can.
