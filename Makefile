@@ -110,8 +110,14 @@ build/tools/golangci-lint:
 
 # ---- Tests and lint ----
 
-.PHONY: test test-go test-race test-c conformance stage lint lint-go check-generated
-test: test-go test-c test-python test-languages
+.PHONY: test test-native test-go test-race test-c conformance stage lint lint-go check-generated
+# The Python tests mostly use one core, so the others run beside them.
+test: all python-module $(VENV_READY)
+	$(MAKE) $(FAKE_CUDA)
+	$(MAKE) --jobs=2 --output-sync=recurse test-python test-native
+
+test-native:
+	$(MAKE) --jobs=1 test-go test-c test-languages
 
 test-go:
 	cmake/go-test.sh -tags '$(TAGS)' ./...
@@ -139,7 +145,7 @@ test-c: $(VENV_READY)
 	$(MAKE) conformance
 	$(CTEST)
 
-lint: lint-go check-generated check-readme lint-python
+lint: lint-go lint-c check-generated check-readme lint-python
 
 # The Python tests run the README's Python.
 .PHONY: check-readme
@@ -154,6 +160,11 @@ lint-go: $(filter build/%,$(GOLANGCI_LINT))
 	  test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	$(GO) vet -tags '$(TAGS)' ./...
 	GOLANGCI_LINT_CACHE=$(CURDIR)/build/lint-cache $(GOLANGCI_LINT) run --build-tags '$(TAGS)'
+
+# .clang-format-ignore lists what is generated. format-c applies the format.
+.PHONY: lint-c format-c
+lint-c format-c: $(VENV_READY)
+	$(dir $(VENV_PYTHON))clang-format $(if $(filter lint-c,$@),--dry-run -Werror,-i) $$(git ls-files '*.c' '*.h' '*.cc' '*.hpp')
 
 check-generated:
 	$(GO) run ./abi/internal/generate -check .
