@@ -257,10 +257,13 @@ func (r *Reader) await(lane int) (*Unit, error) {
 			}
 			continue
 		}
-		if again, err := r.reasonToStop(found, lane, gate, shutDown); err != nil {
-			return nil, err
-		} else if again {
-			continue
+		// A spin comes by here at each turn, and any time spent delays the unit that it waits for.
+		if found.verdict == ended || shutDown || r.watch.alarm != nil || r.hasRefusals() {
+			if again, err := r.reasonToStop(found, lane, gate, shutDown); err != nil {
+				return nil, err
+			} else if again {
+				continue
+			}
 		}
 		if atBoundary {
 			return nil, errEnd.InLane(lane)

@@ -240,18 +240,23 @@ func (l *readerLane) takeLocked() (u *Unit, duringFork bool, err error) {
 	return u, r.forking, nil
 }
 
-func (l *readerLane) mapExtents(u *Unit) error {
+func (l *readerLane) mapExtents(u *Unit) (err error) {
 	for i, extent := range u.shape.Extents {
-		w, err := l.windows.find(extent)
-		if err != nil {
-			return err
+		w := l.windows.at(extent.Offset)
+		if w == nil || !w.contains(extent) {
+			if w, err = l.windows.mapStepOf(extent); err != nil {
+				return err
+			}
 		}
 		if w.private {
 			l.refresh(w, extent)
 		}
-		u.holds = append(u.holds, hold{Extent: extent})
-		u.holds[i].attach(w)
-		u.mapped = append(u.mapped, MappedExtent{extent, addressOf(w.memory) + uintptr(extent.Offset-w.offset)})
+		// The fields are set one by one, since copying a struct that was just filled stalls the processor.
+		u.holds, u.mapped = append(u.holds, hold{}), append(u.mapped, MappedExtent{})
+		h, m := &u.holds[i], &u.mapped[i]
+		h.Offset, h.Size, h.window = extent.Offset, extent.Size, w
+		m.Offset, m.Size, m.Address = extent.Offset, extent.Size, addressOf(w.memory)+uintptr(extent.Offset-w.offset)
+		w.refs++
 	}
 	return nil
 }

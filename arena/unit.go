@@ -187,7 +187,24 @@ func (u *Unit) firstSeparate() int { return len(u.holds) - len(u.shape.Separate)
 
 // Release drops a reference; the last one returns the unit's space to its
 // writer. Any goroutine may call it, even after the reader has closed.
-func (u *Unit) Release() { u.change(u.unref) }
+func (u *Unit) Release() {
+	if drained := u.releaseLocked(); drained != nil {
+		drained.finish()
+	}
+}
+
+// releaseLocked has a short way for the usual unit: one extent that nothing else keeps.
+func (u *Unit) releaseLocked() (drained *Reader) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if h := &u.firstHold[0]; u.refs == 1 && len(u.holds) == 1 && h == &u.holds[0] && len(u.shape.Separate) == 0 && h.children == 0 && !u.evicted && !h.window.private {
+		u.refs = 0
+		h.drop()
+		return u.returnSlot()
+	}
+	u.unref()
+	return u.returnIfUnused()
+}
 
 func (u *Unit) unref() {
 	if u.refs--; u.refs > 0 {
@@ -215,6 +232,11 @@ func (u *Unit) changeLocked(action func()) (drained *Reader) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	action()
+	return u.returnIfUnused()
+}
+
+// returnIfUnused gives the reader if that has drained it.
+func (u *Unit) returnIfUnused() (drained *Reader) {
 	if source := u.source; source != nil && (u.refs == 0 || u.evicted) && u.returnSpace() && source.reader.isDrained() {
 		return source.reader
 	}
@@ -247,15 +269,20 @@ func (u *Unit) returnSeparate(extent int) {
 
 // returnSpace gives back whatever need not stay, and reports whether that was all of the unit.
 func (u *Unit) returnSpace() bool {
-	l, stays := u.source, u.refs > 0 && !u.evicted
+	stays := u.refs > 0 && !u.evicted
 	for i := range u.holds {
 		if stays = stays || u.staysInArena(&u.holds[i]); i >= u.firstSeparate() {
 			u.returnSeparate(i)
 		}
 	}
-	if stays {
-		return false
+	if !stays {
+		u.returnSlot()
 	}
+	return !stays
+}
+
+func (u *Unit) returnSlot() (drained *Reader) {
+	l := u.source
 	if returned := l.reader.config.Returned; u.Watched && returned != nil {
 		returned(u)
 	}
@@ -267,6 +294,8 @@ func (u *Unit) returnSpace() bool {
 	l.held--
 	l.reader.held--
 	queue.Return(l.Lane, l.group, u.ticket)
-	wakeWriter(l.Lane)
-	return true
+	if wakeWriter(l.Lane); l.reader.isDrained() {
+		return l.reader
+	}
+	return nil
 }

@@ -132,11 +132,8 @@ func (ws *windows) at(offset int64) *window {
 	return nil
 }
 
-// find returns the window of an extent that is in use, and maps its step if need be.
-func (ws *windows) find(extent Extent) (*window, error) {
-	if w := ws.at(extent.Offset); w != nil && w.contains(extent) {
-		return w, nil
-	}
+// mapStepOf returns a window for an extent that is in use.
+func (ws *windows) mapStepOf(extent Extent) (*window, error) {
 	if extent.Offset < ws.lane.SpareBase {
 		return ws.cover(Extent{Offset: ws.lane.Base, Size: ws.lane.Capacity})
 	}

@@ -22,10 +22,10 @@ HEADINGS = (
 
 
 def duration(seconds: float) -> str:
-    for unit, scale in (("ns", 1e9), ("µs", 1e6)):
+    for unit, scale in (("ns", 1e9), ("µs", 1e6), ("ms", 1e3)):
         if seconds * scale < 999.5:
             return f"{seconds * scale:.3g} {unit}"
-    return f"{seconds * 1e3:.3g} ms"
+    return f"{seconds:.3g} s"
 
 
 def cells(case: Case, row: Row, ours: Row) -> tuple[str, ...]:

@@ -31,7 +31,7 @@ func (p *Producer) Begin(size int64) bool {
 	}
 	p.begun = p.next
 	// The first extent cannot return early, so without a size it is left empty.
-	p.addPiece(run, piece{offset: p.offsetOf(run), size: size})
+	p.addPiece(run, size)
 	p.open = true
 	p.account(size)
 	return true
@@ -97,19 +97,22 @@ func (p *Producer) Extend(size int64) bool {
 		return false
 	}
 	p.noteLatest(run)
-	p.addPiece(run, piece{offset: p.offsetOf(run), size: size})
+	p.addPiece(run, size)
 	p.account(size)
 	return true
 }
 
 // addPiece needs a free slot.
-func (p *Producer) addPiece(run run, own piece) {
-	slot, first := pop(&p.freeSlots), len(p.pieces) == 0
-	p.slots[slot] = owned{run: run, live: true, first: first, sequence: p.begun}
-	own.ticket = Ticket(slot<<1) | Ticket(^p.seen[slot/64]>>(slot%64)&1)
-	if p.pieces = append(p.pieces, own); first {
+func (p *Producer) addPiece(run run, size int64) *piece {
+	slot, n := pop(&p.freeSlots), len(p.pieces)
+	owner := &p.slots[slot]
+	owner.run, owner.live, owner.first, owner.sequence = run, true, n == 0, p.begun
+	if p.pieces = append(p.pieces, piece{}); n == 0 {
 		p.units++
 	}
+	own := &p.pieces[n]
+	own.offset, own.size, own.ticket = p.offsetOf(run), size, Ticket(slot<<1)|Ticket(^p.seen[slot/64]>>(slot%64)&1)
+	return own
 }
 
 // IsOnlyUnit reports whether the open unit is all that the lane holds, so that no release can help it.

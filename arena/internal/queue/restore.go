@@ -37,7 +37,8 @@ func (p *Producer) Restore(steps []Extent, units []StoredUnit) error {
 			if !p.findSlot() {
 				return p.refusal
 			}
-			p.addPiece(run{}, piece{offset: extent.Offset, size: format.Align(extent.Size, p.lane.Grain), used: extent.Size, continues: extent.Continues})
+			own := p.addPiece(run{}, format.Align(extent.Size, p.lane.Grain))
+			own.offset, own.used, own.continues = extent.Offset, extent.Size, extent.Continues
 		}
 		pieces := p.pieces
 		p.Commit(&unit.Label)

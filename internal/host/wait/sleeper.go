@@ -30,8 +30,13 @@ func (s *Sleeper) Begin(w Wait) time.Duration {
 	if s.wait = w; w.timeout <= 0 {
 		return w.timeout
 	}
-	return w.Left(w.timeout)
+	return s.left()
 }
+
+// left is apart, so that Begin is inlined.
+//
+//go:noinline
+func (s *Sleeper) left() time.Duration { return s.wait.Left(s.wait.timeout) }
 
 // Check lists the wait before it looks for a cancellation, and a canceller looks
 // at the list afterwards, so one of the two sees the other.

@@ -80,8 +80,13 @@ func Now() int64 {
 	if !On() {
 		return 0
 	}
-	return sinceBoot + int64(time.Since(origin))
+	return clock()
 }
+
+// clock is apart, so that Now is inlined.
+//
+//go:noinline
+func clock() int64 { return sinceBoot + int64(time.Since(origin)) }
 
 // Record ends an event now, unless it started while nothing was recorded.
 func Record(e Event) {
