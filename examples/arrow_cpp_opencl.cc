@@ -29,9 +29,7 @@ class OpenCLDevice : public arrow::Device {
   std::string ToString() const override { return "opencl:" + std::to_string(id_); }
   bool Equals(const Device& other) const override { return other.ToString() == ToString(); }
   int64_t device_id() const override { return id_; }
-  arrow::DeviceAllocationType device_type() const override {
-    return arrow::DeviceAllocationType::kOPENCL;
-  }
+  arrow::DeviceAllocationType device_type() const override { return arrow::DeviceAllocationType::kOPENCL; }
   std::shared_ptr<arrow::MemoryManager> default_memory_manager() override;
 
  private:
@@ -53,13 +51,12 @@ class OpenCLMemory : public arrow::MemoryManager {
   }
 
  protected:
-  Result<BufferPointer> CopyBufferTo(const BufferPointer& source,
-                                     const std::shared_ptr<MemoryManager>& to) override {
+  Result<BufferPointer> CopyBufferTo(const BufferPointer& source, const std::shared_ptr<MemoryManager>& to) override {
     return CopyNonOwnedTo(*source, to);
   }
 
-  Result<std::unique_ptr<arrow::Buffer>> CopyNonOwnedTo(
-      const arrow::Buffer& source, const std::shared_ptr<MemoryManager>& to) override {
+  Result<std::unique_ptr<arrow::Buffer>> CopyNonOwnedTo(const arrow::Buffer& source,
+                                                        const std::shared_ptr<MemoryManager>& to) override {
     if (!to->is_cpu()) return nullptr;
     ARROW_ASSIGN_OR_RAISE(auto copy, to->AllocateBuffer(source.size()));
     try {
@@ -91,8 +88,7 @@ class OpenCLMemory : public arrow::MemoryManager {
     auto copying = arrowdev::sized<arrowdev_options>();
     copying.flags = ARROWDEV_ALLOW_COPY;
     Unique<ArrowArray> on_cpu;
-    call(arrowdev_array_export_cpu, wrapped.get(), &copying, timeout_ns, nullptr, on_cpu.out(),
-         nullptr);
+    call(arrowdev_array_export_cpu, wrapped.get(), &copying, timeout_ns, nullptr, on_cpu.out(), nullptr);
     std::memcpy(to, on_cpu->buffers[1], static_cast<size_t>(source.size()));
   }
 };
@@ -128,17 +124,15 @@ static Result<arrowdev::Array> Upload(const arrow::RecordBatch& batch) {
 
 static Status Run() {
   ARROW_ASSIGN_OR_RAISE(auto ids, arrow::json::ArrayFromJSONString(arrow::int64(), "[1, null, 3]"));
-  ARROW_ASSIGN_OR_RAISE(auto names,
-                        arrow::json::ArrayFromJSONString(arrow::utf8(), R"(["a", "bb", null])"));
+  ARROW_ASSIGN_OR_RAISE(auto names, arrow::json::ArrayFromJSONString(arrow::utf8(), R"(["a", "bb", null])"));
   auto sent = arrow::RecordBatch::Make(
-      arrow::schema({arrow::field("id", ids->type()), arrow::field("name", names->type())}), 3,
-      {ids, names});
+      arrow::schema({arrow::field("id", ids->type()), arrow::field("name", names->type())}), 3, {ids, names});
   ARROW_ASSIGN_OR_RAISE(arrowdev::Array array, Upload(*sent));
   std::cout << "With no memory manager: " << ToArrow(array).status() << "\n";
 
-  ARROW_RETURN_NOT_OK(arrow::RegisterDeviceMapper(
-      arrow::DeviceAllocationType::kOPENCL,
-      [](int64_t id) { return std::make_shared<OpenCLDevice>(id)->default_memory_manager(); }));
+  ARROW_RETURN_NOT_OK(arrow::RegisterDeviceMapper(arrow::DeviceAllocationType::kOPENCL, [](int64_t id) {
+    return std::make_shared<OpenCLDevice>(id)->default_memory_manager();
+  }));
   ARROW_ASSIGN_OR_RAISE(auto batch, ToArrow(array));
 
   arrowdev_node node;

@@ -15,9 +15,8 @@ int main(int argc, char** argv) {
   for (int step = 0; step < 100; step++) {
     for (float& value : x) value = normal(random);
     for (int64_t row = 0; row < rows; row++) y[row] = 2 * x[2 * row] - 3 * x[2 * row + 1];
-    writer.send({{"x", arrowdev::Tensor(x.data(), {rows, 2})},
-                 {"y", arrowdev::Tensor(y.data(), {rows, 1})},
-                 {"step", step}});
+    writer.send(
+        {{"x", arrowdev::Tensor(x.data(), {rows, 2})}, {"y", arrowdev::Tensor(y.data(), {rows, 1})}, {"step", step}});
   }
   writer.finish();
 }

@@ -37,10 +37,8 @@ static int64_t counter(int32_t id) {
 }
 
 static int64_t bytes_copied(void) {
-  return counter(ARROWDEV_COUNTER_BYTES_HOST_TO_HOST) +
-         counter(ARROWDEV_COUNTER_BYTES_HOST_TO_DEVICE) +
-         counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_HOST) +
-         counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_DEVICE);
+  return counter(ARROWDEV_COUNTER_BYTES_HOST_TO_HOST) + counter(ARROWDEV_COUNTER_BYTES_HOST_TO_DEVICE) +
+         counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_HOST) + counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_DEVICE);
 }
 
 static double seconds(void) {
@@ -51,8 +49,7 @@ static double seconds(void) {
 
 // A socket carries only the start of each pass, and the worker's count of what it copied.
 static void tell(int socket, int64_t value) {
-  if (send(socket, &value, sizeof value, MSG_NOSIGNAL) != sizeof value)
-    fail("the other process has gone");
+  if (send(socket, &value, sizeof value, MSG_NOSIGNAL) != sizeof value) fail("the other process has gone");
 }
 
 static bool hear(int socket, int64_t* value) {
@@ -70,8 +67,7 @@ static arrowdev_stream open_sample(void) {
   sample_stream(&source);
   must(arrowdev_stream_import_cpu(&source, &stream, &error));
   must(arrowdev_stream_layout(stream, TIMEOUT_NS, &layout, &error));
-  for (int i = 0; i < SAMPLE_BATCHES; i++)
-    must(arrowdev_stream_next(stream, TIMEOUT_NS, &batches[i], &error));
+  for (int i = 0; i < SAMPLE_BATCHES; i++) must(arrowdev_stream_next(stream, TIMEOUT_NS, &batches[i], &error));
   must(arrowdev_stream_close(stream, &error));
 
   must(arrowdev_stream_create(layout, batches, SAMPLE_BATCHES, &stream, &error));
@@ -177,8 +173,7 @@ static void check_values(arrowdev_array array, struct source* source) {
   if (!same_schema(&schema, &source->schema)) fail("the schema differs from the source's");
   for (int64_t row = 0; row < got.length; row++, source->row++) {
     if (!has_row(source)) fail("more rows arrived than the source has");
-    if (!same_value(&schema, &got, row, &source->batch, source->row))
-      fail("a row differs from the source");
+    if (!same_value(&schema, &got, row, &source->batch, source->row)) fail("a row differs from the source");
   }
   schema.release(&schema);
   got.release(&got);
@@ -192,14 +187,13 @@ struct pass {
   double seconds;
 };
 
-static bool receive_batch(arrowdev_reader reader, const arrowdev_transfer_options* target,
-                          struct source* source, struct pass* pass) {
+static bool receive_batch(arrowdev_reader reader, const arrowdev_transfer_options* target, struct source* source,
+                          struct pass* pass) {
   arrowdev_array received, moved;
   struct ArrowDeviceArray in_arena, on_device;
 
   int64_t before = bytes_copied();
-  int32_t status =
-      arrowdev_reader_receive_array(reader, -1, NULL, TIMEOUT_NS, &received, NULL, &error);
+  int32_t status = arrowdev_reader_receive_array(reader, -1, NULL, TIMEOUT_NS, &received, NULL, &error);
   if (status == ARROWDEV_END) return false;
   must(status);
   must(arrowdev_array_export(received, NULL, TIMEOUT_NS, NULL, &in_arena, &error));
@@ -226,8 +220,8 @@ static bool receive_batch(arrowdev_reader reader, const arrowdev_transfer_option
   return true;
 }
 
-static struct pass run_pass(arrowdev_reader reader, int worker,
-                            const arrowdev_transfer_options* target, struct source* source) {
+static struct pass run_pass(arrowdev_reader reader, int worker, const arrowdev_transfer_options* target,
+                            struct source* source) {
   struct pass pass = {0};
   int64_t ready;
   if (!hear(worker, &ready)) fail("the worker could not start");
@@ -255,8 +249,7 @@ static int run_parent(const char* program, const char* device_name, const char* 
 
   struct source source;
   open_source(&source, path);
-  printf("source      %s\n",
-         path ? path : "made-up events, with strings, nulls and nested columns");
+  printf("source      %s\n", path ? path : "made-up events, with strings, nulls and nested columns");
   if (device.reason == ARROWDEV_REASON_NONE) {
     printf("device      %s (%s)\n", device.name, device.model);
   } else {
@@ -277,8 +270,7 @@ static int run_parent(const char* program, const char* device_name, const char* 
   if (has_row(&source)) fail("some of the source's rows never arrived");
   source.schema.release(&source.schema);
   source.stream.release(&source.stream);
-  printf("checked     %" PRId64 " rows in %" PRId64 " batches equal the source\n", checked.rows,
-         checked.batches);
+  printf("checked     %" PRId64 " rows in %" PRId64 " batches equal the source\n", checked.rows, checked.batches);
 
   must(arrowdev_reader_next_epoch(reader, &error));
   struct pass timed = run_pass(reader, worker, &target, NULL);
@@ -288,8 +280,7 @@ static int run_parent(const char* program, const char* device_name, const char* 
   must(arrowdev_arena_close(arena, &error));
 
   printf("throughput  %.2f GiB/s, %.1f million rows/s (%.3f s, without the checking)\n",
-         (double)timed.into_arena / (1 << 30) / timed.seconds,
-         (double)timed.rows / 1e6 / timed.seconds, timed.seconds);
+         (double)timed.into_arena / (1 << 30) / timed.seconds, (double)timed.rows / 1e6 / timed.seconds, timed.seconds);
   printf("events      %" PRId64 " batches came with a sync_event to wait on\n", timed.events);
   puts("copied");
   print_hop("worker to arena", timed.into_arena);
@@ -304,7 +295,6 @@ int main(int argc, char** argv) {
   if (argc > 2 && strcmp(argv[1], "--worker") == 0) return run_worker(argv[2], argv[3]);
 
   int next = argc > 2 && strcmp(argv[1], "--device") == 0 ? 3 : 1;
-  if (argc > next + 1 || (argv[next] && argv[next][0] == '-'))
-    fail("usage: demo [--device NAME] [FILE]");
+  if (argc > next + 1 || (argv[next] && argv[next][0] == '-')) fail("usage: demo [--device NAME] [FILE]");
   return run_parent(argv[0], next == 3 ? argv[2] : "best", argv[next]);
 }

@@ -13,7 +13,7 @@ void sample_stream(struct ArrowArrayStream* out);
 bool same_schema(const struct ArrowSchema* a, const struct ArrowSchema* b);
 
 // Compares row i of a with row j of b by value, however each is laid out. Both are on the CPU.
-bool same_value(const struct ArrowSchema* schema, const struct ArrowArray* a, int64_t i,
-                const struct ArrowArray* b, int64_t j);
+bool same_value(const struct ArrowSchema* schema, const struct ArrowArray* a, int64_t i, const struct ArrowArray* b,
+                int64_t j);
 
 #endif

@@ -16,13 +16,9 @@ struct range {
   int64_t start, size;
 };
 
-static bool starts_with(const char* text, const char* prefix) {
-  return strncmp(text, prefix, strlen(prefix)) == 0;
-}
+static bool starts_with(const char* text, const char* prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
 
-static bool bit(const void* bitmap, int64_t index) {
-  return ((const uint8_t*)bitmap)[index / 8] >> (index % 8) & 1;
-}
+static bool bit(const void* bitmap, int64_t index) { return ((const uint8_t*)bitmap)[index / 8] >> (index % 8) & 1; }
 
 static int64_t integer(const void* buffer, int64_t width, int64_t index) {
   switch (width) {
@@ -114,8 +110,7 @@ static bool same_union_value(const struct ArrowSchema* schema, struct value x, s
   char* separator = strchr(schema->format, ':');
   for (int64_t c = 0; c < schema->n_children; c++) {
     if (strtol(separator + 1, &separator, 10) != id) continue;
-    return same_value(schema->children[c], x.array->children[c], x.slot, y.array->children[c],
-                      y.slot);
+    return same_value(schema->children[c], x.array->children[c], x.slot, y.array->children[c], y.slot);
   }
   return false;
 }
@@ -124,16 +119,15 @@ static bool is_null(struct value v) {
   return v.array->null_count != 0 && v.array->buffers[0] && !bit(v.array->buffers[0], v.slot);
 }
 
-bool same_value(const struct ArrowSchema* schema, const struct ArrowArray* a, int64_t i,
-                const struct ArrowArray* b, int64_t j) {
+bool same_value(const struct ArrowSchema* schema, const struct ArrowArray* a, int64_t i, const struct ArrowArray* b,
+                int64_t j) {
   const char* format = schema->format;
   struct value x = {a, a->offset + i}, y = {b, b->offset + j};
 
   if (format[0] == 'n') return true;
   if (starts_with(format, "+u")) return same_union_value(schema, x, y);
   if (starts_with(format, "+r")) {
-    return same_value(schema->children[1], a->children[1], run_of(schema, x), b->children[1],
-                      run_of(schema, y));
+    return same_value(schema->children[1], a->children[1], run_of(schema, x), b->children[1], run_of(schema, y));
   }
   if (is_null(x) || is_null(y)) return is_null(x) && is_null(y);
   if (schema->dictionary) {
@@ -143,8 +137,7 @@ bool same_value(const struct ArrowSchema* schema, const struct ArrowArray* a, in
   if (format[0] == 'b') return bit(a->buffers[1], x.slot) == bit(b->buffers[1], y.slot);
   if (format[0] != '+') {
     struct range p = bytes_of(format, x), q = bytes_of(format, y);
-    return p.size == q.size &&
-           (p.size == 0 || memcmp(p.bytes + p.start, q.bytes + q.start, (size_t)p.size) == 0);
+    return p.size == q.size && (p.size == 0 || memcmp(p.bytes + p.start, q.bytes + q.start, (size_t)p.size) == 0);
   }
 
   struct range p = {NULL, x.slot, 1}, q = {NULL, y.slot, 1};
@@ -155,8 +148,7 @@ bool same_value(const struct ArrowSchema* schema, const struct ArrowArray* a, in
   if (p.size != q.size) return false;
   for (int64_t c = 0; c < schema->n_children; c++) {
     for (int64_t k = 0; k < p.size; k++) {
-      if (!same_value(schema->children[c], a->children[c], p.start + k, b->children[c],
-                      q.start + k)) {
+      if (!same_value(schema->children[c], a->children[c], p.start + k, b->children[c], q.start + k)) {
         return false;
       }
     }
@@ -178,12 +170,10 @@ static size_t metadata_size(const char* metadata) {
 bool same_schema(const struct ArrowSchema* a, const struct ArrowSchema* b) {
   if (!a || !b) return a == b;
   size_t size = metadata_size(a->metadata);
-  bool same = strcmp(a->format, b->format) == 0 &&
-              strcmp(a->name ? a->name : "", b->name ? b->name : "") == 0 && a->flags == b->flags &&
-              size == metadata_size(b->metadata) &&
-              (size == 0 || memcmp(a->metadata, b->metadata, size) == 0) &&
-              a->n_children == b->n_children && same_schema(a->dictionary, b->dictionary);
-  for (int64_t c = 0; same && c < a->n_children; c++)
-    same = same_schema(a->children[c], b->children[c]);
+  bool same = strcmp(a->format, b->format) == 0 && strcmp(a->name ? a->name : "", b->name ? b->name : "") == 0 &&
+              a->flags == b->flags && size == metadata_size(b->metadata) &&
+              (size == 0 || memcmp(a->metadata, b->metadata, size) == 0) && a->n_children == b->n_children &&
+              same_schema(a->dictionary, b->dictionary);
+  for (int64_t c = 0; same && c < a->n_children; c++) same = same_schema(a->children[c], b->children[c]);
   return same;
 }

@@ -31,8 +31,8 @@ static void release_schema(struct ArrowSchema* schema) {
   schema->release = NULL;
 }
 
-static struct ArrowSchema* describe(struct ArrowSchema* schema, const char* name,
-                                    const char* format, int64_t n_children) {
+static struct ArrowSchema* describe(struct ArrowSchema* schema, const char* name, const char* format,
+                                    int64_t n_children) {
   *schema = (struct ArrowSchema){.format = format,
                                  .name = name,
                                  .flags = ARROW_FLAG_NULLABLE,
@@ -70,10 +70,9 @@ static void release_array(struct ArrowArray* array) {
   array->release = NULL;
 }
 
-static void start_array(struct ArrowArray* array, int64_t length, int64_t n_buffers,
-                        int64_t n_children) {
-  *array = (struct ArrowArray){
-      .length = length, .n_buffers = n_buffers, .n_children = n_children, .release = release_array};
+static void start_array(struct ArrowArray* array, int64_t length, int64_t n_buffers, int64_t n_children) {
+  *array =
+      (struct ArrowArray){.length = length, .n_buffers = n_buffers, .n_children = n_children, .release = release_array};
   array->buffers = allocate(n_buffers, sizeof *array->buffers);
   array->children = allocate(n_children, sizeof *array->children);
   for (int64_t c = 0; c < n_children; c++) array->children[c] = allocate(1, sizeof *array);
@@ -103,13 +102,11 @@ static void make_ids(struct ArrowArray* array, int64_t first) {
 static void make_floats(struct ArrowArray* array, int64_t length, uint64_t* random) {
   start_array(array, length, 2, 0);
   float* values = add_buffer(array, 1, length, sizeof *values);
-  for (int64_t row = 0; row < length; row++)
-    values[row] = (float)(next_random(random) % 9000) / 100;
+  for (int64_t row = 0; row < length; row++) values[row] = (float)(next_random(random) % 9000) / 100;
 }
 
 static void make_comments(struct ArrowArray* array, uint64_t* random) {
-  static const char words[][MAX_WORD] = {"the ",  "parcel ", "came ", "late ",
-                                         "café ", "again ",  "fine ", "東京 "};
+  static const char words[][MAX_WORD] = {"the ", "parcel ", "came ", "late ", "café ", "again ", "fine ", "東京 "};
   start_array(array, ROWS, 3, 0);
   int32_t* offsets = add_buffer(array, 1, ROWS + 1, sizeof *offsets);
   char* text = add_buffer(array, 2, ROWS * MAX_WORDS, MAX_WORD);
@@ -168,6 +165,5 @@ static void release_stream(struct ArrowArrayStream* stream) {
 }
 
 void sample_stream(struct ArrowArrayStream* out) {
-  *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream,
-                                   allocate(1, sizeof(int64_t))};
+  *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, allocate(1, sizeof(int64_t))};
 }

@@ -7,17 +7,17 @@ static const char* (*name_of)(void* capsule);
 static void* (*pointer_of)(void* capsule, const char* name);
 static void (*free_memory)(void* memory);
 
-#define RELEASE_IF_NAMED(wanted, type)           \
-  if (strcmp(name, wanted) == 0) {               \
-    type* held = pointer_of(capsule, name);      \
+#define RELEASE_IF_NAMED(wanted, type)              \
+  if (strcmp(name, wanted) == 0) {                  \
+    type* held = pointer_of(capsule, name);         \
     if (held->release != NULL) held->release(held); \
-    free_memory(held);                           \
+    free_memory(held);                              \
   }
 
 // A consumer renames a tensor's capsule when it takes the tensor.
-#define DELETE_IF_NAMED(wanted, type)            \
-  if (strcmp(name, wanted) == 0) {               \
-    type* held = pointer_of(capsule, name);      \
+#define DELETE_IF_NAMED(wanted, type)               \
+  if (strcmp(name, wanted) == 0) {                  \
+    type* held = pointer_of(capsule, name);         \
     if (held->deleter != NULL) held->deleter(held); \
   }
 
@@ -65,8 +65,7 @@ static void release_device_stream(struct ArrowDeviceArrayStream* stream) {
   release_object(stream->private_data);
 }
 
-void* arrowdev_object_releaser(int32_t holder, void* is_running, void* lock, void* drop,
-                               void* unlock) {
+void* arrowdev_object_releaser(int32_t holder, void* is_running, void* lock, void* drop, void* unlock) {
   if (is_running == NULL || lock == NULL || drop == NULL || unlock == NULL) return NULL;
   python.is_running = (__typeof__(python.is_running))is_running;
   python.lock = (__typeof__(python.lock))lock;

@@ -33,12 +33,12 @@ static struct file {
 
 static struct {
   uintptr_t base;
-  const ElfW(Phdr) *segments, *end, *dynamic, *unwinding;
+  const ElfW(Phdr) * segments, *end, *dynamic, *unwinding;
   int argc;
   char** argv;
 } own;
 
-static const ElfW(Dyn)* own_entries(void) { return (const ElfW(Dyn)*)(own.base + own.dynamic->p_vaddr); }
+static const ElfW(Dyn) * own_entries(void) { return (const ElfW(Dyn)*)(own.base + own.dynamic->p_vaddr); }
 
 // Returns a dynamic entry's value, or 0.
 static uintptr_t own_entry(ElfW(Sxword) tag) {
@@ -50,7 +50,9 @@ static uintptr_t own_entry(ElfW(Sxword) tag) {
 // The loader has added the base to some entries.
 static uintptr_t own_address(ElfW(Sxword) tag) { return own_entry(tag) + (own_entry(tag) < own.base ? own.base : 0); }
 
-static bool holds(const ElfW(Phdr)* segment, uintptr_t address) { return address - segment->p_vaddr < segment->p_memsz; }
+static bool holds(const ElfW(Phdr) * segment, uintptr_t address) {
+  return address - segment->p_vaddr < segment->p_memsz;
+}
 
 static int find_own_object(struct dl_phdr_info* object, size_t size, void* unused) {
   bool ours = false;
@@ -99,13 +101,13 @@ static bool find_own_file(void) {
 }
 
 // The loader reads the first segment, and writes to the writable ones.
-static bool is_left_out(const ElfW(Phdr)* segment) {
+static bool is_left_out(const ElfW(Phdr) * segment) {
   return segment->p_type == PT_LOAD && segment->p_offset != 0 && !(segment->p_flags & PF_W) &&
          (segment->p_flags & PF_X || (own.unwinding != NULL && holds(segment, own.unwinding->p_vaddr)));
 }
 
 // Like the next two, this returns why it failed, or NULL.
-static const char* copy_segment(const ElfW(Phdr)* segment, int target) {
+static const char* copy_segment(const ElfW(Phdr) * segment, int target) {
   if (lseek(target, segment->p_offset, SEEK_SET) < 0) return strerror(errno);
   for (off_t at = segment->p_offset, end = at + segment->p_filesz; at < end;) {
     ssize_t sent = sendfile(target, own_file.descriptor, &at, end - at);
@@ -123,11 +125,12 @@ static const char* write_copy(int target) {
     if (cause != NULL) return cause;
   }
   // The loader must run none of the code, so those entries get a tag that it ignores.
-  const ElfW(Dyn) *entries = own_entries(), ignored = {.d_tag = DT_LOOS};
+  const ElfW(Dyn)* entries = own_entries(), ignored = {.d_tag = DT_LOOS};
   for (size_t i = 0; entries[i].d_tag != DT_NULL; i++) {
     ElfW(Sxword) tag = entries[i].d_tag;
     bool runs = tag == DT_INIT || tag == DT_INIT_ARRAY || tag == DT_FINI || tag == DT_FINI_ARRAY;
-    if (runs && pwrite(target, &ignored, sizeof ignored, own.dynamic->p_offset + i * sizeof ignored) < 0) return strerror(errno);
+    if (runs && pwrite(target, &ignored, sizeof ignored, own.dynamic->p_offset + i * sizeof ignored) < 0)
+      return strerror(errno);
   }
   return NULL;
 }
@@ -135,10 +138,9 @@ static const char* write_copy(int target) {
 static const char* map_left_out(uintptr_t base) {
   for (const ElfW(Phdr)* segment = own.segments; segment < own.end; segment++) {
     size_t before = segment->p_vaddr % getpagesize();
-    if (is_left_out(segment) &&
-        mmap((void*)(base + segment->p_vaddr - before), before + segment->p_filesz,
-             PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0), MAP_PRIVATE | MAP_FIXED, own_file.descriptor,
-             segment->p_offset - before) == MAP_FAILED) {
+    if (is_left_out(segment) && mmap((void*)(base + segment->p_vaddr - before), before + segment->p_filesz,
+                                     PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0), MAP_PRIVATE | MAP_FIXED,
+                                     own_file.descriptor, segment->p_offset - before) == MAP_FAILED) {
       return strerror(errno);
     }
   }
@@ -165,11 +167,13 @@ static uintptr_t start_copy(int memory, uint64_t generation, struct arrowdev_pro
   snprintf(path + length, sizeof path - length, "%d", memory);
   void* copy = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   struct link_map* loaded = NULL;
-  const char* cause = copy == NULL || dlinfo(copy, RTLD_DI_LINKMAP, &loaded) != 0 ? dlerror() : map_left_out(loaded->l_addr);
+  const char* cause =
+      copy == NULL || dlinfo(copy, RTLD_DI_LINKMAP, &loaded) != 0 ? dlerror() : map_left_out(loaded->l_addr);
   if (cause != NULL) return fail(why, "cannot load a copy of the library", cause);
   uintptr_t apart = loaded->l_addr - own.base;
   void (**constructors)(int, char**, char**) = (void*)(own_address(DT_INIT_ARRAY) + apart);
-  for (size_t i = 0; i < own_entry(DT_INIT_ARRAYSZ) / sizeof *constructors; i++) constructors[i](own.argc, own.argv, environ);
+  for (size_t i = 0; i < own_entry(DT_INIT_ARRAYSZ) / sizeof *constructors; i++)
+    constructors[i](own.argc, own.argv, environ);
   ((__typeof__(&adopt))((uintptr_t)adopt + apart))(&own_file);
   return apart;
 }

@@ -15,12 +15,12 @@
   _Static_assert(offsetof(type, field) == (at), #type "." #field " has padding before it")
 
 // The copy is the same file, so each of its functions lies at the same distance from ours.
-#define FORWARD_IF_FORKED(function, ...)                                                \
-  do {                                                                                  \
-    uintptr_t distance = arrowdev_is_forked ? arrowdev_distance_to_copy() : 0;          \
-    if (distance != 0) {                                                                \
-      return ((__typeof__(&function))((uintptr_t)function + distance))(__VA_ARGS__);    \
-    }                                                                                   \
+#define FORWARD_IF_FORKED(function, ...)                                             \
+  do {                                                                               \
+    uintptr_t distance = arrowdev_is_forked ? arrowdev_distance_to_copy() : 0;       \
+    if (distance != 0) {                                                             \
+      return ((__typeof__(&function))((uintptr_t)function + distance))(__VA_ARGS__); \
+    }                                                                                \
   } while (0)
 
 // The first failure stands.
@@ -43,34 +43,33 @@
 
 #define REFUSE_ALIAS(pointer) REFUSE("the output %s overlaps another argument", #pointer)
 
-#define CLEAR(pointer, aliased)               \
-  if (aliased) {                              \
-    REFUSE_ALIAS(pointer);                    \
-  } else if ((pointer) != NULL) {             \
-    memset((pointer), 0, sizeof *(pointer));  \
+#define CLEAR(pointer, aliased)              \
+  if (aliased) {                             \
+    REFUSE_ALIAS(pointer);                   \
+  } else if ((pointer) != NULL) {            \
+    memset((pointer), 0, sizeof *(pointer)); \
   }
 
-#define REFUSE_SIZE(pointer)                                                         \
-  REFUSE("%s->struct_size is %u; set it with ARROWDEV_INIT (this library's is %zu)", \
-         #pointer, (unsigned)(pointer)->struct_size, sizeof *(pointer))
+#define REFUSE_SIZE(pointer)                                                                   \
+  REFUSE("%s->struct_size is %u; set it with ARROWDEV_INIT (this library's is %zu)", #pointer, \
+         (unsigned)(pointer)->struct_size, sizeof *(pointer))
 
-#define CLEAR_SIZED(pointer, aliased)                                                          \
-  if (aliased) {                                                                               \
-    REFUSE_ALIAS(pointer);                                                                     \
-  } else if (claimed_size(pointer) == sizeof *(pointer)) {                                     \
-    memset((char*)(pointer) + sizeof(uint32_t), 0, sizeof *(pointer) - sizeof(uint32_t));      \
-  } else if (claimed_size(pointer) != 0) {                                                     \
-    memset((char*)(pointer) + sizeof(uint32_t), 0, claimed_size(pointer) - sizeof(uint32_t));  \
-  } else if ((pointer) != NULL) {                                                              \
-    REFUSE_SIZE(pointer);                                                                      \
+#define CLEAR_SIZED(pointer, aliased)                                                         \
+  if (aliased) {                                                                              \
+    REFUSE_ALIAS(pointer);                                                                    \
+  } else if (claimed_size(pointer) == sizeof *(pointer)) {                                    \
+    memset((char*)(pointer) + sizeof(uint32_t), 0, sizeof *(pointer) - sizeof(uint32_t));     \
+  } else if (claimed_size(pointer) != 0) {                                                    \
+    memset((char*)(pointer) + sizeof(uint32_t), 0, claimed_size(pointer) - sizeof(uint32_t)); \
+  } else if ((pointer) != NULL) {                                                             \
+    REFUSE_SIZE(pointer);                                                                     \
   }
 
-#define LOAD_SIZED(pointer, whole)                                                           \
-  if ((pointer) != NULL && claimed_size(pointer) == 0) {                                     \
-    REFUSE_SIZE(pointer);                                                                    \
-  } else if ((pointer) != NULL && !load_sized(&(whole), sizeof(whole), (pointer))) {         \
-    REFUSE("%s sets fields past the %zu bytes that this library knows; use a newer library", \
-           #pointer, sizeof(whole));                                                         \
+#define LOAD_SIZED(pointer, whole)                                                                                     \
+  if ((pointer) != NULL && claimed_size(pointer) == 0) {                                                               \
+    REFUSE_SIZE(pointer);                                                                                              \
+  } else if ((pointer) != NULL && !load_sized(&(whole), sizeof(whole), (pointer))) {                                   \
+    REFUSE("%s sets fields past the %zu bytes that this library knows; use a newer library", #pointer, sizeof(whole)); \
   }
 
 // Returns a struct's struct_size, or 0 if that is no size that any version could have.
@@ -81,8 +80,7 @@ static inline size_t claimed_size(const void* sized) {
 }
 
 static inline bool overlap(const void* a, size_t a_size, const void* b, size_t b_size) {
-  return a != NULL && b != NULL && (uintptr_t)a < (uintptr_t)b + b_size &&
-         (uintptr_t)b < (uintptr_t)a + a_size;
+  return a != NULL && b != NULL && (uintptr_t)a < (uintptr_t)b + b_size && (uintptr_t)b < (uintptr_t)a + a_size;
 }
 
 // Reports whether the bytes that this version does not know are all zero.

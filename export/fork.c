@@ -16,11 +16,11 @@ static struct arrowdev_problem problem;
 
 int32_t arrowdev_refuse_in_child(arrowdev_error* error) {
   pthread_mutex_lock(&loading);
-  int32_t status = arrowdev_refuse(
-      error, problem.is_limit ? ARROWDEV_LIMIT : ARROWDEV_FORKED,
-      "arrowdev cannot run in this child of fork: %s. %s, or start workers with the spawn start "
-      "method (fork, then exec)",
-      problem.text, problem.is_limit ? "Raise the limit" : "Link libarrowdev.so on Linux");
+  int32_t status =
+      arrowdev_refuse(error, problem.is_limit ? ARROWDEV_LIMIT : ARROWDEV_FORKED,
+                      "arrowdev cannot run in this child of fork: %s. %s, or start workers with the spawn start "
+                      "method (fork, then exec)",
+                      problem.text, problem.is_limit ? "Raise the limit" : "Link libarrowdev.so on Linux");
   pthread_mutex_unlock(&loading);
   return status;
 }

@@ -45,8 +45,9 @@ const char* arrowdev_find_shortage(void) {
   if (mprotect(space, (size_t)WRITABLE_MIB << 20, PROT_READ | PROT_WRITE) != 0) {
     shortage = "96 MiB more of writable memory, past RLIMIT_DATA (ulimit -d) or the system's commit limit";
   } else if (!can_start_threads()) {
-    shortage = "8 threads, past RLIMIT_NPROC (ulimit -u) or the cgroup's pids.max, or their stacks are past "
-               "RLIMIT_AS (ulimit -v) or RLIMIT_DATA (ulimit -d)";
+    shortage =
+        "8 threads, past RLIMIT_NPROC (ulimit -u) or the cgroup's pids.max, or their stacks are past "
+        "RLIMIT_AS (ulimit -v) or RLIMIT_DATA (ulimit -d)";
   } else if (!can_open_descriptors()) {
     shortage = "4 free file descriptors, past RLIMIT_NOFILE (ulimit -n) or the system's limit";
   }

@@ -47,7 +47,8 @@ __attribute__((constructor(101))) static void prepare_for_start(int argc, char**
 // those that it turns into panics.
 static void configure_signals(void) {
   const int unneeded[] = {SIGILL, SIGTRAP, SIGSTKFLT, SIGCHLD, SIGPROF, 34 /* glibc's first real-time signal */};
-  for (size_t i = 0; i < sizeof unneeded / sizeof *unneeded; i++) arrowdev_runtime_signals[unneeded[i]].flags &= ~GO_UNBLOCKS;
+  for (size_t i = 0; i < sizeof unneeded / sizeof *unneeded; i++)
+    arrowdev_runtime_signals[unneeded[i]].flags &= ~GO_UNBLOCKS;
   // The library is built not to preempt with SIGURG.
   arrowdev_runtime_signals[SIGURG].flags |= GO_KEEPS_HANDLER;
   // Go's handler turns our writes to a closed pipe into errors. So does SIG_IGN, which exec preserves.
@@ -65,7 +66,8 @@ static void* run_entry(void* unused) {
   arrowdev_runtime_entry(program_argc, program_argv);
   arrowdev_go_start(arrowdev_is_copy);
   // Go's syscall package raises the soft limit to one below the hard one.
-  if (getrlimit(RLIMIT_NOFILE, &after) == 0 && after.rlim_cur == before.rlim_max - 1 && before.rlim_cur < after.rlim_cur) {
+  if (getrlimit(RLIMIT_NOFILE, &after) == 0 && after.rlim_cur == before.rlim_max - 1 &&
+      before.rlim_cur < after.rlim_cur) {
     after.rlim_cur = before.rlim_cur;
     setrlimit(RLIMIT_NOFILE, &after);
   }
@@ -78,7 +80,8 @@ static int32_t start(arrowdev_error* error) {
   pthread_t thread;
   int code = problem == NULL ? arrowdev_start_thread(&thread, run_entry, NULL) : 0;
   if (code != 0) problem = "a thread, past RLIMIT_NPROC (ulimit -u) or the cgroup's pids.max";
-  if (problem != NULL) return arrowdev_refuse(error, ARROWDEV_LIMIT, "arrowdev cannot start: it needs %s. Raise the limit", problem);
+  if (problem != NULL)
+    return arrowdev_refuse(error, ARROWDEV_LIMIT, "arrowdev cannot start: it needs %s. Raise the limit", problem);
   pthread_join(thread, NULL);
   return ARROWDEV_OK;
 }

@@ -32,10 +32,7 @@ namespace arrowdev {
 class Error : public std::runtime_error {
  public:
   explicit Error(const arrowdev_error& error)
-      : std::runtime_error(error.message),
-        status(error.status),
-        reason(error.reason),
-        lane(error.lane) {}
+      : std::runtime_error(error.message), status(error.status), reason(error.reason), lane(error.lane) {}
 
   int32_t status, reason, lane;
 };
@@ -176,20 +173,15 @@ class Tensor {
 
 // A part to send, which refers to its name and value. The name may be nullptr.
 struct Part : arrowdev_message_part {
-  Part(const char* label, const Array& value) noexcept : Part(Type{ARROWDEV_PART_ARRAY}, label) {
-    array = value.get();
-  }
-  Part(const char* label, const arrowdev_dl_tensor* value) noexcept
-      : Part(Type{ARROWDEV_PART_TENSOR}, label) {
+  Part(const char* label, const Array& value) noexcept : Part(Type{ARROWDEV_PART_ARRAY}, label) { array = value.get(); }
+  Part(const char* label, const arrowdev_dl_tensor* value) noexcept : Part(Type{ARROWDEV_PART_TENSOR}, label) {
     tensor = value;
   }
   Part(const char* label, const Tensor& value) noexcept : Part(label, value.get()) {}
-  Part(const char* label, std::string_view value) noexcept
-      : Part(label, value.data(), value.size()) {
+  Part(const char* label, std::string_view value) noexcept : Part(label, value.data(), value.size()) {
     type = ARROWDEV_PART_TEXT;
   }
-  Part(const char* label, const void* bytes, size_t count) noexcept
-      : Part(Type{ARROWDEV_PART_BYTES}, label) {
+  Part(const char* label, const void* bytes, size_t count) noexcept : Part(Type{ARROWDEV_PART_BYTES}, label) {
     data = bytes;
     size = static_cast<int64_t>(count);
   }
@@ -211,16 +203,14 @@ struct Part : arrowdev_message_part {
   }
 };
 
-static_assert(sizeof(Part) == sizeof(arrowdev_message_part),
-              "a list of Parts is passed to C as it is");
+static_assert(sizeof(Part) == sizeof(arrowdev_message_part), "a list of Parts is passed to C as it is");
 
 // A received message. Its parts last as long as it does, so move it to keep them.
 class Message {
  public:
   Message() noexcept = default;
   // Takes over the view.
-  explicit Message(const arrowdev_message& received) noexcept
-      : message_(received), view_(received.view) {}
+  explicit Message(const arrowdev_message& received) noexcept : message_(received), view_(received.view) {}
 
   explicit operator bool() const noexcept { return static_cast<bool>(view_); }
   const arrowdev_message& get() const noexcept { return message_; }
@@ -283,9 +273,7 @@ class Writer : public Owner<arrowdev_writer, arrowdev_writer_close> {
   void send(std::initializer_list<Part> parts, int64_t timeout_ns = forever) {
     send(parts.begin(), parts.size(), timeout_ns);
   }
-  void send(const Array& array, int64_t timeout_ns = forever) {
-    send({{nullptr, array}}, timeout_ns);
-  }
+  void send(const Array& array, int64_t timeout_ns = forever) { send({{nullptr, array}}, timeout_ns); }
   void send(const Part* parts, size_t count, int64_t timeout_ns = forever) {
     auto message = sized<arrowdev_message>();
     message.parts = parts;

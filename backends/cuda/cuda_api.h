@@ -6,53 +6,52 @@
 
 #include <stddef.h>
 
-typedef struct CUctx_st *cuda_context;
-typedef struct CUstream_st *cuda_stream;
-typedef struct CUevent_st *cuda_event;
+typedef struct CUctx_st* cuda_context;
+typedef struct CUstream_st* cuda_stream;
+typedef struct CUevent_st* cuda_event;
 typedef unsigned long long cuda_address;
 
 // Name, the suffix of its symbol, and parameters. The bare symbol of a function
 // that has a suffix is an older one, with 32-bit sizes.
-#define CUDA_FUNCTIONS(F)                                                          \
-  F(cuInit, "", (unsigned))                                                        \
-  F(cuDriverGetVersion, "", (int *))                                               \
-  F(cuGetErrorName, "", (unsigned, const char **))                                 \
-  F(cuDeviceGetCount, "", (int *))                                                 \
-  F(cuDeviceGet, "", (int *, int))                                                 \
-  F(cuDeviceGetName, "", (char *, int, int))                                       \
-  F(cuDeviceTotalMem, "_v2", (size_t *, int))                                      \
-  F(cuDeviceGetAttribute, "", (int *, unsigned, int))                              \
-  F(cuDeviceCanAccessPeer, "", (int *, int, int))                                  \
-  F(cuDevicePrimaryCtxRetain, "", (cuda_context *, int))                           \
-  F(cuCtxPushCurrent, "_v2", (cuda_context))                                       \
-  F(cuCtxPopCurrent, "_v2", (cuda_context *))                                      \
-  F(cuCtxGetDevice, "", (int *))                                                   \
-  F(cuCtxSynchronize, "", (void))                                                  \
-  F(cuCtxEnablePeerAccess, "", (cuda_context, unsigned))                           \
-  F(cuThreadExchangeStreamCaptureMode, "", (unsigned *))                           \
-  F(cuMemAlloc, "_v2", (cuda_address *, size_t))                                   \
-  F(cuMemAllocManaged, "", (cuda_address *, size_t, unsigned))                     \
-  F(cuMemFree, "_v2", (cuda_address))                                              \
-  F(cuMemHostAlloc, "", (void **, size_t, unsigned))                               \
-  F(cuMemFreeHost, "", (void *))                                                   \
-  F(cuMemHostRegister, "_v2", (void *, size_t, unsigned))                          \
-  F(cuMemHostUnregister, "", (void *))                                             \
-  F(cuPointerGetAttribute, "", (void *, unsigned, cuda_address))                   \
-  F(cuPointerGetAttributes, "", (unsigned, unsigned *, void **, cuda_address))     \
-  F(cuMemcpyHtoDAsync, "_v2", (cuda_address, const void *, size_t, cuda_stream))   \
-  F(cuMemcpyDtoHAsync, "_v2", (void *, cuda_address, size_t, cuda_stream))         \
-  F(cuMemcpyDtoDAsync, "_v2", (cuda_address, cuda_address, size_t, cuda_stream))   \
-  F(cuMemcpyPeerAsync, "",                                                         \
-    (cuda_address, cuda_context, cuda_address, cuda_context, size_t, cuda_stream)) \
-  F(cuStreamCreate, "", (cuda_stream *, unsigned))                                 \
-  F(cuStreamDestroy, "_v2", (cuda_stream))                                         \
-  F(cuStreamQuery, "", (cuda_stream))                                              \
-  F(cuStreamGetCtx, "", (cuda_stream, cuda_context *))                             \
-  F(cuStreamIsCapturing, "", (cuda_stream, unsigned *))                            \
-  F(cuStreamWaitEvent, "", (cuda_stream, cuda_event, unsigned))                    \
-  F(cuEventCreate, "", (cuda_event *, unsigned))                                   \
-  F(cuEventRecord, "", (cuda_event, cuda_stream))                                  \
-  F(cuEventQuery, "", (cuda_event))                                                \
+#define CUDA_FUNCTIONS(F)                                                                                 \
+  F(cuInit, "", (unsigned))                                                                               \
+  F(cuDriverGetVersion, "", (int*))                                                                       \
+  F(cuGetErrorName, "", (unsigned, const char**))                                                         \
+  F(cuDeviceGetCount, "", (int*))                                                                         \
+  F(cuDeviceGet, "", (int*, int))                                                                         \
+  F(cuDeviceGetName, "", (char*, int, int))                                                               \
+  F(cuDeviceTotalMem, "_v2", (size_t*, int))                                                              \
+  F(cuDeviceGetAttribute, "", (int*, unsigned, int))                                                      \
+  F(cuDeviceCanAccessPeer, "", (int*, int, int))                                                          \
+  F(cuDevicePrimaryCtxRetain, "", (cuda_context*, int))                                                   \
+  F(cuCtxPushCurrent, "_v2", (cuda_context))                                                              \
+  F(cuCtxPopCurrent, "_v2", (cuda_context*))                                                              \
+  F(cuCtxGetDevice, "", (int*))                                                                           \
+  F(cuCtxSynchronize, "", (void))                                                                         \
+  F(cuCtxEnablePeerAccess, "", (cuda_context, unsigned))                                                  \
+  F(cuThreadExchangeStreamCaptureMode, "", (unsigned*))                                                   \
+  F(cuMemAlloc, "_v2", (cuda_address*, size_t))                                                           \
+  F(cuMemAllocManaged, "", (cuda_address*, size_t, unsigned))                                             \
+  F(cuMemFree, "_v2", (cuda_address))                                                                     \
+  F(cuMemHostAlloc, "", (void**, size_t, unsigned))                                                       \
+  F(cuMemFreeHost, "", (void*))                                                                           \
+  F(cuMemHostRegister, "_v2", (void*, size_t, unsigned))                                                  \
+  F(cuMemHostUnregister, "", (void*))                                                                     \
+  F(cuPointerGetAttribute, "", (void*, unsigned, cuda_address))                                           \
+  F(cuPointerGetAttributes, "", (unsigned, unsigned*, void**, cuda_address))                              \
+  F(cuMemcpyHtoDAsync, "_v2", (cuda_address, const void*, size_t, cuda_stream))                           \
+  F(cuMemcpyDtoHAsync, "_v2", (void*, cuda_address, size_t, cuda_stream))                                 \
+  F(cuMemcpyDtoDAsync, "_v2", (cuda_address, cuda_address, size_t, cuda_stream))                          \
+  F(cuMemcpyPeerAsync, "", (cuda_address, cuda_context, cuda_address, cuda_context, size_t, cuda_stream)) \
+  F(cuStreamCreate, "", (cuda_stream*, unsigned))                                                         \
+  F(cuStreamDestroy, "_v2", (cuda_stream))                                                                \
+  F(cuStreamQuery, "", (cuda_stream))                                                                     \
+  F(cuStreamGetCtx, "", (cuda_stream, cuda_context*))                                                     \
+  F(cuStreamIsCapturing, "", (cuda_stream, unsigned*))                                                    \
+  F(cuStreamWaitEvent, "", (cuda_stream, cuda_event, unsigned))                                           \
+  F(cuEventCreate, "", (cuda_event*, unsigned))                                                           \
+  F(cuEventRecord, "", (cuda_event, cuda_stream))                                                         \
+  F(cuEventQuery, "", (cuda_event))                                                                       \
   F(cuEventDestroy, "_v2", (cuda_event))
 
 // Older drivers lack these.

@@ -41,8 +41,7 @@ cl_int adcl_platforms(cl_uint capacity, uintptr_t* platforms, cl_uint* count) {
 }
 
 cl_int adcl_devices(uintptr_t platform, cl_uint capacity, uintptr_t* devices, cl_uint* count) {
-  return CALL(clGetDeviceIDs)((cl_platform_id)platform, CL_DEVICE_TYPE_ALL, capacity,
-                              (cl_device_id*)devices, count);
+  return CALL(clGetDeviceIDs)((cl_platform_id)platform, CL_DEVICE_TYPE_ALL, capacity, (cl_device_id*)devices, count);
 }
 
 cl_int adcl_device_info(uintptr_t device, cl_uint what, size_t size, void* out) {
@@ -66,8 +65,7 @@ cl_int adcl_new_context(uintptr_t platform, uintptr_t device, uintptr_t* context
 }
 
 cl_int adcl_context_devices(uintptr_t context, size_t capacity, uintptr_t* devices) {
-  return CALL(clGetContextInfo)((cl_context)context, CL_CONTEXT_DEVICES, capacity * sizeof *devices,
-                                devices, NULL);
+  return CALL(clGetContextInfo)((cl_context)context, CL_CONTEXT_DEVICES, capacity * sizeof *devices, devices, NULL);
 }
 
 void adcl_retain_context(uintptr_t context) { CALL(clRetainContext)((cl_context)context); }
@@ -80,8 +78,7 @@ void adcl_release_context(uintptr_t context) { CALL(clReleaseContext)((cl_contex
 
 cl_int adcl_new_queue(uintptr_t context, uintptr_t device, uintptr_t* queue) {
   cl_int code;
-  *queue = (uintptr_t)CALL(clCreateCommandQueueWithProperties)((cl_context)context,
-                                                               (cl_device_id)device, NULL, &code);
+  *queue = (uintptr_t)CALL(clCreateCommandQueueWithProperties)((cl_context)context, (cl_device_id)device, NULL, &code);
   return code;
 }
 
@@ -91,13 +88,11 @@ uintptr_t adcl_allocate(uintptr_t context, size_t size, cl_uint alignment) {
   return (uintptr_t)CALL(clSVMAlloc)((cl_context)context, CL_MEM_READ_WRITE, size, alignment);
 }
 
-void adcl_free(uintptr_t context, uintptr_t address) {
-  CALL(clSVMFree)((cl_context)context, (void*)address);
-}
+void adcl_free(uintptr_t context, uintptr_t address) { CALL(clSVMFree)((cl_context)context, (void*)address); }
 
 cl_int adcl_copy(uintptr_t queue, uintptr_t to, uintptr_t from, size_t size, uintptr_t* event) {
-  return CALL(clEnqueueSVMMemcpy)((cl_command_queue)queue, CL_FALSE, (void*)to, (const void*)from,
-                                  size, 0, NULL, (cl_event*)event);
+  return CALL(clEnqueueSVMMemcpy)((cl_command_queue)queue, CL_FALSE, (void*)to, (const void*)from, size, 0, NULL,
+                                  (cl_event*)event);
 }
 
 cl_int adcl_mark(uintptr_t queue, uintptr_t* event) {

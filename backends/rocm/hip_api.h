@@ -6,55 +6,55 @@
 
 #include <stddef.h>
 
-typedef struct ihipStream_t *hip_stream;
-typedef struct ihipEvent_t *hip_event;
-typedef struct hipPointerAttribute_t *hip_attributes_pointer;
+typedef struct ihipStream_t* hip_stream;
+typedef struct ihipEvent_t* hip_event;
+typedef struct hipPointerAttribute_t* hip_attributes_pointer;
 
 // What a hip_attributes_pointer points to.
 struct hip_attributes {
   unsigned type;
   int device;
-  void *devicePointer;
-  void *hostPointer;
+  void* devicePointer;
+  void* hostPointer;
   int isManaged;
   unsigned allocationFlags;
 };
 
 // Name, result and parameters.
-#define HIP_FUNCTIONS(F)                                                                \
-  F(hipGetErrorName, const char *, (unsigned))                                          \
-  F(hipGetLastError, unsigned, (void))                                                  \
-  F(hipPeekAtLastError, unsigned, (void))                                               \
-  F(hipRuntimeGetVersion, unsigned, (int *))                                            \
-  F(hipGetDeviceCount, unsigned, (int *))                                               \
-  F(hipDeviceGet, unsigned, (int *, int))                                               \
-  F(hipDeviceGetName, unsigned, (char *, int, int))                                     \
-  F(hipDeviceTotalMem, unsigned, (size_t *, int))                                       \
-  F(hipGetDevice, unsigned, (int *))                                                    \
-  F(hipSetDevice, unsigned, (int))                                                      \
-  F(hipDeviceSynchronize, unsigned, (void))                                             \
-  F(hipDeviceCanAccessPeer, unsigned, (int *, int, int))                                \
-  F(hipDeviceEnablePeerAccess, unsigned, (int, unsigned))                               \
-  F(hipThreadExchangeStreamCaptureMode, unsigned, (unsigned *))                         \
-  F(hipMalloc, unsigned, (void **, size_t))                                             \
-  F(hipFree, unsigned, (void *))                                                        \
-  F(hipHostMalloc, unsigned, (void **, size_t, unsigned))                               \
-  F(hipHostFree, unsigned, (void *))                                                    \
-  F(hipHostRegister, unsigned, (void *, size_t, unsigned))                              \
-  F(hipHostUnregister, unsigned, (void *))                                              \
-  F(hipPointerGetAttribute, unsigned, (void *, unsigned, void *))                       \
-  F(hipPointerGetAttributes, unsigned, (hip_attributes_pointer, const void *))          \
-  F(hipMemcpyAsync, unsigned, (void *, const void *, size_t, unsigned, hip_stream))     \
-  F(hipMemcpyPeerAsync, unsigned, (void *, int, const void *, int, size_t, hip_stream)) \
-  F(hipStreamCreateWithFlags, unsigned, (hip_stream *, unsigned))                       \
-  F(hipStreamDestroy, unsigned, (hip_stream))                                           \
-  F(hipStreamQuery, unsigned, (hip_stream))                                             \
-  F(hipStreamGetDevice, unsigned, (hip_stream, int *))                                  \
-  F(hipStreamIsCapturing, unsigned, (hip_stream, unsigned *))                           \
-  F(hipStreamWaitEvent, unsigned, (hip_stream, hip_event, unsigned))                    \
-  F(hipEventCreateWithFlags, unsigned, (hip_event *, unsigned))                         \
-  F(hipEventRecord, unsigned, (hip_event, hip_stream))                                  \
-  F(hipEventQuery, unsigned, (hip_event))                                               \
+#define HIP_FUNCTIONS(F)                                                              \
+  F(hipGetErrorName, const char*, (unsigned))                                         \
+  F(hipGetLastError, unsigned, (void))                                                \
+  F(hipPeekAtLastError, unsigned, (void))                                             \
+  F(hipRuntimeGetVersion, unsigned, (int*))                                           \
+  F(hipGetDeviceCount, unsigned, (int*))                                              \
+  F(hipDeviceGet, unsigned, (int*, int))                                              \
+  F(hipDeviceGetName, unsigned, (char*, int, int))                                    \
+  F(hipDeviceTotalMem, unsigned, (size_t*, int))                                      \
+  F(hipGetDevice, unsigned, (int*))                                                   \
+  F(hipSetDevice, unsigned, (int))                                                    \
+  F(hipDeviceSynchronize, unsigned, (void))                                           \
+  F(hipDeviceCanAccessPeer, unsigned, (int*, int, int))                               \
+  F(hipDeviceEnablePeerAccess, unsigned, (int, unsigned))                             \
+  F(hipThreadExchangeStreamCaptureMode, unsigned, (unsigned*))                        \
+  F(hipMalloc, unsigned, (void**, size_t))                                            \
+  F(hipFree, unsigned, (void*))                                                       \
+  F(hipHostMalloc, unsigned, (void**, size_t, unsigned))                              \
+  F(hipHostFree, unsigned, (void*))                                                   \
+  F(hipHostRegister, unsigned, (void*, size_t, unsigned))                             \
+  F(hipHostUnregister, unsigned, (void*))                                             \
+  F(hipPointerGetAttribute, unsigned, (void*, unsigned, void*))                       \
+  F(hipPointerGetAttributes, unsigned, (hip_attributes_pointer, const void*))         \
+  F(hipMemcpyAsync, unsigned, (void*, const void*, size_t, unsigned, hip_stream))     \
+  F(hipMemcpyPeerAsync, unsigned, (void*, int, const void*, int, size_t, hip_stream)) \
+  F(hipStreamCreateWithFlags, unsigned, (hip_stream*, unsigned))                      \
+  F(hipStreamDestroy, unsigned, (hip_stream))                                         \
+  F(hipStreamQuery, unsigned, (hip_stream))                                           \
+  F(hipStreamGetDevice, unsigned, (hip_stream, int*))                                 \
+  F(hipStreamIsCapturing, unsigned, (hip_stream, unsigned*))                          \
+  F(hipStreamWaitEvent, unsigned, (hip_stream, hip_event, unsigned))                  \
+  F(hipEventCreateWithFlags, unsigned, (hip_event*, unsigned))                        \
+  F(hipEventRecord, unsigned, (hip_event, hip_stream))                                \
+  F(hipEventQuery, unsigned, (hip_event))                                             \
   F(hipEventDestroy, unsigned, (hip_event))
 
 #define HIP_CONSTANTS(K)            \

@@ -43,11 +43,9 @@ VkResult advk_new_instance(uintptr_t get_instance_proc_addr, uintptr_t* instance
   PFN_vkGetInstanceProcAddr find = (PFN_vkGetInstanceProcAddr)get_instance_proc_addr;
   PFN_vkCreateInstance create = (PFN_vkCreateInstance)find(NULL, "vkCreateInstance");
   if (create == NULL) return VK_ERROR_INCOMPATIBLE_DRIVER;
-  VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
-                                   .pEngineName = "arrowdev",
-                                   .apiVersion = VK_API_VERSION_1_2};
-  VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-                               .pApplicationInfo = &application};
+  VkApplicationInfo application = {
+      .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "arrowdev", .apiVersion = VK_API_VERSION_1_2};
+  VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
   VkInstance made;
   VkResult result = create(&info, NULL, &made);
   if (result != VK_SUCCESS) return result;
@@ -73,10 +71,9 @@ struct features {
 };
 
 static void read_features(VkPhysicalDevice physical, struct features* out) {
-  *out = (struct features){
-      .base = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &out->v11},
-      .v11 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, .pNext = &out->v12},
-      .v12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES}};
+  *out = (struct features){.base = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &out->v11},
+                           .v11 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, .pNext = &out->v12},
+                           .v12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES}};
   vkGetPhysicalDeviceFeatures2(physical, &out->base);
 }
 
@@ -89,12 +86,10 @@ void advk_describe(uintptr_t handle, struct advk_physical* out) {
   vkGetPhysicalDeviceQueueFamilyProperties(physical, &out->family_count, out->families);
   if (out->properties.apiVersion < VK_API_VERSION_1_2) return;
 
-  VkPhysicalDeviceVulkan12Properties v12 = {
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
-  VkPhysicalDeviceVulkan11Properties v11 = {
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES, .pNext = &v12};
-  VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-                                     .pNext = &v11};
+  VkPhysicalDeviceVulkan12Properties v12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
+  VkPhysicalDeviceVulkan11Properties v11 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
+                                            .pNext = &v12};
+  VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &v11};
   vkGetPhysicalDeviceProperties2(physical, &all);
   out->largest_allocation = v11.maxMemoryAllocationSize;
   memcpy(out->driver_name, v12.driverName, sizeof out->driver_name);
@@ -121,11 +116,10 @@ VkResult advk_new_device(uintptr_t physical, struct advk_queues queues, uintptr_
                                          .queueFamilyIndex = queues.staging_family,
                                          .queueCount = 1,
                                          .pQueuePriorities = priorities}};
-  VkDeviceCreateInfo info = {
-      .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-      .pNext = &features.base,
-      .queueCreateInfoCount = queues.staging_family == queues.consumer_family ? 1 : 2,
-      .pQueueCreateInfos = families};
+  VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                             .pNext = &features.base,
+                             .queueCreateInfoCount = queues.staging_family == queues.consumer_family ? 1 : 2,
+                             .pQueueCreateInfos = families};
   return vkCreateDevice((VkPhysicalDevice)physical, &info, NULL, (VkDevice*)device);
 }
 
@@ -137,8 +131,8 @@ uintptr_t advk_queue(uintptr_t device, uint32_t family, uint32_t index) {
   return (uintptr_t)queue;
 }
 
-VkResult advk_new_buffer(uintptr_t device, struct advk_queues queues, VkDeviceSize size,
-                         struct advk_buffer* buffer, VkMemoryRequirements* needs) {
+VkResult advk_new_buffer(uintptr_t device, struct advk_queues queues, VkDeviceSize size, struct advk_buffer* buffer,
+                         VkMemoryRequirements* needs) {
   uint32_t families[] = {queues.consumer_family, queues.staging_family};
   VkBufferCreateInfo info = {
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
@@ -146,8 +140,7 @@ VkResult advk_new_buffer(uintptr_t device, struct advk_queues queues, VkDeviceSi
       .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_VERTEX_BUFFER_BIT |
                VK_BUFFER_USAGE_INDEX_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
-      .sharingMode =
-          families[0] == families[1] ? VK_SHARING_MODE_EXCLUSIVE : VK_SHARING_MODE_CONCURRENT,
+      .sharingMode = families[0] == families[1] ? VK_SHARING_MODE_EXCLUSIVE : VK_SHARING_MODE_CONCURRENT,
       .queueFamilyIndexCount = 2,
       .pQueueFamilyIndices = families};
   VkBuffer made;
@@ -203,18 +196,15 @@ void advk_destroy_timeline(uintptr_t device, uint64_t semaphore) {
 }
 
 VkResult advk_signal(uintptr_t device, uint64_t semaphore, uint64_t value) {
-  VkSemaphoreSignalInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO,
-                                .semaphore = (VkSemaphore)semaphore,
-                                .value = value};
+  VkSemaphoreSignalInfo info = {
+      .sType = VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, .semaphore = (VkSemaphore)semaphore, .value = value};
   return vkSignalSemaphore((VkDevice)device, &info);
 }
 
 VkResult advk_wait(uintptr_t device, uint64_t semaphore, uint64_t value, uint64_t timeout_ns) {
   VkSemaphore awaited = (VkSemaphore)semaphore;
-  VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-                              .semaphoreCount = 1,
-                              .pSemaphores = &awaited,
-                              .pValues = &value};
+  VkSemaphoreWaitInfo info = {
+      .sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1, .pSemaphores = &awaited, .pValues = &value};
   return vkWaitSemaphores((VkDevice)device, &info, timeout_ns);
 }
 
@@ -226,9 +216,8 @@ VkResult advk_new_commands(uintptr_t device, uint32_t family, uint64_t* pool, ui
   VkResult result = vkCreateCommandPool((VkDevice)device, &info, NULL, &made);
   if (result != VK_SUCCESS) return result;
   *pool = (uint64_t)made;
-  VkCommandBufferAllocateInfo one = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                     .commandPool = made,
-                                     .commandBufferCount = 1};
+  VkCommandBufferAllocateInfo one = {
+      .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = made, .commandBufferCount = 1};
   return vkAllocateCommandBuffers((VkDevice)device, &one, (VkCommandBuffer*)commands);
 }
 
@@ -240,10 +229,9 @@ void advk_destroy_commands(uintptr_t device, uint64_t pool) {
 static void full_barrier(VkCommandBuffer commands) {
   VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT;
   VkAccessFlags writes = VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_WRITE_BIT;
-  VkMemoryBarrier barrier = {
-      .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-      .srcAccessMask = writes,
-      .dstAccessMask = writes | VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_HOST_READ_BIT};
+  VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                             .srcAccessMask = writes,
+                             .dstAccessMask = writes | VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_HOST_READ_BIT};
   vkCmdPipelineBarrier(commands, stages, stages, 0, 1, &barrier, 0, NULL, 0, NULL);
 }
 

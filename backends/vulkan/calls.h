@@ -45,8 +45,8 @@ VkResult advk_new_device(uintptr_t physical, struct advk_queues queues, uintptr_
 void advk_destroy_device(uintptr_t device);
 uintptr_t advk_queue(uintptr_t device, uint32_t family, uint32_t index);
 
-VkResult advk_new_buffer(uintptr_t device, struct advk_queues queues, VkDeviceSize size,
-                         struct advk_buffer* buffer, VkMemoryRequirements* needs);
+VkResult advk_new_buffer(uintptr_t device, struct advk_queues queues, VkDeviceSize size, struct advk_buffer* buffer,
+                         VkMemoryRequirements* needs);
 VkResult advk_back_buffer(uintptr_t device, VkDeviceSize size, uint32_t memory_type, int map,
                           struct advk_buffer* buffer);
 void advk_destroy_buffer(uintptr_t device, struct advk_buffer buffer);

@@ -2,16 +2,16 @@
 #include "../../backends/cuda/cuda_api.h"
 #include "gpu.h"
 
-typedef struct CUmod_st *cuda_module;
-typedef struct CUfunc_st *cuda_function;
+typedef struct CUmod_st* cuda_module;
+typedef struct CUfunc_st* cuda_function;
 
 // What the backend has no use for, and the fake driver therefore lacks.
-#define KERNEL_FUNCTIONS(F)                                                                   \
-  F(cuModuleLoadData, "", (cuda_module *, const void *))                                      \
-  F(cuModuleGetFunction, "", (cuda_function *, cuda_module, const char *))                    \
-  F(cuLaunchKernel, "",                                                                       \
-    (cuda_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,     \
-     cuda_stream, void **, void **))                                                          \
+#define KERNEL_FUNCTIONS(F)                                                                                    \
+  F(cuModuleLoadData, "", (cuda_module*, const void*))                                                         \
+  F(cuModuleGetFunction, "", (cuda_function*, cuda_module, const char*))                                       \
+  F(cuLaunchKernel, "",                                                                                        \
+    (cuda_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, cuda_stream, void**, \
+     void**))                                                                                                  \
   F(cuStreamSynchronize, "", (cuda_stream))
 
 #define DEFINE_CONSTANT(name, value) name = value,
@@ -32,9 +32,9 @@ static bool fake;
 static cuda_function kernels[KERNELS];
 static cuda_event marker;
 
-static void check(const char *call, unsigned result) {
+static void check(const char* call, unsigned result) {
   if (result == 0) return;
-  const char *name = NULL;
+  const char* name = NULL;
   api.cuGetErrorName(result, &name);
   fail("%s gave %s (%u)", call, name != NULL ? name : "an unknown error", result);
 }
@@ -42,9 +42,9 @@ static void check(const char *call, unsigned result) {
 #define CU(name, ...) check(#name, api.name(__VA_ARGS__))
 #define LOAD(name, suffix, parameters) api.name = load_symbol(driver, #name suffix);
 
-static bool open_device(int64_t id, const arrowdev_device_handles *handles) {
+static bool open_device(int64_t id, const arrowdev_device_handles* handles) {
   (void)id;
-  void *driver = load_driver("ARROWDEV_CUDA_DRIVER", "libcuda.so.1");
+  void* driver = load_driver("ARROWDEV_CUDA_DRIVER", "libcuda.so.1");
   CUDA_FUNCTIONS(LOAD)
   CU(cuCtxPushCurrent, (cuda_context)handles->context);
   CU(cuEventCreate, &marker, CU_EVENT_DISABLE_TIMING);
@@ -72,24 +72,23 @@ static uint64_t new_stream(void) {
   return (uint64_t)stream;
 }
 
-static void *allocate(size_t size) {
+static void* allocate(size_t size) {
   cuda_address address;
   CU(cuMemAlloc, &address, size);
-  return (void *)address;
+  return (void*)address;
 }
 
-static void free_device(void *address) { CU(cuMemFree, (cuda_address)address); }
+static void free_device(void* address) { CU(cuMemFree, (cuda_address)address); }
 
-static void *allocate_host(size_t size) {
-  void *address;
+static void* allocate_host(size_t size) {
+  void* address;
   CU(cuMemHostAlloc, &address, size, CU_MEMHOSTALLOC_PORTABLE);
   return address;
 }
 
-static void free_host(void *address) { CU(cuMemFreeHost, address); }
+static void free_host(void* address) { CU(cuMemFreeHost, address); }
 
-static void copy(uint64_t stream, enum direction direction, void *to, const void *from,
-                 size_t size) {
+static void copy(uint64_t stream, enum direction direction, void* to, const void* from, size_t size) {
   if (direction == TO_DEVICE) {
     CU(cuMemcpyHtoDAsync, (cuda_address)to, from, size, (cuda_stream)stream);
   } else if (direction == TO_HOST) {
@@ -118,9 +117,9 @@ static void launch_kernel(uint64_t stream, enum kernel kernel, struct launch lau
     return;
   }
   unsigned blocks = (launch.words + BLOCK_THREADS - 1) / BLOCK_THREADS;
-  void *parameters[] = {&launch.to, &launch.from, &launch.words, &launch.stamp};
-  CU(cuLaunchKernel, kernels[kernel], blocks < MAX_BLOCKS ? blocks : MAX_BLOCKS, 1, 1,
-     BLOCK_THREADS, 1, 1, 0, (cuda_stream)stream, parameters, NULL);
+  void* parameters[] = {&launch.to, &launch.from, &launch.words, &launch.stamp};
+  CU(cuLaunchKernel, kernels[kernel], blocks < MAX_BLOCKS ? blocks : MAX_BLOCKS, 1, 1, BLOCK_THREADS, 1, 1, 0,
+     (cuda_stream)stream, parameters, NULL);
 }
 
 const struct runtime cuda_runtime = {

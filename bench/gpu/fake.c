@@ -6,9 +6,9 @@
 #include "../../conformance/fakes/gpu/fakegpu.h"
 #include "gpu.h"
 
-static const struct fakegpu *fake;
+static const struct fakegpu* fake;
 
-bool fake_open(void *driver) { return (fake = dlsym(driver, "fakegpu_controls")) != NULL; }
+bool fake_open(void* driver) { return (fake = dlsym(driver, "fakegpu_controls")) != NULL; }
 
 void fake_close(void) {
   if (fake->count(FAKEGPU_MISUSES) != 0) fail("the fake driver was misused");

@@ -18,15 +18,15 @@ struct handover {
   bool lent;
 };
 
-static void produce(struct handover *handover, struct item *item) {
-  struct bench *bench = item->bench;
+static void produce(struct handover* handover, struct item* item) {
+  struct bench* bench = item->bench;
   struct launch launch = {handover->produced, handover->payload, WORDS, item->stamp};
   bench->runtime->launch(bench->producer, PRODUCE, launch);
   bench->runtime->finish(bench->producer);
 }
 
-static void consume(struct item *item, const uint32_t *data) {
-  struct bench *bench = item->bench;
+static void consume(struct item* item, const uint32_t* data) {
+  struct bench* bench = item->bench;
   launch_checksum(bench, 0, data, 1);
   bench->runtime->finish(bench->consumer);
   item->tally.kernel_start_seconds += now() - item->started;
@@ -36,17 +36,15 @@ static void consume(struct item *item, const uint32_t *data) {
   }
 }
 
-static void check(struct handover *handover, struct item *item) {
+static void check(struct handover* handover, struct item* item) {
   // The checksum's weights add up to the square of their number.
-  uint32_t expected[] = {handover->first_word + item->stamp,
-                         handover->sum + item->stamp * READ_WORDS * READ_WORDS};
+  uint32_t expected[] = {handover->first_word + item->stamp, handover->sum + item->stamp * READ_WORDS * READ_WORDS};
   expect_sums(item->bench, expected, item->reads ? 2 : 1);
 }
 
-static void take_back(void *handover) { ((struct handover *)handover)->lent = false; }
+static void take_back(void* handover) { ((struct handover*)handover)->lent = false; }
 
-static void offer(struct handover *handover, struct bench *bench,
-                  struct ArrowDeviceArray *offered) {
+static void offer(struct handover* handover, struct bench* bench, struct ArrowDeviceArray* offered) {
   arrowdev_node nodes[] = {{.length = WORDS, .n_buffers = 1}, {.length = WORDS, .n_buffers = 2}};
   arrowdev_buffer buffers[3] = {[2] = {.address = handover->produced, .size = SIZE}};
   arrowdev_wrap_options where = {.struct_size = sizeof where,
@@ -63,12 +61,9 @@ static void offer(struct handover *handover, struct bench *bench,
   CALL(arrowdev_array_close, batch);
 }
 
-static arrowdev_array take(struct handover *handover, struct bench *bench,
-                           struct ArrowDeviceArray *offered) {
-  arrowdev_accepted_device device = {.device_type = bench->device.device_type,
-                            .device_id = bench->device.device_id};
-  arrowdev_accept_options policy = {
-      .struct_size = sizeof policy, .devices = &device, .n_devices = 1};
+static arrowdev_array take(struct handover* handover, struct bench* bench, struct ArrowDeviceArray* offered) {
+  arrowdev_accepted_device device = {.device_type = bench->device.device_type, .device_id = bench->device.device_id};
+  arrowdev_accept_options policy = {.struct_size = sizeof policy, .devices = &device, .n_devices = 1};
   arrowdev_options on_stream = {sizeof on_stream, ARROWDEV_HAS_STREAM, bench->consumer};
   arrowdev_array imported, accepted;
   CALL(arrowdev_array_import, handover->layout, offered, NULL, &imported);
@@ -78,15 +73,15 @@ static arrowdev_array take(struct handover *handover, struct bench *bench,
   return accepted;
 }
 
-static void through_arrowdev(void *state, struct item *item) {
-  struct handover *handover = state;
+static void through_arrowdev(void* state, struct item* item) {
+  struct handover* handover = state;
   struct ArrowDeviceArray offered;
   produce(handover, item);
 
   watch_start(item);
   offer(handover, item->bench, &offered);
   arrowdev_array batch = take(handover, item->bench, &offered);
-  const uint32_t *data = column_address(batch, 0);
+  const uint32_t* data = column_address(batch, 0);
   consume(item, data);
   CALL(arrowdev_array_close_after, batch, 0, 0, item->bench->consumer);
   if (handover->lent) CALL(arrowdev_release_drain, TIMEOUT_NS);
@@ -97,9 +92,9 @@ static void through_arrowdev(void *state, struct item *item) {
   check(handover, item);
 }
 
-static void through_cpu_buffer(void *state, struct item *item) {
-  struct handover *handover = state;
-  struct bench *bench = item->bench;
+static void through_cpu_buffer(void* state, struct item* item) {
+  struct handover* handover = state;
+  struct bench* bench = item->bench;
   produce(handover, item);
 
   watch_start(item);
@@ -111,9 +106,9 @@ static void through_cpu_buffer(void *state, struct item *item) {
   check(handover, item);
 }
 
-static void by_device_copy(void *state, struct item *item) {
-  struct handover *handover = state;
-  struct bench *bench = item->bench;
+static void by_device_copy(void* state, struct item* item) {
+  struct handover* handover = state;
+  struct bench* bench = item->bench;
   produce(handover, item);
 
   watch_start(item);
@@ -124,9 +119,9 @@ static void by_device_copy(void *state, struct item *item) {
   check(handover, item);
 }
 
-void measure_handover(struct bench *bench) {
-  const struct runtime *runtime = bench->runtime;
-  uint32_t *payload = random_words(WORDS);
+void measure_handover(struct bench* bench) {
+  const struct runtime* runtime = bench->runtime;
+  uint32_t* payload = random_words(WORDS);
   struct handover handover = {.first_word = payload[0],
                               .sum = checksum(payload + 1, READ_WORDS),
                               .payload = runtime->allocate(SIZE),
@@ -144,8 +139,7 @@ void measure_handover(struct bench *bench) {
       {"CPU buffer", through_cpu_buffer, {[TO_DEVICE] = 1, [TO_HOST] = 1}},
       {"explicit copy", by_device_copy, {[ON_DEVICE] = 1}},
   };
-  measure(bench,
-          &(struct work){"GPU: hand-over between two runtimes", SIZE, &handover, transports, 3});
+  measure(bench, &(struct work){"GPU: hand-over between two runtimes", SIZE, &handover, transports, 3});
 
   CALL(arrowdev_layout_close, handover.layout);
   runtime->free(handover.payload);

@@ -16,7 +16,7 @@ enum { DEFAULT_ROUNDS = 7, MAX_ROUNDS = 1000, MAX_DEVICES = 64 };
 #define TURN_SECONDS 0.25
 #define RUN_SECONDS 40.0
 
-static const struct runtime *runtime_of(const arrowdev_device_info *device) {
+static const struct runtime* runtime_of(const arrowdev_device_info* device) {
 #ifdef HAVE_OPENCL
   if (device->device_type == ARROW_DEVICE_OPENCL) return &opencl_runtime;
 #endif
@@ -24,7 +24,7 @@ static const struct runtime *runtime_of(const arrowdev_device_info *device) {
   return device->device_type == ARROW_DEVICE_CUDA ? &cuda_runtime : NULL;
 }
 
-static int list_devices(arrowdev_device_info *devices) {
+static int list_devices(arrowdev_device_info* devices) {
   int count = 0;
   for (int index = 0; count < MAX_DEVICES; index++) {
     arrowdev_error error;
@@ -37,15 +37,14 @@ static int list_devices(arrowdev_device_info *devices) {
   return count;
 }
 
-static bool run_device(const arrowdev_device_info *device, int rounds, double turn_seconds) {
-  const struct runtime *runtime = runtime_of(device);
-  struct bench bench = {
-      .runtime = runtime, .device = *device, .rounds = rounds, .turn_seconds = turn_seconds};
+static bool run_device(const arrowdev_device_info* device, int rounds, double turn_seconds) {
+  const struct runtime* runtime = runtime_of(device);
+  struct bench bench = {.runtime = runtime, .device = *device, .rounds = rounds, .turn_seconds = turn_seconds};
   arrowdev_device_handles handles;
   ARROWDEV_INIT(&handles);
   CALL(arrowdev_device_open, device->device_type, device->device_id, &handles);
   bench.timed = runtime->open(device->device_id, &handles);
-  const char *remark = !bench.timed       ? "; a fake driver, so checked but not measured"
+  const char* remark = !bench.timed       ? "; a fake driver, so checked but not measured"
                        : device->software ? "; it runs on the CPU, so these are not GPU figures"
                                           : "";
   fprintf(stderr, "%s: %s%s\n", device->name, device->model, remark);
@@ -72,12 +71,12 @@ static int usage(void) {
   return 2;
 }
 
-int main(int argc, char **argv) {
-  const char *name = NULL;
+int main(int argc, char** argv) {
+  const char* name = NULL;
   long rounds = DEFAULT_ROUNDS;
   for (int i = 1; i < argc; i++) {
     if (strcmp(argv[i], "--rounds") == 0 && i + 1 < argc) {
-      char *end;
+      char* end;
       rounds = strtol(argv[++i], &end, 10);
       if (*end != '\0' || rounds < 1 || rounds > MAX_ROUNDS) return usage();
     } else if (argv[i][0] != '-' && name == NULL) {
@@ -95,8 +94,7 @@ int main(int argc, char **argv) {
     ARROWDEV_INIT(&devices[0]);
     CALL(arrowdev_device_find, name, &devices[0]);
     if (runtime_of(&devices[0]) == NULL) {
-      fprintf(stderr, "bench-gpu: skipped: %s is not a CUDA, ROCm or OpenCL device\n",
-              devices[0].name);
+      fprintf(stderr, "bench-gpu: skipped: %s is not a CUDA, ROCm or OpenCL device\n", devices[0].name);
       return 0;
     }
   } else if ((count = list_devices(devices)) == 0) {

@@ -29,13 +29,13 @@
 #define GROUP 64
 #define TILE 4096
 
-static const char *source = SOURCE(
-    kernel void produce(global uint *to, global const uint *from, uint words, uint stamp) {
+static const char* source = SOURCE(
+    kernel void produce(global uint* to, global const uint* from, uint words, uint stamp) {
       uint start = get_group_id(0) * TILE, end = min(start + TILE, words);
       for (uint i = start + get_local_id(0); i < end; i += GROUP) to[i] = from[i] + stamp;
     }
 
-    kernel void checksum(global uint *to, global const uint *from, uint words, uint stamp) {
+    kernel void checksum(global uint* to, global const uint* from, uint words, uint stamp) {
       local uint sums[GROUP];
       uint start = get_group_id(0) * TILE, end = min(start + TILE, words), sum = 0;
       for (uint i = start + get_local_id(0); i < end; i += GROUP) sum += from[i] * (2 * i + 1);
@@ -47,7 +47,7 @@ static const char *source = SOURCE(
       }
     });
 
-#define DECLARE(name) __typeof__(name) *name;
+#define DECLARE(name) __typeof__(name)* name;
 static struct {
   FUNCTIONS(DECLARE)
 } api;
@@ -56,16 +56,16 @@ static cl_context context;
 static cl_device_id device;
 static cl_kernel kernels[KERNELS];
 
-static void check(const char *call, cl_int code) {
+static void check(const char* call, cl_int code) {
   if (code != CL_SUCCESS) fail("%s gave OpenCL error %d", call, code);
 }
 
 #define CL(name, ...) check(#name, api.name(__VA_ARGS__))
 #define LOAD(name) api.name = load_symbol(driver, #name);
 
-static bool open_device(int64_t id, const arrowdev_device_handles *handles) {
+static bool open_device(int64_t id, const arrowdev_device_handles* handles) {
   (void)id;
-  void *driver = load_driver("ARROWDEV_OPENCL_DRIVER", "libOpenCL.so.1");
+  void* driver = load_driver("ARROWDEV_OPENCL_DRIVER", "libOpenCL.so.1");
   FUNCTIONS(LOAD)
   context = (cl_context)handles->context;
   device = (cl_device_id)handles->device;
@@ -78,7 +78,7 @@ static bool open_device(int64_t id, const arrowdev_device_handles *handles) {
     api.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log - 1, log, NULL);
     fail("the kernels do not compile: %s", log);
   }
-  const char *names[KERNELS] = {[PRODUCE] = "produce", [CHECKSUM] = "checksum"};
+  const char* names[KERNELS] = {[PRODUCE] = "produce", [CHECKSUM] = "checksum"};
   for (int i = 0; i < KERNELS; i++) {
     kernels[i] = api.clCreateKernel(program, names[i], &code);
     check("clCreateKernel", code);
@@ -98,23 +98,22 @@ static uint64_t new_stream(void) {
   return (uint64_t)queue;
 }
 
-static void *allocate(size_t size) {
-  void *address = api.clSVMAlloc(context, CL_MEM_READ_WRITE, size, 0);
+static void* allocate(size_t size) {
+  void* address = api.clSVMAlloc(context, CL_MEM_READ_WRITE, size, 0);
   if (address == NULL) fail("clSVMAlloc refused %zu bytes", size);
   return address;
 }
 
-static void free_device(void *address) { api.clSVMFree(context, address); }
+static void free_device(void* address) { api.clSVMFree(context, address); }
 
 // OpenCL has no call that pins.
-static void *allocate_host(size_t size) {
-  void *address;
+static void* allocate_host(size_t size) {
+  void* address;
   if (posix_memalign(&address, 4096, size) != 0) fail("no memory for %zu bytes", size);
   return address;
 }
 
-static void copy(uint64_t stream, enum direction direction, void *to, const void *from,
-                 size_t size) {
+static void copy(uint64_t stream, enum direction direction, void* to, const void* from, size_t size) {
   (void)direction;
   CL(clEnqueueSVMMemcpy, (cl_command_queue)stream, CL_FALSE, to, from, size, 0, NULL, NULL);
 }
@@ -125,8 +124,7 @@ static void launch_kernel(uint64_t stream, enum kernel kernel, struct launch lau
   CL(clSetKernelArgSVMPointer, kernels[kernel], 1, launch.from);
   CL(clSetKernelArg, kernels[kernel], 2, sizeof launch.words, &launch.words);
   CL(clSetKernelArg, kernels[kernel], 3, sizeof launch.stamp, &launch.stamp);
-  CL(clEnqueueNDRangeKernel, (cl_command_queue)stream, kernels[kernel], 1, NULL, &threads, &group,
-     0, NULL, NULL);
+  CL(clEnqueueNDRangeKernel, (cl_command_queue)stream, kernels[kernel], 1, NULL, &threads, &group, 0, NULL, NULL);
 }
 
 static void follow(uint64_t stream, uint64_t leader) {

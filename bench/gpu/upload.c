@@ -17,7 +17,7 @@ struct upload {
 };
 
 // A column's first word has weight 1 in its checksum.
-static void stamp_columns(struct upload *upload, uint32_t stamp) {
+static void stamp_columns(struct upload* upload, uint32_t stamp) {
   for (int i = 0; i < COLUMNS; i++) {
     upload->payload[i * ROWS] += stamp;
     upload->sums[i] += stamp;
@@ -25,12 +25,11 @@ static void stamp_columns(struct upload *upload, uint32_t stamp) {
 }
 
 // Both receivers check every byte, but one of them does so off the watch.
-static void read_columns(struct upload *upload, struct item *item, const arrowdev_array *batch) {
-  struct bench *bench = item->bench;
+static void read_columns(struct upload* upload, struct item* item, const arrowdev_array* batch) {
+  struct bench* bench = item->bench;
   if (!item->reads) watch_stop(item);
   for (int i = 0; i < COLUMNS; i++) {
-    const uint32_t *column =
-        batch != NULL ? column_address(*batch, i) : upload->on_device + i * ROWS;
+    const uint32_t* column = batch != NULL ? column_address(*batch, i) : upload->on_device + i * ROWS;
     launch_checksum(bench, i, column, ROWS);
   }
   bench->runtime->finish(bench->consumer);
@@ -38,9 +37,9 @@ static void read_columns(struct upload *upload, struct item *item, const arrowde
   expect_sums(bench, upload->sums, COLUMNS);
 }
 
-static void through_arrowdev(void *state, struct item *item) {
-  struct upload *upload = state;
-  struct bench *bench = item->bench;
+static void through_arrowdev(void* state, struct item* item) {
+  struct upload* upload = state;
+  struct bench* bench = item->bench;
   stamp_columns(upload, item->stamp);
   CALL(arrowdev_writer_send_array, upload->writer, upload->batch, TIMEOUT_NS);
   arrowdev_transfer_options target = {.struct_size = sizeof target,
@@ -61,8 +60,8 @@ static void through_arrowdev(void *state, struct item *item) {
   watch_stop(item);
 }
 
-static void by_one_copy(void *state, struct item *item) {
-  struct upload *upload = state;
+static void by_one_copy(void* state, struct item* item) {
+  struct upload* upload = state;
   stamp_columns(upload, item->stamp);
   memcpy(upload->pinned, upload->payload, SIZE);
 
@@ -72,7 +71,7 @@ static void by_one_copy(void *state, struct item *item) {
   read_columns(upload, item, NULL);
 }
 
-static arrowdev_array wrap_payload(uint32_t *payload) {
+static arrowdev_array wrap_payload(uint32_t* payload) {
   arrowdev_node nodes[1 + COLUMNS] = {{.length = ROWS, .n_buffers = 1}};
   arrowdev_buffer buffers[1 + 2 * COLUMNS] = {{0}};
   for (int i = 0; i < COLUMNS; i++) {
@@ -86,8 +85,8 @@ static arrowdev_array wrap_payload(uint32_t *payload) {
   return batch;
 }
 
-void measure_upload(struct bench *bench) {
-  const struct runtime *runtime = bench->runtime;
+void measure_upload(struct bench* bench) {
+  const struct runtime* runtime = bench->runtime;
   struct upload upload = {.payload = random_words(COLUMNS * ROWS),
                           .pinned = runtime->allocate_host(SIZE),
                           .on_device = runtime->allocate(SIZE)};

@@ -27,8 +27,8 @@ static void make_batch(int64_t n) {
     children[i] = &columns[i];
   }
   schema = (struct ArrowSchema){"+s", .n_children = n, .children = fields, .release = mark_schema};
-  batch = (struct ArrowArray){ROWS, .n_buffers = 1, .n_children = n, .buffers = no_validity,
-                              .children = children, .release = mark_array};
+  batch = (struct ArrowArray){
+      ROWS, .n_buffers = 1, .n_children = n, .buffers = no_validity, .children = children, .release = mark_array};
   MUST(arrowdev_layout_create(&schema, &layout, &error));
 }
 

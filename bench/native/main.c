@@ -7,12 +7,10 @@ static const struct {
   const char* name;
   void (*run)(const work*);
 } measurements[] = {
-    {"arena_write", arena_write},       {"memcpy_write", memcpy_write},
-    {"arena_handover", arena_handover}, {"word_handover", word_handover},
-    {"arena_batch", arena_batch},       {"import_export", import_export},
-    {"layout_check", layout_check},     {"nanoarrow_check", nanoarrow_check},
-    {"held_units", held_units},         {"many_writers", many_writers},
-    {"memcpy_columns", memcpy_columns}, {"arena_one_way", arena_one_way},
+    {"arena_write", arena_write},     {"memcpy_write", memcpy_write},       {"arena_handover", arena_handover},
+    {"word_handover", word_handover}, {"arena_batch", arena_batch},         {"import_export", import_export},
+    {"layout_check", layout_check},   {"nanoarrow_check", nanoarrow_check}, {"held_units", held_units},
+    {"many_writers", many_writers},   {"memcpy_columns", memcpy_columns},   {"arena_one_way", arena_one_way},
 };
 
 int main(int argc, char** argv) {

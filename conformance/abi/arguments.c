@@ -31,13 +31,10 @@ TEST(a_null_list_or_a_negative_count_is_refused) {
     CHECK_NE(test_error.status, ARROWDEV_INTERNAL);
     CHECK_NE(arrowdev_stream_create(layout, NULL, counts[i], &stream, ERR), ARROWDEV_OK);
     CHECK_NE(test_error.status, ARROWDEV_INTERNAL);
-    CHECK_NE(arrowdev_array_wrap(layout, nodes, 3, NULL, counts[i], NULL, &result, ERR),
-             ARROWDEV_OK);
+    CHECK_NE(arrowdev_array_wrap(layout, nodes, 3, NULL, counts[i], NULL, &result, ERR), ARROWDEV_OK);
     CHECK_NE(test_error.status, ARROWDEV_INTERNAL);
-    CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
-                 arrowdev_array_node(array, counts[i], &node, NULL, 0, ERR));
-    CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
-                 arrowdev_array_slice(array, 1, counts[i], &result, ERR));
+    CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_array_node(array, counts[i], &node, NULL, 0, ERR));
+    CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_array_slice(array, 1, counts[i], &result, ERR));
     CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_array_column(array, counts[i], &result, ERR));
   }
   toy_take(array, 0);
@@ -48,17 +45,15 @@ TEST(an_output_that_overlaps_an_input_is_refused_and_the_input_survives) {
   arrowdev_layout layout = toy_layout();
   struct ArrowDeviceArray batch;
   toy_batch(3, &batch);
-  CHECK_STATUS(
-      ARROWDEV_INVALID_ARGUMENT,
-      arrowdev_array_import(layout, &batch, NULL, (arrowdev_array*)&batch.array.release, ERR));
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
+               arrowdev_array_import(layout, &batch, NULL, (arrowdev_array*)&batch.array.release, ERR));
   CHECK_MESSAGE("overlap");
   toy_expect(&batch.array, 3);
   batch.array.release(&batch.array);
 
   arrowdev_array array = toy_array(0);
-  CHECK_STATUS(
-      ARROWDEV_INVALID_ARGUMENT,
-      arrowdev_array_export(array, NULL, PATIENCE, (struct ArrowSchema*)&batch, &batch, ERR));
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
+               arrowdev_array_export(array, NULL, PATIENCE, (struct ArrowSchema*)&batch, &batch, ERR));
   toy_take(array, 0);
   CHECK_OK(arrowdev_layout_close(layout, ERR));
 }
@@ -89,8 +84,7 @@ TEST(a_message_that_is_too_long_is_cut_between_characters) {
 
     CHECK(memchr(test_error.message, 0, sizeof test_error.message) != NULL);
     for (const char* at = test_error.message; *at; at += (uint8_t)*at >= 0x80 ? 3 : 1) {
-      if ((uint8_t)*at >= 0x80)
-        CHECK(((uint8_t)at[1] & 0xC0) == 0x80 && ((uint8_t)at[2] & 0xC0) == 0x80);
+      if ((uint8_t)*at >= 0x80) CHECK(((uint8_t)at[1] & 0xC0) == 0x80 && ((uint8_t)at[2] & 0xC0) == 0x80);
     }
   }
 }
@@ -126,8 +120,7 @@ static void open_one_of_each(uint64_t ids[KINDS]) {
   CHECK_OK(arrowdev_reader_open(arena, NULL, &reader, ERR));
   CHECK_OK(arrowdev_writer_send_array(writer, array, PATIENCE, ERR));
   CHECK_OK(arrowdev_reader_receive(reader, -1, NULL, PATIENCE, &unit, NULL, 0, ERR));
-  uint64_t all[KINDS] = {layout.id, array.id,  stream.id,   arena.id,
-                         writer.id, reader.id, unit.view.id};
+  uint64_t all[KINDS] = {layout.id, array.id, stream.id, arena.id, writer.id, reader.id, unit.view.id};
   memcpy(ids, all, sizeof all);
 }
 
@@ -171,8 +164,7 @@ static atomic_int closes;
 static void* use_and_close_all(void* unused) {
   for (int i = 0; i < RACED; i++) {
     struct ArrowArray batch;
-    if (arrowdev_array_export_cpu(raced[i], NULL, PATIENCE, NULL, &batch, NULL, ERR) ==
-        ARROWDEV_OK) {
+    if (arrowdev_array_export_cpu(raced[i], NULL, PATIENCE, NULL, &batch, NULL, ERR) == ARROWDEV_OK) {
       toy_expect(&batch, i);
       batch.release(&batch);
     } else {
@@ -186,8 +178,7 @@ static void* use_and_close_all(void* unused) {
 TEST(of_threads_that_race_to_close_a_handle_one_succeeds) {
   pthread_t threads[RACERS];
   for (int i = 0; i < RACED; i++) raced[i] = toy_array(i);
-  for (int i = 0; i < RACERS; i++)
-    CHECK_EQ(pthread_create(&threads[i], NULL, use_and_close_all, NULL), 0);
+  for (int i = 0; i < RACERS; i++) CHECK_EQ(pthread_create(&threads[i], NULL, use_and_close_all, NULL), 0);
   for (int i = 0; i < RACERS; i++) pthread_join(threads[i], NULL);
   CHECK_EQ(closes, RACED);
   CHECK_OK(arrowdev_release_drain(PATIENCE, ERR));

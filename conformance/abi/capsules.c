@@ -18,8 +18,7 @@ static void* get_pointer(struct capsule* capsule, const char* name) {
 static void free_struct(void* pointer) { freed = pointer; }
 
 static void destroy(const char* name, void* pointer) {
-  void (*destructor)(struct capsule*) =
-      arrowdev_capsule_destructor(get_name, get_pointer, free_struct);
+  void (*destructor)(struct capsule*) = arrowdev_capsule_destructor(get_name, get_pointer, free_struct);
   freed = NULL;
   destructor(&(struct capsule){name, pointer});
 }
@@ -72,15 +71,12 @@ static void drop(int* references) {
   --*references;
 }
 
-static void* releaser(int32_t holder) {
-  return arrowdev_object_releaser(holder, is_running, lock, drop, unlock);
-}
+static void* releaser(int32_t holder) { return arrowdev_object_releaser(holder, is_running, lock, drop, unlock); }
 
 TEST(an_object_is_dropped_under_the_lock_unless_python_is_exiting) {
   int references = 4;
   arrowdev_release_fn release = releaser(ARROWDEV_HOLDER_CONTEXT);
-  struct ArrowArrayStream plain = {.release = releaser(ARROWDEV_HOLDER_STREAM),
-                                   .private_data = &references};
+  struct ArrowArrayStream plain = {.release = releaser(ARROWDEV_HOLDER_STREAM), .private_data = &references};
   struct ArrowDeviceArrayStream device = {.release = releaser(ARROWDEV_HOLDER_DEVICE_STREAM),
                                           .private_data = &references};
   running = 1;

@@ -29,15 +29,13 @@ TEST(a_released_schema_or_array_is_refused) {
 }
 
 TEST(a_bad_format_names_its_field) {
-  const char* formats[] = {"",      "?",     "ii",        "w:",   "w:-1", "w:99999999999",
-                           "d:0,0", "d:10",  "d:10,2,48", "tsx:", "tss",  "+l",
-                           "+w:2",  "+us:0", "+r",        "+m"};
+  const char* formats[] = {"",          "?",    "ii",  "w:", "w:-1", "w:99999999999", "d:0,0", "d:10",
+                           "d:10,2,48", "tsx:", "tss", "+l", "+w:2", "+us:0",         "+r",    "+m"};
   for (int i = 0; i < COUNT_OF(formats); i++) {
     struct ArrowSchema schema;
     toy_schema(&schema);
     schema.children[TOY_NAME]->format = formats[i];
-    if (parse(&schema) != ARROWDEV_INVALID_DATA)
-      FAIL("format \"%s\" is not refused as invalid", formats[i]);
+    if (parse(&schema) != ARROWDEV_INVALID_DATA) FAIL("format \"%s\" is not refused as invalid", formats[i]);
     CHECK_MESSAGE("field name");
     schema.release(&schema);
   }

@@ -2,9 +2,8 @@
 #include "toy_producer.h"
 
 static int32_t check_abi(uint32_t major, uint32_t minor, int wrong_size) {
-  uint32_t sizes[] = {sizeof(struct ArrowSchema), sizeof(struct ArrowArray),
-                      sizeof(struct ArrowDeviceArray), sizeof(struct ArrowDeviceArrayStream),
-                      sizeof(struct ArrowAsyncProducer)};
+  uint32_t sizes[] = {sizeof(struct ArrowSchema), sizeof(struct ArrowArray), sizeof(struct ArrowDeviceArray),
+                      sizeof(struct ArrowDeviceArrayStream), sizeof(struct ArrowAsyncProducer)};
   if (wrong_size >= 0) sizes[wrong_size] += 8;
   return arrowdev_abi_check(major, minor, sizes[0], sizes[1], sizes[2], sizes[3], sizes[4], ERR);
 }
@@ -47,8 +46,7 @@ TEST(constants_have_names_and_other_numbers_have_none) {
   const int32_t unknown[] = {-1, 10000, INT32_MIN, INT32_MAX};
   for (int i = 0; i < COUNT_OF(unknown); i++) {
     int64_t value;
-    CHECK(!arrowdev_status_name(unknown[i]) && !arrowdev_reason_name(unknown[i]) &&
-          !arrowdev_counter_name(unknown[i]));
+    CHECK(!arrowdev_status_name(unknown[i]) && !arrowdev_reason_name(unknown[i]) && !arrowdev_counter_name(unknown[i]));
     CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_counter_read(unknown[i], 0, 0, &value, ERR));
   }
 }
@@ -124,8 +122,7 @@ TEST(a_nonsense_struct_size_is_refused_and_nothing_is_written) {
   arrowdev_array array = toy_array(0);
   for (int i = 0; i < COUNT_OF(sizes); i++) {
     arrowdev_options options = {.struct_size = sizes[i]};
-    CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
-                 arrowdev_array_validate(array, &options, PATIENCE, ERR));
+    CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_array_validate(array, &options, PATIENCE, ERR));
     CHECK_MESSAGE("struct_size");
 
     arrowdev_array_info info;
@@ -143,14 +140,11 @@ TEST(unknown_flags_and_reserved_fields_are_refused) {
   const uint32_t flags[] = {0x80000000u, ARROWDEV_ROTATE};
   for (int i = 0; i < COUNT_OF(flags); i++) {
     arrowdev_options options = {sizeof options, flags[i], 0};
-    CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
-                 arrowdev_array_validate(array, &options, PATIENCE, ERR));
+    CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_array_validate(array, &options, PATIENCE, ERR));
     CHECK_MESSAGE("flag");
   }
-  arrowdev_transfer_options transfer = {
-      .struct_size = sizeof transfer, .device_type = ARROW_DEVICE_CPU, .reserved = 1};
-  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
-               arrowdev_array_transfer(array, &transfer, PATIENCE, &result, ERR));
+  arrowdev_transfer_options transfer = {.struct_size = sizeof transfer, .device_type = ARROW_DEVICE_CPU, .reserved = 1};
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_array_transfer(array, &transfer, PATIENCE, &result, ERR));
   CHECK_MESSAGE("reserved");
   CHECK_OK(arrowdev_array_close(array, ERR));
 }

@@ -177,8 +177,9 @@ TEST(a_memo_size_that_cannot_be_had_is_refused) {
   arrowdev_arena arena;
   CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
                arrowdev_arena_create(ARENA_OPTIONS(.capacity = KIB, .memo_size = -1), &arena, ERR));
-  CHECK_STATUS(ARROWDEV_NO_MEMORY,
-               arrowdev_arena_create(ARENA_OPTIONS(.capacity = KIB, .lanes = 256, .memo_size = 1024 * GIB), &arena, ERR));
+  CHECK_STATUS(
+      ARROWDEV_NO_MEMORY,
+      arrowdev_arena_create(ARENA_OPTIONS(.capacity = KIB, .lanes = 256, .memo_size = 1024 * GIB), &arena, ERR));
   CHECK_STATUS(ARROWDEV_LIMIT,
                arrowdev_arena_create(ARENA_OPTIONS(.capacity = KIB, .memo_size = INT64_MAX), &arena, ERR));
 }

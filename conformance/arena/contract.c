@@ -46,8 +46,7 @@ TEST(a_unit_is_begun_written_and_ended_in_that_order) {
     expect_text(e.reader, empty, "");
     expect_text(e.reader, second, "second");
     char beyond[256];
-    CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
-                 arrowdev_reader_copy_binary(e.reader, second, sizeof beyond, beyond, ERR));
+    CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_reader_copy_binary(e.reader, second, sizeof beyond, beyond, ERR));
     CHECK_OK(arrowdev_reader_end_unit(e.reader, ERR));
     CHECK_STATUS(ARROWDEV_WRONG_STATE, arrowdev_reader_end_unit(e.reader, ERR));
 

@@ -8,9 +8,7 @@
 #include "arena_support.h"
 #include "journeys.h"
 
-static int32_t next(const struct ends* e) {
-  return arrowdev_reader_next_unit(e->reader, -1, PATIENCE, NULL, ERR);
-}
+static int32_t next(const struct ends* e) { return arrowdev_reader_next_unit(e->reader, -1, PATIENCE, NULL, ERR); }
 
 // With "die" it never attaches.
 WORKER(invited) {

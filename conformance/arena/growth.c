@@ -38,7 +38,8 @@ TEST(an_arena_with_no_capacity_takes_any_unit_and_its_reader_may_keep_all) {
 
 TEST(a_limit_is_an_error_that_says_who_holds_what) {
   arrowdev_arena arena;
-  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_arena_create(ARENA_OPTIONS(.capacity = MIB, .limit = MIB), &arena, ERR));
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
+               arrowdev_arena_create(ARENA_OPTIONS(.capacity = MIB, .limit = MIB), &arena, ERR));
   struct ends e = ends_create(ARENA_OPTIONS(.limit = 4 * MIB), AS_WRITER | AS_READER);
   CHECK_EQ(e.info.limit, 4 * MIB);
   CHECK_STATUS(ARROWDEV_TOO_LARGE, send_tagged(e.writer, 0, 5 * MIB, PATIENCE));
@@ -183,7 +184,8 @@ TEST(lent_bytes_that_are_kept_past_their_commit_become_a_copy) {
   CHECK_OK(arrowdev_writer_lend(e.writer, MIB, 0, (void**)&lent, &loan, ERR));
   memset(lent, 1, MIB);
   arrowdev_message_part part = {.name = "x", .data = lent, .size = MIB};
-  arrowdev_message message = {.struct_size = sizeof message, .flags = ARROWDEV_NO_COMMIT, .parts = &part, .n_parts = 1, .tag = 40};
+  arrowdev_message message = {
+      .struct_size = sizeof message, .flags = ARROWDEV_NO_COMMIT, .parts = &part, .n_parts = 1, .tag = 40};
   CHECK_OK(arrowdev_writer_send_message(e.writer, &message, 0, ERR));
   CHECK_STATUS(ARROWDEV_WRONG_STATE, arrowdev_writer_send_message(e.writer, &message, 0, ERR));
   CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_reader_next_unit(e.reader, -1, 0, NULL, ERR));

@@ -148,10 +148,11 @@ static void run_soak(int64_t units, int64_t kills) {
   if (!test_is_sanitized()) CHECK_LT(late_bytes - early_bytes, 6 * MIB);
   drain(&soak);
   ends_close(&soak.ends);
-  printf("%lld units, none lost or corrupt; %lld kills, %lld of them after the lane was claimed, %lld reported\n"
-         "reader resident: %.1f MiB after a fifth, %.1f MiB at the end; %.1f s\n",
-         (long long)soak.units, (long long)soak.kills, (long long)soak.deaths_due, (long long)soak.deaths,
-         (double)early_bytes / MIB, (double)late_bytes / MIB, (double)(now_ns() - start) / SECOND);
+  printf(
+      "%lld units, none lost or corrupt; %lld kills, %lld of them after the lane was claimed, %lld reported\n"
+      "reader resident: %.1f MiB after a fifth, %.1f MiB at the end; %.1f s\n",
+      (long long)soak.units, (long long)soak.kills, (long long)soak.deaths_due, (long long)soak.deaths,
+      (double)early_bytes / MIB, (double)late_bytes / MIB, (double)(now_ns() - start) / SECOND);
 }
 
 WORKER(soak) {

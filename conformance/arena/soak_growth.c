@@ -35,7 +35,9 @@ static int64_t size_of(const struct witness* witness, uint64_t tag) {
   return 1 + (int64_t)(next_random(&seed) % (uint64_t)most >> next_random(&seed) % 8);
 }
 
-static uint64_t word_of(uint64_t tag, int64_t index) { return (tag + 1) * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)index; }
+static uint64_t word_of(uint64_t tag, int64_t index) {
+  return (tag + 1) * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)index;
+}
 
 static void fill(void* data, int64_t size, uint64_t tag) {
   for (int64_t i = 0; i < size / 8; i++) ((uint64_t*)data)[i] = word_of(tag, i);
@@ -46,7 +48,8 @@ static void fill(void* data, int64_t size, uint64_t tag) {
 static void check_filled(const arrowdev_part* part, uint64_t tag) {
   uint64_t wrong = 0, last = word_of(tag, part->size / 8);
   for (int64_t i = 0; i < part->size / 8; i++) wrong |= ((const uint64_t*)part->data)[i] ^ word_of(tag, i);
-  if (wrong || memcmp((const char*)part->data + part->size / 8 * 8, &last, part->size % 8)) FAIL("unit %lld is corrupt", (long long)tag);
+  if (wrong || memcmp((const char*)part->data + part->size / 8 * 8, &last, part->size % 8))
+    FAIL("unit %lld is corrupt", (long long)tag);
 }
 
 WORKER(soak_growth_writer) {
@@ -61,7 +64,8 @@ WORKER(soak_growth_writer) {
   for (witness->acknowledged[lane] = index; !witness->writers_stop; witness->acknowledged[lane] = index) {
     uint64_t tag = index * LANES + lane;
     int64_t size = size_of(witness, tag);
-    int32_t status = index < MOST_UNITS ? arrowdev_writer_begin_unit(e.writer, size, PATIENCE, ERR) : ARROWDEV_PEER_DIED;
+    int32_t status =
+        index < MOST_UNITS ? arrowdev_writer_begin_unit(e.writer, size, PATIENCE, ERR) : ARROWDEV_PEER_DIED;
     if (status == ARROWDEV_PEER_DIED || status == ARROWDEV_NO_MEMORY) {
       sleep_ns(MILLISECOND);
       continue;
@@ -193,7 +197,8 @@ static void run_soak(int readers, int broadcast, int64_t units, int64_t kills, i
   soak.witness = map_witness(soak.witness_file);
   soak.witness->largest = largest;
   // The limit is tight, so that memory keeps passing from lane to lane.
-  soak.ends = ends_create(ARENA_OPTIONS(.lanes = LANES + 1, .readers = readers, .broadcast = broadcast, .limit = 2 * largest), 0);
+  soak.ends = ends_create(
+      ARENA_OPTIONS(.lanes = LANES + 1, .readers = readers, .broadcast = broadcast, .limit = 2 * largest), 0);
   // This writer keeps the stream from ending, should all the others be dead at once.
   CHECK_OK(arrowdev_writer_open(soak.ends.arena, LANES, &soak.ends.writer, NULL, ERR));
   for (int peer = LANES + readers - 1; peer >= 0; peer--) {
@@ -215,18 +220,22 @@ static void run_soak(int readers, int broadcast, int64_t units, int64_t kills, i
   int64_t missing = check_deliveries(&soak);
   CHECK_LE(soak.peak, 2 * largest);
   if (await_idle) CHECK_EVENTUALLY(memory_of(&soak) < 8 * MIB);
-  printf("%s: %lld units, none corrupt or repeated; %lld kills of writers and %lld of readers, who lost %lld; "
-         "%.0f MiB at the peak, %.1f MiB at the end; %.1f s\n",
-         broadcast ? "broadcast" : readers > 1 ? "work queue" : "one reader", (long long)units_sent(&soak),
-         (long long)soak.writer_kills, (long long)soak.reader_kills, (long long)missing, (double)soak.peak / MIB,
-         (double)memory_of(&soak) / MIB, (double)(now_ns() - began) / SECOND);
+  printf(
+      "%s: %lld units, none corrupt or repeated; %lld kills of writers and %lld of readers, who lost %lld; "
+      "%.0f MiB at the peak, %.1f MiB at the end; %.1f s\n",
+      broadcast     ? "broadcast"
+      : readers > 1 ? "work queue"
+                    : "one reader",
+      (long long)units_sent(&soak), (long long)soak.writer_kills, (long long)soak.reader_kills, (long long)missing,
+      (double)soak.peak / MIB, (double)memory_of(&soak) / MIB, (double)(now_ns() - began) / SECOND);
   ends_close(&soak.ends);
   CHECK_EQ(munmap(soak.witness, sizeof(struct witness)) | close(soak.witness_file), 0);
 }
 
 WORKER(soak_growth) {
   CHECK(argv[0] && argv[1]);
-  for (int kind = 0; kind < 3; kind++) run_soak(kind ? READERS : 1, kind == 2, atoll(argv[0]), atoll(argv[1]), 256 * MIB, true);
+  for (int kind = 0; kind < 3; kind++)
+    run_soak(kind ? READERS : 1, kind == 2, atoll(argv[0]), atoll(argv[1]), 256 * MIB, true);
   check_nothing_is_live();
 }
 

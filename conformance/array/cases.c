@@ -31,8 +31,8 @@ DEVICE_TEST(a_string_slice_is_the_same_after_three_round_trips) {
     for (int trip = 0; trip < 3; trip++) {
       arrowdev_array array = import_host(strings, &source);
       arrowdev_array arrived = travel(path, strings, array);
-      CHECK_OK(arrowdev_array_export_cpu(arrived, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE,
-                                         NULL, &source, NULL, ERR));
+      CHECK_OK(arrowdev_array_export_cpu(arrived, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL, &source, NULL,
+                                         ERR));
       check_host_rows(strings, &source, "[\"rrr\",\"s\"]");
       array_close(arrived);
       array_close(array);
@@ -62,8 +62,7 @@ TEST(nulls_without_a_bitmap_are_refused_and_stay_with_the_caller) {
   arrowdev_layout layout = layout_of(FIELD("+s", "", CHILDREN(int32s)));
   arrowdev_array array;
   CHECK_FAILS(arrowdev_layout_check(layout, &source, ERR), ARROWDEV_INVALID_DATA, "numbers");
-  CHECK_FAILS(arrowdev_array_import_cpu(layout, &source, NULL, &array, ERR), ARROWDEV_INVALID_DATA,
-              "numbers");
+  CHECK_FAILS(arrowdev_array_import_cpu(layout, &source, NULL, &array, ERR), ARROWDEV_INVALID_DATA, "numbers");
   source.children[0]->null_count = 0;
   CHECK_OK(arrowdev_layout_check(layout, &source, ERR));
   source.release(&source);
@@ -92,8 +91,8 @@ DEVICE_TEST(every_form_of_empty_strings_is_exported_in_the_strict_one) {
     for (enum path path = 0; path < PATHS; path++) {
       arrowdev_array arrived = travel(path, strings, array);
       struct ArrowDeviceArray there = export_array(arrived, 0);
-      CHECK_OK(arrowdev_array_export_cpu(arrived, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE,
-                                         NULL, &exported, NULL, ERR));
+      CHECK_OK(arrowdev_array_export_cpu(arrived, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL, &exported,
+                                         NULL, ERR));
       for (int i = 1; i < 3; i++) {
         CHECK(exported.buffers[i] != NULL && (uintptr_t)exported.buffers[i] % 8 == 0);
         CHECK(there.array.buffers[i] != NULL && (uintptr_t)there.array.buffers[i] % 8 == 0);
@@ -146,12 +145,11 @@ DEVICE_TEST(a_view_of_a_missing_buffer_fails_full_validation_and_is_never_follow
   five_views(&source)[4].buffer = 2;
   arrowdev_array array = import_host(views, &source), copy;
   CHECK_OK(arrowdev_array_validate(array, NULL, 0, ERR));
-  CHECK_FAILS(arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), 0, ERR),
-              ARROWDEV_INVALID_DATA, "views");
+  CHECK_FAILS(arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), 0, ERR), ARROWDEV_INVALID_DATA,
+              "views");
   arrowdev_transfer_options options =
       target(test_device()->device_type, test_device()->device_id, ARROWDEV_ALWAYS_COPY);
-  CHECK_FAILS(arrowdev_array_transfer(array, &options, PATIENCE, &copy, ERR), ARROWDEV_INVALID_DATA,
-              "views");
+  CHECK_FAILS(arrowdev_array_transfer(array, &options, PATIENCE, &copy, ERR), ARROWDEV_INVALID_DATA, "views");
   array_close(array);
 }
 
@@ -174,8 +172,7 @@ DEVICE_TEST(the_type_ids_of_a_union_are_not_taken_for_a_bitmap) {
 
 TEST(a_cpu_array_is_shared_whatever_its_id_and_reserved_words) {
   for (int64_t id = -1; id <= 0; id++) {
-    struct ArrowDeviceArray source = {
-        .device_type = ARROW_DEVICE_CPU, .device_id = id, .reserved = {-1, 0x5A5A, 7}};
+    struct ArrowDeviceArray source = {.device_type = ARROW_DEVICE_CPU, .device_id = id, .reserved = {-1, 0x5A5A, 7}};
     four_numbers(&source.array, 0);
     const void* values = source.array.buffers[1];
     int64_t copied = bytes_copied(), imports = test_counter(ARROWDEV_COUNTER_ZERO_COPY_IMPORTS);

@@ -66,13 +66,12 @@ DEVICE_TEST(every_layout_can_be_handed_over_on_the_device_and_brought_back) {
   batch_close(batch);
 }
 
-static const struct field* const nested_batch = FIELD(
-    "+s", "",
-    CHILDREN(FIELD("vu", "view", NULLABLE), FIELD("U", "text", NULLABLE),
-             FIELD("+l", "events", NULLABLE,
-                   CHILDREN(FIELD(
-                       "+s", "item", NULLABLE,
-                       CHILDREN(FIELD("b", "seen", NULLABLE), FIELD("u", "name", NULLABLE)))))));
+static const struct field* const nested_batch =
+    FIELD("+s", "",
+          CHILDREN(FIELD("vu", "view", NULLABLE), FIELD("U", "text", NULLABLE),
+                   FIELD("+l", "events", NULLABLE,
+                         CHILDREN(FIELD("+s", "item", NULLABLE,
+                                        CHILDREN(FIELD("b", "seen", NULLABLE), FIELD("u", "name", NULLABLE)))))));
 
 static void check_small_copy(enum path path, arrowdev_array slice, const char* rows) {
   int64_t before = bytes_copied();

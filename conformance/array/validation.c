@@ -13,21 +13,15 @@ struct damage {
 static const struct damage damages[] = {
     {FIELD("u", "falling offsets", .flags = 0), false, 1, 40, 4, 0},
     {FIELD("u", "bad UTF-8", .flags = 0), false, 2, 40, 1, 0xFF},
-    {FIELD("+l", "list past its child", CHILDREN(FIELD("i", "item", NULLABLE))), false, 1, 40, 4,
+    {FIELD("+l", "list past its child", CHILDREN(FIELD("i", "item", NULLABLE))), false, 1, 40, 4, 9999},
+    {FIELD("+vl", "list view past its child", CHILDREN(FIELD("i", "item", NULLABLE))), false, 2, 40, 4, 9999},
+    {FIELD("i", "index past the dictionary", .dictionary = FIELD("u", "", NULLABLE)), false, 1, 40, 4, 6},
+    {FIELD("+us:0,1", "unknown type id", CHILDREN(FIELD("i", "a", NULLABLE), FIELD("i", "b", NULLABLE))), false, 0, 10,
+     1, 5},
+    {FIELD("+ud:0,1", "union offset", CHILDREN(FIELD("i", "a", NULLABLE), FIELD("i", "b", NULLABLE))), false, 1, 40, 4,
      9999},
-    {FIELD("+vl", "list view past its child", CHILDREN(FIELD("i", "item", NULLABLE))), false, 2, 40,
-     4, 9999},
-    {FIELD("i", "index past the dictionary", .dictionary = FIELD("u", "", NULLABLE)), false, 1, 40,
-     4, 6},
-    {FIELD("+us:0,1", "unknown type id",
-           CHILDREN(FIELD("i", "a", NULLABLE), FIELD("i", "b", NULLABLE))),
-     false, 0, 10, 1, 5},
-    {FIELD("+ud:0,1", "union offset",
-           CHILDREN(FIELD("i", "a", NULLABLE), FIELD("i", "b", NULLABLE))),
-     false, 1, 40, 4, 9999},
     {FIELD("vz", "view past its buffer", .flags = 0), false, 1, 160, 4, 9999},
-    {FIELD("+r", "falling run ends",
-           CHILDREN(FIELD("i", "run_ends", .flags = 0), FIELD("i", "values", NULLABLE))),
+    {FIELD("+r", "falling run ends", CHILDREN(FIELD("i", "run_ends", .flags = 0), FIELD("i", "values", NULLABLE))),
      true, 1, 16, 4, 1},
     {FIELD("i", "miscounted nulls", NULLABLE), false, 0, 1, 2, 0},
 };
@@ -45,12 +39,10 @@ static void overwrite(arrowdev_array array, int64_t node, const struct damage* d
 }
 
 DEVICE_TEST(full_validation_names_the_damaged_field) {
-  if (fake() == NULL && test_device()->device_type != ARROW_DEVICE_CPU)
-    SKIP("cannot write this device's memory");
+  if (fake() == NULL && test_device()->device_type != ARROW_DEVICE_CPU) SKIP("cannot write this device's memory");
   const arrowdev_options* full = OPTIONS(.flags = ARROWDEV_VALIDATE_FULL);
   for (const struct damage* damage = damages; damage < damages + COUNT_OF(damages); damage++) {
-    const struct field* field =
-        FIELD("+s", "", CHILDREN(FIELD("+s", "outer", CHILDREN(damage->field))));
+    const struct field* field = FIELD("+s", "", CHILDREN(FIELD("+s", "outer", CHILDREN(damage->field))));
     struct batch batch = device_batch(field, 40, 1);
     CHECK_OK(arrowdev_array_validate(batch.array, full, PATIENCE, ERR));
     if (damage->buffer == 0 && damage->field->format[0] == 'i') {
@@ -66,8 +58,7 @@ DEVICE_TEST(full_validation_names_the_damaged_field) {
     int64_t before = bytes_copied();
     CHECK_OK(arrowdev_array_validate(batch.array, NULL, 0, ERR));
     CHECK_EQ(bytes_copied(), before);
-    CHECK_FAILS(arrowdev_array_validate(batch.array, full, PATIENCE, ERR), ARROWDEV_INVALID_DATA,
-                damage->field->name);
+    CHECK_FAILS(arrowdev_array_validate(batch.array, full, PATIENCE, ERR), ARROWDEV_INVALID_DATA, damage->field->name);
     CHECK(strstr(ERR->message, "outer") != NULL);
     batch_close(batch);
   }
@@ -89,8 +80,7 @@ TEST(structural_faults_name_the_field) {
       default: tags->buffers[1] = NULL;
     }
     arrowdev_array array;
-    CHECK_FAILS(arrowdev_array_import_cpu(layout, &source, NULL, &array, ERR),
-                ARROWDEV_INVALID_DATA, "tags");
+    CHECK_FAILS(arrowdev_array_import_cpu(layout, &source, NULL, &array, ERR), ARROWDEV_INVALID_DATA, "tags");
     *tags = intact;
     source.release(&source);
   }

@@ -24,13 +24,10 @@ static std::vector<Batch> make_batches() {
       {arrow::int64(), "[1, null, 3, 4]"},
       {arrow::boolean(), "[true, false, null, true]"},
       {arrow::utf8(), R"(["a", "bb", null, "東京"])"},
-      {arrow::utf8_view(),
-       R"(["short", "long enough to be out of line", null, "another that is out of line"])"},
+      {arrow::utf8_view(), R"(["short", "long enough to be out of line", null, "another that is out of line"])"},
       {arrow::list(arrow::float32()), "[[1, 2], null, [], [3, null]]"},
-      {arrow::struct_({arrow::field("x", arrow::int8())}),
-       R"([{"x": 1}, {"x": null}, null, {"x": 4}])"},
-      {arrow::map(arrow::utf8(), arrow::int32()),
-       R"([[["k", 1]], [], null, [["l", 2], ["m", null]]])"},
+      {arrow::struct_({arrow::field("x", arrow::int8())}), R"([{"x": 1}, {"x": null}, null, {"x": 4}])"},
+      {arrow::map(arrow::utf8(), arrow::int32()), R"([[["k", 1]], [], null, [["l", 2], ["m", null]]])"},
       {arrow::dictionary(arrow::int16(), arrow::utf8(), true), R"(["p", "q", null, "p"])"},
   };
   arrow::FieldVector fields;
@@ -48,11 +45,9 @@ static std::vector<Batch> make_batches() {
 
 static void expect_same_memory(const arrow::ArrayData& got, const arrow::ArrayData& sent) {
   for (size_t b = 1; b < sent.buffers.size(); b++) {
-    if (sent.buffers[b] && sent.buffers[b]->size() > 0)
-      EXPECT(got.buffers[b]->address() == sent.buffers[b]->address());
+    if (sent.buffers[b] && sent.buffers[b]->size() > 0) EXPECT(got.buffers[b]->address() == sent.buffers[b]->address());
   }
-  for (size_t c = 0; c < sent.child_data.size(); c++)
-    expect_same_memory(*got.child_data[c], *sent.child_data[c]);
+  for (size_t c = 0; c < sent.child_data.size(); c++) expect_same_memory(*got.child_data[c], *sent.child_data[c]);
   if (sent.dictionary) expect_same_memory(*got.dictionary, *sent.dictionary);
 }
 
@@ -63,8 +58,7 @@ static void expect_equal(const Batch& got, const Batch& sent) {
 
 static void expect_shared(const Batch& got, const Batch& sent) {
   expect_equal(got, sent);
-  for (int c = 0; c < sent->num_columns(); c++)
-    expect_same_memory(*got->column_data(c), *sent->column_data(c));
+  for (int c = 0; c < sent->num_columns(); c++) expect_same_memory(*got->column_data(c), *sent->column_data(c));
 }
 
 static arrowdev::Array from_arrow(const Batch& batch) {
@@ -136,9 +130,8 @@ static void arrays_that_we_packed(const std::vector<Batch>& batches) {
 
 static void a_device_stream_from_arrow(const std::vector<Batch>& batches) {
   Unique<ArrowDeviceArrayStream> exported;
-  EXPECT(arrow::ExportDeviceRecordBatchReader(arrow::RecordBatchReader::Make(batches).ValueOrDie(),
-                                              exported.out())
-             .ok());
+  EXPECT(
+      arrow::ExportDeviceRecordBatchReader(arrow::RecordBatchReader::Make(batches).ValueOrDie(), exported.out()).ok());
   arrowdev::Stream stream;
   call(arrowdev_stream_import, exported.get(), stream.out());
   expect_stream(stream, batches);
@@ -153,8 +146,7 @@ static void a_device_stream_to_arrow(const std::vector<Batch>& batches) {
 }
 
 // Arrow's producer runs on its caller's thread until the stream ends.
-static std::thread produce_async(const std::vector<Batch>& batches,
-                                 ArrowAsyncDeviceStreamHandler* handler) {
+static std::thread produce_async(const std::vector<Batch>& batches, ArrowAsyncDeviceStreamHandler* handler) {
   return std::thread([&batches, handler] {
     arrow::ExportAsyncRecordBatchReader(batches[0]->schema(), arrow::MakeVectorGenerator(batches),
                                         arrow::DeviceAllocationType::kCPU, handler)
@@ -185,13 +177,11 @@ static void an_async_stream_from_arrow_that_we_abandon(const std::vector<Batch>&
 
 static void an_async_stream_to_arrow(const std::vector<Batch>& batches) {
   static ArrowAsyncDeviceStreamHandler handler;  // Arrow gives no sign of when it is released.
-  auto pending =
-      arrow::CreateAsyncDeviceStreamHandler(&handler, arrow::internal::GetCpuThreadPool(), 3);
+  auto pending = arrow::CreateAsyncDeviceStreamHandler(&handler, arrow::internal::GetCpuThreadPool(), 3);
   call(arrowdev_stream_export_async, our_stream(batches).get(), nullptr, &handler);
   auto consumer = pending.result().ValueOrDie();
   EXPECT(consumer.device_type == arrow::DeviceAllocationType::kCPU);
-  for (const Batch& batch : batches)
-    expect_shared(consumer.generator().result().ValueOrDie().batch, batch);
+  for (const Batch& batch : batches) expect_shared(consumer.generator().result().ValueOrDie().batch, batch);
   EXPECT(consumer.generator().result().ValueOrDie().batch == nullptr);
 }
 

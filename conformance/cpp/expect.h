@@ -5,11 +5,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#define EXPECT(...)                                                                       \
-  ((__VA_ARGS__)                                                                          \
-       ? (void)0                                                                          \
-       : (std::fprintf(stderr, "%s:%d: %s is false\n", __FILE__, __LINE__, #__VA_ARGS__), \
-          std::_Exit(1)))
+#define EXPECT(...)        \
+  ((__VA_ARGS__) ? (void)0 \
+                 : (std::fprintf(stderr, "%s:%d: %s is false\n", __FILE__, __LINE__, #__VA_ARGS__), std::_Exit(1)))
 
 constexpr int64_t patience_ns = 120'000'000'000;
 

@@ -9,13 +9,11 @@ using arrowdev::call;
 using arrowdev::Unique;
 
 template <typename... Types>
-constexpr bool move_only =
-    ((std::is_nothrow_move_constructible_v<Types> && std::is_nothrow_move_assignable_v<Types> &&
-      !std::is_copy_constructible_v<Types> && !std::is_copy_assignable_v<Types>) &&
-     ...);
-static_assert(move_only<arrowdev::Arena, arrowdev::Array, arrowdev::Layout, arrowdev::Reader,
-                        arrowdev::Stream, arrowdev::View, arrowdev::Writer, Unique<ArrowSchema>,
-                        Unique<ArrowDeviceArray>>);
+constexpr bool move_only = ((std::is_nothrow_move_constructible_v<Types> && std::is_nothrow_move_assignable_v<Types> &&
+                             !std::is_copy_constructible_v<Types> && !std::is_copy_assignable_v<Types>) &&
+                            ...);
+static_assert(move_only<arrowdev::Arena, arrowdev::Array, arrowdev::Layout, arrowdev::Reader, arrowdev::Stream,
+                        arrowdev::View, arrowdev::Writer, Unique<ArrowSchema>, Unique<ArrowDeviceArray>>);
 
 static int frees;
 
@@ -90,7 +88,6 @@ int main() {
   for (auto test : {handles_move, structs_move, failures_throw_and_the_end_does_not}) {
     frees = 0;
     test();
-    EXPECT(counter(ARROWDEV_COUNTER_LIVE_HANDLES) == 0 &&
-           counter(ARROWDEV_COUNTER_LIVE_ARRAYS) == 0);
+    EXPECT(counter(ARROWDEV_COUNTER_LIVE_HANDLES) == 0 && counter(ARROWDEV_COUNTER_LIVE_ARRAYS) == 0);
   }
 }

@@ -13,8 +13,7 @@ static std::string outcome(const std::function<void(const arrowdev::Arena&)>& wo
   }
   std::string seen;
   try {
-    for (const arrowdev::Message& message : arrowdev::Reader(arena))
-      seen += std::to_string(message["step"].integer);
+    for (const arrowdev::Message& message : arrowdev::Reader(arena)) seen += std::to_string(message["step"].integer);
   } catch (const arrowdev::Error& error) {
     EXPECT(error.status == ARROWDEV_WRITER_FAILED);
     return seen + " failed";

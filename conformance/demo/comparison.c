@@ -2,8 +2,7 @@
 #include "../../examples/demo_compare.c"
 #include "toy_producer.h"
 
-static int rows_that_differ(const struct ArrowSchema* schema, struct ArrowArray* a,
-                            struct ArrowArray* b) {
+static int rows_that_differ(const struct ArrowSchema* schema, struct ArrowArray* a, struct ArrowArray* b) {
   int rows = 0;
   for (int row = 0; row < a->length; row++) rows |= !same_value(schema, a, row, b, row) << row;
   return rows;

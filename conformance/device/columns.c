@@ -37,8 +37,7 @@ DEVICE_TEST(a_new_column_goes_last_under_its_name) {
   struct batch batch = device_batch(plain_batch, 10, 1);
   struct batch result = device_batch(FIELD("g", "unnamed", .flags = 0), 10, 2);
   arrowdev_array joined;
-  CHECK_OK(arrowdev_array_join(batch.array, &(arrowdev_column){"score", result.array}, 1, PATIENCE,
-                               &joined, ERR));
+  CHECK_OK(arrowdev_array_join(batch.array, &(arrowdev_column){"score", result.array}, 1, PATIENCE, &joined, ERR));
   int64_t n = describe(batch.array).n_children;
   CHECK_EQ(describe(joined).n_children, n + 1);
   arrowdev_array last = column_of(joined, n);
@@ -57,11 +56,10 @@ FAKE_CUDA_TEST(columns_of_other_lengths_or_devices_do_not_join) {
   const char* causes[] = {"has 11 rows", "is on cpu"};
   arrowdev_array joined;
   for (int i = 0; i < 2; i++) {
-    CHECK_FAILS(arrowdev_array_join(batch.array, &(arrowdev_column){"x", misfits[i].array}, 1, 0,
-                                    &joined, ERR),
+    CHECK_FAILS(arrowdev_array_join(batch.array, &(arrowdev_column){"x", misfits[i].array}, 1, 0, &joined, ERR),
                 ARROWDEV_INVALID_ARGUMENT, causes[i]);
-    CHECK_FAILS(arrowdev_array_join(misfits[i].array, NULL, 0, 0, &joined, ERR),
-                ARROWDEV_INVALID_ARGUMENT, "only a struct");
+    CHECK_FAILS(arrowdev_array_join(misfits[i].array, NULL, 0, 0, &joined, ERR), ARROWDEV_INVALID_ARGUMENT,
+                "only a struct");
     batch_close(misfits[i]);
   }
   batch_close(batch);

@@ -7,8 +7,8 @@ struct subscriber {
   bool leaves;
 };
 
-static void hear(void* context, int32_t notice, int32_t reason, int32_t device_type,
-                 int64_t device_id, const char* message) {
+static void hear(void* context, int32_t notice, int32_t reason, int32_t device_type, int64_t device_id,
+                 const char* message) {
   struct subscriber* self = context;
   CHECK(notice == ARROWDEV_NOTICE_FALLBACK && reason != ARROWDEV_REASON_NONE && *message);
   CHECK(device_type == ARROW_DEVICE_EXT_DEV && device_id == -1);
@@ -21,8 +21,8 @@ static void count_release(void* context) { ((struct subscriber*)context)->releas
 
 static void fall_back(void) {
   struct batch batch = host_batch(plain_batch, 3, 1);
-  arrowdev_transfer_options options = {
-      sizeof options, .flags = ARROWDEV_CPU_FALLBACK, .device_type = ARROW_DEVICE_EXT_DEV};
+  arrowdev_transfer_options options = {sizeof options, .flags = ARROWDEV_CPU_FALLBACK,
+                                       .device_type = ARROW_DEVICE_EXT_DEV};
   arrowdev_array moved;
   CHECK_OK(arrowdev_array_transfer(batch.array, &options, PATIENCE, &moved, ERR));
   array_close(moved);

@@ -1,11 +1,11 @@
 // A call that timed out can be repeated, and gets there however short each timeout is.
 #include "rival.h"
 
-#define UNTIL_DONE(call)                                            \
-  do {                                                              \
-    int32_t status_;                                                \
-    CHECK_EVENTUALLY((status_ = (call)) != ARROWDEV_TIMEOUT);       \
-    CHECK_OK(status_);                                              \
+#define UNTIL_DONE(call)                                      \
+  do {                                                        \
+    int32_t status_;                                          \
+    CHECK_EVENTUALLY((status_ = (call)) != ARROWDEV_TIMEOUT); \
+    CHECK_OK(status_);                                        \
   } while (0)
 
 // No copy on a fake device is then done by the time of a poll that follows it.

@@ -38,10 +38,8 @@ static void flip(const struct field* field, struct ArrowArray* array) {
 static void release_far(struct ArrowArray* array) { array->release = NULL; }
 
 static arrowdev_array import_far(struct far_device* device) {
-  struct ArrowDeviceArray source = {.array = device->array,
-                                    .device_id = ID,
-                                    .device_type = ARROW_DEVICE_EXT_DEV,
-                                    .sync_event = &device->poll_result};
+  struct ArrowDeviceArray source = {
+      .array = device->array, .device_id = ID, .device_type = ARROW_DEVICE_EXT_DEV, .sync_event = &device->poll_result};
   source.array.release = release_far;
   return import_device(every_layout, &source);
 }
@@ -73,8 +71,7 @@ TEST(its_arrays_fall_back_to_the_cpu_and_go_through_an_arena) {
   check_rows(every_layout, sent, rows);
 
   arrowdev_transfer_options upward = target(ARROW_DEVICE_EXT_DEV, ID, 0);
-  CHECK_FAILS(arrowdev_array_transfer(sent, &upward, 0, &stayed, ERR), ARROWDEV_UNSUPPORTED,
-              "only read");
+  CHECK_FAILS(arrowdev_array_transfer(sent, &upward, 0, &stayed, ERR), ARROWDEV_UNSUPPORTED, "only read");
   upward.flags |= ARROWDEV_CPU_FALLBACK;
   array_close(transfer(sent, upward));
   device.read_error = EIO;

@@ -46,12 +46,11 @@ TEST(rows_and_columns_that_do_not_exist_are_refused) {
   arrowdev_array result;
   const int64_t slices[][2] = {{-1, 1}, {0, 11}, {11, 0}, {1, INT64_MAX}, {3, -1}};
   for (int i = 0; i < COUNT_OF(slices); i++) {
-    CHECK_FAILS(arrowdev_array_slice(batch.array, slices[i][0], slices[i][1], &result, ERR),
-                ARROWDEV_INVALID_ARGUMENT, "");
+    CHECK_FAILS(arrowdev_array_slice(batch.array, slices[i][0], slices[i][1], &result, ERR), ARROWDEV_INVALID_ARGUMENT,
+                "");
   }
   CHECK_FAILS(arrowdev_array_column(batch.array, 3, &result, ERR), ARROWDEV_INVALID_ARGUMENT, "");
-  CHECK_FAILS(arrowdev_array_select(batch.array, (int64_t[]){0, -1}, 2, &result, ERR),
-              ARROWDEV_INVALID_ARGUMENT, "");
+  CHECK_FAILS(arrowdev_array_select(batch.array, (int64_t[]){0, -1}, 2, &result, ERR), ARROWDEV_INVALID_ARGUMENT, "");
   arrowdev_node node;
   CHECK_FAILS(arrowdev_array_node(batch.array, describe(batch.array).n_nodes, &node, NULL, 0, ERR),
               ARROWDEV_INVALID_ARGUMENT, "");
@@ -118,8 +117,8 @@ static arrowdev_array wrap_numbers(int32_t* values, struct owner* owner, uint32_
   const arrowdev_node node = {.length = 3, .n_buffers = 2};
   arrowdev_buffer buffers[] = {{0}, {.address = values, .size = 11}};
   arrowdev_array array;
-  CHECK_FAILS(arrowdev_array_wrap(layout, &node, 1, buffers, 2, &options, &array, ERR),
-              ARROWDEV_INVALID_DATA, "numbers");
+  CHECK_FAILS(arrowdev_array_wrap(layout, &node, 1, buffers, 2, &options, &array, ERR), ARROWDEV_INVALID_DATA,
+              "numbers");
   buffers[1].size = 12;
   CHECK_OK(arrowdev_array_wrap(layout, &node, 1, buffers, 2, &options, &array, ERR));
   CHECK_OK(arrowdev_layout_close(layout, ERR));
@@ -141,8 +140,7 @@ TEST(wrapped_buffers_are_freed_once_by_the_last_release_on_its_thread) {
   for (int i = 0; i < EXPORTS; i++) exports[i] = export_array(array, 0);
   CHECK(exports[0].array.buffers[1] == values);
   array_close(array);
-  for (int i = 1; i < EXPORTS; i++)
-    CHECK_EQ(pthread_create(&threads[i], NULL, release_export, &exports[i]), 0);
+  for (int i = 1; i < EXPORTS; i++) CHECK_EQ(pthread_create(&threads[i], NULL, release_export, &exports[i]), 0);
   for (int i = 1; i < EXPORTS; i++) CHECK_EQ(pthread_join(threads[i], NULL), 0);
   CHECK_EQ(owner.releases, 0);
   CHECK_EQ(pthread_create(&threads[0], NULL, release_export, &exports[0]), 0);
@@ -155,16 +153,14 @@ DEVICE_TEST(borrowed_buffers_are_copied_but_never_shared) {
   int32_t values[] = {1, 2, 3};
   arrowdev_array borrowed = wrap_numbers(values, NULL, 0);
   struct ArrowDeviceArray shared;
-  CHECK_FAILS(arrowdev_array_export(borrowed, NULL, 0, NULL, &shared, ERR), ARROWDEV_COPY_REQUIRED,
-              "");
+  CHECK_FAILS(arrowdev_array_export(borrowed, NULL, 0, NULL, &shared, ERR), ARROWDEV_COPY_REQUIRED, "");
   CHECK_EQ(ERR->reason, ARROWDEV_REASON_LIFETIME_UNPROVABLE);
   struct ArrowArray copy;
   int32_t reason;
-  CHECK_OK(arrowdev_array_export_cpu(borrowed, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE,
-                                     NULL, &copy, &reason, ERR));
+  CHECK_OK(
+      arrowdev_array_export_cpu(borrowed, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL, &copy, &reason, ERR));
   CHECK_EQ(reason, ARROWDEV_REASON_LIFETIME_UNPROVABLE);
-  arrowdev_array moved =
-      transfer(borrowed, target(test_device()->device_type, test_device()->device_id, 0));
+  arrowdev_array moved = transfer(borrowed, target(test_device()->device_type, test_device()->device_id, 0));
   array_close(borrowed);
   memset(values, 0, sizeof values);
   check_host_rows(int32s, &copy, "[1,2,3]");
@@ -215,8 +211,7 @@ DEVICE_TEST(nothing_leaves_an_array_while_it_is_leased) {
   arrowdev_transfer_options to_cpu = target(ARROW_DEVICE_CPU, -1, 0);
   const int32_t refusal = ARROWDEV_WRONG_STATE;
   CHECK_FAILS(arrowdev_array_export(batch.array, NULL, 0, NULL, &exported, ERR), refusal, "lease");
-  CHECK_FAILS(arrowdev_array_export_cpu(batch.array, NULL, 0, NULL, &exported.array, NULL, ERR),
-              refusal, "lease");
+  CHECK_FAILS(arrowdev_array_export_cpu(batch.array, NULL, 0, NULL, &exported.array, NULL, ERR), refusal, "lease");
   CHECK_FAILS(arrowdev_array_slice(batch.array, 0, 1, &result, ERR), refusal, "lease");
   CHECK_FAILS(arrowdev_array_column(batch.array, 0, &result, ERR), refusal, "lease");
   CHECK_FAILS(arrowdev_array_transfer(batch.array, &to_cpu, 0, &result, ERR), refusal, "lease");
@@ -252,14 +247,12 @@ DEVICE_TEST(an_allocated_array_is_aligned_and_leased) {
   const arrowdev_node node = {.length = 2, .n_buffers = 3};
   arrowdev_buffer buffers[] = {{.size = 0}, {.size = 12}, {.size = 5}};
   // The host can fill pinned memory, whatever the device.
-  int32_t type =
-      test_device()->pinned_type != 0 ? test_device()->pinned_type : test_device()->device_type;
+  int32_t type = test_device()->pinned_type != 0 ? test_device()->pinned_type : test_device()->device_type;
   arrowdev_transfer_options options = target(type, test_device()->device_id, 0);
   arrowdev_array array;
   CHECK_OK(arrowdev_array_allocate(layout, &node, 1, buffers, 3, &options, PATIENCE, &array, ERR));
   CHECK(describe(array).leased && buffer_address(array, 0, 0) == NULL);
-  for (int i = 1; i < 3; i++)
-    CHECK_EQ((int64_t)(uintptr_t)buffer_address(array, 0, i) % test_device()->alignment, 0);
+  for (int i = 1; i < 3; i++) CHECK_EQ((int64_t)(uintptr_t)buffer_address(array, 0, i) % test_device()->alignment, 0);
   if (type == ARROW_DEVICE_CPU || type == test_device()->pinned_type) {
     memcpy(buffer_address(array, 0, 1), (int32_t[]){0, 2, 5}, 12);
     memcpy(buffer_address(array, 0, 2), "hiyou", 5);

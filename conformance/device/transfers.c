@@ -32,8 +32,7 @@ TEST(every_backend_has_devices_or_says_why_not) {
 DEVICE_TEST(an_array_that_is_there_already_is_shared) {
   struct batch batch = device_batch(plain_batch, 50, 1);
   int64_t before = bytes_copied();
-  arrowdev_array same =
-      transfer(batch.array, target(test_device()->device_type, test_device()->device_id, 0));
+  arrowdev_array same = transfer(batch.array, target(test_device()->device_type, test_device()->device_id, 0));
   CHECK_EQ(bytes_copied(), before);
   CHECK(buffer_address(same, 1, 1) == buffer_address(batch.array, 1, 1));
   array_close(same);
@@ -76,8 +75,7 @@ DEVICE_TEST(a_whole_unit_goes_to_a_device_with_its_parts) {
   CHECK_OK(arrowdev_writer_send(channel.writer, parts, 2, 77, PATIENCE, ERR));
   arrowdev_unit_info unit = {.struct_size = sizeof unit}, moved = unit;
   CHECK_OK(arrowdev_reader_receive(channel.reader, -1, NULL, PATIENCE, &unit, NULL, 0, ERR));
-  arrowdev_transfer_options options =
-      target(test_device()->device_type, test_device()->device_id, 0);
+  arrowdev_transfer_options options = target(test_device()->device_type, test_device()->device_id, 0);
   CHECK_OK(arrowdev_view_transfer(unit.view, &options, PATIENCE, &moved, ERR));
   CHECK_OK(arrowdev_view_close(unit.view, ERR));
   CHECK_EQ(moved.n_parts, 2);
@@ -88,8 +86,8 @@ DEVICE_TEST(a_whole_unit_goes_to_a_device_with_its_parts) {
   CHECK_EQ(describe(array).device_type, test_device()->device_type);
   check_rows(every_layout, array, batch.rows);
   struct ArrowArray on_host;
-  CHECK_OK(arrowdev_array_export_cpu(bytes, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL,
-                                     &on_host, NULL, ERR));
+  CHECK_OK(
+      arrowdev_array_export_cpu(bytes, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL, &on_host, NULL, ERR));
   check_host_rows(FIELD("C", "", .flags = 0), &on_host, "[1,2,3]");
   on_host.release(&on_host);
   array_close(bytes);
@@ -113,13 +111,10 @@ DEVICE_TEST(a_host_consumer_gets_a_copy_only_if_it_allows_one) {
   struct notices notices;
   notices_start(&notices);
   const arrowdev_accepted_device cpu = {.device_type = ARROW_DEVICE_CPU, .device_id = -1};
-  arrowdev_accept_options options = {
-      .struct_size = sizeof options, .devices = &cpu, .n_devices = 1};
-  int64_t fallbacks = test_counter(ARROWDEV_COUNTER_FALLBACKS_DEVICE_UNSUPPORTED),
-          copied = bytes_copied();
+  arrowdev_accept_options options = {.struct_size = sizeof options, .devices = &cpu, .n_devices = 1};
+  int64_t fallbacks = test_counter(ARROWDEV_COUNTER_FALLBACKS_DEVICE_UNSUPPORTED), copied = bytes_copied();
   arrowdev_array accepted;
-  CHECK_FAILS(arrowdev_array_accept(batch.array, &options, PATIENCE, &accepted, ERR),
-              ARROWDEV_COPY_REQUIRED, "");
+  CHECK_FAILS(arrowdev_array_accept(batch.array, &options, PATIENCE, &accepted, ERR), ARROWDEV_COPY_REQUIRED, "");
   CHECK_EQ(ERR->reason, ARROWDEV_REASON_DEVICE_UNSUPPORTED);
   CHECK_EQ(bytes_copied(), copied);
 
@@ -151,11 +146,9 @@ TEST(a_missing_device_is_an_error_unless_the_cpu_will_do) {
   struct batch batch = host_batch(plain_batch, 50, 1);
   arrowdev_transfer_options options = target(ARROW_DEVICE_CUDA, 99, 0);
   arrowdev_array result;
-  CHECK_FAILS(arrowdev_array_transfer(batch.array, &options, 0, &result, ERR), ARROWDEV_NO_DEVICE,
-              "cuda");
+  CHECK_FAILS(arrowdev_array_transfer(batch.array, &options, 0, &result, ERR), ARROWDEV_NO_DEVICE, "cuda");
   CHECK_EQ(ERR->reason, ARROWDEV_REASON_DRIVER_MISSING);
-  int64_t fallbacks = test_counter(ARROWDEV_COUNTER_FALLBACKS_DRIVER_MISSING),
-          copied = bytes_copied();
+  int64_t fallbacks = test_counter(ARROWDEV_COUNTER_FALLBACKS_DRIVER_MISSING), copied = bytes_copied();
   result = transfer(batch.array, target(ARROW_DEVICE_CUDA, 99, ARROWDEV_CPU_FALLBACK));
   CHECK_EQ(describe(result).device_type, ARROW_DEVICE_CPU);
   CHECK_EQ(describe(result).reason, ARROWDEV_REASON_DRIVER_MISSING);
@@ -169,8 +162,7 @@ TEST(memory_that_no_backend_reaches_is_passed_through_or_refused) {
   const struct field* words = FIELD("u", "words", NULLABLE);
   char* page = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   CHECK(page != MAP_FAILED);
-  struct ArrowDeviceArray source = {
-      .device_type = ARROW_DEVICE_WEBGPU, .device_id = 3, .sync_event = page};
+  struct ArrowDeviceArray source = {.device_type = ARROW_DEVICE_WEBGPU, .device_id = 3, .sync_event = page};
   sample_node(&source.array, 10, -1, 3, 0);
   for (int i = 0; i < 3; i++) source.array.buffers[i] = page + 64 * i;
   arrowdev_array array = import_device(words, &source), result;
@@ -184,10 +176,9 @@ TEST(memory_that_no_backend_reaches_is_passed_through_or_refused) {
   arrowdev_transfer_options to_cpu = target(ARROW_DEVICE_CPU, -1, 0);
   const int32_t statuses[] = {
       arrowdev_array_transfer(array, &to_cpu, PATIENCE, &result, NULL),
-      arrowdev_array_export_cpu(array, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL,
-                                &exported.array, NULL, NULL),
-      arrowdev_array_export(array, OPTIONS(.flags = ARROWDEV_FINISHED), PATIENCE, NULL, &exported,
-                            NULL),
+      arrowdev_array_export_cpu(array, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL, &exported.array, NULL,
+                                NULL),
+      arrowdev_array_export(array, OPTIONS(.flags = ARROWDEV_FINISHED), PATIENCE, NULL, &exported, NULL),
       arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), PATIENCE, NULL),
       arrowdev_array_wait(array, NULL, PATIENCE, NULL),
       arrowdev_writer_send_array(channel.writer, array, PATIENCE, NULL),
@@ -232,8 +223,7 @@ DEVICE_TEST(live_counters_follow_an_array_and_trimming_empties_the_pool) {
   CHECK(device_counter(ARROWDEV_COUNTER_LIVE_BYTES) >= 5000 * 8);
   CHECK_EQ(test_counter(ARROWDEV_COUNTER_LIVE_HANDLES), 1);
   batch_close(batch);
-  CHECK_OK(arrowdev_device_trim_pool(test_device()->device_type, test_device()->device_id, PATIENCE,
-                                     ERR));
+  CHECK_OK(arrowdev_device_trim_pool(test_device()->device_type, test_device()->device_id, PATIENCE, ERR));
   CHECK_EQ(device_counter(ARROWDEV_COUNTER_LIVE_BYTES), 0);
   CHECK_EQ(device_counter(ARROWDEV_COUNTER_POOLED_BYTES), 0);
 }
@@ -251,8 +241,7 @@ static void* keep_copying(void* shared) {
 DEVICE_TEST(threads_copy_shared_arrays_at_once) {
   struct batch batches[] = {host_batch(plain_batch, 300, 1), device_batch(plain_batch, 300, 2)};
   pthread_t threads[6];
-  for (int i = 0; i < 6; i++)
-    CHECK_EQ(pthread_create(&threads[i], NULL, keep_copying, &batches[i % 2]), 0);
+  for (int i = 0; i < 6; i++) CHECK_EQ(pthread_create(&threads[i], NULL, keep_copying, &batches[i % 2]), 0);
   for (int i = 0; i < 6; i++) CHECK_EQ(pthread_join(threads[i], NULL), 0);
   batch_close(batches[0]);
   batch_close(batches[1]);
@@ -270,8 +259,8 @@ DEVICE_TEST(a_hole_in_a_buffer_is_an_error_and_leaks_nothing) {
     CHECK_OK(arrowdev_array_wrap(layout, &node, 1, buffers, 2, NULL, &array, ERR));
     arrowdev_transfer_options options =
         target(test_device()->device_type, test_device()->device_id, ARROWDEV_ALWAYS_COPY);
-    CHECK_FAILS(arrowdev_array_transfer(array, &options, PATIENCE, &copy, ERR),
-                ARROWDEV_INVALID_ARGUMENT, "not accessible");
+    CHECK_FAILS(arrowdev_array_transfer(array, &options, PATIENCE, &copy, ERR), ARROWDEV_INVALID_ARGUMENT,
+                "not accessible");
     array_close(array);
     CHECK_EQ(munmap(data, size), 0);
   }

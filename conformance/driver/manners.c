@@ -33,8 +33,7 @@ WORKER(start_driver_and_compare_signals) {
   sigset_t mask;
   drain();  // By the end of a first call, Go has set its own handlers and stack.
   CHECK_EQ(sigaction(SIGINT, &handler, NULL), 0);
-  for (int number = 1; number < STANDARD_SIGNALS; number++)
-    sigaction(number, NULL, &before[number]);
+  for (int number = 1; number < STANDARD_SIGNALS; number++) sigaction(number, NULL, &before[number]);
   sigaltstack(NULL, &stack_before);
 
   round_trip(argv[0]);

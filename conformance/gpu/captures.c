@@ -118,8 +118,8 @@ FAKE_TEST(a_transfer_is_not_put_into_a_graph) {
   options.stream = fake()->stream_create(0);
   arrowdev_array result;
   fake()->stream_capture_begin(options.stream);
-  CHECK_FAILS(arrowdev_array_transfer(batch.array, &options, PATIENCE, &result, ERR),
-              ARROWDEV_UNSUPPORTED, "capturing");
+  CHECK_FAILS(arrowdev_array_transfer(batch.array, &options, PATIENCE, &result, ERR), ARROWDEV_UNSUPPORTED,
+              "capturing");
   poll_releases();
   CHECK(fake()->stream_capture_end(options.stream));
   batch_close(batch);
@@ -156,8 +156,7 @@ WORKER(exit_with_a_stalled_upload) {
 
 TEST_ON(the_driver_is_not_called_once_its_destructor_has_begun, "fake-rocm") {
   if (test_is_sanitized()) SKIP("work in flight would count as a leak");
-  const char* command[] = {test_program(), "--worker", "exit_with_a_stalled_upload", "fake-rocm",
-                           NULL};
+  const char* command[] = {test_program(), "--worker", "exit_with_a_stalled_upload", "fake-rocm", NULL};
   char output[4096];
   int code = run_command(command, PATIENCE, output, sizeof output);
   CHECK_STREQ(output, "");

@@ -15,8 +15,7 @@ static bool is_cuda(void) { return test_device()->device_type == ARROW_DEVICE_CU
 typedef unsigned (*driver_call)(uintptr_t, uintptr_t, uintptr_t);
 
 static driver_call call_of(const char* cuda, const char* hip) {
-  const char* names[] = {test_fake_driver(), is_cuda() ? "libcuda.so.1" : "libamdhip64.so.7",
-                         "libamdhip64.so.6"};
+  const char* names[] = {test_fake_driver(), is_cuda() ? "libcuda.so.1" : "libamdhip64.so.7", "libamdhip64.so.6"};
   for (int i = test_fake_driver() == NULL; i < COUNT_OF(names); i++) {
     if (dlopen(names[i], RTLD_NOW | RTLD_NOLOAD) != NULL) {
       return (driver_call)driver_function(names[i], is_cuda() ? cuda : hip);
@@ -25,8 +24,7 @@ static driver_call call_of(const char* cuda, const char* hip) {
   FAIL("the driver is not loaded");
 }
 
-#define DRIVE(cuda, hip, a, b, c) \
-  CHECK_EQ(call_of(cuda, hip)((uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c)), 0)
+#define DRIVE(cuda, hip, a, b, c) CHECK_EQ(call_of(cuda, hip)((uintptr_t)(a), (uintptr_t)(b), (uintptr_t)(c)), 0)
 
 static uintptr_t stream_here(void) {
   uintptr_t stream;
@@ -36,8 +34,7 @@ static uintptr_t stream_here(void) {
 
 static uintptr_t side_stream(void) {
   uint64_t context = open_device(test_device()).context;
-  DRIVE("cuCtxPushCurrent_v2", "hipSetDevice",
-        is_cuda() ? context : (uint64_t)test_device()->device_id, 0, 0);
+  DRIVE("cuCtxPushCurrent_v2", "hipSetDevice", is_cuda() ? context : (uint64_t)test_device()->device_id, 0, 0);
   return stream_here();
 }
 

@@ -28,9 +28,7 @@ static arrowdev_array wrap_late_bytes(uintptr_t stream, arrowdev_release_fn rele
   return array;
 }
 
-static arrowdev_array late_bytes(uintptr_t stream) {
-  return wrap_late_bytes(stream, free_on_device);
-}
+static arrowdev_array late_bytes(uintptr_t stream) { return wrap_late_bytes(stream, free_on_device); }
 
 static void check_filled(const void* values, int value) {
   for (int i = 0; i < SIZE; i++) CHECK_EQ(((const uint8_t*)values)[i], value);
@@ -38,8 +36,8 @@ static void check_filled(const void* values, int value) {
 
 static void check_array_filled(arrowdev_array array, int value) {
   struct ArrowArray on_host;
-  CHECK_OK(arrowdev_array_export_cpu(array, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL,
-                                     &on_host, NULL, ERR));
+  CHECK_OK(
+      arrowdev_array_export_cpu(array, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL, &on_host, NULL, ERR));
   check_filled(on_host.buffers[1], value);
   on_host.release(&on_host);
 }
@@ -47,8 +45,7 @@ static void check_array_filled(arrowdev_array array, int value) {
 FAKE_TEST(copies_of_late_data_wait_for_it) {
   uintptr_t stream = stalled_stream(0);
   arrowdev_array late = late_bytes(stream), result;
-  arrowdev_array copies[] = {to_device(late),
-                             transfer(late, target(test_device()->device_type, 1, 0)),
+  arrowdev_array copies[] = {to_device(late), transfer(late, target(test_device()->device_type, 1, 0)),
                              transfer(late, target(test_device()->pinned_type, 0, 0))};
   arrowdev_transfer_options to_cpu = target(ARROW_DEVICE_CPU, -1, 0);
   CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_array_transfer(late, &to_cpu, MOMENT, &result, ERR));
@@ -87,12 +84,10 @@ FAKE_TEST(a_second_stream_reads_late_data_only_after_it) {
   CHECK_OK(arrowdev_array_wait(late, ON_STREAM(readers[0]), 0, ERR));
   struct ArrowDeviceArray plain = export_array(late, 0), ordered;
   fake()->stream_wait(readers[1], event_of(&plain));
-  CHECK_OK(
-      arrowdev_array_export(late, ON_STREAM(fake()->stream_create(0)), 0, NULL, &ordered, ERR));
+  CHECK_OK(arrowdev_array_export(late, ON_STREAM(fake()->stream_create(0)), 0, NULL, &ordered, ERR));
   fake()->stream_wait(readers[2], event_of(&ordered));
   uint8_t seen[3][SIZE];
-  for (int i = 0; i < 3; i++)
-    fake()->kernel_read(readers[i], seen[i], plain.array.buffers[1], SIZE);
+  for (int i = 0; i < 3; i++) fake()->kernel_read(readers[i], seen[i], plain.array.buffers[1], SIZE);
   fake()->settle();
   resume(stream);
   CHECK_EQ(fake()->settle(), 0);
@@ -137,10 +132,9 @@ FAKE_TEST(a_timeout_leaves_the_array_to_be_waited_on_again) {
   CHECK_EQ(notices.last_device_type, test_device()->device_type);
   notices_stop();
   CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_array_wait(array, NULL, 0, ERR));
-  CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_array_export(array, OPTIONS(.flags = ARROWDEV_FINISHED),
-                                                       MOMENT, NULL, &exported, ERR));
   CHECK_STATUS(ARROWDEV_TIMEOUT,
-               arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), MOMENT, ERR));
+               arrowdev_array_export(array, OPTIONS(.flags = ARROWDEV_FINISHED), MOMENT, NULL, &exported, ERR));
+  CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), MOMENT, ERR));
 
   resume(producer.stream);
   CHECK_OK(arrowdev_array_validate(array, OPTIONS(.flags = ARROWDEV_VALIDATE_FULL), PATIENCE, ERR));
@@ -216,8 +210,7 @@ FAKE_TEST(a_host_array_can_wait_for_a_devices_stream_too) {
 FAKE_TEST(a_source_is_kept_until_its_copy_is_done) {
   struct producer producer = {0};
   arrowdev_array source = import_produced(&producer, bytes, SIZE);
-  arrowdev_transfer_options options =
-      target(test_device()->device_type, 0, ARROWDEV_ALWAYS_COPY | ARROWDEV_HAS_STREAM);
+  arrowdev_transfer_options options = target(test_device()->device_type, 0, ARROWDEV_ALWAYS_COPY | ARROWDEV_HAS_STREAM);
   options.stream = stalled_stream(0);
   arrowdev_array copy = transfer(source, options);
   array_close(source);
@@ -232,18 +225,15 @@ FAKE_TEST(a_source_is_kept_until_its_copy_is_done) {
 FAKE_TEST(no_copy_of_borrowed_memory_outlasts_its_call) {
   uintptr_t stream = stalled_stream(0);
   arrowdev_array borrowed = wrap_late_bytes(stream, NULL), copies[2];
-  const arrowdev_transfer_options targets[] = {test_device_options(),
-                                               target(ARROW_DEVICE_CPU, -1, 0)};
+  const arrowdev_transfer_options targets[] = {test_device_options(), target(ARROW_DEVICE_CPU, -1, 0)};
   for (int i = 0; i < 2; i++) {
-    CHECK_STATUS(ARROWDEV_TIMEOUT,
-                 arrowdev_array_transfer(borrowed, &targets[i], MOMENT, &copies[i], ERR));
+    CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_array_transfer(borrowed, &targets[i], MOMENT, &copies[i], ERR));
   }
   CHECK_EQ(fake()->count(FAKEGPU_COPIES_ON_DEVICE) + fake()->count(FAKEGPU_COPIES_TO_HOST), 0);
   resume(stream);
   fake()->settle();
   fake()->set_latency(MOMENT);
-  for (int i = 0; i < 2; i++)
-    CHECK_OK(arrowdev_array_transfer(borrowed, &targets[i], 0, &copies[i], ERR));
+  for (int i = 0; i < 2; i++) CHECK_OK(arrowdev_array_transfer(borrowed, &targets[i], 0, &copies[i], ERR));
   fake()->deallocate(buffer_address(borrowed, 0, 1));
   array_close(borrowed);
   for (int i = 0; i < 2; i++) {

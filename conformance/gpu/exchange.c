@@ -3,18 +3,13 @@
 
 static int32_t accept_on(arrowdev_array array, int64_t device_id, uint32_t flags, uint64_t context,
                          arrowdev_array* result) {
-  const arrowdev_accepted_device wanted = {.device_type = test_device()->device_type,
-                                  .device_id = device_id};
-  const arrowdev_accept_options options = {.struct_size = sizeof options,
-                                           .flags = flags,
-                                           .devices = &wanted,
-                                           .n_devices = 1,
-                                           .context = context};
+  const arrowdev_accepted_device wanted = {.device_type = test_device()->device_type, .device_id = device_id};
+  const arrowdev_accept_options options = {
+      .struct_size = sizeof options, .flags = flags, .devices = &wanted, .n_devices = 1, .context = context};
   return arrowdev_array_accept(array, &options, PATIENCE, result, ERR);
 }
 
-static void check_shared(arrowdev_array array, int64_t device_id, uint32_t flags,
-                         uint64_t context) {
+static void check_shared(arrowdev_array array, int64_t device_id, uint32_t flags, uint64_t context) {
   arrowdev_array accepted;
   CHECK_OK(accept_on(array, device_id, flags, context, &accepted));
   CHECK(buffer_address(accepted, 1, 1) == buffer_address(array, 1, 1));
@@ -22,8 +17,7 @@ static void check_shared(arrowdev_array array, int64_t device_id, uint32_t flags
   array_close(accepted);
 }
 
-static void check_copied(arrowdev_array array, int64_t device_id, int32_t reason,
-                         const char* rows) {
+static void check_copied(arrowdev_array array, int64_t device_id, int32_t reason, const char* rows) {
   arrowdev_array accepted;
   CHECK_STATUS(ARROWDEV_COPY_REQUIRED, accept_on(array, device_id, 0, 0, &accepted));
   CHECK_EQ(ERR->reason, reason);
@@ -59,8 +53,7 @@ FAKE_TEST(a_hand_over_between_two_runtimes_moves_no_bytes_and_waits_for_nothing)
 }
 
 FAKE_TEST(our_counts_are_the_drivers_on_every_path_from_every_memory) {
-  for (int memory = 0; memory <= FAKEGPU_PINNED_MEMORY + (test_device()->managed_type != 0);
-       memory++) {
+  for (int memory = 0; memory <= FAKEGPU_PINNED_MEMORY + (test_device()->managed_type != 0); memory++) {
     struct producer producer = {.memory = memory, .stream = fake()->stream_create(0)};
     fake()->set_latency(5 * MILLISECOND);
     arrowdev_array array = import_produced(&producer, every_layout, 30);
@@ -93,8 +86,8 @@ FAKE_TEST(a_copy_between_devices_is_direct_only_with_peer_access) {
   }
   check_counts_agree();
   int64_t on_second;
-  CHECK_OK(arrowdev_counter_read(ARROWDEV_COUNTER_TRANSFERS_HOST_TO_DEVICE,
-                                 test_device()->device_type, 1, &on_second, ERR));
+  CHECK_OK(
+      arrowdev_counter_read(ARROWDEV_COUNTER_TRANSFERS_HOST_TO_DEVICE, test_device()->device_type, 1, &on_second, ERR));
   CHECK_EQ(on_second, 1);
   batch_close(batch);
 }
@@ -164,13 +157,12 @@ FAKE_TEST(a_consumer_that_cannot_wait_gets_finished_data) {
 FAKE_TEST(the_threads_device_is_the_default_and_stays_current) {
   fake()->context_select(1);
   arrowdev_device_info found = {.struct_size = sizeof found};
-  CHECK_OK(arrowdev_device_find(test_device()->device_type == ARROW_DEVICE_CUDA ? "cuda" : "rocm",
-                                &found, ERR));
+  CHECK_OK(arrowdev_device_find(test_device()->device_type == ARROW_DEVICE_CUDA ? "cuda" : "rocm", &found, ERR));
   CHECK_EQ(found.device_id, 1);
   struct batch batch = device_batch(plain_batch, 10, 1);
-  arrowdev_array moved = transfer(
-      batch.array, (arrowdev_transfer_options){.struct_size = sizeof(arrowdev_transfer_options),
-                                               .device_type = test_device()->device_type});
+  arrowdev_array moved =
+      transfer(batch.array, (arrowdev_transfer_options){.struct_size = sizeof(arrowdev_transfer_options),
+                                                        .device_type = test_device()->device_type});
   CHECK_EQ(describe(moved).device_id, 1);
   array_close(moved);
   batch_close(batch);
@@ -183,8 +175,8 @@ FAKE_TEST(a_stream_of_another_device_is_refused_before_anything_is_copied) {
   arrowdev_transfer_options options = target(test_device()->device_type, 0, ARROWDEV_HAS_STREAM);
   options.stream = fake()->stream_create(1);
   arrowdev_array result;
-  CHECK_FAILS(arrowdev_array_transfer(batch.array, &options, PATIENCE, &result, ERR),
-              ARROWDEV_INVALID_ARGUMENT, "another device");
+  CHECK_FAILS(arrowdev_array_transfer(batch.array, &options, PATIENCE, &result, ERR), ARROWDEV_INVALID_ARGUMENT,
+              "another device");
   CHECK_EQ(fake()->count(FAKEGPU_BYTES_TO_DEVICE), 0);
   batch_close(batch);
   check_driver_holds_nothing();
@@ -217,17 +209,16 @@ FAKE_TEST(a_driver_that_the_parent_started_is_unavailable_after_fork) {
 
 FAKE_TEST(a_device_id_or_a_stream_needs_no_flag) {
   struct batch batch = host_batch(plain_batch, 10, 1);
-  arrowdev_transfer_options options = {sizeof options, .device_type = test_device()->device_type,
-                                       .device_id = 1, .stream = stalled_stream(1)};
+  arrowdev_transfer_options options = {sizeof options, .device_type = test_device()->device_type, .device_id = 1,
+                                       .stream = stalled_stream(1)};
   arrowdev_array moved = transfer(batch.array, options), result;
   CHECK_EQ(describe(moved).device_id, 1);
   CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_array_wait(moved, NULL, MOMENT, ERR));
-  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
-               arrowdev_array_validate(moved, OPTIONS(.stream = options.stream), 0, ERR));
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_array_validate(moved, OPTIONS(.stream = options.stream), 0, ERR));
   resume(options.stream);
   options = (arrowdev_transfer_options){sizeof options, .device_id = 1};
-  CHECK_FAILS(arrowdev_array_transfer(batch.array, &options, PATIENCE, &result, ERR),
-              ARROWDEV_INVALID_ARGUMENT, "device_id");
+  CHECK_FAILS(arrowdev_array_transfer(batch.array, &options, PATIENCE, &result, ERR), ARROWDEV_INVALID_ARGUMENT,
+              "device_id");
   array_close(moved);
   batch_close(batch);
 }
@@ -259,16 +250,14 @@ FAKE_CUDA_TEST(an_adopted_context_holds_its_own_memory_events_and_pins_until_it_
   disguise(&exported.array);
   arrowdev_array back = import_device(plain_batch, &exported);
   arrowdev_array theirs = import_produced(&producer, plain_batch, 10);
-  CHECK(describe(back).device_id == engine.device_id &&
-        describe(theirs).device_id == engine.device_id);
+  CHECK(describe(back).device_id == engine.device_id && describe(theirs).device_id == engine.device_id);
 
   check_copied(ours.array, engine.device_id, ARROWDEV_REASON_CONTEXT_MISMATCH, ours.rows);
   CHECK_OK(accept_on(ours.array, 0, ARROWDEV_ALLOW_COPY, context, &copied));
   CHECK_EQ(describe(copied).device_id, engine.device_id);
   CHECK_EQ(fake()->count(FAKEGPU_COPIES_ON_DEVICE), 2);
 
-  CHECK_FAILS(arrowdev_device_disown(ARROW_DEVICE_CUDA, engine.device_id, PATIENCE, ERR),
-              ARROWDEV_BUSY, "live arrays");
+  CHECK_FAILS(arrowdev_device_disown(ARROW_DEVICE_CUDA, engine.device_id, PATIENCE, ERR), ARROWDEV_BUSY, "live arrays");
   const arrowdev_array arrays[] = {uploaded, back, theirs, copied};
   for (int i = 0; i < COUNT_OF(arrays); i++) array_close(arrays[i]);
   producer_finish(&producer);
@@ -277,8 +266,7 @@ FAKE_CUDA_TEST(an_adopted_context_holds_its_own_memory_events_and_pins_until_it_
   CHECK_EQ(fake()->count(FAKEGPU_LIVE_STREAMS), streams);
   fake()->context_destroy(producer.context);
   CHECK_STATUS(ARROWDEV_NO_DEVICE, arrowdev_array_transfer(received, &options, 0, &copied, ERR));
-  CHECK_FAILS(arrowdev_device_disown(ARROW_DEVICE_CUDA, 0, 0, ERR), ARROWDEV_INVALID_ARGUMENT,
-              "not adopted");
+  CHECK_FAILS(arrowdev_device_disown(ARROW_DEVICE_CUDA, 0, 0, ERR), ARROWDEV_INVALID_ARGUMENT, "not adopted");
   array_close(received);
   channel_close(channel);
   batch_close(ours);

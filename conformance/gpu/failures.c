@@ -10,8 +10,7 @@ static void check_lost_for_good(struct batch on_host) {
   int64_t calls = fake()->count(FAKEGPU_ALLOCATIONS);
   arrowdev_transfer_options options = test_device_options();
   arrowdev_array result;
-  CHECK_STATUS(ARROWDEV_DEVICE_LOST,
-               arrowdev_array_transfer(on_host.array, &options, -1, &result, ERR));
+  CHECK_STATUS(ARROWDEV_DEVICE_LOST, arrowdev_array_transfer(on_host.array, &options, -1, &result, ERR));
   CHECK_EQ(fake()->count(FAKEGPU_ALLOCATIONS), calls);
   options.flags |= ARROWDEV_CPU_FALLBACK;
   result = transfer(on_host.array, options);
@@ -40,8 +39,7 @@ FAKE_TEST(a_fatal_error_ends_waits_and_every_release_completes) {
   struct ArrowDeviceArray exported = export_array(uploaded, 0);
   struct producer held = {0}, deferred = {0};
   arrowdev_array imported = import_produced(&held, plain_batch, 10);
-  CHECK_OK(arrowdev_array_close_after(import_produced(&deferred, plain_batch, 10), 0, 0,
-                                      held.stream, ERR));
+  CHECK_OK(arrowdev_array_close_after(import_produced(&deferred, plain_batch, 10), 0, 0, held.stream, ERR));
   int64_t waits = test_counter(ARROWDEV_COUNTER_WAITS);
   pthread_t thread;
   CHECK_EQ(pthread_create(&thread, NULL, wait_until_lost, &uploaded), 0);
@@ -51,9 +49,8 @@ FAKE_TEST(a_fatal_error_ends_waits_and_every_release_completes) {
   CHECK_EQ(pthread_join(thread, NULL), 0);
   wait_until_lost(&imported);
   struct ArrowArray on_host;
-  CHECK_STATUS(ARROWDEV_DEVICE_LOST,
-               arrowdev_array_export_cpu(uploaded, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), -1, NULL,
-                                         &on_host, NULL, ERR));
+  CHECK_STATUS(ARROWDEV_DEVICE_LOST, arrowdev_array_export_cpu(uploaded, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), -1,
+                                                               NULL, &on_host, NULL, ERR));
   check_lost_for_good(batch);
   CHECK_EQ(notices.count[ARROWDEV_NOTICE_DEVICE_LOST], 1);
   notices_stop();
@@ -79,9 +76,8 @@ static void reset_with(int32_t memory, struct batch on_host) {
   fake()->reset(0);
 
   struct ArrowArray copy;
-  CHECK_STATUS(ARROWDEV_DEVICE_LOST,
-               arrowdev_array_export_cpu(resident, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE,
-                                         NULL, &copy, NULL, ERR));
+  CHECK_STATUS(ARROWDEV_DEVICE_LOST, arrowdev_array_export_cpu(resident, OPTIONS(.flags = ARROWDEV_ALLOW_COPY),
+                                                               PATIENCE, NULL, &copy, NULL, ERR));
   CHECK_MESSAGE("reset");
   array_close(resident);
 }
@@ -119,8 +115,7 @@ static int32_t busy_day(const struct batch* batch, arrowdev_array foreign, uintp
   struct channel channel = channel_open(1 << 16);
   arrowdev_array made[6] = {channel_pass(channel, batch->array)};
   channel_close(channel);
-  const arrowdev_transfer_options first =
-                                      target(test_device()->device_type, 0, ARROWDEV_ALWAYS_COPY),
+  const arrowdev_transfer_options first = target(test_device()->device_type, 0, ARROWDEV_ALWAYS_COPY),
                                   second = target(test_device()->device_type, 1, 0);
   struct ArrowDeviceArray exported = {0};
   struct ArrowArray back = {0};
@@ -133,8 +128,7 @@ static int32_t busy_day(const struct batch* batch, arrowdev_array foreign, uintp
   STEP(arrowdev_array_export(made[2], ON_STREAM(stream), PATIENCE, NULL, &exported, ERR));
   STEP(arrowdev_lease_begin(made[3], ON_STREAM(stream), PATIENCE, ERR));
   STEP(arrowdev_lease_end(made[3], ON_STREAM(stream), ERR));
-  STEP(arrowdev_array_export_cpu(made[5], OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL,
-                                 &back, NULL, ERR));
+  STEP(arrowdev_array_export_cpu(made[5], OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL, &back, NULL, ERR));
   if (!status) check_host_rows(batch->field, &back, batch->rows);
   STEP(arrowdev_array_close_after(made[1], 0, 0, stream, ERR));
   if (!status) made[1].id = 0;
@@ -171,8 +165,7 @@ static int32_t day_with_failure(int64_t nth, int code, uintptr_t stream) {
   return status;
 }
 
-TEST_ON(failing_each_driver_call_in_turn_gives_an_error_and_no_leak,
-        "fake-cuda fake-rocm fake-rocm6") {
+TEST_ON(failing_each_driver_call_in_turn_gives_an_error_and_no_leak, "fake-cuda fake-rocm fake-rocm6") {
   uintptr_t stream = fake()->stream_create(0);
   int errors = 0;
   for (int64_t nth = 1, past_the_end = 0; past_the_end < 20; nth++) {
@@ -191,8 +184,7 @@ enum { PAST_THE_END = 3 };
 
 WORKER(day_with_loss) {
   test_enter_device(argv[0]);
-  int32_t status =
-      day_with_failure(atoi(argv[1]), FAKEGPU_ILLEGAL_ADDRESS, fake()->stream_create(0));
+  int32_t status = day_with_failure(atoi(argv[1]), FAKEGPU_ILLEGAL_ADDRESS, fake()->stream_create(0));
   if (status < 0) exit(PAST_THE_END);
   if (status != ARROWDEV_OK) CHECK_STATUS(ARROWDEV_DEVICE_LOST, status);
 }

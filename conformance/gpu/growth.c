@@ -39,8 +39,8 @@ static arrowdev_array upload(arrowdev_array received, uintptr_t stream, int64_t 
 
 static void check_filled(arrowdev_array uploaded, int value) {
   struct ArrowArray back;
-  CHECK_OK(arrowdev_array_export_cpu(uploaded, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE,
-                                     NULL, &back, NULL, ERR));
+  CHECK_OK(
+      arrowdev_array_export_cpu(uploaded, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL, &back, NULL, ERR));
   const uint8_t* values = back.buffers[1];
   CHECK(values[0] == value && memcmp(values, values + 1, (size_t)back.length - 1) == 0);
   back.release(&back);

@@ -46,8 +46,7 @@ FAKE_TEST(released_memory_is_neither_reused_nor_freed_while_a_consumer_reads_it)
       check_rows(numbers, other.array, other.rows);
       batch_close(other);
     }
-    CHECK_STATUS(ARROWDEV_TIMEOUT,
-                 arrowdev_device_trim_pool(test_device()->device_type, 0, MOMENT, ERR));
+    CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_device_trim_pool(test_device()->device_type, 0, MOMENT, ERR));
     resume(reader);
     fake()->settle();
     CHECK(memcmp(seen, want, BYTES) == 0);
@@ -80,8 +79,7 @@ FAKE_TEST(the_pool_keeps_no_more_than_its_cap) {
   for (int i = 4; i < 8; i++) batch_close(batches[i]);
   drain();
   CHECK_EVENTUALLY(fake()->count(FAKEGPU_LIVE_DEVICE_BYTES) <= 2 * BYTES + 1);
-  CHECK_FAILS(arrowdev_device_limit_pool(test_device()->device_type, 0, -1, ERR),
-              ARROWDEV_INVALID_ARGUMENT, "");
+  CHECK_FAILS(arrowdev_device_limit_pool(test_device()->device_type, 0, -1, ERR), ARROWDEV_INVALID_ARGUMENT, "");
 }
 
 FAKE_TEST(a_full_device_drains_the_pool_before_it_reports_a_shortage) {
@@ -91,14 +89,12 @@ FAKE_TEST(a_full_device_drains_the_pool_before_it_reports_a_shortage) {
   struct batch large = host_batch(numbers, 3 * ROWS, 2);
   arrowdev_transfer_options options = test_device_options();
   arrowdev_array first, second;
-  CHECK_STATUS(ARROWDEV_TIMEOUT,
-               arrowdev_array_transfer(large.array, &options, MOMENT, &first, ERR));
+  CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_array_transfer(large.array, &options, MOMENT, &first, ERR));
   resume(reader);
   first = transfer(large.array, options);
   CHECK(memcmp(seen, want, BYTES) == 0);
 
-  CHECK_STATUS(ARROWDEV_NO_MEMORY,
-               arrowdev_array_transfer(large.array, &options, PATIENCE, &second, ERR));
+  CHECK_STATUS(ARROWDEV_NO_MEMORY, arrowdev_array_transfer(large.array, &options, PATIENCE, &second, ERR));
   CHECK_EQ(ERR->reason, ARROWDEV_REASON_OUT_OF_DEVICE_MEMORY);
   options.flags |= ARROWDEV_CPU_FALLBACK;
   second = transfer(large.array, options);
@@ -159,8 +155,7 @@ FAKE_TEST(a_callers_allocator_replaces_the_pool_and_frees_after_our_work) {
   array_close(moved);
   drain();
   allocator.empty = true;
-  CHECK_STATUS(ARROWDEV_NO_MEMORY,
-               arrowdev_array_transfer(batch.array, &options, PATIENCE, &moved, ERR));
+  CHECK_STATUS(ARROWDEV_NO_MEMORY, arrowdev_array_transfer(batch.array, &options, PATIENCE, &moved, ERR));
   CHECK(allocator.allocations == 2 && allocator.frees == 2);
   CHECK_EQ(fake()->count(FAKEGPU_LIVE_DEVICE_BYTES), 1);
   batch_close(batch);
@@ -228,8 +223,7 @@ FAKE_TEST(a_unit_is_not_reused_while_its_upload_is_pending) {
   fake()->stall_device(0, true);
   arrowdev_array uploaded = to_device(received);
   array_close(received);
-  CHECK_STATUS(ARROWDEV_TIMEOUT,
-               arrowdev_writer_send_array(channel.writer, second.array, MOMENT, ERR));
+  CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_writer_send_array(channel.writer, second.array, MOMENT, ERR));
   fake()->stall_device(0, false);
   // The reader makes no call: the unit has to come back by itself.
   CHECK_OK(arrowdev_writer_send_array(channel.writer, second.array, PATIENCE, ERR));

@@ -41,8 +41,7 @@ FAKE_CUDA_TEST(a_download_that_timed_out_cannot_write_over_a_later_send) {
   fake()->stall_device(0, true);
   CHECK_STATUS(ARROWDEV_TIMEOUT, arrowdev_writer_send_array(channel.writer, stuck.array, 0, ERR));
   batch_close(stuck);
-  CHECK_FAILS(arrowdev_writer_send_array(channel.writer, later.array, MOMENT, ERR),
-              ARROWDEV_TIMEOUT, "download");
+  CHECK_FAILS(arrowdev_writer_send_array(channel.writer, later.array, MOMENT, ERR), ARROWDEV_TIMEOUT, "download");
   fake()->stall_device(0, false);
   arrowdev_array received = channel_pass(channel, later.array);
   fake()->settle();

@@ -49,8 +49,7 @@ FAKE_CUDA_TEST(a_call_with_no_current_context_is_rejected) {
 
 FAKE_CUDA_TEST(a_copy_from_pinned_pages_that_were_punched_out_is_a_misuse) {
   enum { SIZE = 1 << 16 };
-  unsigned (*pin)(void*, size_t, unsigned) =
-      dlsym(dlopen(test_fake_driver(), RTLD_NOW), "cuMemHostRegister_v2");
+  unsigned (*pin)(void*, size_t, unsigned) = dlsym(dlopen(test_fake_driver(), RTLD_NOW), "cuMemHostRegister_v2");
   char* shared = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   void* on_device = fake()->allocate(0, FAKEGPU_DEVICE_MEMORY, SIZE);
   if (access("/proc/self/pagemap", R_OK) != 0) SKIP("the page table cannot be read");

@@ -72,8 +72,7 @@ static void check_intact(const struct received* unit) {
 
 int32_t receive_tagged(arrowdev_reader reader, int64_t timeout_ns, struct received* unit) {
   *unit = (struct received){.info.struct_size = sizeof unit->info};
-  int32_t status =
-      arrowdev_reader_receive(reader, -1, NULL, timeout_ns, &unit->info, &unit->part, 1, ERR);
+  int32_t status = arrowdev_reader_receive(reader, -1, NULL, timeout_ns, &unit->info, &unit->part, 1, ERR);
   if (status == ARROWDEV_OK) {
     CHECK_EQ(unit->info.n_parts, 1);
     check_intact(unit);

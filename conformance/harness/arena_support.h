@@ -18,8 +18,7 @@ struct ends {
 
 enum { AS_WRITER = 1, AS_READER = 2 };
 
-#define ARENA_OPTIONS(...) \
-  (&(arrowdev_arena_options){.struct_size = sizeof(arrowdev_arena_options), __VA_ARGS__})
+#define ARENA_OPTIONS(...) (&(arrowdev_arena_options){.struct_size = sizeof(arrowdev_arena_options), __VA_ARGS__})
 
 // A writer takes any free lane.
 struct ends ends_create(const arrowdev_arena_options* options, int roles);

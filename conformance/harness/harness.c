@@ -40,8 +40,7 @@ bool test_is_required(const char* name) {
 }
 
 void test_skip(const char* missing, const char* reason) {
-  if (missing && test_is_required(missing))
-    FAIL("ARROWDEV_REQUIRE names %s, but %s", missing, reason);
+  if (missing && test_is_required(missing)) FAIL("ARROWDEV_REQUIRE names %s, but %s", missing, reason);
   printf("skipped: %s\n", reason);
   fflush(NULL);
   _exit(77);
@@ -54,15 +53,13 @@ static const char* status_name(int32_t status) {
 
 void test_check_status(const char* file, int line, const char* call, int32_t want, int32_t got) {
   if (got != want) {
-    test_fail(file, line, "%s\n  gave %s (%d), not %s", call, status_name(got), got,
-              status_name(want));
+    test_fail(file, line, "%s\n  gave %s (%d), not %s", call, status_name(got), got, status_name(want));
   }
 }
 
 void test_check_text(const char* file, int line, const char* text, const char* want, bool whole) {
   if (text && want && (whole ? strcmp(text, want) == 0 : strstr(text, want) != NULL)) return;
-  test_fail(file, line, "\"%s\" %s \"%s\"", text ? text : "(NULL)", whole ? "is not" : "lacks",
-            want ? want : "(NULL)");
+  test_fail(file, line, "\"%s\" %s \"%s\"", text ? text : "(NULL)", whole ? "is not" : "lacks", want ? want : "(NULL)");
 }
 
 int64_t now_ns(void) {
@@ -175,8 +172,7 @@ bool test_is_sanitized(void) { return dlsym(RTLD_DEFAULT, "__asan_init") != NULL
 int64_t test_counter(int32_t counter) {
   int64_t value;
   arrowdev_error error;  // Not ERR: reading a counter must not wipe the message under test.
-  if (arrowdev_counter_read(counter, 0, 0, &value, &error) != ARROWDEV_OK)
-    FAIL("%s", error.message);
+  if (arrowdev_counter_read(counter, 0, 0, &value, &error) != ARROWDEV_OK) FAIL("%s", error.message);
   return value;
 }
 
@@ -189,8 +185,7 @@ void check_nothing_is_live(void) {
       CHECK_OK(arrowdev_release_drain(PATIENCE, ERR));
       int64_t value = test_counter(live[i]);
       if (value == 0) break;
-      if (now_ns() > deadline)
-        FAIL("%s is still %lld", arrowdev_counter_name(live[i]), (long long)value);
+      if (now_ns() > deadline) FAIL("%s is still %lld", arrowdev_counter_name(live[i]), (long long)value);
       sleep_ns(MILLISECOND);
     }
   }

@@ -52,8 +52,7 @@
   }                                                                                     \
   static void test_##name(void)
 #define TEST(name) TEST_ON(name, NULL)
-#define DEVICE_TEST(name) \
-  TEST_ON(name, "cpu cuda rocm metal opencl vulkan fake-cuda fake-rocm fake-metal ?")
+#define DEVICE_TEST(name) TEST_ON(name, "cpu cuda rocm metal opencl vulkan fake-cuda fake-rocm fake-metal ?")
 
 // The body gets the arguments after the worker's name. Returning from it exits with 0.
 #define WORKER(name)                                                                     \
@@ -154,8 +153,7 @@ struct test_entry {
 };
 
 void test_register(struct test_entry* entry);
-__attribute__((noreturn, format(printf, 3, 4))) void test_fail(const char* file, int line,
-                                                               const char* format, ...);
+__attribute__((noreturn, format(printf, 3, 4))) void test_fail(const char* file, int line, const char* format, ...);
 __attribute__((noreturn)) void test_skip(const char* missing, const char* reason);
 void test_check_status(const char* file, int line, const char* call, int32_t want, int32_t got);
 void test_check_text(const char* file, int line, const char* text, const char* want, bool whole);

@@ -101,23 +101,19 @@ arrowdev_array transfer(arrowdev_array array, arrowdev_transfer_options options)
 }
 
 static arrowdev_array to_memory(arrowdev_array array, int32_t device_type) {
-  arrowdev_array result =
-      transfer(array, target(device_type, test_device()->device_id, ARROWDEV_ALWAYS_COPY));
+  arrowdev_array result = transfer(array, target(device_type, test_device()->device_id, ARROWDEV_ALWAYS_COPY));
   CHECK_EQ(describe(result).device_type, device_type);
   return result;
 }
 
-arrowdev_array to_device(arrowdev_array array) {
-  return to_memory(array, test_device()->device_type);
-}
+arrowdev_array to_device(arrowdev_array array) { return to_memory(array, test_device()->device_type); }
 
 static void check_text(const char* what, char* got, const char* want) {
   size_t at = 0;
   while (got[at] != 0 && got[at] == want[at]) at++;
   if (got[at] != want[at]) {
     size_t from = at > 80 ? at - 80 : 0;
-    FAIL("the %s differ at character %zu:\n   got %.160s\n  want %.160s", what, at, got + from,
-         want + from);
+    FAIL("the %s differ at character %zu:\n   got %.160s\n  want %.160s", what, at, got + from, want + from);
   }
   free(got);
 }
@@ -131,8 +127,8 @@ void check_rows(const struct field* field, arrowdev_array array, const char* row
   struct ArrowArray exported;
   memset(&schema, 0xA5, sizeof schema);
   memset(&exported, 0xA5, sizeof exported);
-  CHECK_OK(arrowdev_array_export_cpu(array, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE,
-                                     &schema, &exported, NULL, ERR));
+  CHECK_OK(
+      arrowdev_array_export_cpu(array, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, &schema, &exported, NULL, ERR));
   check_host_rows(field, &exported, rows);
   const char* fault = export_fault(field, &exported);
   if (fault != NULL) FAIL("in our export of '%s', %s", field->name, fault);
@@ -220,22 +216,19 @@ void check_every_path(const struct field* field, struct ArrowArray* source, cons
 
 int64_t device_counter(int32_t counter) {
   int64_t value;
-  CHECK_OK(arrowdev_counter_read(counter, test_device()->device_type, test_device()->device_id,
-                                 &value, ERR));
+  CHECK_OK(arrowdev_counter_read(counter, test_device()->device_type, test_device()->device_id, &value, ERR));
   return value;
 }
 
 int64_t bytes_copied(void) {
-  return test_counter(ARROWDEV_COUNTER_BYTES_HOST_TO_HOST) +
-         test_counter(ARROWDEV_COUNTER_BYTES_HOST_TO_DEVICE) +
-         test_counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_HOST) +
-         test_counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_DEVICE);
+  return test_counter(ARROWDEV_COUNTER_BYTES_HOST_TO_HOST) + test_counter(ARROWDEV_COUNTER_BYTES_HOST_TO_DEVICE) +
+         test_counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_HOST) + test_counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_DEVICE);
 }
 
 void drain(void) { CHECK_OK(arrowdev_release_drain(PATIENCE, ERR)); }
 
-static void note(void* context, int32_t notice, int32_t reason, int32_t device_type,
-                 int64_t device_id, const char* message) {
+static void note(void* context, int32_t notice, int32_t reason, int32_t device_type, int64_t device_id,
+                 const char* message) {
   struct notices* notices = context;
   CHECK(notice > 0 && notice <= ARROWDEV_NOTICE_UNREAD_UNITS && message[0] != 0);
   notices->count[notice]++;

@@ -22,9 +22,7 @@ void test_register(struct test_entry* entry) {
 
 // Go handles its own faults. Up to GCC 13, the interceptor of dynamic TLS guesses a block's bounds
 // from its address, now and then wrongly, and the leak check then crashes.
-const char* __asan_default_options(void) {
-  return "handle_segv=0:use_sigaltstack=0:intercept_tls_get_addr=0";
-}
+const char* __asan_default_options(void) { return "handle_segv=0:use_sigaltstack=0:intercept_tls_get_addr=0"; }
 // Drivers keep what they allocate until the process ends.
 const char* __lsan_default_options(void) { return "print_suppressions=0"; }
 const char* __lsan_default_suppressions(void) {
@@ -37,8 +35,8 @@ static void name_case(char* name, const struct test_entry* entry, const char* de
   const char* file = strrchr(entry->file, '/') + 1;
   const char* folder = file - 1;
   while (folder > entry->file && folder[-1] != '/') folder--;
-  snprintf(name, NAME_SIZE, "%.*s_%.*s.%s%s%s", (int)(file - 1 - folder), folder,
-           (int)strcspn(file, "."), file, entry->name, device ? "@" : "", device ? device : "");
+  snprintf(name, NAME_SIZE, "%.*s_%.*s.%s%s%s", (int)(file - 1 - folder), folder, (int)strcspn(file, "."), file,
+           entry->name, device ? "@" : "", device ? device : "");
 }
 
 // ---- Listing ----

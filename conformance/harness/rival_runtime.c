@@ -23,8 +23,7 @@ static void place(struct producer* producer, const struct field* field, struct A
     if (placed != NULL) fake()->kernel_write(producer->stream, placed, array->buffers[i], size);
     array->buffers[i] = placed;
   }
-  for (int64_t i = 0; i < array->n_children; i++)
-    place(producer, field->children[i], array->children[i]);
+  for (int64_t i = 0; i < array->n_children; i++) place(producer, field->children[i], array->children[i]);
   if (array->dictionary != NULL) place(producer, field->dictionary, array->dictionary);
 }
 
@@ -47,8 +46,7 @@ static void release_produced(struct ArrowArray* array) {
   producer->host.release(&producer->host);
 }
 
-struct ArrowDeviceArray produce(struct producer* producer, const struct field* field,
-                                int64_t rows) {
+struct ArrowDeviceArray produce(struct producer* producer, const struct field* field, int64_t rows) {
   if (producer->stream == 0) producer->stream = fake()->stream_create(producer->context);
   sample_array(field, rows, 11, &producer->host);
   producer->rows = rows_text(field, &producer->host);
@@ -83,18 +81,12 @@ uintptr_t event_of(const struct ArrowDeviceArray* array) {
 }
 
 void check_counts_agree(void) {
-  CHECK_EQ(test_counter(ARROWDEV_COUNTER_BYTES_HOST_TO_DEVICE),
-           fake()->count(FAKEGPU_BYTES_TO_DEVICE));
-  CHECK_EQ(test_counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_HOST),
-           fake()->count(FAKEGPU_BYTES_TO_HOST));
-  CHECK_EQ(test_counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_DEVICE),
-           fake()->count(FAKEGPU_BYTES_ON_DEVICE));
-  CHECK_EQ(test_counter(ARROWDEV_COUNTER_TRANSFERS_HOST_TO_DEVICE),
-           fake()->count(FAKEGPU_COPIES_TO_DEVICE));
-  CHECK_EQ(test_counter(ARROWDEV_COUNTER_TRANSFERS_DEVICE_TO_HOST),
-           fake()->count(FAKEGPU_COPIES_TO_HOST));
-  CHECK_EQ(test_counter(ARROWDEV_COUNTER_TRANSFERS_DEVICE_TO_DEVICE),
-           fake()->count(FAKEGPU_COPIES_ON_DEVICE));
+  CHECK_EQ(test_counter(ARROWDEV_COUNTER_BYTES_HOST_TO_DEVICE), fake()->count(FAKEGPU_BYTES_TO_DEVICE));
+  CHECK_EQ(test_counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_HOST), fake()->count(FAKEGPU_BYTES_TO_HOST));
+  CHECK_EQ(test_counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_DEVICE), fake()->count(FAKEGPU_BYTES_ON_DEVICE));
+  CHECK_EQ(test_counter(ARROWDEV_COUNTER_TRANSFERS_HOST_TO_DEVICE), fake()->count(FAKEGPU_COPIES_TO_DEVICE));
+  CHECK_EQ(test_counter(ARROWDEV_COUNTER_TRANSFERS_DEVICE_TO_HOST), fake()->count(FAKEGPU_COPIES_TO_HOST));
+  CHECK_EQ(test_counter(ARROWDEV_COUNTER_TRANSFERS_DEVICE_TO_DEVICE), fake()->count(FAKEGPU_COPIES_ON_DEVICE));
   CHECK_EQ(fake()->count(FAKEGPU_PAGEABLE_COPIES), 0);
 }
 
@@ -108,8 +100,7 @@ void check_driver_holds_nothing(void) {
   CHECK_EQ(test_counter(ARROWDEV_COUNTER_POOLED_BYTES), 0);
   // Each open device keeps one allocation of one byte, to notice a reset by.
   CHECK_EVENTUALLY(fake()->count(FAKEGPU_LIVE_DEVICE_BYTES) <= FAKEGPU_DEVICES &&
-                   fake()->count(FAKEGPU_LIVE_ALLOCATIONS) ==
-                       fake()->count(FAKEGPU_LIVE_DEVICE_BYTES));
+                   fake()->count(FAKEGPU_LIVE_ALLOCATIONS) == fake()->count(FAKEGPU_LIVE_DEVICE_BYTES));
   CHECK_EVENTUALLY(fake()->count(FAKEGPU_LIVE_EVENTS) == 0);
   CHECK_EVENTUALLY(fake()->count(FAKEGPU_LIVE_PINS) == 0);
 }

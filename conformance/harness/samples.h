@@ -18,8 +18,7 @@ struct field {
   const char* const* metadata;
 };
 
-#define FIELD(format_, name_, ...) \
-  (&(const struct field){.format = format_, .name = name_, __VA_ARGS__})
+#define FIELD(format_, name_, ...) (&(const struct field){.format = format_, .name = name_, __VA_ARGS__})
 #define NULLABLE .flags = ARROW_FLAG_NULLABLE
 #define CHILDREN(...) \
   .children = (const struct field* const[]) { __VA_ARGS__, NULL }
@@ -38,12 +37,10 @@ void sample_schema(const struct field* field, struct ArrowSchema* schema);
 void sample_array(const struct field* field, int64_t rows, unsigned seed, struct ArrowArray* array);
 
 // Narrows the array in place, and leaves its nulls uncounted.
-void sample_slice(const struct field* field, struct ArrowArray* array, int64_t offset,
-                  int64_t length);
+void sample_slice(const struct field* field, struct ArrowArray* array, int64_t offset, int64_t length);
 
 // For arrays built by hand: a node with NULL buffers and children still to be started.
-void sample_node(struct ArrowArray* array, int64_t length, int64_t null_count, int64_t n_buffers,
-                 int64_t n_children);
+void sample_node(struct ArrowArray* array, int64_t length, int64_t null_count, int64_t n_buffers, int64_t n_children);
 // Gives the node a buffer that holds a copy of the bytes, or zeros for NULL.
 void* sample_buffer(struct ArrowArray* array, int64_t index, const void* bytes, size_t size);
 size_t sample_buffer_size(const struct ArrowArray* array, int64_t index);

@@ -11,43 +11,33 @@
 const struct field* const every_layout = FIELD(
     "+s", "", METADATA("origin", "conformance"),
     CHILDREN(
-        COLUMN("n"), COLUMN("b"), COLUMN("c"), COLUMN("S"), COLUMN("i"), COLUMN("L"), COLUMN("e"),
-        COLUMN("f"), COLUMN("g"), COLUMN("w:3"), COLUMN("d:9,2,32"), COLUMN("d:18,2,64"),
-        COLUMN("d:38,4"), COLUMN("d:76,4,256"), COLUMN("tdD"), COLUMN("ttn"),
-        COLUMN("tsu:Europe/Oslo"), COLUMN("tDm"), COLUMN("tiM"), COLUMN("tiD"), COLUMN("tin"),
-        COLUMN("u"), COLUMN("U"), COLUMN("z"), COLUMN("Z"), COLUMN("vu"), COLUMN("vz"),
+        COLUMN("n"), COLUMN("b"), COLUMN("c"), COLUMN("S"), COLUMN("i"), COLUMN("L"), COLUMN("e"), COLUMN("f"),
+        COLUMN("g"), COLUMN("w:3"), COLUMN("d:9,2,32"), COLUMN("d:18,2,64"), COLUMN("d:38,4"), COLUMN("d:76,4,256"),
+        COLUMN("tdD"), COLUMN("ttn"), COLUMN("tsu:Europe/Oslo"), COLUMN("tDm"), COLUMN("tiM"), COLUMN("tiD"),
+        COLUMN("tin"), COLUMN("u"), COLUMN("U"), COLUMN("z"), COLUMN("Z"), COLUMN("vu"), COLUMN("vz"),
         FIELD("l", "required", .flags = 0), FIELD("+l", "list", NULLABLE, ITEM("i")),
-        FIELD("+L", "large_list", NULLABLE, ITEM("b")),
-        FIELD("+vl", "list_view", NULLABLE, ITEM("u")),
-        FIELD("+vL", "large_list_view", NULLABLE, ITEM("s")),
-        FIELD("+w:3", "fixed_list", NULLABLE, ITEM("vu")),
+        FIELD("+L", "large_list", NULLABLE, ITEM("b")), FIELD("+vl", "list_view", NULLABLE, ITEM("u")),
+        FIELD("+vL", "large_list_view", NULLABLE, ITEM("s")), FIELD("+w:3", "fixed_list", NULLABLE, ITEM("vu")),
         FIELD("+s", "struct", NULLABLE, CHILDREN(COLUMN("b"), COLUMN("u"))),
         FIELD("+m", "map", .flags = ARROW_FLAG_NULLABLE,
-              CHILDREN(
-                  FIELD("+s", "pairs",
-                        CHILDREN(FIELD("u", "word", .flags = 0), FIELD("i", "count", NULLABLE))))),
+              CHILDREN(FIELD("+s", "pairs", CHILDREN(FIELD("u", "word", .flags = 0), FIELD("i", "count", NULLABLE))))),
         FIELD("+us:0,1", "sparse", NULLABLE, CHILDREN(COLUMN("i"), COLUMN("u"))),
         FIELD("+ud:7,3", "dense", NULLABLE, CHILDREN(COLUMN("u"), COLUMN("b"))),
-        FIELD("s", "ordered", .flags = ARROW_FLAG_NULLABLE | ARROW_FLAG_DICTIONARY_ORDERED,
-              .dictionary = COLUMN("u")),
+        FIELD("s", "ordered", .flags = ARROW_FLAG_NULLABLE | ARROW_FLAG_DICTIONARY_ORDERED, .dictionary = COLUMN("u")),
         FIELD("+r", "runs", NULLABLE, RUNS("i", COLUMN("u"))),
         FIELD("+r", "short_runs", NULLABLE, RUNS("s", COLUMN("b"))),
         FIELD("w:16", "extension", NULLABLE,
-              METADATA("ARROW:extension:name", "arrow.uuid", "ARROW:extension:metadata", "", "unit",
-                       "none")),
+              METADATA("ARROW:extension:name", "arrow.uuid", "ARROW:extension:metadata", "", "unit", "none")),
         FIELD("+l", "nested", NULLABLE,
               CHILDREN(FIELD("+s", "item", NULLABLE,
                              CHILDREN(FIELD("+l", "lists", NULLABLE, ITEM("vz")),
-                                      FIELD("C", "codes", NULLABLE,
-                                            .dictionary = FIELD("+l", "", NULLABLE, ITEM("i"))),
+                                      FIELD("C", "codes", NULLABLE, .dictionary = FIELD("+l", "", NULLABLE, ITEM("i"))),
                                       FIELD("+r", "runs", NULLABLE, RUNS("l", COLUMN("g"))),
-                                      FIELD("+ud:0,1", "either", NULLABLE,
-                                            CHILDREN(COLUMN("n"), COLUMN("U")))))))));
+                                      FIELD("+ud:0,1", "either", NULLABLE, CHILDREN(COLUMN("n"), COLUMN("U")))))))));
 
-const struct field* const plain_batch =
-    FIELD("+s", "",
-          CHILDREN(FIELD("l", "id", .flags = 0), FIELD("u", "text", NULLABLE),
-                   FIELD("+l", "tags", NULLABLE, ITEM("i"))));
+const struct field* const plain_batch = FIELD(
+    "+s", "",
+    CHILDREN(FIELD("l", "id", .flags = 0), FIELD("u", "text", NULLABLE), FIELD("+l", "tags", NULLABLE, ITEM("i"))));
 
 static void* zeroed(size_t size) {
   void* memory = calloc(1, size > 0 ? size : 1);
@@ -140,8 +130,7 @@ static void release_array(struct ArrowArray* array) {
   __atomic_sub_fetch(&nodes_alive, 1, __ATOMIC_SEQ_CST);
 }
 
-void sample_node(struct ArrowArray* array, int64_t length, int64_t null_count, int64_t n_buffers,
-                 int64_t n_children) {
+void sample_node(struct ArrowArray* array, int64_t length, int64_t null_count, int64_t n_buffers, int64_t n_children) {
   struct owned* owned = zeroed(sizeof *owned);
   *array = (struct ArrowArray){.length = length,
                                .null_count = null_count,
@@ -167,9 +156,7 @@ size_t sample_buffer_size(const struct ArrowArray* array, int64_t index) {
   return ((const struct owned*)array->private_data)->sizes[index];
 }
 
-static bool starts(const char* text, const char* prefix) {
-  return strncmp(text, prefix, strlen(prefix)) == 0;
-}
+static bool starts(const char* text, const char* prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
 
 bool format_is_view(const char* format) { return format[0] == 'v'; }
 
@@ -193,8 +180,7 @@ struct builder {
   unsigned* seed;
 };
 
-static void build(const struct field*, int64_t offset, int64_t length, unsigned* seed,
-                  struct ArrowArray*);
+static void build(const struct field*, int64_t offset, int64_t length, unsigned* seed, struct ArrowArray*);
 
 static int64_t below(const struct builder* b, int64_t bound) { return rand_r(b->seed) % bound; }
 
@@ -239,8 +225,7 @@ static void build_views(const struct builder* b) {
   int32_t* views = new_buffer(b, 1, b->rows, 16);
   int64_t size = LONGEST + 8 * b->rows, *sizes = new_buffer(b, 4, 2, 8);
   char* data[2];
-  for (int i = 0; i < 2; i++)
-    fill_letters(b, data[i] = new_buffer(b, 2 + i, size, 1), sizes[i] = size);
+  for (int i = 0; i < 2; i++) fill_letters(b, data[i] = new_buffer(b, 2 + i, size, 1), sizes[i] = size);
   for (int32_t* view = views; view < views + 4 * b->rows; view += 4) {
     view[0] = (int32_t)below(b, LONGEST);
     if (view[0] <= INLINE) {
@@ -322,12 +307,10 @@ static void build_nested(const struct builder* b) {
   build_validity(b);
 }
 
-static void build(const struct field* field, int64_t offset, int64_t length, unsigned* seed,
-                  struct ArrowArray* array) {
+static void build(const struct field* field, int64_t offset, int64_t length, unsigned* seed, struct ArrowArray* array) {
   const struct builder b = {field, array, offset + length, seed};
   const char* format = field->format;
-  sample_node(array, length, format[0] == 'n' ? length : 0, count_buffers(format),
-              count_children(field));
+  sample_node(array, length, format[0] == 'n' ? length : 0, count_buffers(format), count_children(field));
   array->offset = offset;
   if (format[0] == 'n') return;
   if (format[0] == '+') {
@@ -348,13 +331,11 @@ static void build(const struct field* field, int64_t offset, int64_t length, uns
   }
 }
 
-void sample_array(const struct field* field, int64_t rows, unsigned seed,
-                  struct ArrowArray* array) {
+void sample_array(const struct field* field, int64_t rows, unsigned seed, struct ArrowArray* array) {
   build(field, 0, rows, &seed, array);
 }
 
-void sample_slice(const struct field* field, struct ArrowArray* array, int64_t offset,
-                  int64_t length) {
+void sample_slice(const struct field* field, struct ArrowArray* array, int64_t offset, int64_t length) {
   array->offset += offset;
   array->length = length;
   if (array->null_count != 0) array->null_count = field->format[0] == 'n' ? length : -1;

@@ -13,9 +13,7 @@ static int64_t load(const void* values, size_t width, int64_t index) {
   return (int64_t)((uint64_t)value << unused_bits) >> unused_bits;
 }
 
-static bool bit(const void* bits, int64_t index) {
-  return ((const uint8_t*)bits)[index / 8] >> index % 8 & 1;
-}
+static bool bit(const void* bits, int64_t index) { return ((const uint8_t*)bits)[index / 8] >> index % 8 & 1; }
 
 static bool has_bitmap(const char* format) {
   return format[0] != 'n' && strncmp(format, "+u", 2) != 0 && strcmp(format, "+r") != 0;
@@ -23,8 +21,8 @@ static bool has_bitmap(const char* format) {
 
 static void print_row(FILE*, const struct field*, const struct ArrowArray*, int64_t row);
 
-static void print_rows(FILE* out, const struct field* field, const struct ArrowArray* array,
-                       int64_t first, int64_t count) {
+static void print_rows(FILE* out, const struct field* field, const struct ArrowArray* array, int64_t first,
+                       int64_t count) {
   fputc('[', out);
   for (int64_t i = 0; i < count; i++) {
     if (i > 0) fputc(',', out);
@@ -44,8 +42,7 @@ static void print_view(FILE* out, const struct ArrowArray* array, int64_t slot) 
   int64_t size = load(view, 4, 0), buffer = load(view, 4, 2), offset = load(view, 4, 3);
   if (size <= 12) {
     print_string(out, view, 4, size);
-  } else if (buffer >= array->n_buffers - 3 ||
-             offset + size > load(array->buffers[array->n_buffers - 1], 8, buffer) ||
+  } else if (buffer >= array->n_buffers - 3 || offset + size > load(array->buffers[array->n_buffers - 1], 8, buffer) ||
              memcmp(view + 4, (const char*)array->buffers[2 + buffer] + offset, 4) != 0) {
     fputs("<bad view>", out);
   } else {
@@ -53,8 +50,7 @@ static void print_view(FILE* out, const struct ArrowArray* array, int64_t slot) 
   }
 }
 
-static void print_nested(FILE* out, const struct field* field, const struct ArrowArray* array,
-                         int64_t slot) {
+static void print_nested(FILE* out, const struct field* field, const struct ArrowArray* array, int64_t slot) {
   const char* format = field->format;
   size_t width = strchr(format, 'L') != NULL ? 8 : 4;
   int64_t first, count;
@@ -89,21 +85,19 @@ static void print_nested(FILE* out, const struct field* field, const struct Arro
       break;
     default:
       first = load(array->buffers[1], width, slot);
-      count = format[1] == 'v' ? load(array->buffers[2], width, slot)
-                               : load(array->buffers[1], width, slot + 1) - first;
+      count =
+          format[1] == 'v' ? load(array->buffers[2], width, slot) : load(array->buffers[1], width, slot + 1) - first;
   }
   print_rows(out, field->children[0], array->children[0], first, count);
 }
 
-static void print_row(FILE* out, const struct field* field, const struct ArrowArray* array,
-                      int64_t row) {
+static void print_row(FILE* out, const struct field* field, const struct ArrowArray* array, int64_t row) {
   const char* format = field->format;
   int64_t slot = array->offset + row;
   size_t width = format_width(format);
   if (row < 0 || row >= array->length) {
     fputs("<out of bounds>", out);
-  } else if (format[0] == 'n' ||
-             (has_bitmap(format) && array->buffers[0] != NULL && !bit(array->buffers[0], slot))) {
+  } else if (format[0] == 'n' || (has_bitmap(format) && array->buffers[0] != NULL && !bit(array->buffers[0], slot))) {
     fputs("null", out);
   } else if (field->dictionary != NULL) {
     print_row(out, field->dictionary, array->dictionary, load(array->buffers[1], width, slot));
@@ -135,8 +129,7 @@ char* rows_text(const struct field* field, const struct ArrowArray* array) {
 }
 
 static void print_schema(FILE* out, const struct ArrowSchema* schema) {
-  fprintf(out, "(%s '%s' %" PRId64, schema->format, schema->name != NULL ? schema->name : "",
-          schema->flags);
+  fprintf(out, "(%s '%s' %" PRId64, schema->format, schema->name != NULL ? schema->name : "", schema->flags);
   int64_t strings = schema->metadata != NULL ? 2 * load(schema->metadata, 4, 0) : 0;
   for (int64_t at = 4; strings > 0; strings--) {
     int64_t size = load(schema->metadata + at, 4, 0);

@@ -16,8 +16,7 @@ void* driver_function(const char* library, const char* name) {
 const char* built_for(const char* backend, const char* name) {
   static char path[PATH_MAX];
   const char* program = test_program();
-  snprintf(path, sizeof path, "%.*s/%s/%s", (int)(strrchr(program, '/') - program), program,
-           backend, name);
+  snprintf(path, sizeof path, "%.*s/%s/%s", (int)(strrchr(program, '/') - program), program, backend, name);
   if (access(path, R_OK) != 0) SKIP_WITHOUT(backend, "the suite was built without its tools");
   return path;
 }
@@ -70,8 +69,7 @@ arrowdev_buffer column_values(arrowdev_array column) {
 
 void check_multiples(arrowdev_array column, int factor) {
   struct ArrowArray host;
-  CHECK_OK(arrowdev_array_export_cpu(column, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL,
-                                     &host, NULL, ERR));
+  CHECK_OK(arrowdev_array_export_cpu(column, OPTIONS(.flags = ARROWDEV_ALLOW_COPY), PATIENCE, NULL, &host, NULL, ERR));
   CHECK_EQ(host.length, COLUMN_ROWS);
   const int32_t* values = (const int32_t*)host.buffers[1] + host.offset;
   for (int row = 0; row < COLUMN_ROWS; row++) CHECK_EQ(values[row], row * factor);
@@ -82,8 +80,7 @@ void check_loss(const arrowdev_device_info* device, arrowdev_array pending) {
   CHECK_STATUS(ARROWDEV_DEVICE_LOST, arrowdev_array_wait(pending, NULL, PATIENCE, ERR));
   arrowdev_transfer_options options = onto(device);
   arrowdev_array source = counting_column(), result;
-  CHECK_STATUS(ARROWDEV_DEVICE_LOST,
-               arrowdev_array_transfer(source, &options, PATIENCE, &result, ERR));
+  CHECK_STATUS(ARROWDEV_DEVICE_LOST, arrowdev_array_transfer(source, &options, PATIENCE, &result, ERR));
   array_close(source);
   array_close(pending);
   CHECK_EQ(test_counter(ARROWDEV_COUNTER_DEVICE_LOSSES), 1);

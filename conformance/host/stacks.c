@@ -59,7 +59,8 @@ TEST(a_thread_can_give_up_its_signal_stack_between_calls) {
   CHECK_EQ(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL), 0);
   CHECK_EQ(pthread_create(&thread, NULL, make_garbage, NULL), 0);
   for (int i = 0; i < 100; i++) {
-    CHECK_OK(arrowdev_writer_send(ends.writer, &(arrowdev_part){.data = payload, .size = sizeof payload}, 1, 0, 0, ERR));
+    CHECK_OK(
+        arrowdev_writer_send(ends.writer, &(arrowdev_part){.data = payload, .size = sizeof payload}, 1, 0, 0, ERR));
     CHECK_OK(arrowdev_reader_discard(ends.reader, -1, NULL, ERR));
   }
   stopping = true;

@@ -21,8 +21,7 @@ static int32_t step(int64_t size, int64_t left, int64_t* done, arrowdev_error* e
   return ARROWDEV_OK;
 }
 
-static int32_t read_memory(void* context, void* into, int64_t size, int64_t* done,
-                           arrowdev_error* error) {
+static int32_t read_memory(void* context, void* into, int64_t size, int64_t* done, arrowdev_error* error) {
   CHECK(context == &memory);
   int32_t status = step(size, memory.size - memory.position, done, error);
   if (status != ARROWDEV_OK) return status;
@@ -31,8 +30,7 @@ static int32_t read_memory(void* context, void* into, int64_t size, int64_t* don
   return ARROWDEV_OK;
 }
 
-static int32_t write_memory(void* context, const void* bytes, int64_t size, int64_t* done,
-                            arrowdev_error* error) {
+static int32_t write_memory(void* context, const void* bytes, int64_t size, int64_t* done, arrowdev_error* error) {
   CHECK(context == &memory);
   int32_t status = step(size, (int64_t)sizeof memory.bytes - memory.size, done, error);
   if (status != ARROWDEV_OK) return status;
@@ -41,8 +39,7 @@ static int32_t write_memory(void* context, const void* bytes, int64_t size, int6
   return ARROWDEV_OK;
 }
 
-static int32_t seek_memory(void* context, int64_t offset, int32_t whence, int64_t* position,
-                           arrowdev_error* error) {
+static int32_t seek_memory(void* context, int64_t offset, int32_t whence, int64_t* position, arrowdev_error* error) {
   (void)context, (void)error;
   int64_t from = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? memory.position : memory.size;
   *position = memory.position = from + offset;
@@ -119,8 +116,7 @@ TEST(a_read_callback_that_times_out_loses_nothing) {
   batch_close(batch);
 }
 
-static int32_t forget_the_count(void* context, void* into, int64_t size, int64_t* done,
-                                arrowdev_error* error) {
+static int32_t forget_the_count(void* context, void* into, int64_t size, int64_t* done, arrowdev_error* error) {
   (void)context, (void)into, (void)size, (void)done, (void)error;
   return ARROWDEV_OK;
 }
@@ -133,12 +129,12 @@ TEST(a_failed_callback_is_never_a_clean_end) {
   CHECK_FAILS(write_batch(batch, ARROWDEV_FORM_STREAM), ARROWDEV_IO, "the tape snapped");
   CHECK_FAILS(arrowdev_ipc_open_callback(read_memory, seek_memory, release_memory, &memory, &stream, ERR),
               ARROWDEV_INVALID_DATA, "empty");
-  CHECK_FAILS(arrowdev_ipc_open_callback(read_memory, seek_memory, release_memory, &memory, &stream, ERR),
-              ARROWDEV_IO, "the tape snapped");
-  CHECK_FAILS(arrowdev_ipc_open_callback(forget_the_count, seek_memory, NULL, NULL, &stream, ERR),
-              ARROWDEV_IO, "the read callback gave -1");
-  CHECK_FAILS(arrowdev_ipc_open_callback(NULL, NULL, release_memory, &memory, &stream, ERR),
-              ARROWDEV_INVALID_ARGUMENT, "NULL");
+  CHECK_FAILS(arrowdev_ipc_open_callback(read_memory, seek_memory, release_memory, &memory, &stream, ERR), ARROWDEV_IO,
+              "the tape snapped");
+  CHECK_FAILS(arrowdev_ipc_open_callback(forget_the_count, seek_memory, NULL, NULL, &stream, ERR), ARROWDEV_IO,
+              "the read callback gave -1");
+  CHECK_FAILS(arrowdev_ipc_open_callback(NULL, NULL, release_memory, &memory, &stream, ERR), ARROWDEV_INVALID_ARGUMENT,
+              "NULL");
   CHECK_EQ(memory.releases, 0);
   batch_close(batch);
 }

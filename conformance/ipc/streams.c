@@ -17,8 +17,7 @@ static arrowdev_stream stream_of(struct batch batch, int copies) {
   return stream;
 }
 
-static void write_batch(struct batch batch, int copies, const char* path,
-                        const arrowdev_ipc_options* options) {
+static void write_batch(struct batch batch, int copies, const char* path, const arrowdev_ipc_options* options) {
   arrowdev_stream stream = stream_of(batch, copies);
   CHECK_OK(arrowdev_ipc_write(stream, path, options, PATIENCE, ERR));
   CHECK_OK(arrowdev_stream_close(stream, ERR));
@@ -27,8 +26,7 @@ static void write_batch(struct batch batch, int copies, const char* path,
 // The stream is closed before the last batch is read, which must not matter.
 static void check_and_close(arrowdev_stream stream, struct batch want, int copies) {
   arrowdev_array arrays[2], none;
-  for (int i = 0; i < copies; i++)
-    CHECK_OK(arrowdev_stream_next(stream, PATIENCE, &arrays[i], ERR));
+  for (int i = 0; i < copies; i++) CHECK_OK(arrowdev_stream_next(stream, PATIENCE, &arrays[i], ERR));
   CHECK_STATUS(ARROWDEV_END, arrowdev_stream_next(stream, PATIENCE, &none, ERR));
   CHECK_OK(arrowdev_stream_close(stream, ERR));
   for (int i = 0; i < copies; i++) {
@@ -77,8 +75,7 @@ TEST(a_closed_pipe_is_an_error_and_not_a_fatal_signal) {
   arrowdev_stream stream = stream_of(batch, 1);
   int ends[2];
   CHECK(pipe(ends) == 0 && close(ends[0]) == 0);
-  CHECK_FAILS(arrowdev_ipc_write_descriptor(stream, ends[1], NULL, PATIENCE, ERR), ARROWDEV_IO,
-              "broken pipe");
+  CHECK_FAILS(arrowdev_ipc_write_descriptor(stream, ends[1], NULL, PATIENCE, ERR), ARROWDEV_IO, "broken pipe");
   check_and_close(stream, batch, 1);
   batch_close(batch);
 }
@@ -90,15 +87,13 @@ TEST(a_bad_input_is_named_with_its_cause) {
   arrowdev_array none;
   CHECK_FAILS(arrowdev_ipc_open(path, &stream, ERR), ARROWDEV_NOT_FOUND, path);
   CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_ipc_open(NULL, &stream, ERR));
-  CHECK_FAILS(arrowdev_ipc_open_descriptor(-1, &stream, ERR), ARROWDEV_INVALID_ARGUMENT,
-              "not open");
+  CHECK_FAILS(arrowdev_ipc_open_descriptor(-1, &stream, ERR), ARROWDEV_INVALID_ARGUMENT, "not open");
 
   struct stat whole;
   write_batch(batch, 1, path, NULL);
   CHECK(stat(path, &whole) == 0 && truncate(path, whole.st_size - 20) == 0);
   CHECK_OK(arrowdev_ipc_open(path, &stream, ERR));
-  CHECK_FAILS(arrowdev_stream_next(stream, PATIENCE, &none, ERR), ARROWDEV_INVALID_DATA,
-              "truncated");
+  CHECK_FAILS(arrowdev_stream_next(stream, PATIENCE, &none, ERR), ARROWDEV_INVALID_DATA, "truncated");
   CHECK_OK(arrowdev_stream_close(stream, ERR));
 
   FILE* other = fopen(path, "w");

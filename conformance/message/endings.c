@@ -41,8 +41,8 @@ TEST(each_stream_has_its_own_end_and_other_messages_stay_next) {
   expect_stream(channel, 10, ARROWDEV_END, "");
   expect_stream(channel, 2, ARROWDEV_END, "");
   arrowdev_stream stream;
-  CHECK_FAILS(arrowdev_reader_receive_stream(channel.reader, -1, NULL, 0, &stream, ERR),
-              ARROWDEV_WRONG_STATE, "not Arrow data");
+  CHECK_FAILS(arrowdev_reader_receive_stream(channel.reader, -1, NULL, 0, &stream, ERR), ARROWDEV_WRONG_STATE,
+              "not Arrow data");
   message_close(receive_message(channel));
   channel_close(channel);
 }
@@ -101,14 +101,12 @@ TEST(a_stream_that_timed_out_and_was_never_finished_is_a_failure) {
     struct channel channel = channel_open(1 << 14);
     CHECK_STATUS(ARROWDEV_TIMEOUT, send_source(channel, (struct toy_source){.batches = 1000}, 0));
     if (says_why) {
-      send_message(channel, MESSAGE(ARROWDEV_MARK_FAILURE,
-                                    {.type = ARROWDEV_PART_TEXT, .data = "gave up", .size = 7}));
+      send_message(channel, MESSAGE(ARROWDEV_MARK_FAILURE, {.type = ARROWDEV_PART_TEXT, .data = "gave up", .size = 7}));
     }
     replace_writer(&channel);
     arrowdev_array array;
     int32_t status;
-    while (
-        !(status = arrowdev_reader_receive_array(channel.reader, -1, NULL, 0, &array, NULL, ERR))) {
+    while (!(status = arrowdev_reader_receive_array(channel.reader, -1, NULL, 0, &array, NULL, ERR))) {
       array_close(array);
     }
     CHECK_FAILS(status, ARROWDEV_WRITER_FAILED, says_why ? "gave up" : "before its stream");

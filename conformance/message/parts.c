@@ -9,11 +9,10 @@ TEST(every_type_of_part_arrives_with_its_name) {
   arrowdev_dl_tensor tensor = int32_tensor(values, 2, (int64_t[]){2, 3}, NULL);
   arrowdev_array batch = toy_array(4);
   arrowdev_message* sent =
-      MESSAGE(0, {.name = "bytes", .data = "abc", .size = 3, .hint = 77777},
-              {.name = "batch", .array = batch}, {.name = "tensor", .tensor = &tensor},
+      MESSAGE(0, {.name = "bytes", .data = "abc", .size = 3, .hint = 77777}, {.name = "batch", .array = batch},
+              {.name = "tensor", .tensor = &tensor},
               {.name = "t\xc3\xabxt", .type = ARROWDEV_PART_TEXT, .data = "eight byXX", .size = 8},
-              {.type = ARROWDEV_PART_INTEGER, .integer = INT64_MIN},
-              {.type = ARROWDEV_PART_REAL, .real = -2.5},
+              {.type = ARROWDEV_PART_INTEGER, .integer = INT64_MIN}, {.type = ARROWDEV_PART_REAL, .real = -2.5},
               {.type = ARROWDEV_PART_BOOLEAN, .integer = 9}, {.type = ARROWDEV_PART_NULL});
   sent->tag = 7;
   send_message(channel, sent);
@@ -33,8 +32,7 @@ TEST(every_type_of_part_arrives_with_its_name) {
   CHECK(parts[0].size == 3 && memcmp(parts[0].data, "abc", 3) == 0 && parts[0].hint == 77777);
   CHECK_EQ(describe(parts[1].array).length, describe(batch = toy_array(4)).length);
   array_close(batch);
-  CHECK(parts[2].tensor->ndim == 2 && parts[2].tensor->shape[1] == 3 &&
-        parts[2].tensor->strides[0] == 3);
+  CHECK(parts[2].tensor->ndim == 2 && parts[2].tensor->shape[1] == 3 && parts[2].tensor->strides[0] == 3);
   CHECK(parts[2].tensor->bits == 32 && memcmp(parts[2].tensor->data, values, sizeof values) == 0);
   CHECK_STREQ(parts[3].name, "t\xc3\xabxt");
   CHECK_STREQ(parts[3].data, "eight by");
@@ -68,8 +66,7 @@ TEST(a_tensor_keeps_its_values_and_its_order_of_dimensions_and_loses_its_gaps) {
     CHECK_EQ(message.parts[0].size, 24 * 4);
     CHECK(memcmp(got->strides, cases[c].received, sizeof cases[c].received) == 0);
     for (int n = 0; n < 24; n++) {
-      CHECK_EQ(value_at(got, n / 12, n / 4 % 3, n % 4),
-               value_at(&tensor, n / 12, n / 4 % 3, n % 4));
+      CHECK_EQ(value_at(got, n / 12, n / 4 % 3, n % 4), value_at(&tensor, n / 12, n / 4 % 3, n % 4));
     }
     message_close(message);
   }
@@ -90,14 +87,13 @@ TEST(a_managed_tensor_outlives_its_message) {
   arrowdev_dl_tensor tensor = int32_tensor(values, 2, (int64_t[]){2, 3}, (int64_t[]){1, 2});
   arrowdev_dl_tensor scalar = int32_tensor(values + 5, 0, NULL, NULL);
   arrowdev_dl_tensor empty = int32_tensor(NULL, 2, (int64_t[]){0, 3}, NULL);
-  send_message(channel,
-               MESSAGE(0, {.tensor = &tensor}, {.tensor = &scalar}, {.tensor = &empty}, {0}));
+  send_message(channel, MESSAGE(0, {.tensor = &tensor}, {.tensor = &scalar}, {.tensor = &empty}, {0}));
   arrowdev_message message = receive_message(channel);
   CHECK_EQ(*(const int32_t*)message.parts[1].data, 5);
   CHECK(message.parts[2].size == 0 && message.parts[2].tensor->shape[1] == 3);
   struct managed_tensor* managed;
-  CHECK_FAILS(arrowdev_view_tensor(message.view, 3, NULL, 0, (void**)&managed, ERR),
-              ARROWDEV_INVALID_ARGUMENT, "not a tensor");
+  CHECK_FAILS(arrowdev_view_tensor(message.view, 3, NULL, 0, (void**)&managed, ERR), ARROWDEV_INVALID_ARGUMENT,
+              "not a tensor");
   CHECK_OK(arrowdev_view_tensor(message.view, 0, NULL, 0, (void**)&managed, ERR));
   message_close(message);
   channel_close(channel);
@@ -110,20 +106,17 @@ TEST(a_mistaken_part_is_named_and_nothing_is_sent) {
   struct channel channel = channel_open(1 << 20);
   int32_t value = 0;
   arrowdev_dl_tensor negative = int32_tensor(&value, 1, (int64_t[]){-1}, NULL);
-  arrowdev_dl_tensor huge =
-      int32_tensor(&value, 2, (int64_t[]){INT64_C(1) << 40, INT64_C(1) << 40}, NULL);
+  arrowdev_dl_tensor huge = int32_tensor(&value, 2, (int64_t[]){INT64_C(1) << 40, INT64_C(1) << 40}, NULL);
   arrowdev_dl_tensor no_data = int32_tensor(NULL, 0, NULL, NULL);
-  const arrowdev_message_part mistakes[] = {
-      {.integer = 3},    {.type = 99},        {.type = ARROWDEV_PART_TENSOR},
-      {.size = 4},       {.name = "\xff"},    {.tensor = &negative},
-      {.tensor = &huge}, {.tensor = &no_data}};
+  const arrowdev_message_part mistakes[] = {{.integer = 3},    {.type = 99},        {.type = ARROWDEV_PART_TENSOR},
+                                            {.size = 4},       {.name = "\xff"},    {.tensor = &negative},
+                                            {.tensor = &huge}, {.tensor = &no_data}};
   for (int k = 0; k < COUNT_OF(mistakes); k++) {
     CHECK_FAILS(arrowdev_writer_send_message(channel.writer, MESSAGE(0, {0}, mistakes[k]), 0, ERR),
                 ARROWDEV_INVALID_ARGUMENT, "part 1");
   }
-  CHECK_FAILS(
-      arrowdev_writer_send_message(channel.writer, MESSAGE(ARROWDEV_MARK_TABLE, {0}), 0, ERR),
-      ARROWDEV_INVALID_ARGUMENT, "arrays");
+  CHECK_FAILS(arrowdev_writer_send_message(channel.writer, MESSAGE(ARROWDEV_MARK_TABLE, {0}), 0, ERR),
+              ARROWDEV_INVALID_ARGUMENT, "arrays");
   arrowdev_message message;
   CHECK_STATUS(ARROWDEV_TIMEOUT, poll_message(channel, NULL, &message));
   channel_close(channel);
@@ -189,16 +182,14 @@ DEVICE_TEST(arrays_and_tensors_go_to_a_device_and_what_was_prefetched_stays_rece
   struct batch batch = host_batch(every_layout, 9, 1);
   for (int32_t n = 0; n < 4; n++) {
     image[49999] = n;
-    send_message(channel,
-                 MESSAGE(0, {.tensor = &tensor}, {.array = batch.array}, {.data = &n, .size = 4},
-                         {.tensor = &tensor, .hint = ARROWDEV_HINT_STAY}));
+    send_message(channel, MESSAGE(0, {.tensor = &tensor}, {.array = batch.array}, {.data = &n, .size = 4},
+                                  {.tensor = &tensor, .hint = ARROWDEV_HINT_STAY}));
   }
   arrowdev_transfer_options device = test_device_options();
   for (int32_t n = 0; n < 4; n++) {
     arrowdev_message message = {.struct_size = sizeof message};
     bool moves = n != 1;
-    CHECK_OK(arrowdev_reader_receive_message(channel.reader, -1,
-                                             RECEIVING(.prefetch = moves ? 2 : 0),
+    CHECK_OK(arrowdev_reader_receive_message(channel.reader, -1, RECEIVING(.prefetch = moves ? 2 : 0),
                                              moves ? &device : NULL, PATIENCE, &message, ERR));
     int32_t where = moves ? test_device()->device_type : ARROW_DEVICE_CPU;
     CHECK_EQ(message.parts[0].tensor->device_type, where);
@@ -225,14 +216,12 @@ TEST_ON(a_tensor_on_a_device_is_downloaded, "cuda rocm fake-cuda fake-rocm ?") {
   send_message(channel, MESSAGE(0, {.tensor = &tensor}));
   arrowdev_transfer_options device = test_device_options();
   arrowdev_message there = {.struct_size = sizeof there};
-  CHECK_OK(
-      arrowdev_reader_receive_message(channel.reader, -1, NULL, &device, PATIENCE, &there, ERR));
+  CHECK_OK(arrowdev_reader_receive_message(channel.reader, -1, NULL, &device, PATIENCE, &there, ERR));
   send_message(channel, &there);
   message_close(there);
   CHECK_EQ(device_counter(ARROWDEV_COUNTER_BYTES_DEVICE_TO_HOST), sizeof values);
   arrowdev_message back = receive_message(channel);
-  CHECK(back.parts[0].tensor->strides[1] == 2 &&
-        memcmp(back.parts[0].data, values, sizeof values) == 0);
+  CHECK(back.parts[0].tensor->strides[1] == 2 && memcmp(back.parts[0].data, values, sizeof values) == 0);
   message_close(back);
   channel_close(channel);
 }

@@ -36,8 +36,7 @@ TEST(a_part_that_is_kept_keeps_little_more_than_itself) {
     arrowdev_array kept[BATCHES];
     for (int n = 0; n < BATCHES; n++) {
       image[sizes[s] - 1] = (char)n;
-      send_message(channel,
-                   MESSAGE(0, {.data = image, .size = IMAGE}, {.data = image, .size = sizes[s]}));
+      send_message(channel, MESSAGE(0, {.data = image, .size = IMAGE}, {.data = image, .size = sizes[s]}));
       arrowdev_message message = receive_message(channel);
       CHECK_OK(arrowdev_view_array(message.view, 1, &kept[n], ERR));
       message_close(message);
@@ -86,8 +85,7 @@ DEVICE_TEST(a_label_that_is_kept_on_a_device_does_not_keep_its_image) {
   for (int n = 0; n < BATCHES; n++) {
     send_message(channel, MESSAGE(0, {.tensor = &x}, {.tensor = &y}));
     arrowdev_message message = {.struct_size = sizeof message};
-    CHECK_OK(arrowdev_reader_receive_message(channel.reader, -1, NULL, &device, PATIENCE, &message,
-                                             ERR));
+    CHECK_OK(arrowdev_reader_receive_message(channel.reader, -1, NULL, &device, PATIENCE, &message, ERR));
     CHECK_OK(arrowdev_view_array(message.view, 1, &kept[n], ERR));
     message_close(message);
   }
@@ -98,8 +96,7 @@ DEVICE_TEST(a_label_that_is_kept_on_a_device_does_not_keep_its_image) {
 }
 
 DEVICE_TEST(in_a_broadcast_a_reader_s_writes_are_its_own) {
-  struct channel first = open_with(SHAPE(.readers = 2, .broadcast = 1)),
-                 second = second_reader(first);
+  struct channel first = open_with(SHAPE(.readers = 2, .broadcast = 1)), second = second_reader(first);
   struct batch batch = host_batch(every_layout, 9, 1);
   arrowdev_transfer_options device = test_device_options();
   for (int n = 1; n <= 6; n++) {
@@ -109,8 +106,7 @@ DEVICE_TEST(in_a_broadcast_a_reader_s_writes_are_its_own) {
     arrowdev_message mine = receive_message(first), theirs = {.struct_size = sizeof theirs};
     CHECK_EQ(((const char*)mine.parts[0].data)[size - 1], n);
     memset((void*)mine.parts[0].data, 99, (size_t)size);
-    CHECK_OK(
-        arrowdev_reader_receive_message(second.reader, -1, NULL, &device, PATIENCE, &theirs, ERR));
+    CHECK_OK(arrowdev_reader_receive_message(second.reader, -1, NULL, &device, PATIENCE, &theirs, ERR));
     CHECK_EQ(((const char*)theirs.parts[0].data)[size - 1], n);
     check_rows(every_layout, mine.parts[1].array, batch.rows);
     check_rows(every_layout, theirs.parts[1].array, batch.rows);
@@ -127,8 +123,7 @@ TEST(in_a_work_queue_each_reader_of_a_stream_sees_how_it_ends) {
     struct channel first = open_with(SHAPE(.readers = 2)), second = second_reader(first);
     struct toy_source source = {.batches = 4, .final_code = failure};
     arrowdev_stream sent = toy_stream(&source), streams[2];
-    CHECK_STATUS(failure ? ARROWDEV_IO : ARROWDEV_OK,
-                 arrowdev_writer_send_stream(first.writer, sent, 0, 0, ERR));
+    CHECK_STATUS(failure ? ARROWDEV_IO : ARROWDEV_OK, arrowdev_writer_send_stream(first.writer, sent, 0, 0, ERR));
     if (failure) CHECK_OK(arrowdev_writer_finish(first.writer, ERR));
     CHECK_OK(arrowdev_reader_receive_stream(first.reader, -1, NULL, 0, &streams[0], ERR));
     CHECK_OK(arrowdev_reader_receive_stream(second.reader, -1, NULL, 0, &streams[1], ERR));

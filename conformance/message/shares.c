@@ -41,8 +41,8 @@ static void build(arrowdev_share share) {
   arrowdev_array batch = toy_array(3);
   char* sevens = memset(malloc(LARGE), 7, LARGE);
   append(share, MESSAGE(0, {.data = "word", .size = 5, .hint = 9}));
-  append(share, MESSAGE(0, {.name = "id", .type = ARROWDEV_PART_INTEGER, .integer = 42},
-                        {.name = "rows", .array = batch}));
+  append(share,
+         MESSAGE(0, {.name = "id", .type = ARROWDEV_PART_INTEGER, .integer = 42}, {.name = "rows", .array = batch}));
   append(share, MESSAGE(0, {.data = sevens, .size = LARGE}));
   CHECK_OK(arrowdev_share_finish(share, 5, ERR));
   CHECK_OK(arrowdev_array_close(batch, ERR));
@@ -73,8 +73,7 @@ TEST(another_process_reads_by_token_until_the_last_close) {
   arrowdev_message message = {.struct_size = sizeof message};
   CHECK_STATUS(ARROWDEV_WRONG_STATE, arrowdev_share_get(share, 0, &message, ERR));
   build(share);
-  CHECK_STATUS(ARROWDEV_WRONG_STATE,
-               arrowdev_share_append(share, MESSAGE(0, {.size = 0}), PATIENCE, ERR));
+  CHECK_STATUS(ARROWDEV_WRONG_STATE, arrowdev_share_append(share, MESSAGE(0, {.size = 0}), PATIENCE, ERR));
   CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_share_get(share, 3, &message, ERR));
   arrowdev_share_info info = share_info(share);
   CHECK_EQ(wait_child(spawn_worker("read_shared", info.token, NULL), PATIENCE), 0);
@@ -100,8 +99,7 @@ TEST(a_write_shows_in_no_other_read_and_is_not_passed_by_reference) {
   CHECK_OK(arrowdev_share_map(found, offset, LARGE - 100, (void**)&mapped, &view, ERR));
   CHECK_EQ(mapped[0], 7);
   CHECK_OK(arrowdev_view_close(view, ERR));
-  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
-               arrowdev_share_map(found, offset, 2 * LARGE, (void**)&mapped, &view, ERR));
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_share_map(found, offset, 2 * LARGE, (void**)&mapped, &view, ERR));
   share_close(found);
   CHECK_STATUS(ARROWDEV_NOT_FOUND, arrowdev_share_locate(bytes, LARGE, &found, &offset, ERR));
   CHECK_STATUS(ARROWDEV_NOT_FOUND, arrowdev_share_locate(&view, 1, &found, &offset, ERR));
@@ -110,8 +108,7 @@ TEST(a_write_shows_in_no_other_read_and_is_not_passed_by_reference) {
   // The mapping that is kept for reuse expires, and the data goes with it.
   arrowdev_share_info info = share_info(share);
   share_close(share);
-  CHECK_EVENTUALLY(arrowdev_share_open(info.token, &found, ERR) == ARROWDEV_NOT_FOUND ||
-                   (share_close(found), false));
+  CHECK_EVENTUALLY(arrowdev_share_open(info.token, &found, ERR) == ARROWDEV_NOT_FOUND || (share_close(found), false));
 }
 
 TEST(those_who_wait_for_a_name_get_the_data_although_its_builder_closes_at_once) {

@@ -13,11 +13,9 @@
                        .mark = (mark_),                         \
                        .parts = PARTS(__VA_ARGS__),             \
                        .n_parts = COUNT_OF(PARTS(__VA_ARGS__))})
-#define RECEIVING(...) \
-  (&(arrowdev_receive_options){.struct_size = sizeof(arrowdev_receive_options), __VA_ARGS__})
+#define RECEIVING(...) (&(arrowdev_receive_options){.struct_size = sizeof(arrowdev_receive_options), __VA_ARGS__})
 
-static inline arrowdev_dl_tensor int32_tensor(void* data, int32_t ndim, const int64_t* shape,
-                                              const int64_t* strides) {
+static inline arrowdev_dl_tensor int32_tensor(void* data, int32_t ndim, const int64_t* shape, const int64_t* strides) {
   return (arrowdev_dl_tensor){data, ARROW_DEVICE_CPU, 0, ndim, 0, 32, 1, shape, strides, 0};
 }
 
@@ -38,8 +36,6 @@ static inline arrowdev_message receive_message(struct channel channel) {
   return message;
 }
 
-static inline void message_close(arrowdev_message message) {
-  CHECK_OK(arrowdev_view_close(message.view, ERR));
-}
+static inline void message_close(arrowdev_message message) { CHECK_OK(arrowdev_view_close(message.view, ERR)); }
 
 #endif

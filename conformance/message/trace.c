@@ -56,9 +56,7 @@ TEST(the_environment_traces_a_program_whether_it_exits_or_is_killed) {
   setenv("ARROWDEV_TRACE", path, 1);
   CHECK_EQ(wait_child(spawn_worker("passes_four", "killed", NULL), PATIENCE), 128 + SIGKILL);
   char output[1000];
-  CHECK_EQ(run_command((const char*[]){test_command(), "trace", path, NULL}, PATIENCE, output,
-                       sizeof output),
-           0);
+  CHECK_EQ(run_command((const char*[]){test_command(), "trace", path, NULL}, PATIENCE, output, sizeof output), 0);
   CHECK_EQ(count_in(path, "\"receive\""), 4);
   CHECK_EQ(unlink(path), 0);
   // The events of the earlier run are not in this one's.

@@ -4,8 +4,7 @@
 
 #define DRIVER test_fake_driver()
 #define SEND(receiver, selector) SEND_WITH(receiver, selector, 0)
-#define SEND_WITH(receiver, selector, ...) \
-  API(objc_msgSend)((receiver), API(sel_registerName)(selector), __VA_ARGS__)
+#define SEND_WITH(receiver, selector, ...) API(objc_msgSend)((receiver), API(sel_registerName)(selector), __VA_ARGS__)
 
 static const uintptr_t FIRED = 1;
 static arrowdev_device_handles ours;
@@ -28,8 +27,8 @@ static void commit_event(uintptr_t queue, const char* command, uintptr_t event) 
 static void commit_copy(uintptr_t queue, uintptr_t to, uintptr_t from, int64_t from_offset) {
   uintptr_t pool = API(objc_autoreleasePoolPush)(), commands = SEND(queue, "commandBuffer");
   uintptr_t encoder = SEND(commands, "blitCommandEncoder");
-  SEND_WITH(encoder, "copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:", from,
-            (uintptr_t)from_offset, to, (uintptr_t)0, (uintptr_t)COLUMN_BYTES);
+  SEND_WITH(encoder, "copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:", from, (uintptr_t)from_offset, to,
+            (uintptr_t)0, (uintptr_t)COLUMN_BYTES);
   SEND(encoder, "endEncoding");
   SEND(commands, "commit");
   API(objc_autoreleasePoolPop)(pool);
@@ -48,8 +47,8 @@ static void resume(uintptr_t gate) {
 }
 
 static uintptr_t wrap(const void* pages, uintptr_t bytes) {
-  return SEND_WITH(ours.context, "newBufferWithBytesNoCopy:length:options:deallocator:", pages,
-                   bytes, (uintptr_t)0, (uintptr_t)0);
+  return SEND_WITH(ours.context, "newBufferWithBytesNoCopy:length:options:deallocator:", pages, bytes, (uintptr_t)0,
+                   (uintptr_t)0);
 }
 
 TEST_ON(a_default_export_follows_nanoarrows_conventions, "fake-metal") {
@@ -84,8 +83,7 @@ TEST_ON(shared_events_order_a_hand_over_and_back_with_no_copy, "fake-metal") {
   CHECK_OK(arrowdev_array_export(uploaded, NULL, 0, NULL, &input, ERR));
   CHECK(input.sync_event != NULL);
 
-  uintptr_t objects[] = {SEND_WITH(ours.context, "newBufferWithLength:options:",
-                                   (uintptr_t)COLUMN_BYTES, (uintptr_t)0),
+  uintptr_t objects[] = {SEND_WITH(ours.context, "newBufferWithLength:options:", (uintptr_t)COLUMN_BYTES, (uintptr_t)0),
                          SEND(ours.context, "newSharedEvent")};
   arrowdev_buffer values = column_values(uploaded);
   commit_event(queue, "encodeWaitForEvent:value:", (uintptr_t)input.sync_event);
@@ -123,8 +121,7 @@ TEST_ON(a_column_in_an_arena_reaches_the_device_where_it_lies, "fake-metal") {
   arrowdev_array shared = transfer(received, test_device_options());
   arrowdev_buffer values = column_values(shared);
   CHECK(values.address == column_values(received).address && bytes_copied() == copied);
-  CHECK(SEND(values.allocation, "contents") + (uintptr_t)values.offset ==
-        (uintptr_t)values.address);
+  CHECK(SEND(values.allocation, "contents") + (uintptr_t)values.offset == (uintptr_t)values.address);
   check_multiples(shared, 1);
 
   array_close(source);

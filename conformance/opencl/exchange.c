@@ -72,13 +72,11 @@ TEST_ON(a_kernel_reads_our_export_and_hands_back_its_result_with_no_copy, "openc
   CHECK(input.device_type == ARROW_DEVICE_OPENCL && input.device_id == test_device()->device_id);
   CHECK(input.sync_event != NULL);
 
-  struct result result = {
-      .buffers = {NULL, API(clSVMAlloc)(context, CL_MEM_READ_WRITE, COLUMN_BYTES, 0)}};
+  struct result result = {.buffers = {NULL, API(clSVMAlloc)(context, CL_MEM_READ_WRITE, COLUMN_BYTES, 0)}};
   size_t rows = COLUMN_ROWS;
   CL(API(clSetKernelArgSVMPointer)(kernel, 0, input.array.buffers[1]));
   CL(API(clSetKernelArgSVMPointer)(kernel, 1, result.buffers[1]));
-  CL(API(clEnqueueNDRangeKernel)(queue, kernel, 1, NULL, &rows, NULL, 1, input.sync_event,
-                                 &result.ready));
+  CL(API(clEnqueueNDRangeKernel)(queue, kernel, 1, NULL, &rows, NULL, 1, input.sync_event, &result.ready));
   CL(API(clFlush)(queue));
 
   struct ArrowDeviceArray output = {.array = {.length = COLUMN_ROWS,
@@ -142,11 +140,9 @@ TEST_ON(another_context_is_told_that_it_cannot_share, "opencl") {
   cl_command_queue queue = new_queue(other);
   arrowdev_array uploaded = upload_column(test_device(), 0), result;
   arrowdev_accept_options accept = {.struct_size = sizeof accept, .context = (uint64_t)other};
-  CHECK_STATUS(ARROWDEV_COPY_REQUIRED,
-               arrowdev_array_accept(uploaded, &accept, PATIENCE, &result, ERR));
+  CHECK_STATUS(ARROWDEV_COPY_REQUIRED, arrowdev_array_accept(uploaded, &accept, PATIENCE, &result, ERR));
   CHECK(test_error.reason == ARROWDEV_REASON_CONTEXT_MISMATCH);
-  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
-               arrowdev_array_close_after(uploaded, 0, 0, (uint64_t)queue, ERR));
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_array_close_after(uploaded, 0, 0, (uint64_t)queue, ERR));
   array_close(uploaded);
   CL(API(clReleaseCommandQueue)(queue));
   CL(API(clReleaseContext)(other));
@@ -212,8 +208,7 @@ TEST_ON(an_event_shows_that_an_array_is_of_a_context_that_we_cannot_read, "openc
   CHECK_STATUS(ARROWDEV_COPY_REQUIRED, arrowdev_array_accept(theirs, NULL, 0, &accepted, ERR));
   CHECK_EQ(test_error.reason, ARROWDEV_REASON_CONTEXT_MISMATCH);
   arrowdev_accept_options accept = {sizeof accept, .flags = ARROWDEV_ALLOW_COPY};
-  CHECK_FAILS(arrowdev_array_accept(theirs, &accept, PATIENCE, &accepted, ERR),
-              ARROWDEV_UNSUPPORTED, "adopt");
+  CHECK_FAILS(arrowdev_array_accept(theirs, &accept, PATIENCE, &accepted, ERR), ARROWDEV_UNSUPPORTED, "adopt");
   CHECK_EQ(test_error.reason, ARROWDEV_REASON_CONTEXT_MISMATCH);
   accept.context = (uint64_t)context;
   CHECK_OK(arrowdev_array_accept(theirs, &accept, 0, &accepted, ERR));
@@ -270,8 +265,7 @@ TEST_ON(an_engines_context_and_queue_are_adopted_and_given_back, "opencl") {
 // The test keeps the barrier's event, without which PoCL 3.1 aborts when its command fails.
 TEST_ON(a_command_that_fails_loses_the_device, "opencl") {
   share_device();
-  if (!test_device()->software)
-    SKIP("what a hardware driver does after a failed event is its own affair");
+  if (!test_device()->software) SKIP("what a hardware driver does after a failed event is its own affair");
   static cl_event barrier, gate;
   gate = stall(ours.stream, &barrier);
   arrowdev_array pending = upload_column(test_device(), ours.stream);

@@ -44,8 +44,7 @@ int main(void) {
   struct ArrowDeviceArray result;
   TRY(arrowdev_array_transfer(received, &target, 0, &moved, &error))
   TRY(arrowdev_array_export(moved, NULL, 0, NULL, &result, &error))
-  int same =
-      result.array.length == 4 && memcmp(result.array.buffers[1], values, sizeof values) == 0;
+  int same = result.array.length == 4 && memcmp(result.array.buffers[1], values, sizeof values) == 0;
   result.array.release(&result.array);
 
 #if ARROWDEV_ABI_MINOR >= 1
@@ -55,8 +54,7 @@ int main(void) {
   arrowdev_receive_options how = {.struct_size = sizeof how, .flags = ARROWDEV_ALWAYS_COPY};
   TRY(arrowdev_writer_send_message(writer, &message, 0, &error))
   TRY(arrowdev_reader_receive_message(reader, -1, &how, NULL, 0, &message, &error))
-  same = same && message.n_parts == 2 && strcmp(message.parts[0].name, "primes") == 0 &&
-         message.parts[1].integer == 11;
+  same = same && message.n_parts == 2 && strcmp(message.parts[0].name, "primes") == 0 && message.parts[1].integer == 11;
   TRY(arrowdev_view_close(message.view, &error))
 #endif
 

@@ -35,8 +35,7 @@ static int extract(struct ArrowAsyncTask* task, struct ArrowDeviceArray* out) {
 }
 
 static int send_task(void) {
-  return producer.handler->on_next_task(producer.handler,
-                                        &(struct ArrowAsyncTask){.extract_data = extract}, NULL);
+  return producer.handler->on_next_task(producer.handler, &(struct ArrowAsyncTask){.extract_data = extract}, NULL);
 }
 
 static void request(struct ArrowAsyncProducer* self, int64_t n) {
@@ -102,8 +101,7 @@ static const char* check(enum fault fault, bool on_own_thread, int64_t timeout_n
   static char text[512];
   text[0] = '\0';
   for (int i = 0; i < n; i++) {
-    sprintf(strchr(text, '\0'), "%s %s;", arrowdev_level_name(findings[i].level),
-            arrowdev_rule_name(findings[i].rule));
+    sprintf(strchr(text, '\0'), "%s %s;", arrowdev_level_name(findings[i].level), arrowdev_rule_name(findings[i].rule));
   }
   return text;
 }
@@ -142,8 +140,8 @@ TEST(our_own_producer_keeps_every_rule_to_its_end_or_until_it_is_cancelled) {
     struct toy_source source = {.batches = endless ? -1 : 5};
     arrowdev_stream stream = toy_stream(&source);
     int64_t n;
-    CHECK_OK(arrowdev_producer_check_async(start_ours, &stream, endless ? SECOND / 10 : PATIENCE,
-                                           findings, 8, &n, ERR));
+    CHECK_OK(
+        arrowdev_producer_check_async(start_ours, &stream, endless ? SECOND / 10 : PATIENCE, findings, 8, &n, ERR));
     CHECK_EQ(n, endless);
     if (endless) CHECK_EQ(findings[0].level, ARROWDEV_LEVEL_UNCHECKED);
     CHECK_OK(arrowdev_stream_close(stream, ERR));

@@ -24,10 +24,8 @@ DEVICE_TEST(our_streams_of_the_gold_files_keep_every_rule) {
     int64_t n_findings;
     CHECK_OK(arrowdev_producer_check_stream(&exported, PATIENCE, &first, 1, &n_findings, ERR));
     bool only_unlocated = n_findings == 1 && first.level == ARROWDEV_LEVEL_UNCHECKED &&
-                          first.rule == ARROWDEV_RULE_ADDRESS &&
-                          !(test_device()->capabilities & ARROWDEV_CAN_LOCATE);
-    if (n_findings > 0 && !only_unlocated)
-      FAIL("%s: %s: %s", files.gl_pathv[i], first.field, first.message);
+                          first.rule == ARROWDEV_RULE_ADDRESS && !(test_device()->capabilities & ARROWDEV_CAN_LOCATE);
+    if (n_findings > 0 && !only_unlocated) FAIL("%s: %s: %s", files.gl_pathv[i], first.field, first.message);
   }
   globfree(&files);
 }

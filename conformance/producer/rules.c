@@ -13,8 +13,8 @@ static int64_t n_findings;
 
 static void print_findings(void) {
   for (int i = 0; i < n_findings && i < COUNT_OF(findings); i++) {
-    fprintf(stderr, "%s %s [%s] %s\n", arrowdev_level_name(findings[i].level),
-            arrowdev_rule_name(findings[i].rule), findings[i].field, findings[i].message);
+    fprintf(stderr, "%s %s [%s] %s\n", arrowdev_level_name(findings[i].level), arrowdev_rule_name(findings[i].rule),
+            findings[i].field, findings[i].message);
   }
 }
 
@@ -61,9 +61,7 @@ static void check(void) {
     expect_only(ARROWDEV_LEVEL_##level, ARROWDEV_RULE_##rule, field); \
   }
 
-static void* unreadable_page(void) {
-  return mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-}
+static void* unreadable_page(void) { return mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }
 
 static void release_and_stay_live(struct ArrowArray* array) {
   toy_release(array);
@@ -100,35 +98,30 @@ BROKEN(a_wild_child, MUST, LIVE, "id", batch.array.children[TOY_ID] = unreadable
 BROKEN(a_missing_child, MUST, CHILDREN, "<root>", batch.array.n_children = 1)
 BROKEN(a_stray_dictionary, MUST, CHILDREN, "id", id->dictionary = name)
 BROKEN(a_wild_list_of_buffers, MUST, BUFFER_COUNT, "id", id->buffers = unreadable_page())
-BROKEN(a_spare_buffer_that_import_forgives, MUST, BUFFER_COUNT, "name",
-       schema.children[TOY_NAME]->format = "n", name->n_buffers = 1, name->null_count = TOY_ROWS)
+BROKEN(a_spare_buffer_that_import_forgives, MUST, BUFFER_COUNT, "name", schema.children[TOY_NAME]->format = "n",
+       name->n_buffers = 1, name->null_count = TOY_ROWS)
 BROKEN(a_short_child, MUST, LENGTH, "name", name->length--)
 BROKEN(an_uncounted_field_with_no_bitmap, MUST, NULL_BUFFER, "name", name->null_count = -1)
-BROKEN(no_rows_and_no_offset, MUST, NULL_BUFFER, "name", batch.array.length = name->length = 0,
-       name->buffers[1] = NULL)
+BROKEN(no_rows_and_no_offset, MUST, NULL_BUFFER, "name", batch.array.length = name->length = 0, name->buffers[1] = NULL)
 BROKEN(a_wrong_null_count, MUST, NULL_COUNT, "id", id->null_count = 0)
 BROKEN(falling_offsets, MUST, CONTENTS, "name", ((int32_t*)name->buffers[1])[2] = 0)
 BROKEN(text_that_is_not_utf8, MUST, CONTENTS, "name", ((uint8_t*)name->buffers[2])[4] = 0xFF)
-BROKEN(a_misaligned_buffer, SHOULD, ALIGNMENT, "id",
-       id->buffers[1] = (const char*)id->buffers[1] + 1)
+BROKEN(a_misaligned_buffer, SHOULD, ALIGNMENT, "id", id->buffers[1] = (const char*)id->buffers[1] + 1)
 BROKEN(garbage_in_reserved, MUST, RESERVED, "", batch.reserved[2] = 1)
 BROKEN(an_unknown_device_type, MUST, DEVICE_TYPE, "", batch.device_type = 5)
 BROKEN(cpu_number_zero, SHOULD, DEVICE_ID, "", batch.device_id = 0)
 BROKEN(an_event_on_the_cpu, MUST, EVENT, "", batch.sync_event = &schema)
 BROKEN(values_that_the_host_cannot_read, MUST, ADDRESS, "id", id->buffers[1] = unreadable_page())
 BROKEN(text_that_the_host_cannot_read, MUST, ADDRESS, "name", name->buffers[2] = unreadable_page())
-BROKEN(a_device_that_we_cannot_reach, UNCHECKED, ADDRESS, "",
-       batch.device_type = ARROW_DEVICE_HEXAGON)
+BROKEN(a_device_that_we_cannot_reach, UNCHECKED, ADDRESS, "", batch.device_type = ARROW_DEVICE_HEXAGON)
 BROKEN(an_array_that_stays_live, MUST, RELEASE, "", batch.array.release = release_and_stay_live)
 BROKEN(a_schema_that_stays_live, MUST, RELEASE, "", schema.release = release_schema_and_stay_live)
 BROKEN(a_child_that_stays_live, MUST, RELEASE, "id", column_release = id->release,
        id->release = release_column_and_stay_live)
-BROKEN(a_parent_that_ignores_its_childs_release, MUST, RELEASE_CHILDREN, "id",
-       column_release = id->release, batch.array.release = release_children_directly)
-BROKEN(a_release_that_remembers_its_struct, MUST, MOVE, "",
-       batch.array.release = release_the_first_place)
-BROKEN(buffers_kept_inside_the_struct, MUST, MOVE, "",
-       batch.array.buffers = (const void**)&batch.reserved)
+BROKEN(a_parent_that_ignores_its_childs_release, MUST, RELEASE_CHILDREN, "id", column_release = id->release,
+       batch.array.release = release_children_directly)
+BROKEN(a_release_that_remembers_its_struct, MUST, MOVE, "", batch.array.release = release_the_first_place)
+BROKEN(buffers_kept_inside_the_struct, MUST, MOVE, "", batch.array.buffers = (const void**)&batch.reserved)
 
 TEST(a_correct_producer_has_no_findings) {
   produce();
@@ -180,8 +173,7 @@ static void expect_nothing_broken(void) {
 }
 
 DEVICE_TEST(our_own_arrays_keep_every_rule) {
-  const int32_t types[] = {test_device()->device_type, test_device()->pinned_type,
-                           test_device()->managed_type};
+  const int32_t types[] = {test_device()->device_type, test_device()->pinned_type, test_device()->managed_type};
   for (int i = 0; i < COUNT_OF(types); i++) {
     if (types[i] == 0) continue;
     export_from_device(types[i]);
@@ -280,11 +272,9 @@ static void release_stream_and_stay_live(struct ArrowDeviceArrayStream* self) {
 BROKEN_STREAM(a_released_stream, MUST, LIVE, stream.release(&stream))
 BROKEN_STREAM(a_missing_callback, MUST, STREAM_CALLBACKS, stream.get_last_error = NULL)
 BROKEN_STREAM(an_end_that_writes_nothing, MUST, STREAM_END, stream.get_next = end_silently)
-BROKEN_STREAM(reserved_left_as_the_consumer_had_it, MUST, RESERVED,
-              stream.get_next = leave_reserved_alone)
+BROKEN_STREAM(reserved_left_as_the_consumer_had_it, MUST, RESERVED, stream.get_next = leave_reserved_alone)
 BROKEN_STREAM(arrays_of_another_device, MUST, DEVICE_TYPE, stream.device_type = ARROW_DEVICE_CUDA)
-BROKEN_STREAM(a_stream_that_stays_live, MUST, RELEASE,
-              stream.release = release_stream_and_stay_live)
+BROKEN_STREAM(a_stream_that_stays_live, MUST, RELEASE, stream.release = release_stream_and_stay_live)
 BROKEN_STREAM(a_stream_that_fails_properly, UNCHECKED, STREAM_END, source.final_code = EIO)
 
 TEST(an_error_code_that_is_no_errno) {

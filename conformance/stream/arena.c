@@ -12,8 +12,7 @@ struct pipe {
 };
 
 static struct pipe open_pipe(int32_t max_units) {
-  arrowdev_arena_options shape = {
-      .struct_size = sizeof shape, .capacity = 1 << 20, .max_units = max_units};
+  arrowdev_arena_options shape = {.struct_size = sizeof shape, .capacity = 1 << 20, .max_units = max_units};
   arrowdev_arena arena;
   arrowdev_reader reader;
   struct pipe pipe;
@@ -49,8 +48,7 @@ TEST(a_pump_that_times_out_resumes_with_nothing_lost_or_repeated) {
   struct pipe pipe = open_pipe(8);
   int32_t status;
   int n = 0;
-  while ((status = arrowdev_writer_send_stream(pipe.writer, stream, 0, 0, ERR)) ==
-         ARROWDEV_TIMEOUT) {
+  while ((status = arrowdev_writer_send_stream(pipe.writer, stream, 0, 0, ERR)) == ARROWDEV_TIMEOUT) {
     take_batch(pipe.stream, n++);
   }
   CHECK_OK(status);
@@ -111,8 +109,7 @@ static void* wait_for_ever(void* stream) {
   return (void*)(intptr_t)arrowdev_stream_next(*(arrowdev_stream*)stream, -1, &array, ERR);
 }
 
-static int32_t interrupt_a_wait(arrowdev_stream stream,
-                                int32_t (*interrupt)(arrowdev_stream, arrowdev_error*)) {
+static int32_t interrupt_a_wait(arrowdev_stream stream, int32_t (*interrupt)(arrowdev_stream, arrowdev_error*)) {
   pthread_t thread;
   void* status;
   CHECK_EQ(pthread_create(&thread, NULL, wait_for_ever, &stream), 0);

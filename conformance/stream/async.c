@@ -37,8 +37,7 @@ static int on_schema(struct ArrowAsyncDeviceStreamHandler* self, struct ArrowSch
   return 0;
 }
 
-static int on_next_task(struct ArrowAsyncDeviceStreamHandler* self, struct ArrowAsyncTask* task,
-                        const char* metadata) {
+static int on_next_task(struct ArrowAsyncDeviceStreamHandler* self, struct ArrowAsyncTask* task, const char* metadata) {
   (void)metadata;
   struct recorder* recorder = enter(self);
   CHECK_EQ(recorder->schemas, 1);
@@ -54,8 +53,7 @@ static int on_next_task(struct ArrowAsyncDeviceStreamHandler* self, struct Arrow
   return recorder->refusal;
 }
 
-static void on_error(struct ArrowAsyncDeviceStreamHandler* self, int code, const char* message,
-                     const char* metadata) {
+static void on_error(struct ArrowAsyncDeviceStreamHandler* self, int code, const char* message, const char* metadata) {
   (void)metadata;
   struct recorder* recorder = enter(self);
   snprintf(recorder->message, sizeof recorder->message, "%s", message);
@@ -72,8 +70,8 @@ static void on_release(struct ArrowAsyncDeviceStreamHandler* self) {
 }
 
 static void record(struct toy_source* source, struct recorder* recorder) {
-  recorder->handler = (struct ArrowAsyncDeviceStreamHandler){on_schema,  on_next_task, on_error,
-                                                             on_release, NULL,         recorder};
+  recorder->handler =
+      (struct ArrowAsyncDeviceStreamHandler){on_schema, on_next_task, on_error, on_release, NULL, recorder};
   arrowdev_stream stream = toy_stream(source);
   CHECK_OK(arrowdev_stream_export_async(stream, NULL, &recorder->handler, ERR));
   CHECK_OK(arrowdev_stream_close(stream, ERR));
@@ -189,9 +187,7 @@ static void on_request(struct ArrowAsyncProducer* self, int64_t n) {
   ((struct feeder*)self->private_data)->requested += n;
 }
 
-static void on_cancel(struct ArrowAsyncProducer* self) {
-  ((struct feeder*)self->private_data)->cancels++;
-}
+static void on_cancel(struct ArrowAsyncProducer* self) { ((struct feeder*)self->private_data)->cancels++; }
 
 static int on_extract(struct ArrowAsyncTask* self, struct ArrowDeviceArray* out) {
   if (out) toy_batch((int)(intptr_t)self->private_data, out);
@@ -302,8 +298,8 @@ DEVICE_TEST(our_producer_feeds_our_consumer_until_either_stops) {
   }
 }
 
-static void ignore_request(__attribute__((unused)) struct ArrowAsyncProducer* self,
-                           __attribute__((unused)) int64_t n) {}
+static void ignore_request(__attribute__((unused)) struct ArrowAsyncProducer* self, __attribute__((unused)) int64_t n) {
+}
 
 static void ignore_cancel(__attribute__((unused)) struct ArrowAsyncProducer* self) {}
 

@@ -164,8 +164,7 @@ static void relabel_second(struct ArrowDeviceArray* batch, int n) {
 }
 
 TEST(a_batch_that_does_not_fit_its_stream_is_released_and_reported) {
-  struct toy_source sources[] = {{.batches = 3, .tamper = shorten_second},
-                                 {.batches = 3, .tamper = relabel_second}};
+  struct toy_source sources[] = {{.batches = 3, .tamper = shorten_second}, {.batches = 3, .tamper = relabel_second}};
   for (int i = 0; i < COUNT_OF(sources); i++) {
     arrowdev_stream stream = toy_stream(&sources[i]);
     take_batches(stream, 0, 1);

@@ -28,12 +28,9 @@ struct tripler {
 
 static struct tripler build_tripler(void) {
   struct tripler made;
-  VkDescriptorSetLayoutBinding binding = {0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1,
-                                          VK_SHADER_STAGE_COMPUTE_BIT, NULL};
+  VkDescriptorSetLayoutBinding binding = {0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
   VkDescriptorSetLayoutCreateInfo bindings = {
-      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-      .bindingCount = 1,
-      .pBindings = &binding};
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, .bindingCount = 1, .pBindings = &binding};
   VK(API(vkCreateDescriptorSetLayout)(device, &bindings, NULL, &made.bindings));
   VkPushConstantRange address = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(VkDeviceAddress)};
   VkPipelineLayoutCreateInfo layout = {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
@@ -50,21 +47,18 @@ static struct tripler build_tripler(void) {
   fclose(shader);
   VkShaderModuleCreateInfo code = {
       .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = size, .pCode = words};
-  VkComputePipelineCreateInfo pipeline = {
-      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
-                .pName = "main"},
-      .layout = made.layout};
+  VkComputePipelineCreateInfo pipeline = {.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                          .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                                    .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                                    .pName = "main"},
+                                          .layout = made.layout};
   VK(API(vkCreateShaderModule)(device, &code, NULL, &pipeline.stage.module));
   VK(API(vkCreateComputePipelines)(device, VK_NULL_HANDLE, 1, &pipeline, NULL, &made.pipeline));
   API(vkDestroyShaderModule)(device, pipeline.stage.module, NULL);
 
   VkDescriptorPoolSize one = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1};
-  VkDescriptorPoolCreateInfo descriptors = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-                                            .maxSets = 1,
-                                            .poolSizeCount = 1,
-                                            .pPoolSizes = &one};
+  VkDescriptorPoolCreateInfo descriptors = {
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1, .poolSizeCount = 1, .pPoolSizes = &one};
   VK(API(vkCreateDescriptorPool)(device, &descriptors, NULL, &made.descriptors));
   VkCommandPoolCreateInfo commands = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                       .queueFamilyIndex = ours.queue_family};
@@ -86,8 +80,7 @@ static void submit_tripler(struct tripler* tripler, const void* source, arrowdev
                                          .descriptorPool = tripler->descriptors,
                                          .descriptorSetCount = 1,
                                          .pSetLayouts = &tripler->bindings};
-  VkDescriptorBufferInfo where = {(VkBuffer)target.allocation, (VkDeviceSize)target.offset,
-                                  (VkDeviceSize)target.size};
+  VkDescriptorBufferInfo where = {(VkBuffer)target.allocation, (VkDeviceSize)target.offset, (VkDeviceSize)target.size};
   VkWriteDescriptorSet write = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                 .descriptorCount = 1,
                                 .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
@@ -103,15 +96,11 @@ static void submit_tripler(struct tripler* tripler, const void* source, arrowdev
   VK(API(vkAllocateCommandBuffers)(device, &one_buffer, &commands));
   VK(API(vkBeginCommandBuffer)(commands, &begin));
   API(vkCmdBindPipeline)(commands, VK_PIPELINE_BIND_POINT_COMPUTE, tripler->pipeline);
-  API(vkCmdBindDescriptorSets)(commands, VK_PIPELINE_BIND_POINT_COMPUTE, tripler->layout, 0, 1,
-                               &write.dstSet, 0, NULL);
-  API(vkCmdPushConstants)(commands, tripler->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof source,
-                          &source);
+  API(vkCmdBindDescriptorSets)(commands, VK_PIPELINE_BIND_POINT_COMPUTE, tripler->layout, 0, 1, &write.dstSet, 0, NULL);
+  API(vkCmdPushConstants)(commands, tripler->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof source, &source);
   API(vkCmdDispatch)(commands, COLUMN_ROWS / 64, 1, 1);
   VK(API(vkEndCommandBuffer)(commands));
-  VkSubmitInfo batch = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                        .commandBufferCount = 1,
-                        .pCommandBuffers = &commands};
+  VkSubmitInfo batch = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
   VK(API(vkQueueSubmit)(queue, 1, &batch, VK_NULL_HANDLE));
 }
 
@@ -119,8 +108,7 @@ static void submit_tripler(struct tripler* tripler, const void* source, arrowdev
 static VkSemaphore stall(void) {
   VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                     .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
-  VkSemaphoreCreateInfo timeline = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
-                                    .pNext = &type};
+  VkSemaphoreCreateInfo timeline = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
   VkSemaphore gate;
   VK(API(vkCreateSemaphore)(device, &timeline, NULL, &gate));
   uint64_t open = 1;
@@ -153,10 +141,8 @@ TEST_ON(a_shader_reads_our_export_and_fills_a_leased_array_with_no_copy, "vulkan
   CHECK_OK(arrowdev_array_export(uploaded, NULL, PATIENCE, NULL, &input, ERR));
   CHECK(input.device_type == ARROW_DEVICE_VULKAN && input.sync_event == NULL);
   arrowdev_buffer held = column_values(uploaded);
-  VkBufferDeviceAddressInfo query = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL,
-                                     (VkBuffer)held.allocation};
-  CHECK(API(vkGetBufferDeviceAddress)(device, &query) + (uint64_t)held.offset ==
-        (uint64_t)input.array.buffers[1]);
+  VkBufferDeviceAddressInfo query = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL, (VkBuffer)held.allocation};
+  CHECK(API(vkGetBufferDeviceAddress)(device, &query) + (uint64_t)held.offset == (uint64_t)input.array.buffers[1]);
   array_close(uploaded);
 
   arrowdev_array output = allocate_column(test_device());
@@ -208,8 +194,7 @@ WORKER(break_a_vulkan_rule) {
 // CTest fails a Vulkan case that prints these words, which would prove nothing without the layers.
 TEST_ON(the_validation_layers_are_watching, "vulkan") {
   if (!getenv("VK_INSTANCE_LAYERS")) SKIP_WITHOUT("vulkan", "the validation layers are not on");
-  const char* command[] = {test_program(), "--worker", "break_a_vulkan_rule", test_device()->name,
-                           NULL};
+  const char* command[] = {test_program(), "--worker", "break_a_vulkan_rule", test_device()->name, NULL};
   char output[4096];
   run_command(command, PATIENCE, output, sizeof output);
   CHECK_CONTAINS(output, "Validation Error");

@@ -8,9 +8,8 @@
 static PyTypeObject *writer_type, *channel_type;
 struct Callbacks callbacks;
 
-#define METHOD(name)                                                                  \
-  static PyObject* name(PyObject* self, PyObject* const* arguments, Py_ssize_t count, \
-                        PyObject* keywords)
+#define METHOD(name) \
+  static PyObject* name(PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords)
 #define METHOD_ENTRY(name, function, doc) \
   {name, (PyCFunction)(void (*)(void))function, METH_FASTCALL | METH_KEYWORDS, name doc}
 
@@ -20,8 +19,7 @@ typedef struct {
   PyObject* values[2];
 } Parameters;
 
-static bool start_call(Parameters* p, PyObject* const* arguments, Py_ssize_t count,
-                       PyObject* keywords) {
+static bool start_call(Parameters* p, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
   // A loop that is itself in C, such as map's, would never look for Ctrl-C.
   if (PyErr_CheckSignals() < 0) return false;
   if (count > 2) {
@@ -34,8 +32,7 @@ static bool start_call(Parameters* p, PyObject* const* arguments, Py_ssize_t cou
     while (at < 2 && PyUnicode_CompareWithASCIIString(name, p->names[at]) != 0) at++;
     if (at == 2 || at < count) {
       const char* fault = at == 2 ? "an unexpected keyword" : "multiple values for";
-      return PyErr_Format(PyExc_TypeError, "%s() got %s argument %R", p->method, fault, name),
-             false;
+      return PyErr_Format(PyExc_TypeError, "%s() got %s argument %R", p->method, fault, name), false;
     }
     p->values[at] = arguments[count + k];
   }
@@ -69,8 +66,7 @@ Writer* as_writer(PyObject* object) {
   return (Writer*)PyErr_Format(PyExc_TypeError, "expected a writer");
 }
 
-static PyObject* writer_new(PyTypeObject* type, PyObject* Py_UNUSED(arguments),
-                            PyObject* Py_UNUSED(keywords)) {
+static PyObject* writer_new(PyTypeObject* type, PyObject* Py_UNUSED(arguments), PyObject* Py_UNUSED(keywords)) {
   Writer* writer = (Writer*)PyType_GenericAlloc(type, 0);
   if (writer == NULL) return NULL;
   writer->closed = true;
@@ -115,16 +111,14 @@ static PyType_Spec writer_spec = {
     (PyType_Slot[]){
         {Py_tp_new, writer_new},
         {Py_tp_dealloc, writer_dealloc},
-        {Py_tp_members,
-         (PyMemberDef[]){{"_id", T_ULONGLONG, offsetof(Writer, id), 0, NULL},
-                         {"closed", T_BOOL, offsetof(Writer, closed), 0, NULL},
-                         {0}}},
-        {Py_tp_methods,
-         (PyMethodDef[]){METHOD_ENTRY("send", writer_send,
-                                      "($self, /, obj, timeout=None)\n--\n\n"
-                                      "Copies an object into the lane, waiting for space."),
-                         {"__reduce__", refuse_pickle, METH_NOARGS, NULL},
-                         {0}}},
+        {Py_tp_members, (PyMemberDef[]){{"_id", T_ULONGLONG, offsetof(Writer, id), 0, NULL},
+                                        {"closed", T_BOOL, offsetof(Writer, closed), 0, NULL},
+                                        {0}}},
+        {Py_tp_methods, (PyMethodDef[]){METHOD_ENTRY("send", writer_send,
+                                                     "($self, /, obj, timeout=None)\n--\n\n"
+                                                     "Copies an object into the lane, waiting for space."),
+                                        {"__reduce__", refuse_pickle, METH_NOARGS, NULL},
+                                        {0}}},
         {0},
     },
 };
@@ -146,8 +140,8 @@ METHOD(channel_recv) {
   PyObject* reader = get_or_open(self, callbacks.reader, callbacks.read);
   how.assemble = reader == NULL ? NULL : PyObject_GetAttr(self, callbacks.assemble);
   PyObject* item = how.assemble == NULL ? NULL : receive_item(reader, &how);
-  bool in_doubt = how.status == ARROWDEV_DEADLOCK || how.status == ARROWDEV_SHUTDOWN ||
-                  how.status == ARROWDEV_STALE_HANDLE;
+  bool in_doubt =
+      how.status == ARROWDEV_DEADLOCK || how.status == ARROWDEV_SHUTDOWN || how.status == ARROWDEV_STALE_HANDLE;
   if (in_doubt && PyErr_ExceptionMatches(PyExc_Exception)) {
     PyObject* error = take_exception();
     PyObject* resume = PyObject_GetAttr(self, callbacks.resume);
@@ -167,18 +161,16 @@ static PyType_Spec channel_spec = {
     Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
     (PyType_Slot[]){
         {Py_tp_methods,
-         (PyMethodDef[]){
-             METHOD_ENTRY("send", channel_send,
-                          "($self, /, obj, timeout=None)\n--\n\n"
-                          "Copies an object into this process's lane, waiting while the receiver "
-                          "is behind.\n\nRaises BufferError if it can never fit, and Cancelled if "
-                          "the receiver has left this epoch."),
-             METHOD_ENTRY(
-                 "recv", channel_recv,
-                 "($self, /, timeout=None, copy=False)\n--\n\n"
-                 "Gives the next item, or raises EOFError once every writer has finished."
-                 "\n\nIts arrays are views of the channel's memory, unless `copy` is set."),
-             {0}}},
+         (PyMethodDef[]){METHOD_ENTRY("send", channel_send,
+                                      "($self, /, obj, timeout=None)\n--\n\n"
+                                      "Copies an object into this process's lane, waiting while the receiver "
+                                      "is behind.\n\nRaises BufferError if it can never fit, and Cancelled if "
+                                      "the receiver has left this epoch."),
+                         METHOD_ENTRY("recv", channel_recv,
+                                      "($self, /, timeout=None, copy=False)\n--\n\n"
+                                      "Gives the next item, or raises EOFError once every writer has finished."
+                                      "\n\nIts arrays are views of the channel's memory, unless `copy` is set."),
+                         {0}}},
         {0},
     },
 };
@@ -187,6 +179,5 @@ bool add_ends(PyObject* module) {
 #define INTERN(name) \
   if ((callbacks.name = PyUnicode_InternFromString("_" #name)) == NULL) return false;
   EACH_CALLBACK(INTERN)
-  return add_type(module, &writer_spec, &writer_type) &&
-         add_type(module, &channel_spec, &channel_type);
+  return add_type(module, &writer_spec, &writer_type) && add_type(module, &channel_spec, &channel_type);
 }

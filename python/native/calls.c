@@ -28,9 +28,9 @@ FUNCTION(mismatch) {
   __typeof__(&arrowdev_abi_check) check = dlsym((void*)(uintptr_t)loaded, "arrowdev_abi_check");
   if (check == NULL) return PyUnicode_FromString("it is not libarrowdev; check ARROWDEV_LIBRARY");
   arrowdev_error error;
-  int32_t status = check(major, minor, sizeof(struct ArrowSchema), sizeof(struct ArrowArray),
-                         sizeof(struct ArrowDeviceArray), sizeof(struct ArrowDeviceArrayStream),
-                         sizeof(struct ArrowAsyncProducer), &error);
+  int32_t status =
+      check(major, minor, sizeof(struct ArrowSchema), sizeof(struct ArrowArray), sizeof(struct ArrowDeviceArray),
+            sizeof(struct ArrowDeviceArrayStream), sizeof(struct ArrowAsyncProducer), &error);
   // This is the call that starts the library.
   if (status == ARROWDEV_LIMIT) return PyErr_Format(PyExc_ImportError, "%s", error.message);
   return status == ARROWDEV_OK ? NONE : PyUnicode_FromString(error.message);
@@ -49,8 +49,8 @@ FUNCTION(bind) {
 
 PyObject* raise_error(const arrowdev_error* error, const Deadline* deadline) {
   double timeout = deadline == NULL ? 0 : deadline->timeout_ns / 1e9;
-  PyObject* exception = PyObject_CallFunction(make_exception, "iiiyd", error->status, error->reason,
-                                              error->lane, error->message, timeout);
+  PyObject* exception = PyObject_CallFunction(make_exception, "iiiyd", error->status, error->reason, error->lane,
+                                              error->message, timeout);
   if (exception != NULL) PyErr_SetObject((PyObject*)Py_TYPE(exception), exception);
   Py_XDECREF(exception);
   return NULL;
@@ -139,8 +139,7 @@ bool call_polling(Attempt attempt, void* context, const Deadline* deadline) {
 
 static int32_t attempt_in_python(void* function, int64_t timeout_ns, arrowdev_error* error) {
   PyGILState_STATE state = PyGILState_Ensure();
-  PyObject* result =
-      PyObject_CallFunction(function, "LN", (long long)timeout_ns, PyLong_FromVoidPtr(error));
+  PyObject* result = PyObject_CallFunction(function, "LN", (long long)timeout_ns, PyLong_FromVoidPtr(error));
   int32_t status = result == NULL ? -1 : (int32_t)PyLong_AsLong(result);
   Py_XDECREF(result);
   PyGILState_Release(state);

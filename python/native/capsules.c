@@ -27,8 +27,7 @@ static const struct Kind* kind_named(PyObject* name) {
 }
 
 static PyObject* own_struct(void* pointer, const char* name) {
-  return PyCapsule_New(pointer, name,
-                       library.capsule_destructor(PyCapsule_GetName, PyCapsule_GetPointer, free));
+  return PyCapsule_New(pointer, name, library.capsule_destructor(PyCapsule_GetName, PyCapsule_GetPointer, free));
 }
 
 FUNCTION(arrow_capsule) {
@@ -52,8 +51,7 @@ FUNCTION(capsule_pointer) {
   const struct Kind* kind = count_is(count, 2) ? kind_named(arguments[1]) : NULL;
   if (kind == NULL) return NULL;
   if (!PyCapsule_IsValid(arguments[0], kind->name)) {
-    return PyErr_Format(PyExc_TypeError, "expected a PyCapsule named '%s', not %R", kind->name,
-                        arguments[0]);
+    return PyErr_Format(PyExc_TypeError, "expected a PyCapsule named '%s', not %R", kind->name, arguments[0]);
   }
   return PyLong_FromVoidPtr(PyCapsule_GetPointer(arguments[0], kind->name));
 }
@@ -111,8 +109,7 @@ void keep_failure(PyObject* source, char* problem, size_t size) {
 static int fill(Feed* feed, const char* method, void* out) {
   if (!Py_IsInitialized()) return ECANCELED;
   PyGILState_STATE state = PyGILState_Ensure();
-  PyObject* result =
-      PyObject_CallMethod(feed->source, method, "Ni", PyLong_FromVoidPtr(out), feed->on_cpu);
+  PyObject* result = PyObject_CallMethod(feed->source, method, "Ni", PyLong_FromVoidPtr(out), feed->on_cpu);
   if (result == NULL) keep_failure(feed->source, feed->problem, sizeof feed->problem);
   Py_XDECREF(result);
   PyGILState_Release(state);
@@ -126,20 +123,18 @@ static int fill_array(Feed* feed, struct ArrowArray* out) {
   return code;
 }
 
-#define CALLBACKS(prefix, Stream, Array)                                       \
-  static int prefix##_schema(struct Stream* stream, struct ArrowSchema* out) { \
-    return fill(stream->private_data, "fill_schema", out);                     \
-  }                                                                            \
-  static int prefix##_next(struct Stream* stream, struct Array* out) {         \
-    return fill_array(stream->private_data, (struct ArrowArray*)out);          \
-  }                                                                            \
-  static const char* prefix##_error(struct Stream* stream) {                   \
-    return ((Feed*)stream->private_data)->problem;                             \
-  }                                                                            \
-  static void prefix##_release(struct Stream* stream) {                        \
-    stream->release = NULL;                                                    \
-    release_object(((Feed*)stream->private_data)->source);                     \
-    free(stream->private_data);                                                \
+#define CALLBACKS(prefix, Stream, Array)                                                                      \
+  static int prefix##_schema(struct Stream* stream, struct ArrowSchema* out) {                                \
+    return fill(stream->private_data, "fill_schema", out);                                                    \
+  }                                                                                                           \
+  static int prefix##_next(struct Stream* stream, struct Array* out) {                                        \
+    return fill_array(stream->private_data, (struct ArrowArray*)out);                                         \
+  }                                                                                                           \
+  static const char* prefix##_error(struct Stream* stream) { return ((Feed*)stream->private_data)->problem; } \
+  static void prefix##_release(struct Stream* stream) {                                                       \
+    stream->release = NULL;                                                                                   \
+    release_object(((Feed*)stream->private_data)->source);                                                    \
+    free(stream->private_data);                                                                               \
   }
 
 CALLBACKS(cpu, ArrowArrayStream, ArrowArray)
@@ -147,8 +142,7 @@ CALLBACKS(device, ArrowDeviceArrayStream, ArrowDeviceArray)
 
 FUNCTION(feed_stream) {
   int64_t address, device_type;
-  if (!count_is(count, 3) || !to_int64(arguments[0], &address) ||
-      !to_int64(arguments[2], &device_type)) {
+  if (!count_is(count, 3) || !to_int64(arguments[0], &address) || !to_int64(arguments[2], &device_type)) {
     return NULL;
   }
   Feed* feed = malloc(sizeof *feed);
@@ -158,21 +152,21 @@ FUNCTION(feed_stream) {
     *(struct ArrowArrayStream*)(uintptr_t)address =
         (struct ArrowArrayStream){cpu_schema, cpu_next, cpu_error, cpu_release, feed};
   } else {
-    *(struct ArrowDeviceArrayStream*)(uintptr_t)address = (struct ArrowDeviceArrayStream){
-        device_type, device_schema, device_next, device_error, device_release, feed};
+    *(struct ArrowDeviceArrayStream*)(uintptr_t)address =
+        (struct ArrowDeviceArrayStream){device_type, device_schema, device_next, device_error, device_release, feed};
   }
   return NONE;
 }
 
 // Some consumers, such as Polars, hold the interpreter lock while they wait for a stream, whose
 // writer may be a thread that needs it. These callbacks let go of it round the library's.
-#define UNLOCKED(code, call)                                              \
-  if (!Py_IsInitialized() || PyGILState_GetThisThreadState() == NULL) {   \
-    code = call;                                                          \
-  } else {                                                                \
-    PyGILState_STATE state = PyGILState_Ensure();                         \
-    Py_BEGIN_ALLOW_THREADS code = call;                                   \
-    Py_END_ALLOW_THREADS PyGILState_Release(state);                       \
+#define UNLOCKED(code, call)                                            \
+  if (!Py_IsInitialized() || PyGILState_GetThisThreadState() == NULL) { \
+    code = call;                                                        \
+  } else {                                                              \
+    PyGILState_STATE state = PyGILState_Ensure();                       \
+    Py_BEGIN_ALLOW_THREADS code = call;                                 \
+    Py_END_ALLOW_THREADS PyGILState_Release(state);                     \
   }
 
 #define UNLOCKING(prefix, Stream, Array)                                       \
@@ -221,10 +215,9 @@ FUNCTION(unlock_stream) {
 }
 
 bool add_capsules(PyObject* module) {
-  static PyMethodDef functions[] = {
-      ENTRY(arrow_capsule), ENTRY(tensor_capsule), ENTRY(capsule_pointer), ENTRY(mark_used),
-      ENTRY(retain),        ENTRY(release),        ENTRY(feed_stream),     ENTRY(unlock_stream),
-      {0}};
+  static PyMethodDef functions[] = {ENTRY(arrow_capsule), ENTRY(tensor_capsule), ENTRY(capsule_pointer),
+                                    ENTRY(mark_used),     ENTRY(retain),         ENTRY(release),
+                                    ENTRY(feed_stream),   ENTRY(unlock_stream),  {0}};
   return PyModule_AddFunctions(module, functions) == 0 &&
          PyModule_AddIntConstant(module, "RELEASE_OBJECT", (long)(uintptr_t)release_object) == 0;
 }

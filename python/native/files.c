@@ -3,8 +3,8 @@
 
 #include "native.h"
 
-static int32_t call_file(PyObject* file, const char* method, long long first, long long second,
-                         int64_t* result, arrowdev_error* error) {
+static int32_t call_file(PyObject* file, const char* method, long long first, long long second, int64_t* result,
+                         arrowdev_error* error) {
   if (!Py_IsInitialized()) return ARROWDEV_IO;
   PyGILState_STATE state = PyGILState_Ensure();
   PyObject* number = PyObject_CallMethod(file, method, "LL", first, second);
@@ -15,18 +15,15 @@ static int32_t call_file(PyObject* file, const char* method, long long first, lo
   return returned ? ARROWDEV_OK : ARROWDEV_IO;
 }
 
-static int32_t read_file(void* file, void* into, int64_t size, int64_t* done,
-                         arrowdev_error* error) {
+static int32_t read_file(void* file, void* into, int64_t size, int64_t* done, arrowdev_error* error) {
   return call_file(file, "read", (intptr_t)into, size, done, error);
 }
 
-static int32_t write_file(void* file, const void* bytes, int64_t size, int64_t* done,
-                          arrowdev_error* error) {
+static int32_t write_file(void* file, const void* bytes, int64_t size, int64_t* done, arrowdev_error* error) {
   return call_file(file, "write", (intptr_t)bytes, size, done, error);
 }
 
-static int32_t seek_file(void* file, int64_t offset, int32_t whence, int64_t* position,
-                         arrowdev_error* error) {
+static int32_t seek_file(void* file, int64_t offset, int32_t whence, int64_t* position, arrowdev_error* error) {
   return call_file(file, "seek", offset, whence, position, error);
 }
 

@@ -25,10 +25,9 @@ void free_object(PyObject* self) {
 }
 
 const Dtype dtypes[N_DTYPES] = {
-    {"float32", 2, 32},   {"uint8", 1, 8},        {"int64", 0, 64},   {"float64", 2, 64},
-    {"int32", 0, 32},     {"bool", 6, 8},         {"float16", 2, 16}, {"int8", 0, 8},
-    {"int16", 0, 16},     {"uint16", 1, 16},      {"uint32", 1, 32},  {"uint64", 1, 64},
-    {"complex64", 5, 64}, {"complex128", 5, 128},
+    {"float32", 2, 32}, {"uint8", 1, 8},    {"int64", 0, 64},     {"float64", 2, 64},     {"int32", 0, 32},
+    {"bool", 6, 8},     {"float16", 2, 16}, {"int8", 0, 8},       {"int16", 0, 16},       {"uint16", 1, 16},
+    {"uint32", 1, 32},  {"uint64", 1, 64},  {"complex64", 5, 64}, {"complex128", 5, 128},
 };
 
 static NumPy* describe_numpy(void) {
@@ -60,18 +59,16 @@ const NumPy* find_numpy(bool import) {
 }
 
 PyMODINIT_FUNC PyInit__native(void) {
-  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "arrowdev._native",
-                                   .m_size = -1};
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "arrowdev._native", .m_size = -1};
   PyObject* module = PyModule_Create(&definition);
   if (module == NULL) return NULL;
 #ifdef Py_GIL_DISABLED
   PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
 #endif
 #define ADD_HINT(name, value) PyModule_AddIntConstant(module, #name, HINT_##name) == 0 &&
-  if (EACH_HINT(ADD_HINT) add_calls(module) && add_capsules(module) && add_ends(module) &&
-      add_files(module) && add_owners(module) && add_receive(module) && add_send(module) &&
-      add_tensor_memory(module) && add_torch(module) && add_turns(module) && add_units(module) &&
-      add_shares(module)) {
+  if (EACH_HINT(ADD_HINT) add_calls(module) && add_capsules(module) && add_ends(module) && add_files(module) &&
+      add_owners(module) && add_receive(module) && add_send(module) && add_tensor_memory(module) && add_torch(module) &&
+      add_turns(module) && add_units(module) && add_shares(module)) {
     return module;
   }
   Py_DECREF(module);

@@ -13,12 +13,27 @@
 #include <string.h>
 
 // The library is chosen and loaded at run time, so it is called through these pointers.
-#define EACH_FUNCTION(X)                                                                         \
-  X(array_close) X(capsule_destructor) X(reader_close) X(reader_copy_binary) X(reader_end_unit)  \
-  X(reader_read_binary) X(reader_receive_message) X(subscription_open) X(view_array)             \
-  X(tensor_stack) X(view_close) X(view_release_part) X(writer_abort_unit) X(writer_begin_unit)   \
-  X(writer_commit_unit) X(writer_lend) X(writer_send_message) X(writer_write_binary)           \
-  X(share_append) X(share_get)
+#define EACH_FUNCTION(X)    \
+  X(array_close)            \
+  X(capsule_destructor)     \
+  X(reader_close)           \
+  X(reader_copy_binary)     \
+  X(reader_end_unit)        \
+  X(reader_read_binary)     \
+  X(reader_receive_message) \
+  X(subscription_open)      \
+  X(view_array)             \
+  X(tensor_stack)           \
+  X(view_close)             \
+  X(view_release_part)      \
+  X(writer_abort_unit)      \
+  X(writer_begin_unit)      \
+  X(writer_commit_unit)     \
+  X(writer_lend)            \
+  X(writer_send_message)    \
+  X(writer_write_binary)    \
+  X(share_append)           \
+  X(share_get)
 
 #define DECLARE(name) __typeof__(&arrowdev_##name) name;
 extern struct Library {
@@ -29,8 +44,7 @@ extern struct Library {
 #define NONE Py_NewRef(Py_None)
 
 // A function of the module, and its entry in a table. Arguments are positional.
-#define FUNCTION(name) \
-  static PyObject* name(PyObject* Py_UNUSED(module), PyObject* const* arguments, Py_ssize_t count)
+#define FUNCTION(name) static PyObject* name(PyObject* Py_UNUSED(module), PyObject* const* arguments, Py_ssize_t count)
 #define ENTRY(name) {#name, (PyCFunction)(void (*)(void))name, METH_FASTCALL, NULL}
 
 // Like the next few, this sets an exception when it returns false.
@@ -87,16 +101,16 @@ typedef struct {
 Writer* as_writer(PyObject* object);
 
 // All that the base classes use of their subclasses. Each name has an underscore before it in Python.
-#define EACH_CALLBACK(X)                                                                     \
-  X(writer)       /* Channel: the attribute that send uses, or None */                       \
-  X(claim)        /* Channel: sets that attribute, and gives it */                           \
-  X(reader)       /* Channel: the attribute that recv uses, or None */                       \
-  X(read)         /* Channel: sets that attribute, and gives it */                           \
-  X(assemble)     /* Channel: makes the item of a message that receive.c cannot */           \
-  X(resume)       /* Channel: goes on from a deadlock, a shutdown or a close */              \
-  X(require_open) /* Writer: raises for one that is closed */                                \
-  X(take_apart)   /* Writer: gives the parts of an object that send.c cannot */              \
-  X(note)         /* Writer: sees a send's exception, and may raise another */               \
+#define EACH_CALLBACK(X)                                                           \
+  X(writer)       /* Channel: the attribute that send uses, or None */             \
+  X(claim)        /* Channel: sets that attribute, and gives it */                 \
+  X(reader)       /* Channel: the attribute that recv uses, or None */             \
+  X(read)         /* Channel: sets that attribute, and gives it */                 \
+  X(assemble)     /* Channel: makes the item of a message that receive.c cannot */ \
+  X(resume)       /* Channel: goes on from a deadlock, a shutdown or a close */    \
+  X(require_open) /* Writer: raises for one that is closed */                      \
+  X(take_apart)   /* Writer: gives the parts of an object that send.c cannot */    \
+  X(note)         /* Writer: sees a send's exception, and may raise another */     \
   X(if_deserted)  /* Both: gives the error for an endless wait that nobody can end, or None */
 
 extern struct Callbacks {
@@ -178,10 +192,20 @@ void end_turn(Writer* writer);
 // ---- Messages ----
 
 // A part's hint: the kind of object in its low byte, and flags. Named channels store these.
-#define EACH_HINT(X)                                                                           \
-  X(MEMORYVIEW, 1) X(BYTEARRAY, 2) X(PICKLE, 3) X(DESCRIPTION, 4) X(TORCH, 5) X(TORCH_VIEW, 6) \
-  X(NUMPY_SCALAR, 7) X(PICKLE_BUFFER, 8) X(ARROW_TYPES, 16) X(KIND, 0xff)                      \
-  X(REQUIRES_GRAD, 1u << 8) X(NO_CHUNKS, 1u << 9) X(STAYS, ARROWDEV_HINT_STAY)
+#define EACH_HINT(X)        \
+  X(MEMORYVIEW, 1)          \
+  X(BYTEARRAY, 2)           \
+  X(PICKLE, 3)              \
+  X(DESCRIPTION, 4)         \
+  X(TORCH, 5)               \
+  X(TORCH_VIEW, 6)          \
+  X(NUMPY_SCALAR, 7)        \
+  X(PICKLE_BUFFER, 8)       \
+  X(ARROW_TYPES, 16)        \
+  X(KIND, 0xff)             \
+  X(REQUIRES_GRAD, 1u << 8) \
+  X(NO_CHUNKS, 1u << 9)     \
+  X(STAYS, ARROWDEV_HINT_STAY)
 
 #define DEFINE_HINT(name, value) static const uint32_t HINT_##name = value;
 EACH_HINT(DEFINE_HINT)

@@ -24,9 +24,7 @@ Handle* new_handle(void* close) {
   return handle;
 }
 
-void closes_quickly(Handle* view) {
-  view->readers_closed = __atomic_load_n(&readers_closed, __ATOMIC_RELAXED);
-}
+void closes_quickly(Handle* view) { view->readers_closed = __atomic_load_n(&readers_closed, __ATOMIC_RELAXED); }
 
 bool is_handle(PyObject* object) { return Py_TYPE(object) == handle_type; }
 
@@ -39,8 +37,7 @@ bool to_id(PyObject* handle, uint64_t* id) {
   return true;
 }
 
-static PyObject* handle_new(PyTypeObject* Py_UNUSED(type), PyObject* arguments,
-                            PyObject* Py_UNUSED(keywords)) {
+static PyObject* handle_new(PyTypeObject* Py_UNUSED(type), PyObject* arguments, PyObject* Py_UNUSED(keywords)) {
   PyObject* address;
   if (!PyArg_ParseTuple(arguments, "O!", &PyLong_Type, &address)) return NULL;
   return (PyObject*)new_handle(PyLong_AsVoidPtr(address));
@@ -53,8 +50,7 @@ static void release(Handle* handle, int64_t part) {
       part == WHOLE ? __atomic_exchange_n(&handle->close, NULL, __ATOMIC_RELAXED) : handle->close;
   // Closing a parent's handle would start a runtime in a child that may have no use for one.
   if (close == NULL || id.id == 0 || handle->generation != generation) return;
-  if ((void*)close == library.reader_close)
-    __atomic_fetch_add(&readers_closed, 1, __ATOMIC_RELAXED);
+  if ((void*)close == library.reader_close) __atomic_fetch_add(&readers_closed, 1, __ATOMIC_RELAXED);
   bool quick = handle->readers_closed == __atomic_load_n(&readers_closed, __ATOMIC_RELAXED);
   // The library may call a release that runs Python.
   PyObject *type = NULL, *value = NULL, *traceback = NULL;
@@ -85,8 +81,7 @@ static PyObject* handle_disown(PyObject* self, PyObject* Py_UNUSED(unused)) {
 }
 
 PyObject* refuse_pickle(PyObject* Py_UNUSED(self), PyObject* Py_UNUSED(unused)) {
-  return PyErr_Format(PyExc_TypeError,
-                      "arrowdev's objects cannot be pickled; send them through a Channel");
+  return PyErr_Format(PyExc_TypeError, "arrowdev's objects cannot be pickled; send them through a Channel");
 }
 
 static PyObject* handle_value(PyObject* self, void* Py_UNUSED(unused)) {
@@ -110,8 +105,7 @@ static PyType_Spec handle_spec = {
                                         {"disown", handle_disown, METH_NOARGS, NULL},
                                         {"__reduce__", refuse_pickle, METH_NOARGS, NULL},
                                         {0}}},
-        {Py_tp_members,
-         (PyMemberDef[]){{"old_tags", T_BOOL, offsetof(Handle, old_tags), 0, NULL}, {0}}},
+        {Py_tp_members, (PyMemberDef[]){{"old_tags", T_BOOL, offsetof(Handle, old_tags), 0, NULL}, {0}}},
         {Py_tp_getset, (PyGetSetDef[]){{.name = "value", .get = handle_value},
                                        {.name = "_as_parameter_", .get = handle_value},
                                        {.name = "out", .get = handle_out},
@@ -201,7 +195,6 @@ FUNCTION(locate) {
 bool add_owners(PyObject* module) {
   static PyMethodDef functions[] = {ENTRY(view_of), ENTRY(locate), {0}};
   pthread_atfork(NULL, NULL, count_fork);
-  return add_type(module, &handle_spec, &handle_type) &&
-         add_type(module, &memory_spec, &memory_type) &&
+  return add_type(module, &handle_spec, &handle_type) && add_type(module, &memory_spec, &memory_type) &&
          PyModule_AddFunctions(module, functions) == 0;
 }

@@ -23,9 +23,8 @@ typedef struct {
 
 static int32_t attempt_receive(void* context, int64_t timeout_ns, arrowdev_error* error) {
   Incoming* in = context;
-  in->how->status =
-      library.reader_receive_message((arrowdev_reader){in->reader}, -1, &in->options,
-                                     in->how->target, timeout_ns, &in->message, error);
+  in->how->status = library.reader_receive_message((arrowdev_reader){in->reader}, -1, &in->options, in->how->target,
+                                                   timeout_ns, &in->message, error);
   // Only the first attempt may hold the interpreter lock.
   in->options.flags &= ~ARROWDEV_QUICK;
   return in->how->status;
@@ -38,8 +37,7 @@ static void done_with(Incoming* in, int64_t k) {
 
 static PyObject* copy_bytes(Incoming* in, int64_t k, bool mutable) {
   const arrowdev_message_part* part = &in->message.parts[k];
-  PyObject* copy =
-      (mutable ? PyByteArray_FromStringAndSize : PyBytes_FromStringAndSize)(NULL, part->size);
+  PyObject* copy = (mutable ? PyByteArray_FromStringAndSize : PyBytes_FromStringAndSize)(NULL, part->size);
   if (copy == NULL || part->size == 0) return copy;
   char* target = mutable ? PyByteArray_AsString(copy) : PyBytes_AsString(copy);
   PyThreadState* thread = part->size < LONG_COPY ? NULL : PyEval_SaveThread();
@@ -115,9 +113,8 @@ static PyObject* numpy_array(Incoming* in, int64_t k, PyObject* ndarray, PyObjec
   PyObject* memory = strides == NULL ? NULL : memory_of(in, k);
   PyObject* array = NULL;
   if (memory != NULL) {
-    array = strides == Py_None
-                ? PyObject_CallFunctionObjArgs(ndarray, shape, dtype, memory, NULL)
-                : PyObject_CallFunction(ndarray, "OOOiO", shape, dtype, memory, 0, strides);
+    array = strides == Py_None ? PyObject_CallFunctionObjArgs(ndarray, shape, dtype, memory, NULL)
+                               : PyObject_CallFunction(ndarray, "OOOiO", shape, dtype, memory, 0, strides);
   }
   Py_XDECREF(shape);
   Py_XDECREF(strides);
@@ -139,11 +136,8 @@ static PyObject* tensor_of(Incoming* in, int64_t k) {
   if (PyErr_Occurred()) return NULL;
   // On a device, only a tensor in PyTorch's own memory has an address.
   bool by_address = !on_cpu && part->data != NULL;
-  PyObject* data = on_cpu       ? memory_of(in, k)
-                   : by_address ? PyLong_FromVoidPtr((void*)part->data)
-                                : array_handle(in, k);
-  return PyObject_CallFunction(make_tensor, "IN(iii)NN", part->hint, data, tensor->code,
-                               tensor->bits, tensor->lanes,
+  PyObject* data = on_cpu ? memory_of(in, k) : by_address ? PyLong_FromVoidPtr((void*)part->data) : array_handle(in, k);
+  return PyObject_CallFunction(make_tensor, "IN(iii)NN", part->hint, data, tensor->code, tensor->bits, tensor->lanes,
                                tuple_of(tensor->shape, tensor->ndim, 1), strides_of(tensor, 1));
 }
 
@@ -160,23 +154,14 @@ static PyObject* value_of(Incoming* in, int64_t k) {
         return view;
       }
       return copy_bytes(in, k, kind == HINT_BYTEARRAY);
-    case ARROWDEV_PART_ARRAY:
-      in->unfinished = true;
-      return array_handle(in, k);
-    case ARROWDEV_PART_TENSOR:
-      return tensor_of(in, k);
-    case ARROWDEV_PART_TEXT:
-      return PyUnicode_DecodeUTF8(part->data, part->size, NULL);
-    case ARROWDEV_PART_INTEGER:
-      return PyLong_FromLongLong(part->integer);
-    case ARROWDEV_PART_REAL:
-      return PyFloat_FromDouble(part->real);
-    case ARROWDEV_PART_BOOLEAN:
-      return PyBool_FromLong(part->integer != 0);
-    case ARROWDEV_PART_NULL:
-      return NONE;
-    default:
-      return PyErr_Format(PyExc_ValueError, "a part has the unknown type %d", part->type);
+    case ARROWDEV_PART_ARRAY: in->unfinished = true; return array_handle(in, k);
+    case ARROWDEV_PART_TENSOR: return tensor_of(in, k);
+    case ARROWDEV_PART_TEXT: return PyUnicode_DecodeUTF8(part->data, part->size, NULL);
+    case ARROWDEV_PART_INTEGER: return PyLong_FromLongLong(part->integer);
+    case ARROWDEV_PART_REAL: return PyFloat_FromDouble(part->real);
+    case ARROWDEV_PART_BOOLEAN: return PyBool_FromLong(part->integer != 0);
+    case ARROWDEV_PART_NULL: return NONE;
+    default: return PyErr_Format(PyExc_ValueError, "a part has the unknown type %d", part->type);
   }
 }
 
@@ -202,11 +187,10 @@ static PyObject* assembled(const Incoming* in, PyObject* values) {
     if (label == NULL || PyList_SetItem(labels, k, label) < 0) Py_CLEAR(labels);
   }
   if (in->how->target != NULL) {
-    return PyObject_CallFunction(in->how->assemble, "iiIiNO", message->reason, message->lane,
-                                 in->old_tag, message->mark, labels, values);
+    return PyObject_CallFunction(in->how->assemble, "iiIiNO", message->reason, message->lane, in->old_tag,
+                                 message->mark, labels, values);
   }
-  return PyObject_CallFunction(in->how->assemble, "iIiNO", message->lane, in->old_tag,
-                               message->mark, labels, values);
+  return PyObject_CallFunction(in->how->assemble, "iIiNO", message->lane, in->old_tag, message->mark, labels, values);
 }
 
 static PyObject* item_of(Incoming* in) {
@@ -239,12 +223,9 @@ static PyObject* item_of(Incoming* in) {
 
 PyObject* receive_item(PyObject* reader, Receiving* how) {
   bool quick = how->flags == 0;
-  Incoming in = {.how = how,
-                 .options.struct_size = sizeof in.options,
-                 .message.struct_size = sizeof in.message};
+  Incoming in = {.how = how, .options.struct_size = sizeof in.options, .message.struct_size = sizeof in.message};
   if (how->options != NULL) in.options = *how->options;
-  in.options.flags |=
-      (quick ? ARROWDEV_QUICK : how->flags) | ARROWDEV_TAGS_AS_MARKS | ARROWDEV_CALLER_COPIES;
+  in.options.flags |= (quick ? ARROWDEV_QUICK : how->flags) | ARROWDEV_TAGS_AS_MARKS | ARROWDEV_CALLER_COPIES;
   if (!to_id(reader, &in.reader)) return NULL;
   Handle* view = new_handle(library.view_close);
   if (view == NULL) return NULL;
@@ -272,9 +253,8 @@ PyObject* object_of(const arrowdev_message* message, Handle* view, PyObject* ass
 FUNCTION(receive) {
   Receiving how = {0};
   int64_t options, target;
-  if (!count_is(count, 6) || !to_int64(arguments[1], &how.flags) ||
-      !to_int64(arguments[2], &options) || !to_int64(arguments[3], &target) ||
-      !start_deadline(arguments[5], &how.deadline)) {
+  if (!count_is(count, 6) || !to_int64(arguments[1], &how.flags) || !to_int64(arguments[2], &options) ||
+      !to_int64(arguments[3], &target) || !start_deadline(arguments[5], &how.deadline)) {
     return NULL;
   }
   how.options = (const arrowdev_receive_options*)(uintptr_t)options;
@@ -289,9 +269,8 @@ FUNCTION(make_tensors_with) {
   return NONE;
 }
 
-static void warn(void* Py_UNUSED(context), int32_t notice, int32_t reason,
-                 int32_t Py_UNUSED(device_type), int64_t Py_UNUSED(device_id),
-                 const char* message) {
+static void warn(void* Py_UNUSED(context), int32_t notice, int32_t reason, int32_t Py_UNUSED(device_type),
+                 int64_t Py_UNUSED(device_id), const char* message) {
   bool wanted = notice == ARROWDEV_NOTICE_UNCLAIMED_LANE || notice == ARROWDEV_NOTICE_FORK_DENIED ||
                 notice == ARROWDEV_NOTICE_UNCLAIMED_PLACE || reason == ARROWDEV_REASON_PINNING_REFUSED;
   if (!wanted || !Py_IsInitialized()) return;
@@ -315,7 +294,6 @@ FUNCTION(warn_of_notices) {
 }
 
 bool add_receive(PyObject* module) {
-  static PyMethodDef functions[] = {
-      ENTRY(receive), ENTRY(make_tensors_with), ENTRY(warn_of_notices), {0}};
+  static PyMethodDef functions[] = {ENTRY(receive), ENTRY(make_tensors_with), ENTRY(warn_of_notices), {0}};
   return PyModule_AddFunctions(module, functions) == 0;
 }

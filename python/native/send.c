@@ -51,8 +51,7 @@ static Outcome as_bytes(PyObject* value, uint32_t hint, arrowdev_message_part* p
   part->hint = hint;
   part->data = buffer->buf;
   part->size = buffer->len;
-  return buffer->ndim == 1 && strcmp(buffer->format, "B") == 0 &&
-         PyBuffer_IsContiguous(buffer, 'C');
+  return buffer->ndim == 1 && strcmp(buffer->format, "B") == 0 && PyBuffer_IsContiguous(buffer, 'C');
 }
 
 static Outcome find_dtype(const NumPy* numpy, PyObject* dtype, const Dtype** found) {
@@ -85,8 +84,7 @@ static Outcome set_fortran_strides(Hold* hold) {
   return YES;
 }
 
-static Outcome as_tensor(const NumPy* numpy, PyObject* array, arrowdev_message_part* part,
-                         Hold* hold) {
+static Outcome as_tensor(const NumPy* numpy, PyObject* array, arrowdev_message_part* part, Hold* hold) {
   const Dtype* found = NULL;
   PyObject* dtype = PyObject_GetAttr(array, name_dtype);
   Outcome outcome = dtype == NULL ? FAILED : find_dtype(numpy, dtype, &found);
@@ -232,8 +230,7 @@ static bool add_prepared(Outgoing* out, PyObject* prepared) {
 
 static int32_t attempt_send(void* context, int64_t timeout_ns, arrowdev_error* error) {
   Outgoing* out = context;
-  return library.writer_send_message((arrowdev_writer){out->writer}, &out->message, timeout_ns,
-                                     error);
+  return library.writer_send_message((arrowdev_writer){out->writer}, &out->message, timeout_ns, error);
 }
 
 static int32_t attempt_append(void* context, int64_t timeout_ns, arrowdev_error* error) {
@@ -250,15 +247,12 @@ bool send_object(Writer* writer, PyObject* object, PyObject* timeout, uint32_t f
   out.writer = writer->id;
   out.parts = out.few_parts;
   out.holds = out.few_holds;
-  out.message =
-      (arrowdev_message){.struct_size = sizeof out.message, .flags = flags, .parts = out.parts};
+  out.message = (arrowdev_message){.struct_size = sizeof out.message, .flags = flags, .parts = out.parts};
 
   // Another thread may change a dict while the interpreter lock is released.
   bool is_dict = PyDict_CheckExact(object);
   PyObject* kept = is_dict ? PyDict_Copy(object) : Py_NewRef(object);
-  Outcome outcome = kept == NULL ? FAILED
-                    : is_dict    ? add_entries(&out, kept)
-                                 : add(&out, NULL, kept);
+  Outcome outcome = kept == NULL ? FAILED : is_dict ? add_entries(&out, kept) : add(&out, NULL, kept);
   if (outcome == NO) {
     clear(&out);
     Py_DECREF(kept);
@@ -294,10 +288,9 @@ FUNCTION(is_part) {
 static PyObject* ask_unless_plain(PyObject* ask, PyObject* object) {
   enum { SHORT_BYTES = 1024 };
   PyTypeObject* type = Py_TYPE(object);
-  bool plain = type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
-               type == &PyDict_Type || type == &PyList_Type || type == &PyTuple_Type ||
-               type == &PyBool_Type || object == Py_None || PyType_Check(object) ||
-               (type == &PyBytes_Type && PyBytes_Size(object) < SHORT_BYTES);
+  bool plain = type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type || type == &PyDict_Type ||
+               type == &PyList_Type || type == &PyTuple_Type || type == &PyBool_Type || object == Py_None ||
+               PyType_Check(object) || (type == &PyBytes_Type && PyBytes_Size(object) < SHORT_BYTES);
   return plain ? NONE : PyObject_CallFunctionObjArgs(ask, object, NULL);
 }
 
@@ -307,9 +300,7 @@ FUNCTION(unless_plain) {
 }
 
 bool add_send(PyObject* module) {
-  static PyMethodDef functions[] = {
-      ENTRY(send_uncommitted), ENTRY(is_part), ENTRY(unless_plain), {0}};
+  static PyMethodDef functions[] = {ENTRY(send_uncommitted), ENTRY(is_part), ENTRY(unless_plain), {0}};
   return (name_dtype = PyUnicode_InternFromString("dtype")) &&
-         (name_metadata = PyUnicode_InternFromString("metadata")) &&
-         PyModule_AddFunctions(module, functions) == 0;
+         (name_metadata = PyUnicode_InternFromString("metadata")) && PyModule_AddFunctions(module, functions) == 0;
 }

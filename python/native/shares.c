@@ -17,8 +17,7 @@ typedef struct {
 static int items_init(PyObject* self, PyObject* arguments, PyObject* Py_UNUSED(keywords)) {
   Items* items = (Items*)self;
   unsigned long long index, data;
-  if (!PyArg_ParseTuple(arguments, "KKnnn", &index, &data, &items->start, &items->step,
-                        &items->length)) {
+  if (!PyArg_ParseTuple(arguments, "KKnnn", &index, &data, &items->start, &items->step, &items->length)) {
     return -1;
   }
   items->index = (const arrowdev_share_item*)(uintptr_t)index;
@@ -101,8 +100,7 @@ FUNCTION(append_pickle) {
   uint64_t share;
   char* data;
   Py_ssize_t size;
-  if (!count_is(count, 2) || !to_id(arguments[0], &share) ||
-      PyBytes_AsStringAndSize(arguments[1], &data, &size) < 0) {
+  if (!count_is(count, 2) || !to_id(arguments[0], &share) || PyBytes_AsStringAndSize(arguments[1], &data, &size) < 0) {
     return NULL;
   }
   arrowdev_message_part part = {.hint = HINT_PICKLE, .data = data, .size = size};
@@ -116,6 +114,5 @@ FUNCTION(append_pickle) {
 
 bool add_shares(PyObject* module) {
   static PyMethodDef functions[] = {ENTRY(get_item), ENTRY(append_item), ENTRY(append_pickle), {0}};
-  return add_type(module, &items_spec, &items_type) &&
-         PyModule_AddFunctions(module, functions) == 0;
+  return add_type(module, &items_spec, &items_type) && PyModule_AddFunctions(module, functions) == 0;
 }

@@ -91,6 +91,5 @@ bool add_torch(PyObject* module) {
   static PyMethodDef functions[] = {ENTRY(meet_torch), ENTRY(stack), {0}};
   return (name_dtype = PyUnicode_InternFromString("dtype")) &&
          (name_requires_grad = PyUnicode_InternFromString("requires_grad")) &&
-         (name_is_neg = PyUnicode_InternFromString("is_neg")) &&
-         PyModule_AddFunctions(module, functions) == 0;
+         (name_is_neg = PyUnicode_InternFromString("is_neg")) && PyModule_AddFunctions(module, functions) == 0;
 }

@@ -6,19 +6,16 @@
 static PyTypeObject* turn_type;
 
 static int32_t attempt_lock(void* lock, int64_t timeout_ns, arrowdev_error* error) {
-  if (PyThread_acquire_lock_timed(lock, timeout_ns / 1000, 0) == PY_LOCK_ACQUIRED)
-    return ARROWDEV_OK;
-  *error = (arrowdev_error){.status = ARROWDEV_TIMEOUT,
-                            .lane = -1,
-                            .message = "another thread kept the writer busy until the timeout"};
+  if (PyThread_acquire_lock_timed(lock, timeout_ns / 1000, 0) == PY_LOCK_ACQUIRED) return ARROWDEV_OK;
+  *error = (arrowdev_error){
+      .status = ARROWDEV_TIMEOUT, .lane = -1, .message = "another thread kept the writer busy until the timeout"};
   return ARROWDEV_TIMEOUT;
 }
 
 bool take_turn(Writer* writer, const Deadline* deadline) {
   unsigned long self = PyThread_get_thread_ident();
   if (__atomic_load_n(&writer->owner, __ATOMIC_RELAXED) != self) {
-    if (!PyThread_acquire_lock(writer->lock, NOWAIT_LOCK) &&
-        !call_waiting(attempt_lock, writer->lock, deadline))
+    if (!PyThread_acquire_lock(writer->lock, NOWAIT_LOCK) && !call_waiting(attempt_lock, writer->lock, deadline))
       return false;
     __atomic_store_n(&writer->owner, self, __ATOMIC_RELAXED);
   }
@@ -105,9 +102,9 @@ static PyType_Spec turn_spec = {
     (PyType_Slot[]){
         {Py_tp_new, turn_new},
         {Py_tp_dealloc, turn_dealloc},
-        {Py_tp_methods, (PyMethodDef[]){{"__enter__", turn_enter, METH_NOARGS, NULL},
-                                        {"__exit__", turn_exit, METH_VARARGS, NULL},
-                                        {0}}},
+        {Py_tp_methods,
+         (PyMethodDef[]){
+             {"__enter__", turn_enter, METH_NOARGS, NULL}, {"__exit__", turn_exit, METH_VARARGS, NULL}, {0}}},
         {0},
     },
 };

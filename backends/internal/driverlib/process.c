@@ -58,8 +58,7 @@ void addrv_restore_signals(struct addrv_signals* saved) {
     if (now.sa_handler == saved->actions[number].sa_handler) continue;
     if (is_drivers_handler(&now)) {
       sigaction(number, &saved->actions[number], NULL);
-    } else if (now.sa_handler != SIG_DFL && now.sa_handler != SIG_IGN &&
-               !(now.sa_flags & SA_ONSTACK)) {
+    } else if (now.sa_handler != SIG_DFL && now.sa_handler != SIG_IGN && !(now.sa_flags & SA_ONSTACK)) {
       now.sa_flags |= SA_ONSTACK; /* a goroutine's stack is too small for a handler */
       sigaction(number, &now, NULL);
     }

@@ -7,21 +7,18 @@
 #include <stdint.h>
 
 // The codes that both drivers number alike.
-#define GPU_SHARED_CODES(CODE)                                                                  \
-  CODE(GPU_INVALID_VALUE, 1, CUDA_ERROR_INVALID_VALUE, hipErrorInvalidValue)                    \
-  CODE(GPU_OUT_OF_MEMORY, 2, CUDA_ERROR_OUT_OF_MEMORY, hipErrorOutOfMemory)                     \
-  CODE(GPU_NOT_STARTED, 3, CUDA_ERROR_NOT_INITIALIZED, hipErrorNotInitialized)                  \
-  CODE(GPU_NO_DEVICE, 100, CUDA_ERROR_NO_DEVICE, hipErrorNoDevice)                              \
-  CODE(GPU_NO_CONTEXT, 201, CUDA_ERROR_INVALID_CONTEXT, hipErrorInvalidContext)                 \
-  CODE(GPU_NOT_READY, 600, CUDA_ERROR_NOT_READY, hipErrorNotReady)                              \
-  CODE(GPU_PEER_ENABLED, 704, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED,                           \
-       hipErrorPeerAccessAlreadyEnabled)                                                        \
-  CODE(GPU_CONTEXT_DESTROYED, 709, CUDA_ERROR_CONTEXT_IS_DESTROYED, hipErrorContextIsDestroyed) \
-  CODE(GPU_NOT_SUPPORTED, 801, CUDA_ERROR_NOT_SUPPORTED, hipErrorNotSupported)                  \
-  CODE(GPU_CAPTURE_UNSUPPORTED, 900, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,                     \
-       hipErrorStreamCaptureUnsupported)                                                        \
-  CODE(GPU_CAPTURE_ISOLATION, 905, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,                         \
-       hipErrorStreamCaptureIsolation)                                                          \
+#define GPU_SHARED_CODES(CODE)                                                                                \
+  CODE(GPU_INVALID_VALUE, 1, CUDA_ERROR_INVALID_VALUE, hipErrorInvalidValue)                                  \
+  CODE(GPU_OUT_OF_MEMORY, 2, CUDA_ERROR_OUT_OF_MEMORY, hipErrorOutOfMemory)                                   \
+  CODE(GPU_NOT_STARTED, 3, CUDA_ERROR_NOT_INITIALIZED, hipErrorNotInitialized)                                \
+  CODE(GPU_NO_DEVICE, 100, CUDA_ERROR_NO_DEVICE, hipErrorNoDevice)                                            \
+  CODE(GPU_NO_CONTEXT, 201, CUDA_ERROR_INVALID_CONTEXT, hipErrorInvalidContext)                               \
+  CODE(GPU_NOT_READY, 600, CUDA_ERROR_NOT_READY, hipErrorNotReady)                                            \
+  CODE(GPU_PEER_ENABLED, 704, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, hipErrorPeerAccessAlreadyEnabled)       \
+  CODE(GPU_CONTEXT_DESTROYED, 709, CUDA_ERROR_CONTEXT_IS_DESTROYED, hipErrorContextIsDestroyed)               \
+  CODE(GPU_NOT_SUPPORTED, 801, CUDA_ERROR_NOT_SUPPORTED, hipErrorNotSupported)                                \
+  CODE(GPU_CAPTURE_UNSUPPORTED, 900, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, hipErrorStreamCaptureUnsupported) \
+  CODE(GPU_CAPTURE_ISOLATION, 905, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, hipErrorStreamCaptureIsolation)       \
   CODE(GPU_CAPTURE_IMPLICIT, 906, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, hipErrorStreamCaptureImplicit)
 
 #define GPU_DEFINE_CODE(name, value, cuda, hip) name = value,
@@ -68,7 +65,7 @@ struct gpu_saved {
 
 // Written while the device is opened, and only read afterwards.
 struct gpu_device {
-  const struct gpu_driver *driver;
+  const struct gpu_driver* driver;
   int ordinal, handle;
   uintptr_t context;
   // An idle stream, whose status is that of the context alone.
@@ -80,41 +77,41 @@ struct gpu_device {
 
 struct gpu_driver {
   // Returns the name of a function that the library lacks, or NULL.
-  const char *(*bind)(void *library);
-  const char *(*error_name)(int code);
+  const char* (*bind)(void* library);
+  const char* (*error_name)(int code);
   // Whether the code means that a context can never work again.
   int (*is_fatal)(int code);
-  int (*version)(int *major, int *minor);
-  int (*start)(int *devices);
-  int (*describe)(struct gpu_device *, struct gpu_description *);
-  int (*is_current)(const struct gpu_device *);
-  int (*retain)(struct gpu_device *);
+  int (*version)(int* major, int* minor);
+  int (*start)(int* devices);
+  int (*describe)(struct gpu_device*, struct gpu_description*);
+  int (*is_current)(const struct gpu_device*);
+  int (*retain)(struct gpu_device*);
   // Gives the handle of the context's device, or GPU_NOT_SUPPORTED where a device has one context.
-  int (*context_device)(uintptr_t context, int *handle);
+  int (*context_device)(uintptr_t context, int* handle);
 
   // The functions after these two run between them, on the same thread. When
   // enter fails it has changed nothing.
-  int (*enter)(const struct gpu_device *, struct gpu_saved *);
-  void (*leave)(const struct gpu_device *, struct gpu_saved *);
+  int (*enter)(const struct gpu_device*, struct gpu_saved*);
+  void (*leave)(const struct gpu_device*, struct gpu_saved*);
 
-  int (*allocate)(int memory, size_t size, uintptr_t *address);
+  int (*allocate)(int memory, size_t size, uintptr_t* address);
   int (*deallocate)(int memory, uintptr_t address);
-  int (*allocation_id)(uintptr_t address, unsigned long long *id);
-  int (*locate)(uintptr_t address, struct gpu_location *);
+  int (*allocation_id)(uintptr_t address, unsigned long long* id);
+  int (*locate)(uintptr_t address, struct gpu_location*);
   int (*pin)(uintptr_t address, size_t size);
   int (*unpin)(uintptr_t address);
 
-  int (*create_stream)(uintptr_t *stream);
+  int (*create_stream)(uintptr_t* stream);
   int (*destroy_stream)(uintptr_t stream);
   int (*query_stream)(uintptr_t stream);
   // Gives GPU_FOREIGN_STREAM for a stream of another context or device.
-  int (*check_stream)(const struct gpu_device *, uintptr_t stream);
-  int (*copy)(int direction, const struct gpu_range *, uintptr_t stream);
-  int (*enable_peer)(const struct gpu_device *to, const struct gpu_device *from);
-  int (*copy_peer)(const struct gpu_device *to, const struct gpu_device *from,
-                   const struct gpu_range *, uintptr_t stream);
+  int (*check_stream)(const struct gpu_device*, uintptr_t stream);
+  int (*copy)(int direction, const struct gpu_range*, uintptr_t stream);
+  int (*enable_peer)(const struct gpu_device* to, const struct gpu_device* from);
+  int (*copy_peer)(const struct gpu_device* to, const struct gpu_device* from, const struct gpu_range*,
+                   uintptr_t stream);
 
-  int (*create_event)(uintptr_t *event);
+  int (*create_event)(uintptr_t* event);
   int (*record_event)(uintptr_t event, uintptr_t stream);
   int (*query_event)(uintptr_t event);
   int (*destroy_event)(uintptr_t event);
@@ -124,7 +121,7 @@ struct gpu_driver {
   // stream, GPU_CAPTURE_IMPLICIT while any blocking one is.
   int (*check_capture)(uintptr_t stream);
   // Gives GPU_NOT_SUPPORTED where only synchronize can tell that work is done.
-  int (*record_context)(const struct gpu_device *, uintptr_t event);
+  int (*record_context)(const struct gpu_device*, uintptr_t event);
   int (*synchronize)(void);
 };
 

@@ -27,10 +27,8 @@ CUDA_OPTIONAL_FUNCTIONS(CHECK_FUNCTION)
 #include "hip_api.h"
 
 #define CHECK_CODE(name, value, cuda, hip) CHECK_CONSTANT(hip, value)
-#define CHECK_MEMBER(member)                                                              \
-  _Static_assert(                                                                         \
-      offsetof(struct hip_attributes, member) == offsetof(hipPointerAttribute_t, member), \
-      #member);
+#define CHECK_MEMBER(member) \
+  _Static_assert(offsetof(struct hip_attributes, member) == offsetof(hipPointerAttribute_t, member), #member);
 GPU_SHARED_CODES(CHECK_CODE)
 HIP_CONSTANTS(CHECK_CONSTANT)
 HIP_FATAL_ERRORS(CHECK_CONSTANT)
@@ -49,7 +47,7 @@ _Static_assert(sizeof(struct hip_attributes) == sizeof(hipPointerAttribute_t), "
 #define QUOTED(name) #name
 #define EXPANDED(name) QUOTED(name)
 
-static int differ(const char *ours, const char *theirs) {
+static int differ(const char* ours, const char* theirs) {
   if (strcmp(ours, theirs) == 0) return 0;
   fprintf(stderr, "the backend loads %s, but the header calls %s\n", ours, theirs);
   return 1;

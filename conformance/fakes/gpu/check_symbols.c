@@ -5,10 +5,10 @@
 #include "cuda_api.h"
 
 #define SYMBOL(name, suffix, parameters) #name suffix,
-static const char *const symbols[] = {CUDA_FUNCTIONS(SYMBOL) CUDA_OPTIONAL_FUNCTIONS(SYMBOL)};
+static const char* const symbols[] = {CUDA_FUNCTIONS(SYMBOL) CUDA_OPTIONAL_FUNCTIONS(SYMBOL)};
 
-int main(int argc, char **argv) {
-  void *library = argc == 2 ? dlopen(argv[1], RTLD_NOW) : NULL;
+int main(int argc, char** argv) {
+  void* library = argc == 2 ? dlopen(argv[1], RTLD_NOW) : NULL;
   size_t count = sizeof symbols / sizeof *symbols, found = 0;
   while (library != NULL && found < count && dlsym(library, symbols[found]) != NULL) found++;
   if (found < count) {

@@ -3,7 +3,7 @@
 
 #include "machine.h"
 
-static void wake_and_unlock(const int *unused) {
+static void wake_and_unlock(const int* unused) {
   (void)unused;
   pthread_cond_broadcast(&machine.changed);
   unlock();
@@ -77,7 +77,7 @@ void fakegpu_stall_device(int device, int stalled) {
 
 void fakegpu_stall_stream(uintptr_t handle, int stalled) {
   LOCKED;
-  struct stream *stream = stream_find(handle);
+  struct stream* stream = stream_find(handle);
   if (stream != NULL) stream->stalled = stalled;
 }
 
@@ -112,39 +112,39 @@ void fakegpu_context_select(int context) {
   if (context >= 0) this_thread.stack[this_thread.depth++] = &machine.contexts[context];
 }
 
-void *fakegpu_allocate(int context, int memory, size_t size) {
+void* fakegpu_allocate(int context, int memory, size_t size) {
   LOCKED;
   uintptr_t address = 0;
   memory_allocate(&machine.contexts[context], memory, size, true, &address);
-  return (void *)address;
+  return (void*)address;
 }
 
-void fakegpu_deallocate(void *address) {
+void fakegpu_deallocate(void* address) {
   LOCKED;
-  const struct region *region = region_at((uintptr_t)address);
+  const struct region* region = region_at((uintptr_t)address);
   memory_free((uintptr_t)address, region != NULL && region->memory == FAKEGPU_PINNED_MEMORY);
 }
 
-int fakegpu_knows(const void *address) {
+int fakegpu_knows(const void* address) {
   LOCKED;
   return region_at((uintptr_t)address) != NULL;
 }
 
-static char *reach(const void *address, size_t size) {
-  char *bytes = region_bytes((uintptr_t)address, size);
+static char* reach(const void* address, size_t size) {
+  char* bytes = region_bytes((uintptr_t)address, size);
   if (bytes == NULL) misuse(OK, "%zu bytes at %p are not in one allocation", size, address);
   return bytes;
 }
 
-void fakegpu_peek(void *to, const void *address, size_t size) {
+void fakegpu_peek(void* to, const void* address, size_t size) {
   LOCKED;
-  const char *bytes = reach(address, size);
+  const char* bytes = reach(address, size);
   if (bytes != NULL) memcpy(to, bytes, size);
 }
 
-void fakegpu_poke(void *address, const void *from, size_t size) {
+void fakegpu_poke(void* address, const void* from, size_t size) {
   LOCKED;
-  char *bytes = reach(address, size);
+  char* bytes = reach(address, size);
   if (bytes != NULL) memcpy(bytes, from, size);
 }
 
@@ -170,29 +170,27 @@ void fakegpu_stream_wait(uintptr_t stream, uintptr_t event) {
   stream_wait(stream, event);
 }
 
-static void launch(uintptr_t handle, const void *address, struct work work) {
-  struct stream *stream = stream_find(handle);
+static void launch(uintptr_t handle, const void* address, struct work work) {
+  struct stream* stream = stream_find(handle);
   if (stream != NULL && reach(address, work.size) != NULL) work_enqueue(stream, work);
 }
 
-void fakegpu_kernel_fill(uintptr_t stream, void *address, int byte, size_t size) {
+void fakegpu_kernel_fill(uintptr_t stream, void* address, int byte, size_t size) {
   LOCKED;
   struct operand to = operand_at((uintptr_t)address);
   launch(stream, address, (struct work){.kind = WORK_FILL, .to = to, .byte = byte, .size = size});
 }
 
-void fakegpu_kernel_read(uintptr_t stream, void *to, const void *address, size_t size) {
+void fakegpu_kernel_read(uintptr_t stream, void* to, const void* address, size_t size) {
   LOCKED;
-  struct work work = {.kind = WORK_COPY,
-                      .to = operand_at((uintptr_t)to),
-                      .from = operand_at((uintptr_t)address),
-                      .size = size};
+  struct work work = {
+      .kind = WORK_COPY, .to = operand_at((uintptr_t)to), .from = operand_at((uintptr_t)address), .size = size};
   launch(stream, address, work);
 }
 
-void fakegpu_kernel_write(uintptr_t stream, void *address, const void *from, size_t size) {
+void fakegpu_kernel_write(uintptr_t stream, void* address, const void* from, size_t size) {
   LOCKED;
-  void *staged = memcpy(zeroed(size), from, size);
+  void* staged = memcpy(zeroed(size), from, size);
   struct work work = {.kind = WORK_COPY,
                       .to = operand_at((uintptr_t)address),
                       .from = {(uintptr_t)staged, 0},
@@ -201,14 +199,14 @@ void fakegpu_kernel_write(uintptr_t stream, void *address, const void *from, siz
   launch(stream, address, work);
 }
 
-void fakegpu_upload(uintptr_t stream, void *address, const void *from, size_t size) {
+void fakegpu_upload(uintptr_t stream, void* address, const void* from, size_t size) {
   LOCKED;
   stream_copy(stream, TO_DEVICE, (uintptr_t)address, (uintptr_t)from, size);
 }
 
 uintptr_t fakegpu_event_record(uintptr_t handle) {
   LOCKED;
-  const struct stream *stream = stream_find(handle);
+  const struct stream* stream = stream_find(handle);
   uintptr_t event = 0;
   if (stream != NULL && event_create(stream->context, &event) == OK) event_record(event, handle);
   return event;

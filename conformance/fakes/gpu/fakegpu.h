@@ -19,12 +19,7 @@
 enum fakegpu_memory { FAKEGPU_DEVICE_MEMORY, FAKEGPU_PINNED_MEMORY, FAKEGPU_MANAGED_MEMORY };
 
 // Result codes worth injecting, numbered alike by CUDA and HIP.
-enum {
-  FAKEGPU_OUT_OF_MEMORY = 2,
-  FAKEGPU_NO_DEVICE = 100,
-  FAKEGPU_ILLEGAL_ADDRESS = 700,
-  FAKEGPU_UNKNOWN_ERROR = 999
-};
+enum { FAKEGPU_OUT_OF_MEMORY = 2, FAKEGPU_NO_DEVICE = 100, FAKEGPU_ILLEGAL_ADDRESS = 700, FAKEGPU_UNKNOWN_ERROR = 999 };
 
 enum fakegpu_counter {
   // Copies made through the driver's API, counted when they are enqueued.
@@ -88,24 +83,24 @@ enum fakegpu_counter {
   /* The calling thread's context, or -1. For HIP, its device. */                                 \
   F(int, context_current, (void))                                                                 \
   F(void, context_select, (int context))                                                          \
-  F(void *, allocate, (int context, int memory, size_t size))                                     \
-  F(void, deallocate, (void *address))                                                            \
+  F(void*, allocate, (int context, int memory, size_t size))                                      \
+  F(void, deallocate, (void* address))                                                            \
   /* Whether the address is in a live allocation or a pinned range. */                            \
-  F(int, knows, (const void *address))                                                            \
+  F(int, knows, (const void* address))                                                            \
   /* Read and write any of the driver's memory at once, whatever work is pending. */              \
-  F(void, peek, (void *to, const void *address, size_t size))                                     \
-  F(void, poke, (void *address, const void *from, size_t size))                                   \
+  F(void, peek, (void* to, const void* address, size_t size))                                     \
+  F(void, poke, (void* address, const void* from, size_t size))                                   \
   F(uintptr_t, stream_create, (int context))                                                      \
   F(void, stream_destroy, (uintptr_t stream))                                                     \
   F(uintptr_t, stream_default, (int context))                                                     \
   F(void, stream_wait, (uintptr_t stream, uintptr_t event))                                       \
   /* Kernels, which run in their stream's order. The host's buffer must last until then. */       \
-  F(void, kernel_fill, (uintptr_t stream, void *address, int byte, size_t size))                  \
-  F(void, kernel_read, (uintptr_t stream, void *to, const void *address, size_t size))            \
+  F(void, kernel_fill, (uintptr_t stream, void* address, int byte, size_t size))                  \
+  F(void, kernel_read, (uintptr_t stream, void* to, const void* address, size_t size))            \
   /* This one takes the host's bytes at once. */                                                  \
-  F(void, kernel_write, (uintptr_t stream, void *address, const void *from, size_t size))         \
+  F(void, kernel_write, (uintptr_t stream, void* address, const void* from, size_t size))         \
   /* The driver's asynchronous copy: it reads pinned memory late, and any other at once. */       \
-  F(void, upload, (uintptr_t stream, void *address, const void *from, size_t size))               \
+  F(void, upload, (uintptr_t stream, void* address, const void* from, size_t size))               \
   F(uintptr_t, event_record, (uintptr_t stream))                                                  \
   /* Gives 1 once the event has fired, 0 before, and -1 if there is no such event. */             \
   F(int, event_state, (uintptr_t event))                                                          \

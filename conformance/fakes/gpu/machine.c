@@ -45,7 +45,7 @@ __attribute__((constructor)) static void watch_process(void) {
   pthread_atfork(lock, unlock, after_fork_in_child);
 }
 
-int misuse(int code, const char *format, ...) {
+int misuse(int code, const char* format, ...) {
   char message[256];
   va_list arguments;
   va_start(arguments, format);
@@ -56,24 +56,22 @@ int misuse(int code, const char *format, ...) {
   return code;
 }
 
-void *zeroed(size_t size) {
-  void *memory = calloc(1, size);
+void* zeroed(size_t size) {
+  void* memory = calloc(1, size);
   if (memory == NULL) abort();
   return memory;
 }
 
-struct context *current_context(void) {
+struct context* current_context(void) {
   if (this_thread.depth > 0) return this_thread.stack[this_thread.depth - 1];
   return face_is_runtime ? &machine.contexts[0] : NULL;
 }
 
-struct device *device_of(const struct context *context) {
-  return &machine.devices[context->device];
-}
+struct device* device_of(const struct context* context) { return &machine.devices[context->device]; }
 
 void device_lose(int device, int code) {
   machine.devices[device].sticky_error = code;
-  for (struct stream *stream = all_streams; stream != NULL; stream = stream->next) {
+  for (struct stream* stream = all_streams; stream != NULL; stream = stream->next) {
     if (stream->context->device == device) work_drop(stream);
   }
 }
@@ -85,29 +83,27 @@ static bool break_captures(void) {
   for (int i = 0; i < machine.context_count; i++) {
     if (machine.contexts[i].capturing) broken = machine.contexts[i].capture_broken = true;
   }
-  for (struct stream *stream = all_streams; stream != NULL; stream = stream->next) {
+  for (struct stream* stream = all_streams; stream != NULL; stream = stream->next) {
     if (stream->capturing) broken = stream->capture_broken = true;
   }
   return broken;
 }
 
-static int refusal(const char *name, int traits) {
+static int refusal(const char* name, int traits) {
   if (machine.exiting) {
-    return face_is_runtime ? misuse(DEINITIALIZED, "%s after the destructor began", name)
-                           : DEINITIALIZED;
+    return face_is_runtime ? misuse(DEINITIALIZED, "%s after the destructor began", name) : DEINITIALIZED;
   }
   if (machine.forked || (has(traits, NEEDS_START) && !machine.started)) return NOT_INITIALIZED;
   if (has(traits, NEEDS_CONTEXT) && current_context() == NULL) {
     return misuse(INVALID_CONTEXT, "%s with no current context", name);
   }
-  if (has(traits, UNSAFE_IN_CAPTURE) && this_thread.capture_mode != CAPTURE_RELAXED &&
-      break_captures()) {
+  if (has(traits, UNSAFE_IN_CAPTURE) && this_thread.capture_mode != CAPTURE_RELAXED && break_captures()) {
     return CAPTURE_UNSUPPORTED;
   }
   return OK;
 }
 
-bool call_begin(const char *name, int traits, int *code) {
+bool call_begin(const char* name, int traits, int* code) {
   lock();
   *code = OK;
   machine.started |= face_is_runtime;
@@ -126,32 +122,30 @@ bool call_begin(const char *name, int traits, int *code) {
   return *code == OK || has(traits, FREES);
 }
 
-int store_int(int *out, int value) {
+int store_int(int* out, int value) {
   *out = value;
   return OK;
 }
 
-int check_device(int device) {
-  return device >= 0 && device < FAKEGPU_DEVICES ? OK : INVALID_DEVICE;
-}
+int check_device(int device) { return device >= 0 && device < FAKEGPU_DEVICES ? OK : INVALID_DEVICE; }
 
-int device_name(char *name, int size, int device) {
+int device_name(char* name, int size, int device) {
   snprintf(name, (size_t)size, "arrowdev fake GPU %d", device);
   return check_device(device);
 }
 
-int device_bytes(size_t *bytes, int device) {
+int device_bytes(size_t* bytes, int device) {
   *bytes = DEVICE_BYTES;
   return check_device(device);
 }
 
-int can_access_peer(int *possible, int device, int peer) {
+int can_access_peer(int* possible, int device, int peer) {
   *possible = !machine.no_peer_access && device != peer;
   return check_device(device) != OK ? INVALID_DEVICE : check_device(peer);
 }
 
 int enable_peer_access(int peer) {
-  struct context *context = current_context();
+  struct context* context = current_context();
   if (check_device(peer) != OK || peer == context->device) return INVALID_DEVICE;
   if (machine.no_peer_access) return NO_PEER_ACCESS;
   if (context->reaches[peer]) return PEER_ENABLED;
@@ -159,7 +153,7 @@ int enable_peer_access(int peer) {
   return OK;
 }
 
-int exchange_capture_mode(unsigned *mode) {
+int exchange_capture_mode(unsigned* mode) {
   if (*mode > CAPTURE_RELAXED) return misuse(INVALID_VALUE, "capture mode %u", *mode);
   unsigned previous = this_thread.capture_mode;
   this_thread.capture_mode = *mode;

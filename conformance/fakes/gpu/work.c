@@ -8,7 +8,7 @@
 
 #include "machine.h"
 
-struct stream *all_streams;
+struct stream* all_streams;
 
 static int64_t now_ns(void) {
   struct timespec now;
@@ -17,7 +17,7 @@ static int64_t now_ns(void) {
 }
 
 bool point_reached(struct point point) {
-  for (const struct stream *stream = all_streams; stream != NULL; stream = stream->next) {
+  for (const struct stream* stream = all_streams; stream != NULL; stream = stream->next) {
     bool counts = stream == point.stream || stream->context == point.context;
     if (counts && stream->first != NULL && stream->first->serial <= point.serial) return false;
   }
@@ -30,15 +30,15 @@ void point_wait(struct point point) {
 
 // Of the work that may run, the newest goes first: that is the order most
 // likely to show a missing wait. Work that is not yet due goes by its time.
-static struct stream *next_stream(int64_t now) {
-  struct stream *chosen = NULL;
-  for (struct stream *stream = all_streams; stream != NULL; stream = stream->next) {
-    const struct work *work = stream->first;
+static struct stream* next_stream(int64_t now) {
+  struct stream* chosen = NULL;
+  for (struct stream* stream = all_streams; stream != NULL; stream = stream->next) {
+    const struct work* work = stream->first;
     if (work == NULL || stream->stalled || device_of(stream->context)->stalled) continue;
     if (work->kind == WORK_WAIT && !point_reached(work->after)) continue;
-    if (chosen == NULL || (work->due_ns <= now && chosen->first->due_ns <= now
-                               ? work->serial > chosen->first->serial
-                               : work->due_ns < chosen->first->due_ns)) {
+    if (chosen == NULL ||
+        (work->due_ns <= now && chosen->first->due_ns <= now ? work->serial > chosen->first->serial
+                                                             : work->due_ns < chosen->first->due_ns)) {
       chosen = stream;
     }
   }
@@ -50,32 +50,32 @@ void work_settle(void) {
 }
 
 struct operand operand_at(uintptr_t address) {
-  const struct region *region = region_at(address);
+  const struct region* region = region_at(address);
   return (struct operand){address, region != NULL ? region->id : 0};
 }
 
-static char *resolve(struct operand operand, size_t size) {
-  if (operand.region_id == 0) return (char *)operand.address;
-  char *bytes = region_bytes(operand.address, size);
+static char* resolve(struct operand operand, size_t size) {
+  if (operand.region_id == 0) return (char*)operand.address;
+  char* bytes = region_bytes(operand.address, size);
   if (bytes != NULL && region_at(operand.address)->id == operand.region_id) return bytes;
   misuse(OK, "%#" PRIxPTR " was freed or unpinned while work on it was pending", operand.address);
   return NULL;
 }
 
-static void run(const struct work *work) {
+static void run(const struct work* work) {
   if (work->kind != WORK_COPY && work->kind != WORK_FILL) return;
-  char *to = resolve(work->to, work->size);
+  char* to = resolve(work->to, work->size);
   if (to == NULL) return;
   if (work->kind == WORK_FILL) {
     memset(to, work->byte, work->size);
     return;
   }
-  const char *from = resolve(work->from, work->size);
+  const char* from = resolve(work->from, work->size);
   if (from != NULL) memmove(to, from, work->size);
 }
 
-static void retire_first(struct stream *stream) {
-  struct work *work = stream->first;
+static void retire_first(struct stream* stream) {
+  struct work* work = stream->first;
   stream->first = work->next;
   free(work->staged);
   free(work);
@@ -83,15 +83,15 @@ static void retire_first(struct stream *stream) {
   pthread_cond_broadcast(&machine.changed);
 }
 
-void work_drop(struct stream *stream) {
+void work_drop(struct stream* stream) {
   while (stream->first != NULL) retire_first(stream);
 }
 
-static void *run_streams(void *unused) {
+static void* run_streams(void* unused) {
   lock();
   for (;;) {
     int64_t now = now_ns();
-    struct stream *stream = next_stream(now);
+    struct stream* stream = next_stream(now);
     if (stream == NULL) {
       pthread_cond_wait(&machine.changed, &machine.lock);
     } else if (stream->first->due_ns > now) {
@@ -121,9 +121,9 @@ static void start_thread(void) {
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
-struct point work_enqueue(struct stream *stream, struct work value) {
+struct point work_enqueue(struct stream* stream, struct work value) {
   start_thread();
-  struct work *work = zeroed(sizeof *work);
+  struct work* work = zeroed(sizeof *work);
   *work = value;
   work->serial = ++machine.serial;
   work->due_ns = now_ns() + machine.latency_ns;

@@ -89,8 +89,7 @@ static void run(struct object* commands) {
     if (step->action == WAIT) {
       while (step->target->value < step->value && !removed) pthread_cond_wait(&changed, &lock);
     } else if (step->action == COPY) {
-      memmove(step->target->bytes + step->target_offset, step->source->bytes + step->source_offset,
-              step->value);
+      memmove(step->target->bytes + step->target_offset, step->source->bytes + step->source_offset, step->value);
     } else if (step->target->value < step->value) {
       step->target->value = step->value;
       pthread_cond_broadcast(&changed);
@@ -142,9 +141,7 @@ static uintptr_t new_buffer(char* bytes, uintptr_t length, uintptr_t options) {
   struct object* made = make(BUFFER, NULL);
   made->value = length;
   made->owns_bytes = bytes == NULL;
-  made->bytes =
-      bytes ? bytes
-            : mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  made->bytes = bytes ? bytes : mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return (uintptr_t)made;
 }
 
@@ -167,19 +164,16 @@ static uintptr_t encode_event(struct object* commands, int signal, const uintptr
 }
 
 static uintptr_t encode_copy(struct object* commands, const uintptr_t* with) {
-  struct step step = {COPY,   (struct object*)with[2], (struct object*)with[0], with[4], with[3],
-                      with[1]};
+  struct step step = {COPY, (struct object*)with[2], (struct object*)with[0], with[4], with[3], with[1]};
   if (!is_live(step.target, BUFFER) || !is_live(step.source, BUFFER) ||
-      step.target_offset + step.value > step.target->value ||
-      step.source_offset + step.value > step.source->value) {
+      step.target_offset + step.value > step.target->value || step.source_offset + step.value > step.source->value) {
     return violate("a copy", "not inside two live buffers");
   }
   return encode(commands, step);
 }
 
 /* With answer NULL, this only says whether self has the method. */
-static int dispatch(struct object* self, const char* name, const uintptr_t* with,
-                    uintptr_t* answer) {
+static int dispatch(struct object* self, const char* name, const uintptr_t* with, uintptr_t* answer) {
 #define METHOD(owner, selector, result)                     \
   if (self->kind == (owner) && !strcmp(name, (selector))) { \
     if (answer) *answer = (uintptr_t)(result);              \
@@ -190,8 +184,7 @@ static int dispatch(struct object* self, const char* name, const uintptr_t* with
   /* Only the low byte of a BOOL is defined. */
   METHOD(self->kind, "respondsToSelector:", 0xa500 | dispatch(self, (char*)with[0], NULL, NULL))
   METHOD(ARRAY, "count", 1)
-  METHOD(ARRAY,
-         "objectAtIndex:", with[0] == 0 ? (uintptr_t)&device : violate(name, "no such index"))
+  METHOD(ARRAY, "objectAtIndex:", with[0] == 0 ? (uintptr_t)&device : violate(name, "no such index"))
   METHOD(STRING, "UTF8String", self->bytes)
   METHOD(ERROR, "localizedDescription", string("the device was removed"))
   METHOD(DEVICE, "name", string("Fake Metal GPU"))
@@ -201,8 +194,7 @@ static int dispatch(struct object* self, const char* name, const uintptr_t* with
   METHOD(DEVICE, "newCommandQueue", new_queue())
   METHOD(DEVICE, "newSharedEvent", make(EVENT, NULL))
   METHOD(DEVICE, "newBufferWithLength:options:", new_buffer(NULL, with[0], with[1]))
-  METHOD(DEVICE, "newBufferWithBytesNoCopy:length:options:deallocator:",
-         new_buffer((char*)with[0], with[1], with[2]))
+  METHOD(DEVICE, "newBufferWithBytesNoCopy:length:options:deallocator:", new_buffer((char*)with[0], with[1], with[2]))
   METHOD(BUFFER, "contents", self->bytes)
   METHOD(BUFFER, "length", self->value)
   METHOD(EVENT, "signaledValue", self->value)
@@ -215,8 +207,7 @@ static int dispatch(struct object* self, const char* name, const uintptr_t* with
   METHOD(COMMANDS, "commit", commit(self))
   METHOD(COMMANDS, "status", self->value)
   METHOD(COMMANDS, "error", self->value == FAILED ? autorelease(make(ERROR, NULL)) : 0)
-  METHOD(ENCODER, "copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:",
-         encode_copy(self->parent, with))
+  METHOD(ENCODER, "copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:", encode_copy(self->parent, with))
   METHOD(ENCODER, "endEncoding", 0)
   return 0;
 }

@@ -10,8 +10,7 @@ static int lost;
 
 void lose_vulkan_devices(void) { __atomic_store_n(&lost, 1, __ATOMIC_SEQ_CST); }
 
-static VkResult wait_unless_lost(VkDevice device, const VkSemaphoreWaitInfo* info,
-                                 uint64_t timeout) {
+static VkResult wait_unless_lost(VkDevice device, const VkSemaphoreWaitInfo* info, uint64_t timeout) {
   if (__atomic_load_n(&lost, __ATOMIC_SEQ_CST)) return VK_ERROR_DEVICE_LOST;
   return real_wait(device, info, timeout);
 }

@@ -7,8 +7,7 @@
 
 static arrowdev_error error;
 
-#define CHECK(call) \
-  ((call) == ARROWDEV_OK ? (void)0 : (fprintf(stderr, "%s\n", error.message), exit(1)))
+#define CHECK(call) ((call) == ARROWDEV_OK ? (void)0 : (fprintf(stderr, "%s\n", error.message), exit(1)))
 
 static void release_schema(struct ArrowSchema* schema) { schema->release = NULL; }
 
@@ -31,8 +30,7 @@ static arrowdev_array make_batch(int n) {
   get_schema(NULL, &schema);
   const arrowdev_node nodes[] = {{2, 0, 0, 1}, {2, 0, 0, 2}, {2, 0, 0, 3}};
   const arrowdev_buffer none = {NULL, 0, 0, 0};
-  const arrowdev_buffer buffers[] = {
-      none, none, {ids[n], 16, 0, 0}, none, {offsets, 12, 0, 0}, {text, 3, 0, 0}};
+  const arrowdev_buffer buffers[] = {none, none, {ids[n], 16, 0, 0}, none, {offsets, 12, 0, 0}, {text, 3, 0, 0}};
   arrowdev_layout layout;
   arrowdev_array batch;
   CHECK(arrowdev_layout_create(&schema, &layout, &error));
@@ -81,8 +79,7 @@ static void print_part(const arrowdev_message_part* part) {
     printf("batch");
     for (int64_t row = 0; row < batch.length; row++) {
       printf(" %lld:%.*s", (long long)((const int64_t*)batch.children[0]->buffers[1])[row],
-             offsets[row + 1] - offsets[row],
-             (const char*)batch.children[1]->buffers[2] + offsets[row]);
+             offsets[row + 1] - offsets[row], (const char*)batch.children[1]->buffers[2] + offsets[row]);
     }
     batch.release(&batch);
   } else if (part->type == ARROWDEV_PART_TENSOR) {
@@ -98,8 +95,7 @@ static void print_part(const arrowdev_message_part* part) {
   } else if (part->type == ARROWDEV_PART_TEXT) {
     printf("%s %s", part->name, (const char*)part->data);
   } else {
-    printf("%s %g", part->name,
-           part->type == ARROWDEV_PART_REAL ? part->real : (double)part->integer);
+    printf("%s %g", part->name, part->type == ARROWDEV_PART_REAL ? part->real : (double)part->integer);
   }
   printf("\n");
 }

@@ -33,11 +33,9 @@ static void send(arrowdev_writer writer) {
 int main(int argc, char** argv) {
   arrowdev_arena arena;
   arrowdev_writer writer;
-  const arrowdev_arena_options open = {sizeof open, .lanes = ARROWDEV_ANY_WRITERS,
-                                       .name = argv[argc - 1]};
+  const arrowdev_arena_options open = {sizeof open, .lanes = ARROWDEV_ANY_WRITERS, .name = argv[argc - 1]};
   how = argv[1];
-  if (is("serve") ? arrowdev_arena_create(&open, &arena, NULL)
-                  : arrowdev_arena_attach(open.name, 0, &arena, NULL)) {
+  if (is("serve") ? arrowdev_arena_create(&open, &arena, NULL) : arrowdev_arena_attach(open.name, 0, &arena, NULL)) {
     return 1;
   }
   if (is("watch") || is("serve")) return watch(arena), 0;

@@ -43,8 +43,7 @@ static void work(const arrowdev::Arena& arena, std::string_view how) {
 int main(int argc, char** argv) try {
   const std::string_view how = argv[1];
   const char* name = argv[argc - 1];
-  const auto arena =
-      how == "serve" ? arrowdev::create(name, ARROWDEV_ANY_WRITERS) : arrowdev::attach(name, 0);
+  const auto arena = how == "serve" ? arrowdev::create(name, ARROWDEV_ANY_WRITERS) : arrowdev::attach(name, 0);
   how == "watch" || how == "serve" ? watch(arena, how == "serve") : work(arena, how);
 } catch (const arrowdev::Error& error) {
   show(error.status);

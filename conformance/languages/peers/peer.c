@@ -7,8 +7,7 @@ static void send_stream(arrowdev_writer writer, arrowdev_stream stream, int32_t 
 }
 
 static void send(arrowdev_writer writer) {
-  arrowdev_message message = {
-      sizeof message, .parts = &(arrowdev_message_part){.array = make_batch(1)}, .n_parts = 1};
+  arrowdev_message message = {sizeof message, .parts = &(arrowdev_message_part){.array = make_batch(1)}, .n_parts = 1};
   CHECK(arrowdev_writer_send_message(writer, &message, -1, &error));
   send_stream(writer, make_stream(2, 5, 0), ARROWDEV_OK);
   send_stream(writer, make_stream(5, 6, EIO), ARROWDEV_IO);
@@ -16,14 +15,12 @@ static void send(arrowdev_writer writer) {
   float x[] = {0.5f, 1, 2, 3, 4, 5};
   int16_t y[] = {1, -2, 3, -4};
   arrowdev_dl_tensor rows = {x, ARROW_DEVICE_CPU, 0, 2, 2, 32, 1, (int64_t[]){2, 3}, NULL, 0};
-  arrowdev_dl_tensor columns = {
-      y, ARROW_DEVICE_CPU, 0, 2, 0, 16, 1, (int64_t[]){2, 2}, (int64_t[]){1, 2}, 0};
-  message.parts =
-      (arrowdev_message_part[]){{"x", .tensor = &rows},
-                                {"y", .tensor = &columns},
-                                {"step", ARROWDEV_PART_INTEGER, .integer = 7},
-                                {"rate", ARROWDEV_PART_REAL, .real = 0.25},
-                                {"split", ARROWDEV_PART_TEXT, .data = "train", .size = 5}};
+  arrowdev_dl_tensor columns = {y, ARROW_DEVICE_CPU, 0, 2, 0, 16, 1, (int64_t[]){2, 2}, (int64_t[]){1, 2}, 0};
+  message.parts = (arrowdev_message_part[]){{"x", .tensor = &rows},
+                                            {"y", .tensor = &columns},
+                                            {"step", ARROWDEV_PART_INTEGER, .integer = 7},
+                                            {"rate", ARROWDEV_PART_REAL, .real = 0.25},
+                                            {"split", ARROWDEV_PART_TEXT, .data = "train", .size = 5}};
   message.n_parts = 5;
   CHECK(arrowdev_writer_send_message(writer, &message, -1, &error));
   CHECK(arrowdev_writer_close(writer, &error));
@@ -32,8 +29,7 @@ static void send(arrowdev_writer writer) {
 static void receive(arrowdev_reader reader) {
   arrowdev_message message = {.struct_size = sizeof message};
   int32_t status;
-  while ((status = arrowdev_reader_receive_message(reader, -1, NULL, NULL, -1, &message, &error)) !=
-         ARROWDEV_END) {
+  while ((status = arrowdev_reader_receive_message(reader, -1, NULL, NULL, -1, &message, &error)) != ARROWDEV_END) {
     if (status == ARROWDEV_WRITER_FAILED) {
       printf("failure %s\n", error.message);
       continue;

@@ -15,8 +15,6 @@ __attribute__((weak, visibility("hidden"))) bool arrowdev_is_dormant;
 
 static void mark_inherited(void) { inherited = !arrowdev_is_dormant; }
 
-__attribute__((constructor)) static void watch_for_fork(void) {
-  pthread_atfork(NULL, NULL, mark_inherited);
-}
+__attribute__((constructor)) static void watch_for_fork(void) { pthread_atfork(NULL, NULL, mark_inherited); }
 
 #endif

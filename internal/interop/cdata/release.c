@@ -7,24 +7,24 @@
 
 // Defines name(node), which marks a tree released and counts the structs of ours that were in it.
 // A child that someone has replaced, or given another callback, is released through that.
-#define DEFINE_MARK(name, type, ours)                                            \
-  static void ours(type* node);                                                  \
-  static int64_t name(type* node);                                               \
-  static int64_t name##_below(const type* parent, type* node) {                  \
-    if (node == NULL || node->release == NULL) return 0;                         \
-    if (node->release == ours && node->private_data == parent->private_data) {   \
-      return name(node);                                                         \
-    }                                                                            \
-    node->release(node);                                                         \
-    return 0;                                                                    \
-  }                                                                              \
-  static int64_t name(type* node) {                                              \
-    int64_t count = 1 + name##_below(node, node->dictionary);                    \
-    for (int64_t i = 0; i < node->n_children; i++) {                             \
-      count += name##_below(node, node->children[i]);                            \
-    }                                                                            \
-    node->release = NULL;                                                        \
-    return count;                                                                \
+#define DEFINE_MARK(name, type, ours)                                          \
+  static void ours(type* node);                                                \
+  static int64_t name(type* node);                                             \
+  static int64_t name##_below(const type* parent, type* node) {                \
+    if (node == NULL || node->release == NULL) return 0;                       \
+    if (node->release == ours && node->private_data == parent->private_data) { \
+      return name(node);                                                       \
+    }                                                                          \
+    node->release(node);                                                       \
+    return 0;                                                                  \
+  }                                                                            \
+  static int64_t name(type* node) {                                            \
+    int64_t count = 1 + name##_below(node, node->dictionary);                  \
+    for (int64_t i = 0; i < node->n_children; i++) {                           \
+      count += name##_below(node, node->children[i]);                          \
+    }                                                                          \
+    node->release = NULL;                                                      \
+    return count;                                                              \
   }
 
 DEFINE_MARK(mark_schema, struct ArrowSchema, release_schema)

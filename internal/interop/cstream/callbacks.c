@@ -13,40 +13,39 @@ static int pull(void* private_data, void* out, size_t size, bool schema) {
   if (out != NULL) memset(out, 0, size);
   if (state == NULL) return EINVAL;
   if (inherited || out == NULL) {
-    strcpy(state->last_error,
-           inherited ? "the stream was inherited through fork and is the parent's" : "out is NULL");
+    strcpy(state->last_error, inherited ? "the stream was inherited through fork and is the parent's" : "out is NULL");
     return EINVAL;
   }
   return arrowdev_go_stream_pull((uintptr_t)state, out, schema);
 }
 
 // Defines the callbacks of one of Arrow's two stream structs, and what fills them in.
-#define DEFINE_STREAM(name, stream_type, array_type)                                   \
-  static int name##_get_schema(stream_type* self, struct ArrowSchema* out) {           \
-    return pull(self->private_data, out, sizeof *out, true);                           \
-  }                                                                                    \
-  static int name##_get_next(stream_type* self, array_type* out) {                     \
-    return pull(self->private_data, out, sizeof *out, false);                          \
-  }                                                                                    \
-  static const char* name##_get_last_error(stream_type* self) {                        \
-    arrowdev_stream_state* state = self->private_data;                                 \
-    if (state == NULL) return "the stream is released";                                \
-    return state->last_error[0] != '\0' ? state->last_error : NULL;                    \
-  }                                                                                    \
-  static void name##_release(stream_type* self) {                                      \
-    arrowdev_stream_state* state = self->private_data;                                 \
-    self->release = NULL;                                                              \
-    self->private_data = NULL;                                                         \
-    if (state != NULL && !inherited) arrowdev_go_stream_released(state->id);           \
-    free(state);                                                                       \
-  }                                                                                    \
-  void arrowdev_fill_##name##_stream(uintptr_t stream, uintptr_t state) {              \
-    stream_type* self = (stream_type*)stream;                                          \
-    self->get_schema = name##_get_schema;                                              \
-    self->get_next = name##_get_next;                                                  \
-    self->get_last_error = name##_get_last_error;                                      \
-    self->release = name##_release;                                                    \
-    self->private_data = (void*)state;                                                 \
+#define DEFINE_STREAM(name, stream_type, array_type)                         \
+  static int name##_get_schema(stream_type* self, struct ArrowSchema* out) { \
+    return pull(self->private_data, out, sizeof *out, true);                 \
+  }                                                                          \
+  static int name##_get_next(stream_type* self, array_type* out) {           \
+    return pull(self->private_data, out, sizeof *out, false);                \
+  }                                                                          \
+  static const char* name##_get_last_error(stream_type* self) {              \
+    arrowdev_stream_state* state = self->private_data;                       \
+    if (state == NULL) return "the stream is released";                      \
+    return state->last_error[0] != '\0' ? state->last_error : NULL;          \
+  }                                                                          \
+  static void name##_release(stream_type* self) {                            \
+    arrowdev_stream_state* state = self->private_data;                       \
+    self->release = NULL;                                                    \
+    self->private_data = NULL;                                               \
+    if (state != NULL && !inherited) arrowdev_go_stream_released(state->id); \
+    free(state);                                                             \
+  }                                                                          \
+  void arrowdev_fill_##name##_stream(uintptr_t stream, uintptr_t state) {    \
+    stream_type* self = (stream_type*)stream;                                \
+    self->get_schema = name##_get_schema;                                    \
+    self->get_next = name##_get_next;                                        \
+    self->get_last_error = name##_get_last_error;                            \
+    self->release = name##_release;                                          \
+    self->private_data = (void*)state;                                       \
   }
 
 DEFINE_STREAM(device, struct ArrowDeviceArrayStream, struct ArrowDeviceArray)
