@@ -104,9 +104,9 @@ func attachToken(token string, host Host) (*Arena, error) {
 	named := strings.SplitN(token, ":", strings.Count(tokenFormat, ":")+1)
 	path := named[len(named)-1]
 	for _, via := range append(platform.PathsVia(pid, fd), path) {
-		// The descriptor may by now be anything, and opening some things has effects.
+		// The descriptor may by now be anything, and opening some things has effects. A migration changes a name's inode.
 		var stat unix.Stat_t
-		if unix.Stat(via, &stat) != nil || stat.Ino != inode || stat.Mode&unix.S_IFMT != unix.S_IFREG {
+		if unix.Stat(via, &stat) != nil || stat.Ino != inode && via != path || stat.Mode&unix.S_IFMT != unix.S_IFREG {
 			continue
 		}
 		own, err := unix.Open(via, unix.O_RDWR|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
@@ -114,7 +114,7 @@ func attachToken(token string, host Host) (*Arena, error) {
 			return nil, systemError(err, "open the arena of process %d", pid)
 		}
 		f := file{fd: own, private: -1, path: path}
-		if p, err := f.readPreamble(); err == nil && (p.Geometry.ID == id || p.Geometry.Check(p.fileSize) != nil) {
+		if p, err := f.readPreamble(); err == nil && (p.Geometry.ID == id || stat.Ino == inode && p.Geometry.Check(p.fileSize) != nil) {
 			return attachFile(f, host)
 		}
 		f.close(host)

@@ -135,8 +135,17 @@ func (a *Arena) takeRole(err error) {
 	if a.isCreator {
 		a.header.Creator.Set(format.CreatorHasRole)
 	}
+	// A process in another container may have the same id, so one that came by name is known by its serial.
+	own := map[uint64]bool{}
+	for _, other := range registeredArenas() {
+		other.mu.Lock()
+		if other.geometry.ID == a.geometry.ID && other.candidate != nil {
+			own[format.Candidate(other.candidate.Value).Serial()] = true
+		}
+		other.mu.Unlock()
+	}
 	for slot := range a.header.Candidates {
-		if p := format.Candidate(a.header.Candidates[slot].Load()); p != 0 && p.Process() == os.Getpid() {
+		if p := format.Candidate(a.header.Candidates[slot].Load()); p != 0 && (own[p.Serial()] || p.Kind() != format.Attached && p.Process() == os.Getpid()) {
 			a.replaceCandidate(slot, p, 0)
 		}
 	}

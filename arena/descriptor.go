@@ -54,7 +54,7 @@ func (r *Reader) hasNews(lane int) bool {
 		r.checkHealth(lane, clock)
 	}
 	found := r.look(lane)
-	return found.verdict != idle || found.err != nil || r.watch.alarm != nil || r.hasRefusals() && (r.arena.isOpen() || r.refusedEarlier) ||
+	return found.verdict != idle || found.err != nil || r.watch.alarm != nil || r.hasRefusals() && (r.arena.isOpen() || r.refusedEarlier && (lane == anyLane || len(r.lanes) == 1)) ||
 		r.arena.isShutDown()
 }
 

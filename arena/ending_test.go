@@ -1,11 +1,13 @@
 package arena
 
 import (
+	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"arrowdev/abi"
+	"arrowdev/arena/internal/format"
 )
 
 // drain counts the units before the end, and goes on past a writer that was turned away.
@@ -42,6 +44,16 @@ func TestAWriterThatJoinsAsTheEpochEndsIsHeardOrRefused(t *testing.T) {
 		// This is the report of a writer that came after the end.
 		_, _ = r.Next(anyLane, 0)
 	}
+}
+
+func TestACandidateWithTheReadersProcessIdIsNotForgotten(t *testing.T) {
+	a := create(t, Config{})
+	// As from another container, it attaches and is killed.
+	fd := must(Host{}.reopen(a.file.fd))
+	a.registerCandidate(fd, format.Attached, os.Getpid())
+	r := readerOf(t, a, ReaderConfig{})
+	Host{}.closePrivate(fd)
+	fails(t, errOf(r.Next(anyLane, patience)), abi.StatusPeerDied)
 }
 
 func TestAnOpenArenaDeliversExactlyTheSendsThatSucceeded(t *testing.T) {

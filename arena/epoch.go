@@ -39,7 +39,8 @@ func (r *Reader) Reset() error {
 	for i := range r.lanes {
 		l := &r.lanes[i]
 		epoch = max(epoch, l.ResetEpoch.Load())
-		if _, err := l.dropBefore(l.ResetSequence.Load(), math.MaxUint64); err != nil {
+		l.resetMark = l.ResetSequence.Load()
+		if _, err := l.dropBefore(l.resetMark, math.MaxUint64); err != nil {
 			return err
 		}
 	}
@@ -47,6 +48,11 @@ func (r *Reader) Reset() error {
 		return nil
 	}
 	return r.startEpoch(epoch)
+}
+
+// IsDiscarded reports whether the last Reset or NextEpoch would have dropped a unit that had been taken before it.
+func (r *Reader) IsDiscarded(lane int, sequence uint64) bool {
+	return sequence < r.lanes[lane].resetMark
 }
 
 // NextEpoch gives up the present epoch at any point. Its unread units are
@@ -114,6 +120,7 @@ func (r *Reader) startEpoch(epoch uint64) error {
 	r.arena.wakeWriters()
 	for i := range r.lanes {
 		l := &r.lanes[i]
+		l.resetMark = math.MaxUint64
 		if _, err := l.dropBefore(math.MaxUint64, r.firstWantedEpoch()); err != nil {
 			return err
 		}

@@ -25,8 +25,9 @@ const creatorsSlot = -1
 type lostCandidate struct {
 	format.Candidate
 	slot int
-	// lane is set, and the rest made up, for a writer that was lost between two epochs.
-	lane *readerLane
+	// lane and its status are set, and the rest made up, for a writer that was lost between two epochs.
+	lane   *readerLane
+	status format.Status
 }
 
 // survey is the state of every candidate at one time. It comes before the count of what is
@@ -175,7 +176,7 @@ func (r *Reader) checkLostCandidates(lane int, clock time.Duration) error {
 	s, unclaimedPlace := a.surveyCandidates(), a.countUnclaimedPlaces() > 0
 	for _, l := range r.vacantLanes(anyLane) {
 		if status := l.LoadStatus(); status.Phase() == format.PhaseAbandoned || status == l.exitedFinished && l.Announced.Load() != 0 {
-			s.lost = append(s.lost, lostCandidate{Candidate: format.NewCandidate(status.Incarnation(), format.Attached, -l.Index), lane: l})
+			s.lost = append(s.lost, lostCandidate{Candidate: format.NewCandidate(status.Incarnation(), format.Attached, -l.Index), lane: l, status: status})
 		}
 	}
 	var alarm error
@@ -194,7 +195,7 @@ func (r *Reader) checkLostCandidates(lane int, clock time.Duration) error {
 		}
 		switch {
 		case x.lane != nil:
-			x.lane.dead, x.lane.exitedFinished = x.lane.LoadStatus(), 0
+			x.lane.dead, x.lane.exitedFinished = x.status, 0
 		case x.Outcome() == format.Left:
 			w.alarmAbout, alarm = 0, abi.Errorf(abi.StatusWriterMissing, "%s, and nobody is left to claim lane %d; a worker with nothing to send must finish",
 				a.describeLostCandidate(x), awaited[0].Index).InLane(awaited[0].Index)

@@ -2,6 +2,7 @@ package arena
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -50,19 +51,33 @@ func (f *file) migrate(version uint32, host Host) error {
 	defer successor.close(host)
 	a, err := layOutFile(successor, g, host)
 	if err != nil {
-		return err
+		return fmt.Errorf("a stored arena is migrated by a copy, so free that much or read it with the release that stored it: %w", err)
 	}
 	defer a.unmap()
 	if err := a.restore(old, f.fd); err != nil {
 		return err
 	}
-	if err = unix.Fsync(successor.fd); err == nil {
-		err = unix.Rename(successor.path, f.path)
-	}
-	if err != nil {
+	if err := successor.replace(*f); err != nil {
 		return systemError(err, "replace the stored arena %s", f.path)
 	}
 	return nil
+}
+
+// replace gives a file another's owner, who may not be the caller if that is root, and then its name.
+func (f file) replace(old file) error {
+	stat, err := statRegular(old.fd)
+	if err == nil {
+		err = unix.Fchown(f.fd, int(stat.Uid), -1)
+	}
+	if err == nil {
+		err = unix.Fsync(f.fd)
+	}
+	if err != nil {
+		return err
+	}
+	// Whoever finds it under the name may attach at once.
+	unlock(f.private, format.LockPresence)
+	return unix.Rename(f.path, old.path)
 }
 
 func (a *Arena) restore(old *stored.Arena, fd int) error {

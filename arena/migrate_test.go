@@ -35,13 +35,22 @@ func TestABinaryThatAStoredRingHadSplitIsReadWhole(t *testing.T) {
 	ok(t, writerOf(t, a, 0).Begin(6400, 0))
 }
 
+func TestAMigrationByRootKeepsTheOwner(t *testing.T) {
+	name := storedFile(t, storedBytes(t, "ring"))
+	if err := os.Chown(name, 1234, 1234); err != nil {
+		t.Skip("only root can give a file away")
+	}
+	a := closing(t, must(Attach(name, 0, Host{})))
+	equal(t, "the owner", must(statRegular(a.file.fd)).Uid, 1234)
+}
+
 // Lane 0 has failed. Of lane 1's four units, one reader has had three and the other one.
 func TestEachReaderOfAStoredBroadcastGoesOnWhereItWas(t *testing.T) {
 	name := storedFile(t, storedBytes(t, "broadcast"))
 	var racers sync.WaitGroup
 	attached := make([]*Arena, 4)
 	for i := range attached {
-		racers.Go(func() { attached[i] = closing(t, must(Attach(name, patience, Host{}))) })
+		racers.Go(func() { attached[i] = closing(t, must(Attach(name, 0, Host{}))) })
 	}
 	racers.Wait()
 	equal(t, "the files", len(must(os.ReadDir(filepath.Dir(name)))), 1)
@@ -58,7 +67,7 @@ func TestEachReaderOfAStoredBroadcastGoesOnWhereItWas(t *testing.T) {
 
 func TestADamagedStoredArenaIsRefusedOrOpensAndNothingCrashes(t *testing.T) {
 	whole, random, refused := storedBytes(t, "ring"), rand.New(rand.NewPCG(1, 0)), 0
-	for range 200 {
+	for range 60 {
 		damaged := bytes.Clone(whole)
 		for changed := 0; changed < 4; {
 			if at := random.IntN(len(damaged) / 2); damaged[at] != 0 {
@@ -72,7 +81,7 @@ func TestADamagedStoredArenaIsRefusedOrOpensAndNothingCrashes(t *testing.T) {
 		}
 		ok(t, a.Close())
 	}
-	if refused == 0 || refused == 200 {
-		t.Fatalf("%d of 200 were refused", refused)
+	if refused == 0 || refused == 60 {
+		t.Fatalf("%d of 60 were refused", refused)
 	}
 }

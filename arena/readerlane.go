@@ -25,6 +25,8 @@ type readerLane struct {
 	held    int64
 
 	reported uint64
+	// resetMark is for IsDiscarded.
+	resetMark uint64
 	// dead is the status of a writer whose lock was found free.
 	dead format.Status
 	// exitedFinished is that of a writer that finished its only epoch and then exited.

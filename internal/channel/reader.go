@@ -162,7 +162,9 @@ func (r *Reader) NextEpoch() error {
 func (r *Reader) restart(call func() error) error {
 	return r.inTurnBounded(func() error {
 		r.end()
-		r.dropWaiting(-1)
-		return call()
+		r.decodeLast()
+		err := call()
+		r.dropWaitingIf(func(v *View) bool { return r.lanes.IsDiscarded(v.Lane, v.Sequence) })
+		return err
 	})
 }

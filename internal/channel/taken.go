@@ -185,11 +185,15 @@ func (r *Reader) drop(v *View) {
 }
 
 // dropWaiting drops a lane's units but the current one. It keeps the failures, which are still to be reported.
-func (r *Reader) dropWaiting(lane int) (dropped int) {
+func (r *Reader) dropWaiting(lane int) int {
+	return r.dropWaitingIf(func(v *View) bool { return lane == -1 || v.Lane == lane })
+}
+
+func (r *Reader) dropWaitingIf(chosen func(*View) bool) (dropped int) {
 	r.decodeLast()
 	current := r.current()
 	r.taken = slices.DeleteFunc(r.taken, func(taken stream.Taken[*View]) bool {
-		drop := taken.Err == nil && taken.Item != current && isIn(taken, lane)
+		drop := taken.Err == nil && taken.Item != current && chosen(taken.Item)
 		if drop {
 			r.drop(taken.Item)
 			dropped++

@@ -96,6 +96,17 @@ def test_a_ring_loses_nothing_to_a_read_of_bytes_that_are_in_no_unit():
         assert [read(reader, *unit) for unit in units] == [[b"one"], [b"two"]]
 
 
+def test_a_reset_keeps_the_new_units_that_a_ring_had_looked_through():
+    with arrowdev.RingBuffer(MIB, 0) as ring:
+        writer, reader = ring.open_writer(), ring.open_reader()
+        _, wanted, _ = (write(writer, piece) for piece in (b"skipped", b"wanted", b"stale"))
+        writer.reset()
+        new = write(writer, b"new")
+        assert read(reader, *wanted) == [b"wanted"]
+        reader.reset()
+        assert read(reader, *new) == [b"new"]
+
+
 @each_arena
 def test_a_process_can_open_its_ends_again_while_the_first_live(make):
     with make(0) as arena:
