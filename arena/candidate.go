@@ -44,12 +44,12 @@ func (a *Arena) registerCandidate(fd int, kind format.CandidateKind, process int
 	return -1, 0
 }
 
-func isBlank(p format.Candidate) bool {
-	return p == 0 || p.Outcome() == format.Left && p.Kind() != format.Invited
+func isBlank(c format.Candidate) bool {
+	return c == 0 || c.Outcome() == format.Left && c.Kind() != format.Invited
 }
 
-func (a *Arena) hasGone(p format.Candidate) bool {
-	return p.Outcome() != format.Undecided || !a.isLocked(format.LockCandidate+int64(p.Serial()))
+func (a *Arena) hasGone(c format.Candidate) bool {
+	return c.Outcome() != format.Undecided || !a.isLocked(format.LockCandidate+int64(c.Serial()))
 }
 
 func (a *Arena) replaceCandidate(slot int, old, value format.Candidate) bool {
@@ -67,15 +67,15 @@ func (a *Arena) newCandidate(host Host, kind format.CandidateKind, process int) 
 		return nil
 	}
 	defer host.closeKeepingLocks(fd)
-	p := new(candidate)
-	if p.mapping, err = platform.Map(fd, 0, pageSize, false); err != nil {
+	c := new(candidate)
+	if c.mapping, err = platform.Map(fd, 0, pageSize, false); err != nil {
 		return nil
 	}
 	if slot, value := a.registerCandidate(fd, kind, process); slot >= 0 {
-		header := (*format.Header)(unsafe.Pointer(&p.mapping[0]))
-		p.CandidateSlot = CandidateSlot{uintptr(unsafe.Pointer(&header.Candidates[slot])), uintptr(unsafe.Pointer(&header.NoteOwner)), uint64(value)}
+		header := (*format.Header)(unsafe.Pointer(&c.mapping[0]))
+		c.CandidateSlot = CandidateSlot{uintptr(unsafe.Pointer(&header.Candidates[slot])), uintptr(unsafe.Pointer(&header.NoteOwner)), uint64(value)}
 	}
-	return p
+	return c
 }
 
 // Invite returns a descriptor for one new process, which passes it to AttachDescriptor. The caller closes
@@ -99,15 +99,15 @@ func (a *Arena) announce() {
 	}
 	kind, replaced := format.Attached, []int(nil)
 	for slot := range a.header.Candidates {
-		switch p := format.Candidate(a.header.Candidates[slot].Load()); {
-		case p.Outcome() != format.Undecided:
-		case p.Kind() == format.Inherited && p.Process() == os.Getpid():
-			if a.announced = true; !a.hasGone(p) {
+		switch c := format.Candidate(a.header.Candidates[slot].Load()); {
+		case c.Outcome() != format.Undecided:
+		case c.Kind() == format.Inherited && c.Process() == os.Getpid():
+			if a.announced = true; !a.hasGone(c) {
 				return
 			}
 			// This process has called exec since.
 			replaced = append(replaced, slot)
-		case p.Kind() == format.Invited && p.Process() == 0 && a.carriesLock(format.LockCandidate+int64(p.Serial())):
+		case c.Kind() == format.Invited && c.Process() == 0 && a.carriesLock(format.LockCandidate+int64(c.Serial())):
 			a.announced, kind, replaced = true, format.Invited, append(replaced, slot)
 		}
 	}
@@ -145,8 +145,8 @@ func (a *Arena) takeRole(err error) {
 		other.mu.Unlock()
 	}
 	for slot := range a.header.Candidates {
-		if p := format.Candidate(a.header.Candidates[slot].Load()); p != 0 && (own[p.Serial()] || p.Kind() != format.Attached && p.Process() == os.Getpid()) {
-			a.replaceCandidate(slot, p, 0)
+		if c := format.Candidate(a.header.Candidates[slot].Load()); c != 0 && (own[c.Serial()] || c.Kind() != format.Attached && c.Process() == os.Getpid()) {
+			a.replaceCandidate(slot, c, 0)
 		}
 	}
 	a.mu.Lock()
@@ -192,9 +192,9 @@ func (f *Fork) announceChild(a *Arena) {
 	if a.isOpen() || a.closed.Load() || a.isShutDown() {
 		return
 	}
-	if p := a.newCandidate(Host{}, format.Inherited, 0); p != nil {
-		if f.childLocks = append(f.childLocks, p.mapping); p.Value != 0 {
-			f.Candidates = append(f.Candidates, p.CandidateSlot)
+	if c := a.newCandidate(Host{}, format.Inherited, 0); c != nil {
+		if f.childLocks = append(f.childLocks, c.mapping); c.Value != 0 {
+			f.Candidates = append(f.Candidates, c.CandidateSlot)
 		}
 	}
 }

@@ -60,7 +60,7 @@ func BeforeFork() *Fork {
 		}
 		for _, u := range f.protect(r) {
 			u.copyForChild()
-			if drained := u.releaseLocked(); drained != nil {
+			if drained := u.lockAndRelease(); drained != nil {
 				go drained.finish()
 			}
 		}

@@ -24,9 +24,9 @@ const (
 type watch struct {
 	health healthTimer
 	round  int
-	// inherited is whether earlier readers may still hold units.
-	inherited   bool
-	vacantSince time.Duration
+	// earlierHolders is whether earlier readers may still hold units.
+	earlierHolders bool
+	vacantSince    time.Duration
 
 	// A stall lasts while progress, a count of takes and releases, stands still
 	// and the writers keep showing that they are blocked.
@@ -52,7 +52,7 @@ func (r *Reader) checkHealth(lane int, clock time.Duration) {
 	if r.epoch > r.arena.header.Epoch.Load() {
 		r.arena.advanceEpoch()
 	}
-	w.inherited = false
+	w.earlierHolders = false
 	w.round++
 	stride := 1 + (len(r.lanes)-1)/probesPerHealthCheck
 	var progress uint64
@@ -62,9 +62,9 @@ func (r *Reader) checkHealth(lane int, clock time.Duration) {
 		if (!recent || taken == l.takenThen && (i+w.round)%stride == 0) && !l.queue.Pending() {
 			l.probe()
 		}
-		if l.inherited {
+		if l.earlierHolders {
 			l.returnOrphans()
-			w.inherited = w.inherited || l.inherited
+			w.earlierHolders = w.earlierHolders || l.earlierHolders
 		}
 		l.takenThen = taken
 		progress += 2*taken - uint64(l.heldUnits())
@@ -180,7 +180,7 @@ func (r *Reader) checkStall(lane int, clock time.Duration) error {
 	var blocked *readerLane
 	for verdict, l := range r.awaited(lane) {
 		starved := l.Starved.Load()
-		if verdict != idle || starved == 0 || l.inherited || l.Capacity == 0 || r.config.Releasing != nil && r.config.Releasing() {
+		if verdict != idle || starved == 0 || l.earlierHolders || l.Capacity == 0 || r.config.Releasing != nil && r.config.Releasing() {
 			w.stalledAt = clock
 			return nil
 		}

@@ -54,35 +54,35 @@ func (a *Arena) surveyCandidates() (s survey) {
 		}
 	}
 	for slot := range a.header.Candidates {
-		p := format.Candidate(a.header.Candidates[slot].Load())
-		if isBlank(p) {
+		c := format.Candidate(a.header.Candidates[slot].Load())
+		if isBlank(c) {
 			continue
 		}
-		running := !a.hasGone(p)
+		running := !a.hasGone(c)
 		if !running {
 			// A candidate records its outcome, or gives up its slot, before its lock goes.
 			last := format.Candidate(a.header.Candidates[slot].Load())
-			if running = last.Serial() != p.Serial(); !running {
-				p = last
+			if running = last.Serial() != c.Serial(); !running {
+				c = last
 			}
 		}
-		if !running && p.Kind() == format.Inherited && p.Outcome() == format.Undecided {
+		if !running && c.Kind() == format.Inherited && c.Outcome() == format.Undecided {
 			// A child's lock also goes at exec and at _exit.
 			var succeeded bool
-			if running, succeeded = platform.ExitOf(p.Process()); succeeded {
-				a.replaceCandidate(slot, p, 0)
+			if running, succeeded = platform.ExitOf(c.Process()); succeeded {
+				a.replaceCandidate(slot, c, 0)
 				continue
 			}
 		}
 		switch {
-		case running && p.Kind() == format.Inherited:
+		case running && c.Kind() == format.Inherited:
 			s.inherited++
 		case running:
 			s.handed++
 		// Anyone may yet come to a named arena, and a pool that was terminated is no sign to the contrary.
-		case isBlank(p) || a.isNamed() && p.Kind() == format.Inherited && p.Outcome() == format.Undecided:
+		case isBlank(c) || a.isNamed() && c.Kind() == format.Inherited && c.Outcome() == format.Undecided:
 		default:
-			s.lost = append(s.lost, lostCandidate{Candidate: p, slot: slot})
+			s.lost = append(s.lost, lostCandidate{Candidate: c, slot: slot})
 		}
 	}
 	return s

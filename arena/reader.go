@@ -52,7 +52,7 @@ type Reader struct {
 	index int
 	// holder marks this reader's units, and names its lock.
 	holder uint32
-	// maintained is whether the arena's background care has been asked for.
+	// maintained is whether the arena's maintenance has been started.
 	maintained bool
 	lanes      []readerLane
 	closed     bool
@@ -117,7 +117,7 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 	r.waiter.bell = r.bellAt(&a.header.ReaderBell)
 	for i := range r.lanes {
 		r.lanes[i].open()
-		r.watch.inherited = r.watch.inherited || r.lanes[i].inherited
+		r.watch.earlierHolders = r.watch.earlierHolders || r.lanes[i].earlierHolders
 	}
 	registerReader(r)
 	a.maintainAllLanes()
@@ -143,7 +143,7 @@ func (r *Reader) Next(lane int, timeout time.Duration) (*Unit, error) {
 	defer r.exit()
 	// A unit that lies ready behind no idle lane costs not even a look at the clock.
 	found := r.look(lane)
-	if found.verdict == ready && !found.passed && !r.watch.inherited {
+	if found.verdict == ready && !found.passed && !r.watch.earlierHolders {
 		if u, err := r.deliver(found, lane); u != nil || err != nil {
 			return u, err
 		}

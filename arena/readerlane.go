@@ -38,8 +38,8 @@ type readerLane struct {
 	takenThen, starvedThen uint64
 	// starvedAt is when the writer was last seen to try for space.
 	starvedAt time.Duration
-	// inherited is whether earlier readers may still hold units.
-	inherited bool
+	// earlierHolders is whether earlier readers may still hold units.
+	earlierHolders bool
 	// neverClaimed is how long the reader has waited for the lane's first writer.
 	neverClaimed time.Duration
 }
@@ -111,20 +111,20 @@ func (l *readerLane) inspect(epoch uint64) (verdict, error) {
 	case status.Incarnation() > l.reported+1 && l.lostBefore(status.Incarnation(), epoch):
 		return lost, nil
 	}
-	unsettled, open := l.reported < status.Incarnation(), l.reader.arena.isOpen()
+	unreported, open := l.reported < status.Incarnation(), l.reader.arena.isOpen()
 	// A writer that vanishes after it has finished has done its part in this epoch.
 	died := status == l.dead && (status.Phase() == format.PhaseActive || status.Epoch() <= epoch && !open)
 	switch {
 	case status == l.exitedFinished:
 		return vacant, nil
-	case unsettled && (died || status.Phase() == format.PhaseFailed):
+	case unreported && (died || status.Phase() == format.PhaseFailed):
 		l.loss = status
 		return lost, nil
 	case open:
 		return idle, nil
-	case status.Epoch() > epoch || !unsettled && l.cursor.LostIn.Load() == epoch+1:
+	case status.Epoch() > epoch || !unreported && l.cursor.LostIn.Load() == epoch+1:
 		return ended, nil
-	case unsettled && status.Attached():
+	case unreported && status.Attached():
 		return idle, nil
 	}
 	return vacant, nil
@@ -191,7 +191,7 @@ func (a *Arena) writerIsDead(lane *format.Lane, status format.Status) bool {
 // take turns head into a unit with one reference, unless another reader takes it first.
 func (l *readerLane) take() (*Unit, error) {
 	r := l.reader
-	u, duringFork, err := l.takeLocked()
+	u, duringFork, err := l.lockAndTake()
 	if u == nil {
 		return nil, err
 	}
@@ -207,8 +207,8 @@ func (l *readerLane) take() (*Unit, error) {
 	return u, nil
 }
 
-// takeLocked maps the unit before it takes it, so that a failure loses nothing.
-func (l *readerLane) takeLocked() (u *Unit, duringFork bool, err error) {
+// lockAndTake maps the unit before it takes it, so that a failure loses nothing.
+func (l *readerLane) lockAndTake() (u *Unit, duringFork bool, err error) {
 	head, r := &l.head, l.reader
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -324,12 +324,12 @@ func (l *readerLane) dropLastOrphan() {
 // returnOrphans gives back what dead readers held.
 func (l *readerLane) returnOrphans() {
 	gone := l.reader.arena.holderVerdicts()
-	l.inherited = false
+	l.earlierHolders = false
 	returned := queue.ReturnOrphans(l.Lane, l.group, func(holder uint32) bool {
 		if holder == l.reader.holder {
 			return false
 		}
-		l.inherited = l.inherited || !gone(holder)
+		l.earlierHolders = l.earlierHolders || !gone(holder)
 		return gone(holder)
 	})
 	if returned {

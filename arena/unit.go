@@ -188,13 +188,13 @@ func (u *Unit) firstSeparate() int { return len(u.holds) - len(u.shape.Separate)
 // Release drops a reference; the last one returns the unit's space to its
 // writer. Any goroutine may call it, even after the reader has closed.
 func (u *Unit) Release() {
-	if drained := u.releaseLocked(); drained != nil {
+	if drained := u.lockAndRelease(); drained != nil {
 		drained.finish()
 	}
 }
 
-// releaseLocked has a short way for the usual unit: one extent that nothing else keeps.
-func (u *Unit) releaseLocked() (drained *Reader) {
+// lockAndRelease has a short way for the usual unit: one extent that nothing else keeps.
+func (u *Unit) lockAndRelease() (drained *Reader) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if h := &u.firstHold[0]; u.refs == 1 && len(u.holds) == 1 && h == &u.holds[0] && len(u.shape.Separate) == 0 && h.children == 0 && !u.evicted && !h.window.private {
@@ -223,19 +223,20 @@ func (u *Unit) unref() {
 
 // change runs an action under the lock, and then returns the unit's space if that has freed it.
 func (u *Unit) change(action func()) {
-	if drained := u.changeLocked(action); drained != nil {
+	if drained := u.lockAndChange(action); drained != nil {
 		drained.finish()
 	}
 }
 
-func (u *Unit) changeLocked(action func()) (drained *Reader) {
+func (u *Unit) lockAndChange(action func()) (drained *Reader) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	action()
 	return u.returnIfUnused()
 }
 
-// returnIfUnused gives the reader if that has drained it.
+// returnIfUnused returns the unit's space if nothing needs it. It gives the reader if that
+// has drained it, for the caller to finish outside the lock.
 func (u *Unit) returnIfUnused() (drained *Reader) {
 	if source := u.source; source != nil && (u.refs == 0 || u.evicted) && u.returnSpace() && source.reader.isDrained() {
 		return source.reader

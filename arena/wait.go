@@ -250,11 +250,11 @@ type healthTimer struct{ last time.Duration }
 
 func newHealthTimer() healthTimer { return healthTimer{last: now() - time.Hour} }
 
-func (p *healthTimer) due(clock time.Duration) bool { return clock-p.last >= healthCheckPeriod }
+func (t *healthTimer) due(clock time.Duration) bool { return clock-t.last >= healthCheckPeriod }
 
 // start reports whether the last health check was so recent that progress since then
 // shows a peer to be alive.
-func (p *healthTimer) start(clock time.Duration) (recent bool) {
-	recent, p.last = clock-p.last < 3*healthCheckPeriod, clock
+func (t *healthTimer) start(clock time.Duration) (recent bool) {
+	recent, t.last = clock-t.last < 3*healthCheckPeriod, clock
 	return recent
 }

@@ -20,52 +20,52 @@ type backing struct {
 	copied    *array.Array
 }
 
-func (h *backing) isSet() bool { return h.unit != nil || h.copied != nil }
+func (b *backing) isSet() bool { return b.unit != nil || b.copied != nil }
 
 // resident says where in the arena the unit is, if there is a unit.
-func (h *backing) resident() device.Resident {
-	if h.unit == nil {
+func (b *backing) resident() device.Resident {
+	if b.unit == nil {
 		return device.Resident{}
 	}
-	return device.Resident{Region: &h.arena.region, Locator: (*unitLocator)(h.unit)}
+	return device.Resident{Region: &b.arena.region, Locator: (*unitLocator)(b.unit)}
 }
 
-func (h *backing) location() device.Location {
-	if h.copied != nil {
-		return h.copied.Location
+func (b *backing) location() device.Location {
+	if b.copied != nil {
+		return b.copied.Location
 	}
 	return device.Host()
 }
 
 // retain returns another reference.
-func (h *backing) retain() backing {
+func (b *backing) retain() backing {
 	switch {
-	case h.extentRef != nil:
-		h.extentRef.refs.Add(1)
-	case h.unit != nil:
-		h.unit.Retain()
-	case h.copied != nil:
-		h.copied.Retain()
+	case b.extentRef != nil:
+		b.extentRef.refs.Add(1)
+	case b.unit != nil:
+		b.unit.Retain()
+	case b.copied != nil:
+		b.copied.Retain()
 	}
-	return *h
+	return *b
 }
 
-func (h *backing) release() {
-	if h.isSet() {
-		h.owner().Release(false)
-		*h = backing{}
+func (b *backing) release() {
+	if b.isSet() {
+		b.owner().Release(false)
+		*b = backing{}
 	}
 }
 
 // owner returns what releases the reference.
-func (h *backing) owner() array.Owner {
+func (b *backing) owner() array.Owner {
 	switch {
-	case h.extentRef != nil:
-		return h.extentRef
-	case h.unit != nil:
-		return (*unitOwner)(h.unit)
+	case b.extentRef != nil:
+		return b.extentRef
+	case b.unit != nil:
+		return (*unitOwner)(b.unit)
 	}
-	return copyOwner{h.copied}
+	return copyOwner{b.copied}
 }
 
 type unitOwner arena.Unit
@@ -73,14 +73,14 @@ type unitOwner arena.Unit
 func (u *unitOwner) Release(bool) { (*arena.Unit)(u).Release() }
 
 // bytes makes a uint8 array that keeps the memory alive.
-func (h *backing) bytes(span layout.Span) *array.Array {
+func (b *backing) bytes(span layout.Span) *array.Array {
 	data := bytesData(span)
 	var a *array.Array
-	if h.copied != nil {
-		a = h.copied.Derive(data)
+	if b.copied != nil {
+		a = b.copied.Derive(data)
 	} else {
-		h.retain()
-		a = array.New(data, device.Host(), nil, array.Memory{Owner: h.owner(), Resident: h.resident()})
+		b.retain()
+		a = array.New(data, device.Host(), nil, array.Memory{Owner: b.owner(), Resident: b.resident()})
 	}
 	a.Slab = span
 	return a
@@ -91,22 +91,22 @@ func bytesData(span layout.Span) layout.Data {
 }
 
 // pieces lists the contiguous pieces of the memory, in order of address.
-func (h *backing) pieces() []layout.Span {
-	if h.copied != nil {
-		return []layout.Span{h.copied.Slab}
+func (b *backing) pieces() []layout.Span {
+	if b.copied != nil {
+		return []layout.Span{b.copied.Slab}
 	}
-	if h.extentRef != nil {
-		return h.extentRef.extentCounts.extents
+	if b.extentRef != nil {
+		return b.extentRef.extentCounts.extents
 	}
 	var pieces []layout.Span
-	for _, extent := range h.unit.Mapped() {
+	for _, extent := range b.unit.Mapped() {
 		pieces = append(pieces, layout.Span{Address: extent.Address, Size: extent.Size})
 	}
 	slices.SortFunc(pieces, byAddress)
 	return pieces
 }
 
-func byAddress(a, b layout.Span) int { return cmp.Compare(a.Address, b.Address) }
+func byAddress(x, y layout.Span) int { return cmp.Compare(x.Address, y.Address) }
 
 // find returns which of some ordered spans holds an address, or -1.
 func find(spans []layout.Span, at uintptr) int {

@@ -145,7 +145,7 @@ func (r *Reader) ReadBinary(offset, size int64) (v *View, err error) {
 	return v, err
 }
 
-// PinBinaries has ReadBinary give memory of a place that is pinned for a device. Call it before any other method.
+// PinBinaries has ReadBinary give memory at a location that is pinned for a device. Call it before any other method.
 func (r *Reader) PinBinaries(pinned device.Location) { r.pinned = pinned }
 
 // placeBinary copies a view's bytes out of the arena, unless the reader can have them where they lie.

@@ -162,12 +162,12 @@ func (v *View) uploadParts(target *Target, to transfer.Target, w wait.Wait) erro
 }
 
 // runs is pieces, with the extents that one transfer can read joined together.
-func (h *backing) runs() []layout.Span {
-	if h.unit == nil {
-		return h.pieces()
+func (b *backing) runs() []layout.Span {
+	if b.unit == nil {
+		return b.pieces()
 	}
 	var runs []layout.Span
-	for _, run := range h.arena.joinExtents(h.unit) {
+	for _, run := range b.arena.joinExtents(b.unit) {
 		runs = append(runs, layout.Span{Address: run.Address, Size: run.Size})
 	}
 	return runs

@@ -40,16 +40,16 @@ func NewCandidate(serial uint64, kind CandidateKind, process int) Candidate {
 }
 
 // Serial names the candidate, and its lock.
-func (p Candidate) Serial() uint64 { return uint64(p) >> 36 }
+func (c Candidate) Serial() uint64 { return uint64(c) >> 36 }
 
 // Outcome returns what the candidate has said.
-func (p Candidate) Outcome() Outcome { return Outcome(p >> 34 & 3) }
+func (c Candidate) Outcome() Outcome { return Outcome(c >> 34 & 3) }
 
-// With returns p with another outcome.
-func (p Candidate) With(outcome Outcome) Candidate { return p&^(3<<34) | Candidate(outcome)<<34 }
+// With returns c with another outcome.
+func (c Candidate) With(outcome Outcome) Candidate { return c&^(3<<34) | Candidate(outcome)<<34 }
 
 // Kind returns how the candidate came by the arena.
-func (p Candidate) Kind() CandidateKind { return CandidateKind(p >> 32 & 3) }
+func (c Candidate) Kind() CandidateKind { return CandidateKind(c >> 32 & 3) }
 
 // Process is the candidate's process id.
-func (p Candidate) Process() int { return int(uint32(p)) }
+func (c Candidate) Process() int { return int(uint32(c)) }

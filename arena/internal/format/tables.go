@@ -148,7 +148,7 @@ func (g Geometry) Overlay(control []byte, mapper Mapper) (*Header, []Lane) {
 		l.Queue = rowsOf[Entry](control[l.layout.queue.Offset:], l.Length(ByEntry))
 		l.Memo = control[l.layout.memo.Offset:][:g.MemoSize:g.MemoSize]
 		// Go checks a pointer by reading through it, which would give memory to a lane that has none.
-		l.Cursors = []*Cursor{&rowsOf[Cursor](control[l.layout.control.Offset+int64(unsafe.Offsetof(l.Control.Cursor)):], 1)[0]}
+		l.Cursors = []*Cursor{&rowsOf[Cursor](control[l.layout.control.Offset+int64(unsafe.Offsetof(Control{}.Cursor)):], 1)[0]}
 		cursors := rowsOf[Cursor](control[l.layout.cursors.Offset:], int64(g.Places()-1))
 		for k := range cursors {
 			l.Cursors = append(l.Cursors, &cursors[k])

@@ -22,7 +22,7 @@ type Label struct {
 // Ticket returns a unit. It is the unit's slot above its parity.
 type Ticket uint32
 
-// Slot is the unit's place in the lane's table.
+// Slot is the unit's row in the lane's table.
 func (t Ticket) Slot() int { return int(t >> 1) }
 
 // Return gives a slot back for one group. Any thread of any process may call it.

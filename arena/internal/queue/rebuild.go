@@ -5,15 +5,15 @@ import (
 	"slices"
 )
 
-// claim is a run that a live record says is its own.
-type claim struct {
+// liveRun is a run that a live record says is its own.
+type liveRun struct {
 	offset, size int64
 	owner        *owned
 }
 
 // rebuild works out from the shared tables what space is in use.
 func (p *Producer) rebuild() error {
-	var claims []claim
+	var liveRuns []liveRun
 	unread := map[uint64]int64{}
 	for slot := range p.slots {
 		sequence, ticket, live := liveSlot(p.lane, slot, anyGroup)
@@ -28,7 +28,7 @@ func (p *Producer) rebuild() error {
 			// The last writer died between this record and its stamp.
 			record.State.Store(parity)
 		default:
-			c := claim{int64(record.Offset.Load()), int64(record.Reserved.Load()), &p.slots[slot]}
+			c := liveRun{int64(record.Offset.Load()), int64(record.Reserved.Load()), &p.slots[slot]}
 			if !p.lane.Holds(c.offset, c.size) || c.size%p.lane.Grain != 0 {
 				return Damaged(p.lane, "an extent outside its space")
 			}
@@ -36,7 +36,7 @@ func (p *Producer) rebuild() error {
 				p.units++
 			}
 			if c.size > 0 {
-				claims = append(claims, c)
+				liveRuns = append(liveRuns, c)
 			}
 			if sequence >= p.backlog.taken {
 				unread[sequence] += c.size
@@ -49,12 +49,12 @@ func (p *Producer) rebuild() error {
 	// The units that were found here have sequence zero, and none is the open one.
 	p.begun = p.next
 	p.freeSlots = unused(p.slots)
-	slices.SortFunc(claims, func(a, b claim) int { return cmp.Compare(a.offset, b.offset) })
-	return p.occupy(claims)
+	slices.SortFunc(liveRuns, func(a, b liveRun) int { return cmp.Compare(a.offset, b.offset) })
+	return p.occupy(liveRuns)
 }
 
-// occupy gives the allocators the lane's capacity and its steps, less the claims.
-func (p *Producer) occupy(claims []claim) error {
+// occupy gives the allocators the lane's capacity and its steps, less the live runs.
+func (p *Producer) occupy(liveRuns []liveRun) error {
 	ranges := p.adopt()
 	if p.lane.Capacity > 0 {
 		ranges = slices.Insert(ranges, 0, Extent{p.lane.Base, p.lane.Capacity})
@@ -63,15 +63,15 @@ func (p *Producer) occupy(claims []claim) error {
 		spare := r.Offset >= p.lane.SpareBase
 		allocator := p.allocatorOf(run{spare: spare})
 		allocator.Add(r.Offset, r.Size)
-		for ; len(claims) > 0 && claims[0].offset < r.Offset+r.Size; claims = claims[1:] {
-			c := claims[0]
+		for ; len(liveRuns) > 0 && liveRuns[0].offset < r.Offset+r.Size; liveRuns = liveRuns[1:] {
+			c := liveRuns[0]
 			if c.owner.run = (run{allocator.TakeAt(c.offset, c.size), spare}); c.owner.block == 0 {
 				return Damaged(p.lane, "a unit in the space of another, or in none")
 			}
 			p.used += c.size
 		}
 	}
-	if len(claims) > 0 {
+	if len(liveRuns) > 0 {
 		return Damaged(p.lane, "a unit in space that has no memory")
 	}
 	return nil
