@@ -153,6 +153,17 @@ class _Manager(standard._ExecutorManagerThread):  # type: ignore[misc]
         if errors:
             raise errors[0]
 
+    def join_executor_internals(self) -> None:
+        # Older Pythons wake this thread at exit with no lock, and could write to a closed pipe.
+        # They read `_closed` after they have set the flag that is read here.
+        if not hasattr(wakeup := self.thread_wakeup, "_lock"):
+            with self.shutdown_lock:
+                wakeup._closed = True
+                if not standard._global_shutdown:
+                    wakeup._writer.close()
+                    wakeup._reader.close()
+        super().join_executor_internals()
+
     def run(self) -> None:
         try:
             super().run()

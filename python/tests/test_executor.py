@@ -300,7 +300,9 @@ def test_a_random_program_prints_and_exits_as_with_the_standard_pool(seed):
         said = re.sub(r"(?m)^ .*\n|0x\w+| Process \d+ ended.*", "", result.stderr)
         return result.returncode, result.stdout, said
 
-    theirs = story("concurrent.futures")
+    # At exit the standard pool of an older Python sometimes writes to a pipe that it has closed.
+    while "Bad file descriptor" in (theirs := story("concurrent.futures"))[2]:
+        continue
     assert "callback" in theirs[1]
     assert story("arrowdev") == theirs
 
