@@ -28,11 +28,11 @@ uintptr_t arrowdev_check_decoy(void) { return (uintptr_t)decoy; }
 
 // A stand-in is bound to one callback for good. It needs nothing of the struct but its release
 // member, so it works wherever the producer moves the struct and whenever it calls.
-#define EACH_SPY(F)                                                                                               \
-  F(0)                                                                                                            \
-  F(1)                                                                                                            \
-  F(2) F(3) F(4) F(5) F(6) F(7) F(8) F(9) F(10) F(11) F(12) F(13) F(14) F(15) F(16) F(17) F(18) F(19) F(20) F(21) \
-      F(22) F(23) F(24) F(25) F(26) F(27) F(28) F(29) F(30) F(31)
+// clang-format off
+#define EACH_SPY(F) \
+  F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7) F(8) F(9) F(10) F(11) F(12) F(13) F(14) F(15) \
+  F(16) F(17) F(18) F(19) F(20) F(21) F(22) F(23) F(24) F(25) F(26) F(27) F(28) F(29) F(30) F(31)
+// clang-format on
 enum { SPIES = 32 };
 
 static struct {
