@@ -2,7 +2,9 @@ package channel
 
 import (
 	"context"
+	"fmt"
 	"math"
+	"runtime"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -85,6 +87,20 @@ func (m *Message) valueOf(k int) (any, error) {
 		return m.schemas.toArrow(p.Array)
 	}
 	return address.Bytes(p.Address, p.Size), nil
+}
+
+// withConverted calls use with the parts in the library's own form, which is valid until use returns.
+func (s *schemas) withConverted(parts []Part, use func([]core.Part) error) error {
+	converted := make([]core.Part, len(parts))
+	defer core.ReleaseParts(converted)
+	for k, part := range parts {
+		if err := s.convert(part, &converted[k]); err != nil {
+			return fmt.Errorf("part %d: %w", k, err)
+		}
+	}
+	// What was converted holds only their addresses.
+	defer runtime.KeepAlive(parts)
+	return use(converted)
 }
 
 func (s *schemas) convert(part Part, out *core.Part) (err error) {

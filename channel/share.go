@@ -2,8 +2,6 @@ package channel
 
 import (
 	"context"
-	"fmt"
-	"runtime"
 
 	"arrowdev/abi"
 	core "arrowdev/internal/channel"
@@ -63,16 +61,9 @@ func Share(ctx context.Context, tokenOrName string, build func(add func(parts ..
 }
 
 func (s *Shared) add(parts []Part, w wait.Wait) error {
-	converted := make([]core.Part, len(parts))
-	defer core.ReleaseParts(converted)
-	for k, part := range parts {
-		if err := s.schemas.convert(part, &converted[k]); err != nil {
-			return fmt.Errorf("part %d: %w", k, err)
-		}
-	}
-	// What was converted holds only their addresses.
-	defer runtime.KeepAlive(parts)
-	return s.share.Append(abi.MarkNone, converted, w)
+	return s.schemas.withConverted(parts, func(converted []core.Part) error {
+		return s.share.Append(abi.MarkNone, converted, w)
+	})
 }
 
 // Len counts the items.

@@ -3,7 +3,6 @@ package channel
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -40,16 +39,9 @@ func (c *Channel) Writer(lane int) (*Writer, error) {
 
 // Send sends the parts as one message, and waits for space if it must. It keeps nothing of them.
 func (w *Writer) Send(ctx context.Context, parts ...Part) error {
-	converted := make([]core.Part, len(parts))
-	defer core.ReleaseParts(converted)
-	for k, part := range parts {
-		if err := w.schemas.convert(part, &converted[k]); err != nil {
-			return fmt.Errorf("part %d: %w", k, err)
-		}
-	}
-	// What was converted holds only their addresses.
-	defer runtime.KeepAlive(parts)
-	return w.sending(ctx, func(limit wait.Wait) error { return w.lane.SendMessage(abi.MarkNone, converted, 0, limit) })
+	return w.schemas.withConverted(parts, func(converted []core.Part) error {
+		return w.sending(ctx, func(limit wait.Wait) error { return w.lane.SendMessage(abi.MarkNone, converted, 0, limit) })
+	})
 }
 
 func (w *Writer) sending(ctx context.Context, send func(wait.Wait) error) error {
