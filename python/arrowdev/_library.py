@@ -114,7 +114,7 @@ def after_fork_in_child() -> None:
 
 _fork.register()
 _refuse_musl()
-# Loading starts the Go runtime's threads, so it is put off, unless a user's choice needs checking.
+# Loading is put off until the first call, unless a user's choice needs checking.
 if _CHOSEN := os.environ.get("ARROWDEV_LIBRARY"):
     load()
 
