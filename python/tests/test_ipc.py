@@ -233,6 +233,36 @@ def test_chunks_with_different_dictionaries_are_written_as_write_feather_does():
     assert need("polars").read_ipc(sink.getvalue())["word"].to_list() == ["a", "b", "c", None, "a"]
 
 
+@pytest.mark.parametrize("compression", [None, "zstd"])
+def test_a_file_whose_dictionaries_grew_has_each_once_and_reads_as_a_stream(tmp_path, compression):
+    def batch(words):
+        flat = pa.array(words).dictionary_encode()
+        nested = pa.DictionaryArray.from_arrays([1, 0], pa.StructArray.from_arrays([flat], ["w"]))
+        return pa.record_batch({"flat": flat, "nested": nested})
+
+    table = pa.Table.from_batches([batch(words) for words in (["a", "b"], ["c", "a"], ["d", "e"])])
+    path, sink = tmp_path / "data", io.BytesIO()
+    for target in (path, sink):
+        arrowdev.write_ipc(table, target, compression=compression)
+    assert path.read_bytes() == sink.getvalue()
+    for reader in (pa.ipc.open_file(sink.getvalue()), pa.ipc.open_stream(sink.getvalue()[8:])):
+        assert reader.read_all().to_pylist() == table.to_pylist()
+        assert reader.stats.num_dictionary_batches == 3
+        assert reader.stats.num_dictionary_deltas == reader.stats.num_replaced_dictionaries == 0
+
+
+@FORMS
+def test_the_metadata_of_a_batch_is_dropped_and_that_of_its_schema_kept(form):
+    batch = SMALL.replace_schema_metadata({"of": "schema"}).to_batches()[0]
+    source, sink = io.BytesIO(), io.BytesIO()
+    with getattr(pa.ipc, "new_" + form)(source, batch.schema) as writer:
+        writer.write_batch(batch, custom_metadata={"of": "batch"})
+    arrowdev.write_ipc(arrowdev.read_ipc(source.getvalue()), sink, form="stream")
+    again, metadata = pa.ipc.open_stream(sink.getvalue()).read_next_batch_with_custom_metadata()
+    assert again.equals(batch, check_metadata=True)
+    assert metadata is None
+
+
 def test_a_128_bit_integer_is_named_with_its_column():
     polars = need("polars")
     file = polars.DataFrame({"big": polars.Series([1], dtype=polars.Int128)}).write_ipc(None)

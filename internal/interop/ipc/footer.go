@@ -105,8 +105,8 @@ func (x *indexed) next(limit wait.Wait) (message, error) {
 	return m, nil
 }
 
-// spool keeps a piped file form in a nameless temporary file, since the footer
-// comes last.
+// spool keeps a file form in a nameless temporary file: one that is read from a pipe, since
+// the footer comes last, or one that is being written, until its dictionaries are known.
 type spool struct {
 	file   *descriptor
 	buffer []byte
@@ -139,5 +139,22 @@ func (s *spool) fill(in input, limit wait.Wait) error {
 			return err
 		}
 		s.file.size += int64(n)
+	}
+}
+
+// copyTo writes all that the file holds, with a wait of its own for each piece.
+func (s *spool) copyTo(out output, patience Patience) error {
+	for {
+		limit := patience()
+		n, err := s.file.read(limit, s.buffer)
+		if n == 0 {
+			return err
+		}
+		if err := limit.Cancelled(); err != nil {
+			return err
+		}
+		if err := out.write(limit, s.buffer[:n]); err != nil {
+			return err
+		}
 	}
 }

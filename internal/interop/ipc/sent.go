@@ -16,8 +16,6 @@ type sent struct {
 
 	// merged is nil until a dictionary changes in the file form.
 	merged *merged
-	// block is the footer's entry.
-	block []byte
 }
 
 func (s *sent) release() {
@@ -90,8 +88,8 @@ func (w *writer) dictionary(field int, source *layout.Data, origin *dictionary) 
 	case err != nil:
 	case s == nil:
 		s = &sent{field: field}
-		w.sent[field], w.inOrder = s, append(w.inOrder, s)
-		s.block, err = w.dictionaryMessage(field, &values, false)
+		w.sent[field] = s
+		err = w.dictionaryMessage(field, &values, false)
 		replaced = true
 	case kept == s.rows && rows == s.rows && !innerReplaced:
 		s.origin = origin
@@ -99,7 +97,7 @@ func (w *writer) dictionary(field int, source *layout.Data, origin *dictionary) 
 	case w.asFile:
 		err = w.merge(s, &values.Data, kept)
 	default:
-		_, err = w.dictionaryMessage(field, &values, false)
+		err = w.dictionaryMessage(field, &values, false)
 		replaced = true
 	}
 	if err != nil {
@@ -125,7 +123,7 @@ func (s *sent) kept(values *packed) (int64, error) {
 }
 
 // merge adds a dictionary's values, from row kept on, to the file's. The new
-// ones go out as a delta, so that the file's messages still read as a stream.
+// ones go out as a delta, since a file may not replace a dictionary.
 func (w *writer) merge(s *sent, values *layout.Data, kept int64) error {
 	if s.merged == nil {
 		s.merged = newMerged(values.Layout, w.layout.Fields[s.field].Flags&flagOrdered != 0)
@@ -142,30 +140,11 @@ func (w *writer) merge(s *sent, values *layout.Data, kept int64) error {
 	if err := s.merged.include(&added, kept); err != nil || s.merged.Nodes[0].Length == before {
 		return err
 	}
-	s.block = nil
-	_, err = w.mergedMessage(s, before, true)
-	return err
-}
-
-func (w *writer) mergedMessage(s *sent, from int64, isDelta bool) (block []byte, err error) {
-	values, err := packSlice(&s.merged.Data, from, s.merged.Nodes[0].Length)
+	delta, err := packSlice(&s.merged.Data, before, s.merged.Nodes[0].Length)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer values.memory.release()
-	return w.dictionaryMessage(s.field, &values, isDelta)
-}
-
-// dictionaryBlocks gives the footer's entries. It writes each dictionary that
-// grew once more, whole, and lists only that, since not every reader takes deltas.
-func (w *writer) dictionaryBlocks() (blocks []byte, err error) {
-	for _, s := range w.inOrder {
-		if s.block == nil {
-			if s.block, err = w.mergedMessage(s, 0, false); err != nil {
-				return nil, err
-			}
-		}
-		blocks = append(blocks, s.block...)
-	}
-	return blocks, nil
+	defer delta.memory.release()
+	w.hasDeltas = true
+	return w.dictionaryMessage(s.field, &delta, true)
 }

@@ -22,11 +22,11 @@ type writer struct {
 	// out remembers its first failure, so only Flush is checked.
 	out      *bufio.Writer
 	position int64
-	// batchBlocks are the footer's entries.
-	batchBlocks []byte
-	// sent is by field. inOrder has each dictionary after those inside it, as readers need them.
-	sent    map[int]*sent
-	inOrder []*sent
+	// These are the footer's entries: one for each message of a file.
+	dictionaryBlocks, batchBlocks []byte
+	// sent is by field.
+	sent      map[int]*sent
+	hasDeltas bool
 }
 
 // output takes bytes in order.
@@ -60,7 +60,7 @@ func newWriter(file output, l *layout.Layout, options abi.IPCOptions) *writer {
 }
 
 func (w *writer) release() {
-	for _, s := range w.inOrder {
+	for _, s := range w.sent {
 		s.release()
 	}
 }
@@ -88,22 +88,16 @@ func (w *writer) begin(limit wait.Wait) error {
 	return w.out.Flush()
 }
 
-func (w *writer) end(limit wait.Wait) (err error) {
-	defer guard(&err, abi.StatusInvalidData, "a dictionary cannot be encoded")
+func (w *writer) end(limit wait.Wait) error {
 	w.sink.limit = limit
+	w.putMetadata(nil)
 	if !w.asFile {
-		w.putMetadata(nil)
 		return w.out.Flush()
 	}
-	dictionaryBlocks, err := w.dictionaryBlocks()
-	if err != nil {
-		return err
-	}
-	w.putMetadata(nil)
 	b := newBuilder()
 	footer := b.finish(slots{
 		footerVersion: int16(versionV5), footerSchema: b.schema(w.layout),
-		footerDictionaries: b.structs(dictionaryBlocks, blockBytes), footerBatches: b.structs(w.batchBlocks, blockBytes),
+		footerDictionaries: b.structs(w.dictionaryBlocks, blockBytes), footerBatches: b.structs(w.batchBlocks, blockBytes),
 	})
 	w.put(footer)
 	w.put(append(binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), fileMagic...))
@@ -122,36 +116,33 @@ func (w *writer) batch(limit wait.Wait, a *array.Array) (err error) {
 	if rows.Nodes[0].NullCount != 0 {
 		return abi.Errorf(abi.StatusUnsupported, "a struct with null rows is not a record batch; make it a column of another struct")
 	}
-	block, err := w.message(&rows, w.layout.Fields[0].Children, func(_ builder, batch offset) (int8, offset) { return kindBatch, batch })
+	err = w.message(&rows, w.layout.Fields[0].Children, &w.batchBlocks, func(_ builder, batch offset) (int8, offset) { return kindBatch, batch })
 	if err != nil {
 		return err
-	}
-	if w.asFile {
-		w.batchBlocks = append(w.batchBlocks, block...)
 	}
 	return w.out.Flush()
 }
 
-func (w *writer) dictionaryMessage(field int, values *packed, isDelta bool) (block []byte, err error) {
-	return w.message(values, []int{0}, func(b builder, batch offset) (int8, offset) {
+func (w *writer) dictionaryMessage(field int, values *packed, isDelta bool) error {
+	return w.message(values, []int{0}, &w.dictionaryBlocks, func(b builder, batch offset) (int8, offset) {
 		return kindDictionary, b.table(slots{dictionaryID: int64(field), dictionaryData: batch, dictionaryIsDelta: isDelta})
 	})
 }
 
 // message writes some fields as columns, has header make the message's header
-// of them, and returns the entry that a footer would have for it.
-func (w *writer) message(rows *packed, columns []int, header func(builder, offset) (int8, offset)) (block []byte, err error) {
+// of them, and in a file adds the message's entry to blocks.
+func (w *writer) message(rows *packed, columns []int, blocks *[]byte, header func(builder, offset) (int8, offset)) error {
 	payload, err := rows.encode(columns, w.options)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	encoded, b, start := root(payload.Meta().Bytes()), newBuilder(), w.position
 	bodyLength := encoded.number(messageBodyLength, 8, 0)
 	kind, content := header(b, b.embed(encoded.child(messageHeader)))
 	w.putMetadata(b.message(versionV5, kind, content, bodyLength))
-	for _, number := range []int64{start, w.position - start, bodyLength} {
-		block = binary.LittleEndian.AppendUint64(block, uint64(number))
+	if w.asFile {
+		*blocks, _ = binary.Append(*blocks, binary.LittleEndian, []int64{start, w.position - start, bodyLength}) // Integers always encode.
 	}
 	w.position += bodyLength
-	return block, payload.SerializeBody(w.out)
+	return payload.SerializeBody(w.out)
 }

@@ -2,10 +2,12 @@ package ipc
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -58,16 +60,57 @@ func TestAFileHoldsOneDictionaryForAllItsBatches(t *testing.T) {
 		want = append(want, encodedAs(t, dt, c.merged, `["a", "b", "a", null, "c", "unused", ""]`))
 	}
 	for _, deltas := range []bool{false, true} {
-		file := written(t, mustRead(t, encoded(t, given, arrowipc.WithDictionaryDeltas(deltas))), abi.IPCOptions{Form: abi.FormFile})
+		batches, path := mustRead(t, encoded(t, given, arrowipc.WithDictionaryDeltas(deltas))), scratch(t)
+		file := written(t, batches, abi.IPCOptions{Form: abi.FormFile})
 		expectColumns(t, mustRead(t, file), want...)
-		theirs, err := arrowipc.NewFileReader(bytes.NewReader(file))
+		expectColumns(t, mustRead(t, file[headBytes:]), want...)
+		expectMessages(t, file, "SDBBBBBB")
+
+		must(t, Write(streamOf(t, batches), path, abi.IPCOptions{Form: abi.FormFile}, patience))
+		files, err := os.ReadDir(filepath.Dir(path))
 		must(t, err)
-		if theirs.NumDictionaries() != 1 {
-			t.Errorf("the footer lists %d dictionaries", theirs.NumDictionaries())
+		if content, _ := os.ReadFile(path); !bytes.Equal(content, file) || len(files) != 1 {
+			t.Errorf("the folder has %v, and the file %q", files, content)
 		}
-		if asStream := mustRead(t, file[headBytes:]); len(asStream) != len(given) {
-			t.Errorf("the file's messages are a stream of %d batches", len(asStream))
+	}
+
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "absent"))
+	file := written(t, mustRead(t, encoded(t, given)), abi.IPCOptions{Form: abi.FormFile})
+	expectColumns(t, mustRead(t, file), want...)
+	expectMessages(t, file, "SDB+B+BB+BB")
+}
+
+// expectMessages spells a file's messages, with S for the schema, D for a dictionary, + for a delta and B
+// for a batch. The footer must list each but the schema, in order.
+func expectMessages(t *testing.T, file []byte, want string) {
+	t.Helper()
+	got, blocks, at := "", map[int64][]byte{}, int64(headBytes)
+	for {
+		size := 8 + int64(binary.LittleEndian.Uint32(file[at+4:]))
+		if size == 8 {
+			break
 		}
+		m := root(file[at+8 : at+size])
+		kind, body := m.number(messageKind, 1, 0), m.number(messageBodyLength, 8, 0)
+		if kind == kindDictionary && m.child(messageHeader).flag(dictionaryIsDelta) {
+			got += "+"
+		} else {
+			got += map[int64]string{kindSchema: "S", kindDictionary: "D", kindBatch: "B"}[kind]
+		}
+		blocks[kind] = append(blocks[kind], words(binary.LittleEndian, at, size, body)...)
+		at += size + body
+	}
+	footer := root(file[at+8 : len(file)-trailerBytes])
+	if got != want {
+		t.Errorf("the messages are %s, want %s", got, want)
+	}
+	if !bytes.Equal(footer.vector(footerDictionaries, blockBytes), blocks[kindDictionary]) || !bytes.Equal(footer.vector(footerBatches, blockBytes), blocks[kindBatch]) {
+		t.Error("the footer does not list the file's messages")
+	}
+	theirs, err := arrowipc.NewFileReader(bytes.NewReader(file))
+	must(t, err)
+	if theirs.NumDictionaries() != strings.Count(want, "D")+strings.Count(want, "+") {
+		t.Errorf("arrow-go finds %d dictionaries", theirs.NumDictionaries())
 	}
 }
 
