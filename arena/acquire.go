@@ -74,7 +74,7 @@ func (w *Writer) await(want request) error {
 		if first && w.backOff() {
 			w.refilling = true
 		} else if w.producer.WantsTakes() && w.lane.WakeAt.Load() == 0 {
-			// From here on each unit that is taken rings, so look once more.
+			// Store-load (WakeAt): from here on each unit that is taken rings, so look once more.
 			w.lane.WakeAt.Store(1)
 		} else if expired, err := w.waiter.pause(); err != nil {
 			return err

@@ -77,7 +77,7 @@ func (w *Writer) backOff() bool {
 func (w *Writer) sleepUntilTaken(sequence uint64, limit time.Duration) {
 	w.lane.WakeAt.Store(sequence)
 	w.lane.WriterBell.Store(1)
-	// A wake that came just before the bell was set costs only the rest of the limit.
+	// Store-load (WakeAt, bell). A wake that came just before the bell was set costs only the rest of the limit.
 	if w.lane.Oldest() < sequence {
 		platform.Sleep(&w.lane.WriterBell, 1, limit, limit)
 	}
@@ -102,6 +102,9 @@ func wakeWriter(lane *format.Lane) {
 }
 
 // wakeWriterAfterTake follows the taking of a unit, since the reader may now hold all that it takes.
+//
+// Store-load (WakeAt): the reader writes its count and then reads WakeAt, and the writer does the reverse. A sole
+// reader's count is a plain store, so the caller must have unlocked the reader's mutex since, which is an atomic write.
 func wakeWriterAfterTake(lane *format.Lane) {
 	if lane.WakeAt.Load() != 0 {
 		wakeWriter(lane)

@@ -212,8 +212,10 @@ func (a *Arena) takeOver(lock int, lane *format.Lane) (*Writer, error) {
 	return w, nil
 }
 
-// join makes the lane this writer's, unless a reader has been given the end of the epoch. It sets the status
-// and then changes the gate, and a reader reads the gate and then the statuses, so only one of the two succeeds.
+// join makes the lane this writer's, unless a reader has been given the end of the epoch.
+//
+// Store-load (gate): it sets the status and then changes the gate. A reader reads the gate, then the
+// statuses, and then closes the gate if it is unchanged. So only one of the two succeeds.
 func (w *Writer) join() error {
 	a, lane := w.arena, w.lane
 	for {

@@ -125,6 +125,8 @@ func (w *Writer) Close() error {
 
 // missedTheEnd is for a commit that raced with the shutdown of an open arena. A reader that
 // is about to end looks again, so the unit is lost only if one has ended without it.
+//
+// Store-load (gate): the stamp comes before this change, as the status does in join.
 func (w *Writer) missedTheEnd() (ended bool) {
 	w.arena.changeGate(func(gate format.Gate) format.Gate {
 		ended = gate.HasEnded(w.epoch)
@@ -134,6 +136,7 @@ func (w *Writer) missedTheEnd() (ended bool) {
 }
 
 // closeGate ends the reader's epoch, unless a writer has changed the gate since it was read.
+// Store-load (gate): this is the reader's end of what join describes.
 func (r *Reader) closeGate(gate format.Gate) bool {
 	return gate.HasEnded(r.epoch) || r.arena.header.Gate.CompareAndSwap(uint64(gate), uint64(gate.OpenFrom(r.epoch+1)))
 }

@@ -1,7 +1,6 @@
 package arena
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"time"
@@ -54,6 +53,7 @@ func (a *Arena) surveyCandidates() (s survey) {
 		}
 	}
 	for slot := range a.header.Candidates {
+		// Acquire (outcome), here and below.
 		c := format.Candidate(a.header.Candidates[slot].Load())
 		if isBlank(c) {
 			continue
@@ -127,8 +127,8 @@ func (a *Arena) describeLostCandidate(x lostCandidate) string {
 		return who + " died before it used the channel"
 	}
 	cause := "its stderr may have the cause"
-	if note, _, _ := bytes.Cut(bytes.Clone(a.header.Note[:]), []byte{0}); a.header.NoteOwner.Load() == x.Serial() {
-		cause = strings.ToValidUTF8(string(note), "")
+	if note, intact := a.header.ReadNote(x.Candidate); intact {
+		cause = strings.ToValidUTF8(note, "")
 	}
 	return who + " failed before it used the channel: " + cause
 }

@@ -237,7 +237,7 @@ func (r *Reader) await(lane int) (*Unit, error) {
 			r.countBlocked(lane)
 			r.checkHealth(lane, r.waiter.clock)
 		}
-		// These are read before the look, so that no unit or writer that came before them is missed.
+		// Store-load (gate): these are read before the look, so that no unit or writer that came before them is missed.
 		gate, shutDown := format.Gate(r.arena.header.Gate.Load()), r.arena.isShutDown()
 		atBoundary := r.boundaryAfter != NoBoundary && lane != anyLane && r.lanes[lane].Boundary.Load() > r.boundaryAfter
 		found := r.look(lane)

@@ -85,7 +85,7 @@ const (
 
 // inspect consumes nothing that the caller of Next could see.
 func (l *readerLane) inspect(epoch uint64) (verdict, error) {
-	// The status is read first: a queue that is empty afterwards holds nothing
+	// Acquire (status). It is read first: a queue that is empty afterwards holds nothing
 	// that was committed before that status was set.
 	status := l.LoadStatus()
 	if found, err := l.queue.Peek(&l.head); found || err != nil {

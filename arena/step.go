@@ -99,6 +99,7 @@ func (a *Arena) reportEndedSteps() {
 // check relies on a lane's manager marking granules before it counts a trim, and
 // counting it before it uses them again.
 func (w *stepWatch) check(lane *format.Lane, given *givenSteps) {
+	// Acquire (trim).
 	trims := lane.Trims.Load()
 	if trims == given.trims {
 		return

@@ -52,9 +52,10 @@ func now() time.Duration { return time.Since(clockOrigin) + time.Duration(clockO
 // sleepAfter bounds the next sleep of an endpoint that has been idle for some time.
 func sleepAfter(idle time.Duration) time.Duration { return min(max(idle, firstSleep), longestSleep) }
 
-// ring wakes whoever sleeps on a bell. The caller has just published its change
-// with an atomic write, and a sleeper sets the bell before its last look. Go's
-// atomics are sequentially consistent, so one of the two sees the other.
+// ring wakes whoever sleeps on a bell.
+//
+// Store-load (bell): the caller has just published its change with an atomic write, and now
+// reads the bell. A sleeper does the reverse in arm, so one of the two sees the other.
 func ring(bell *atomic.Uint32) {
 	if bell.Load() != 0 && bell.Swap(0) != 0 {
 		platform.Wake(bell)
@@ -71,6 +72,8 @@ type bell struct {
 }
 
 // arm sets the bell, and returns the value to sleep on.
+//
+// Store-load (bell): the caller must look once more, with atomic reads, before it sleeps.
 func (b *bell) arm() uint32 {
 	if b.token == 0 {
 		b.Store(1)

@@ -279,6 +279,7 @@ func (w *Writer) Reset() error {
 
 func (w *Writer) publish(phase format.Phase) {
 	w.phase = phase
+	// Release (status).
 	w.lane.Status.Store(uint64(format.NewStatus(w.label.Incarnation, w.epoch, phase)))
 }
 

@@ -38,9 +38,10 @@ void arrowdev_record_exit(uintptr_t word, uintptr_t note, uint64_t value) {
   uint64_t own = value | (uint32_t)getpid();
   struct arrowdev_candidate* node = SWAP_IF((uint64_t*)word, value, own) ? take_node() : NULL;
   if (node == NULL) return;
-  node->word = (uint64_t*)word;
+  __atomic_store_n(&node->word, (uint64_t*)word, __ATOMIC_RELAXED);
   node->note = (uint64_t*)note;
   node->value = own;
+  // Release (node).
   __atomic_store_n(&node->owner, getpid(), __ATOMIC_RELEASE);
 }
 
@@ -48,8 +49,10 @@ bool arrowdev_forget_exit(uintptr_t word) {
   pid_t self = getpid();
   bool marking = false;
   for (struct arrowdev_candidate* node = LOAD(arrowdev_candidates); node != NULL; node = node->next) {
-    if (node->word != (uint64_t*)word) continue;
-    if (SWAP_IF(&node->owner, self, FREE)) return true;
+    // Acquire (node). The owner is read first: a node keeps its last word while it is free, and until its taker has set it.
+    pid_t owner = LOAD(&node->owner);
+    if (LOAD(&node->word) != (uint64_t*)word) continue;
+    if (owner == self && SWAP_IF(&node->owner, self, FREE)) return true;
     marking |= LOAD(&node->owner) == BUSY;
   }
   return !marking;
@@ -75,6 +78,7 @@ void arrowdev_mark_candidates(int status, const char* failure) {
     uint64_t seen = LOAD(node->word), left = node->value | (uint64_t)LEFT << OUTCOME_SHIFT;
     if (seen != node->value && seen != left) continue;
     if (status != 0 && failure != NULL) write_note(node, failure);
+    // Release (outcome): the swap is a full barrier, and publishes the note.
     SWAP_IF(node->word, seen, status == 0 ? left : node->value | (uint64_t)FAILED << OUTCOME_SHIFT);
   }
 }

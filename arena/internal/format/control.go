@@ -3,25 +3,27 @@ package format
 import (
 	"encoding/binary"
 	"runtime"
+	"strings"
 	"structs"
 	"sync/atomic"
 	"unsafe"
 )
 
-// Word is a shared 64-bit word. Load and Store are sequentially consistent.
+// Word is a shared 64-bit word. All its methods but Put and Publish are sequentially consistent.
+// Package queue lists the pairs of release and acquire that are built on them.
 type Word uint64
 
-// Load reads the word.
+// Load reads the word. It is an acquire: no later access passes it, but an earlier plain read may fall behind it.
 func (w *Word) Load() uint64 { return atomic.LoadUint64((*uint64)(w)) }
 
-// Store writes the word. Whoever loads the new value also sees every earlier write.
+// Store writes the word. It is a release: whoever loads the new value also sees every earlier write.
 func (w *Word) Store(v uint64) { atomic.StoreUint64((*uint64)(w), v) }
 
 // Put writes the word in no order: it may be seen before an earlier Store. It is
 // for figures and hints, and for words that a later Store publishes.
 func (w *Word) Put(v uint64) { *w = Word(v) }
 
-// Publish writes the word after every earlier write, though a later read may pass it.
+// Publish is only a release: it follows every earlier write, but a later read may pass it.
 // x86 keeps that order by itself, and there Store costs a full fence.
 func (w *Word) Publish(v uint64) {
 	if runtime.GOARCH == "amd64" {
@@ -92,7 +94,23 @@ type Header struct {
 	Candidates [128]Word
 	// Note is why one of them failed. It belongs to the one whose serial is in NoteOwner.
 	NoteOwner Word
-	Note      [504]byte
+	Note      [504 / 8]Word
+}
+
+// ReadNote returns the note of a candidate that was seen to have failed, unless the note is another's.
+// Another may take it over during the read, so the text is loaded atomically: plain reads could
+// fall behind the check of the owner.
+func (h *Header) ReadNote(c Candidate) (text string, intact bool) {
+	note, _, _ := strings.Cut(loadText(h.Note[:]), "\x00")
+	return note, h.NoteOwner.Load() == c.Serial()
+}
+
+func loadText(words []Word) string {
+	text := make([]byte, 0, 8*len(words))
+	for i := range words {
+		text = binary.NativeEndian.AppendUint64(text, words[i].Load())
+	}
+	return string(text)
 }
 
 // The bits of Header.Creator.
@@ -258,11 +276,7 @@ func (m *Message) Write(incarnation uint64, text string) {
 // Read returns the text of a writer that is known to have written it, unless a
 // later one has overwritten it.
 func (m *Message) Read(incarnation uint64) (text string, intact bool) {
-	var padded [MessageSize]byte
-	for i := range m.text {
-		binary.NativeEndian.PutUint64(padded[8*i:], m.text[i].Load())
-	}
-	text = string(padded[:min(m.length.Load(), MessageSize)])
+	text = loadText(m.text[:])[:min(m.length.Load(), MessageSize)]
 	return text, m.incarnation.Load() == incarnation
 }
 

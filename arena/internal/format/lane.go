@@ -71,6 +71,7 @@ func (l *Lane) Length(kind int) int64 { return l.layout.lengths[kind] }
 
 // Ready is how many slots, entries or granules have memory in the tables.
 func (l *Lane) Ready(kind int) int64 {
+	// Acquire (tables).
 	return max(l.layout.reserved[kind], int64(min(l.Lengths[kind].Load(), uint64(l.Length(kind)))))
 }
 
@@ -100,6 +101,7 @@ func (l *Lane) GroupOf(place int) int { return min(place, l.Groups-1) }
 func (l *Lane) TakenBy(group int) *Word { return &l.Cursors[group].Taken }
 
 // Oldest is the sequence of the oldest unit that some group has yet to take.
+// Acquire (take): the entries before it may be overwritten.
 func (l *Lane) Oldest() uint64 {
 	oldest := l.Taken.Load()
 	for group := 1; group < l.Groups; group++ {

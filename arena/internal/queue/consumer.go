@@ -18,6 +18,7 @@ type Head struct {
 
 // read reports whether an entry has the unit with a sequence, and whether it passes its checksum.
 func (head *Head) read(e *format.Entry, sequence uint64) (found, intact bool) {
+	// Acquire (commit).
 	if !isStamped(e.Stamp.Load(), sequence) {
 		return false, false
 	}
@@ -66,6 +67,7 @@ func (c *Consumer) Committed() uint64 {
 
 // Pending reports whether a unit is unread.
 func (c *Consumer) Pending() bool {
+	// Acquire (commit).
 	for !isStamped(entryAt(c.lane, c.taken).Stamp.Load(), c.taken) {
 		if !c.Overtaken() {
 			return false
@@ -80,6 +82,8 @@ func (c *Consumer) Overtaken() bool {
 		return false
 	}
 	before := c.taken
+	// Acquire (take). The writer overwrites an entry only after it has seen this count move, so a
+	// reader that has loaded any overwritten word sees the move too.
 	c.taken = c.count.Load()
 	return c.taken != before
 }
@@ -129,8 +133,9 @@ func (c *Consumer) Describe(head *Head, shape *Shape) error {
 func (c *Consumer) Take(head *Head) bool {
 	claim, unclaimed := &c.lane.Slots().Groups[c.group].Claims[head.Ticket.Slot()], c.taken<<32
 	if !c.shared {
-		// Only a later reader acts on these two, once this one's lock has gone, so
-		// they need no order. A death that leaves only the count puts the unit down to
+		// Release (take), with no fence. The entry was read with acquires, which no later store
+		// passes, and that is all that the writer needs. Only a later reader acts on the claim,
+		// once this one's lock has gone. A death that leaves only the count puts the unit down to
 		// an earlier holder, and it returns once that one has gone.
 		c.taken++
 		claim.Put(unclaimed | uint64(c.holder))
@@ -138,7 +143,7 @@ func (c *Consumer) Take(head *Head) bool {
 		return true
 	}
 	won := claim.CompareAndSwap(unclaimed, unclaimed|uint64(c.holder))
-	// The losers move the count on too, since the winner may die first.
+	// Release (take). The losers move the count on too, since the winner may die first.
 	c.count.CompareAndSwap(c.taken, c.taken+1)
 	if won {
 		c.taken++
@@ -207,6 +212,7 @@ func (c *Consumer) SkipTo(sequence uint64) (skipped uint64, err error) {
 // Check finds damage that would otherwise look like an idle writer.
 func (c *Consumer) Check() error {
 	c.Overtaken()
+	// Acquire (count).
 	committed := c.lane.Committed.Load()
 	stamped := isStamped(entryAt(c.lane, c.taken).Stamp.Load(), c.taken)
 	// The count is written after the stamp, so it may lag by one.

@@ -140,8 +140,8 @@ func (p *Producer) account(size int64) {
 	}
 }
 
-// Commit publishes the open unit and returns its span. The stamp's store
-// publishes the payload and every Put before it.
+// Commit publishes the open unit and returns its span. A caller that filled the payload with
+// non-temporal stores, or on other threads, must have fenced or joined them first.
 func (p *Producer) Commit(label *Label) (span int64) {
 	first, link := &p.pieces[0], uint64(0)
 	for i := len(p.pieces) - 1; i > 0; i-- {
@@ -171,10 +171,11 @@ func (p *Producer) Commit(label *Label) (span int64) {
 	e.Used.Put(used)
 	e.Tag.Put(label.Tag)
 	e.Index.Put(uint64(label.Index))
+	// Release (commit): this publishes the payload and every Put above.
 	e.Stamp.Store(stamp)
 
 	p.next++
-	// Consumer.Check relies on seeing the stamp once it has seen this count.
+	// Release (count): Consumer.Check relies on seeing the stamp once it has seen this count.
 	p.lane.Committed.Publish(p.next)
 	p.forget()
 	return span

@@ -151,6 +151,7 @@ func (p *Producer) findSlot() bool {
 	if slot%64 == 0 {
 		p.seen = append(p.seen, 0)
 	}
+	// Release (tables).
 	p.lane.SlotsUsed.Store(uint64(slot + 1))
 	return true
 }
@@ -267,6 +268,7 @@ func (p *Producer) Collect() error {
 		if p.lane.Changed[i].Load() == 0 {
 			continue
 		}
+		// Acquire (hint). The hint is cleared before the bits are read, so a later return sets it again.
 		for lines := p.lane.Changed[i].Swap(0); lines != 0; lines &= lines - 1 {
 			if err := p.collectLines(i*64+bits.TrailingZeros64(lines), format.HintedLines); err != nil {
 				return err
@@ -297,6 +299,7 @@ func (p *Producer) collectLines(first, stride int) error {
 }
 
 func returnedByAll(groups []format.Group, word int, seen uint64) uint64 {
+	// Acquire (return), from every group.
 	fresh := groups[0].Returned[word].Load() ^ seen
 	for i := 1; i < len(groups) && fresh != 0; i++ {
 		fresh &= groups[i].Returned[word].Load() ^ seen
@@ -305,6 +308,7 @@ func returnedByAll(groups []format.Group, word int, seen uint64) uint64 {
 }
 
 // isCommitted asks the queue about the latest unit, since Commit may be running.
+// Acquire (commit): after the stamp, Commit is done with the slot.
 func (p *Producer) isCommitted(slot int) bool {
 	return slot < len(p.slots) && p.slots[slot].live &&
 		(p.slots[slot].sequence != p.begun || isStamped(entryAt(p.lane, p.begun).Stamp.Load(), p.begun))

@@ -141,6 +141,7 @@ func (s *steps) lengthen(kind int, length int64) error {
 		return err
 	}
 	s.ready[kind] = length
+	// Release (tables).
 	s.lane.Lengths[kind].Store(uint64(length))
 	if kind == format.ByGranule {
 		s.usedAt = append(s.usedAt, make([]uint32, length-have)...)
@@ -236,6 +237,7 @@ func (s *steps) trim(idle time.Duration) bool {
 func (s *steps) punch(from, to int) bool {
 	number := s.lane.Steps()[from].Load()
 	s.mark(from, to, format.Unusable)
+	// Release (trim).
 	s.lane.Trims.Add(1)
 	if s.cannotPunch = !s.memory.Punch(s.rangeOf(from, to)); s.cannotPunch {
 		s.mark(from, to, number)
