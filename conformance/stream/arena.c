@@ -146,6 +146,21 @@ DEVICE_TEST(prefetching_never_holds_back_a_batch_that_is_ready) {
   close_pipe(pipe);
 }
 
+DEVICE_TEST(what_a_closed_transfer_stream_had_prefetched_goes_back_to_its_source) {
+  struct pipe pipe = open_pipe(0);
+  arrowdev_transfer_options options = test_device_options();
+  arrowdev_stream moved;
+  arrowdev_array none;
+  for (int n = 0; n < 3; n++) send_batch(pipe, n);
+  CHECK_OK(arrowdev_writer_fail(pipe.writer, "the disk is gone", ERR));
+  CHECK_OK(arrowdev_stream_transfer(pipe.stream, &options, 4, &moved, ERR));
+  take_batch(moved, 0);
+  CHECK_OK(arrowdev_stream_close(moved, ERR));
+  for (int n = 1; n < 3; n++) take_batch(pipe.stream, n);
+  CHECK_FAILS(arrowdev_stream_next(pipe.stream, PATIENCE, &none, ERR), ARROWDEV_WRITER_FAILED, "the disk is gone");
+  close_pipe(pipe);
+}
+
 TEST(streams_of_two_lanes_each_give_their_own_lanes_batches) {
   arrowdev_arena_options shape = {.struct_size = sizeof shape, .capacity = 1 << 20, .lanes = 2};
   arrowdev_arena arena;

@@ -45,6 +45,14 @@ type Stream struct {
 type held struct {
 	*array.Array
 	epoch uint64
+	// err stands in place of the array, for a failure that the source reports only once.
+	err error
+}
+
+func (h held) drop() {
+	if h.err == nil {
+		h.Release()
+	}
 }
 
 // New makes a stream with one reference.
@@ -66,7 +74,7 @@ func (s *Stream) Release() {
 		return
 	}
 	for _, a := range s.unread {
-		a.Release()
+		a.drop()
 	}
 	s.source.Close()
 }
@@ -105,9 +113,9 @@ func (s *Stream) next(w wait.Wait) (*array.Array, error) {
 			break
 		}
 		if unread.epoch == s.Epoch() {
-			return unread.Array, nil
+			return unread.Array, unread.err
 		}
-		unread.Release()
+		unread.drop()
 	}
 	a, err := s.source.Next(w)
 	if err == nil {
@@ -131,10 +139,12 @@ func (s *Stream) Started() bool { return s.started.Load() }
 
 // Unread takes over a reference to an array that its user could not finish
 // with, and makes it the next. It does not wait for a turn, which may never come.
-func (s *Stream) Unread(a *array.Array) {
+func (s *Stream) Unread(a *array.Array) { s.putBack(held{Array: a, epoch: s.Epoch()}) }
+
+func (s *Stream) putBack(h held) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.unread = append(s.unread, held{a, s.Epoch()})
+	s.unread = append(s.unread, h)
 }
 
 // Convert gives the next array as convert returns it. If that fails, the array stays the next.
