@@ -195,6 +195,22 @@ def test_what_a_source_raises_comes_out_of_a_write():
         arrowdev.read_ipc(file).read_all()
 
 
+def test_a_stream_whose_source_failed_is_not_read_as_whole():
+    def batches():
+        yield from SMALL.to_batches()
+        raise KeyError("no such shard")
+
+    sink = io.BytesIO()
+    with pytest.raises(KeyError):
+        arrowdev.write_ipc(batches(), sink, form="stream")
+    ours = arrowdev.read_ipc(sink.getvalue())
+    assert pa.record_batch(ours.read()) == SMALL.to_batches()[0]
+    with pytest.raises(ValueError, match="truncated"):
+        ours.read()
+    with pytest.raises((pa.ArrowInvalid, OSError), match="metadata bytes"):
+        decoded(sink.getvalue(), "stream")
+
+
 def test_a_cut_gzip_file_is_not_a_clean_end():
     content = gzip.compress(encoded(TABLE), 1)
     with pytest.raises(OSError, match="EOFError: Compressed file ended"):

@@ -169,6 +169,7 @@ func writeMessages(s *stream.Stream, file output, options abi.IPCOptions, patien
 		}
 	}
 	if abi.StatusOf(err) != abi.StatusEnd {
+		w.breakOff()
 		return false, err
 	}
 	return w.hasDeltas, w.end(limit)

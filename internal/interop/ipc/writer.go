@@ -104,6 +104,16 @@ func (w *writer) end(limit wait.Wait) error {
 	return w.out.Flush()
 }
 
+// breakOff follows a failure. A stream that stops between two messages reads as whole, so
+// this leaves it inside one, if the output takes a prefix without waiting.
+func (w *writer) breakOff() {
+	if !w.asFile {
+		w.sink.limit = wait.Wait{}
+		w.put(binary.LittleEndian.AppendUint32([]byte(continuation), 8))
+		_ = w.out.Flush() // The first failure is the one to report.
+	}
+}
+
 // batch writes a host array, and keeps no reference to it.
 func (w *writer) batch(limit wait.Wait, a *array.Array) (err error) {
 	defer guard(&err, abi.StatusInvalidData, "a batch cannot be encoded; validate it to find out why")
