@@ -97,20 +97,6 @@ func (a *Allocator) Take(size int64) Block {
 	return b
 }
 
-// TakeUpTo returns a block of at most size bytes from one of the longest free
-// runs, and its size.
-func (a *Allocator) TakeUpTo(size int64) (Block, int64) {
-	for word := len(a.occupied) - 1; word >= 0; word-- {
-		if a.occupied[word] != 0 {
-			b := a.newest[word*64+bits.Len64(a.occupied[word])-1]
-			size = min(size, a.blocks[b].size)
-			a.occupy(b, size)
-			return b, size
-		}
-	}
-	return 0, 0
-}
-
 // TakeAt rebuilds an allocator: it is called in rising order of offset, straight
 // after the run's range was added. It returns none for a run that overlaps an
 // earlier one or leaves the range.
