@@ -115,14 +115,10 @@ func TestStoppedPeerIsNotDead(t *testing.T) {
 	defer reap(t, peer)
 	receive(t, r, 0)
 	ok(t, peer.Process.Signal(syscall.SIGSTOP))
-	for {
-		u, err := r.Next(anyLane, 500*time.Millisecond)
-		if err != nil {
-			fails(t, err, abi.StatusTimeout)
-			return
-		}
-		u.Release()
-	}
+	must(syscall.Wait4(peer.Process.Pid, nil, syscall.WUNTRACED, nil))
+	must(r.Discard(anyLane))
+	skipSleeps(&r.waiter)
+	fails(t, errOf(r.Next(anyLane, time.Minute)), abi.StatusTimeout)
 }
 
 func TestKilledCreatorsNameIsReclaimed(t *testing.T) {
@@ -130,10 +126,16 @@ func TestKilledCreatorsNameIsReclaimed(t *testing.T) {
 	for round := range 20 {
 		peer := spawn(t, "creator", name)
 		eventually(t, "the file appears", func() bool { return errOf(os.Stat(name)) == nil })
+		if round%4 == 3 {
+			ok(t, must(Attach(name, patience, Host{})).Close())
+			fails(t, errOf(Create(Config{Name: name}, Host{})), abi.StatusBusy)
+		}
 		time.Sleep(time.Duration(round*round) * 50 * time.Microsecond)
 		reap(t, peer)
 		fails(t, errOf(Attach(name, 0, Host{})), abi.StatusNotFound)
-		ok(t, must(Create(Config{Name: name}, Host{})).Close())
+		_, w, r := pair(t, Config{Name: name})
+		ok(t, send(w, 64, 2, 0))
+		receive(t, r, 2)
 		ok(t, Unlink(name))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"arrowdev/abi"
+	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
 )
 
@@ -121,6 +122,7 @@ func TestDamageEndsAWaitThatHasNoTimeout(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			a, w, r := pair(t, Config{})
+			skipSleeps(&r.waiter)
 			ok(t, send(w, 8, 1, 0))
 			if name == "header" || name == "epoch" {
 				receive(t, r, 1)
@@ -128,6 +130,19 @@ func TestDamageEndsAWaitThatHasNoTimeout(t *testing.T) {
 			damage(a)
 			fails(t, errOf(r.Next(anyLane, patience)), abi.StatusDamaged)
 		})
+	}
+}
+
+func TestRandomBytesOverTheWholeControlAreaEndBothEndsWaits(t *testing.T) {
+	// With and without the header, whose magic number would give the damage away.
+	for _, from := range []int64{0, format.HeaderSize} {
+		a, w, r := pair(t, Config{Capacity: kib})
+		skipSleeps(&r.waiter)
+		skipSleeps(&w.waiter)
+		ok(t, send(w, kib, 1, 0))
+		must(rand.NewChaCha8([32]byte{}).Read(a.memory[from:a.geometry.DataOffset()]))
+		fails(t, errOf(r.Next(anyLane, patience)), abi.StatusDamaged)
+		fails(t, send(w, kib, 2, patience), abi.StatusDamaged)
 	}
 }
 

@@ -52,6 +52,7 @@ func TestACandidateWithTheReadersProcessIdIsNotForgotten(t *testing.T) {
 	fd := must(Host{}.reopen(a.file.fd))
 	a.registerCandidate(fd, format.Attached, os.Getpid())
 	r := readerOf(t, a, ReaderConfig{})
+	skipSleeps(&r.waiter)
 	Host{}.closePrivate(fd)
 	fails(t, errOf(r.Next(anyLane, patience)), abi.StatusPeerDied)
 }

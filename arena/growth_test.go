@@ -110,6 +110,17 @@ func TestGrowingArenaStartsSmallAndItsReaderMayKeepMoreThanAFixedOneCould(t *tes
 	atMost(t, "the slots added since", int64(w.lane.SlotsUsed.Load()-slots), lazyBytes/format.Alignment)
 }
 
+func TestGrowingArenaTakesUnitsOfAnySizeAndItsReaderMayKeepAll(t *testing.T) {
+	a, w, r := pair(t, Config{})
+	for i := range int64(22) {
+		ok(t, send(w, 8<<i, i, 0))
+		u := holdNext(t, r, i)
+		defer u.Release()
+		defer intact(t, u)
+	}
+	equal(t, "taking over 32 MiB", a.Info().Memory > 32*mib, true)
+}
+
 func TestOnlyUnreadUnitsHoldAWriterBack(t *testing.T) {
 	a, w, r := pair(t, Config{})
 	var sent int64
@@ -246,30 +257,39 @@ func TestUnitsThatKeepGrowingLeaveLittleBehind(t *testing.T) {
 }
 
 func TestALimitSlowsAStreamAndFailsOnlyAHoard(t *testing.T) {
-	t.Parallel()
 	a, w, r := pair(t, Config{Limit: 3 * mib})
 	fails(t, w.Begin(3*mib, -1), abi.StatusTooLarge, "raise the limit")
+	const units = 52
 	sent := background(func() (err error) {
-		for i := int64(0); err == nil; i++ {
+		for i := int64(0); i < units && err == nil; i++ {
 			err = reserve(w, i, patience, mib)
 		}
 		return err
 	})
-	for i := range int64(52) {
+	var kept []*Unit
+	for i := range int64(units) {
 		u := must(r.Next(anyLane, patience))
 		equal(t, "the index", u.Note.Index, i)
 		atMost(t, "the memory", memoryOf(t, a), 3*mib)
-		if i < 50 {
+		if i < units-2 {
 			u.Release()
 		} else {
-			defer u.Release()
+			kept = append(kept, u)
 		}
 	}
-	fails(t, <-sent, abi.StatusNoMemory, "its limit of 3 MiB", fmt.Sprintf("the reader (process %d) holds 2 MiB in 2 units", os.Getpid()))
+	ok(t, <-sent)
+	skipSleeps(&w.waiter)
+	fails(t, w.Begin(mib, patience), abi.StatusNoMemory, "its limit of 3 MiB", fmt.Sprintf("the reader (process %d) holds 2 MiB in 2 units", os.Getpid()))
+	atMost(t, "the memory", memoryOf(t, a), 3*mib)
+	for _, u := range kept {
+		marked(t, u, u.Extents()[0])
+		u.Release()
+	}
+	ok(t, send(w, 2*mib, 1, 0))
+	receive(t, r, 1)
 }
 
 func TestALaneGivesUpWhatItIsNotUsingToOneAtTheLimit(t *testing.T) {
-	t.Parallel()
 	a, first, r := pair(t, Config{Lanes: 2, Limit: 4 * mib})
 	second := writerOf(t, a, 1)
 	ok(t, send(first, 3*mib, 1, 0))
@@ -281,8 +301,8 @@ func TestALaneGivesUpWhatItIsNotUsingToOneAtTheLimit(t *testing.T) {
 }
 
 func TestAUnitBeyondTheFreeMemoryIsRefusedBeforeAnyIsTaken(t *testing.T) {
-	t.Parallel()
 	a, w, r := pair(t, Config{})
+	skipSleeps(&w.waiter)
 	size := platform.InstalledMemory()
 	if len(MemoryLimits("")) == 0 || w.lane.Spare < size {
 		t.Skip("the system shows no limit on memory, or has too few addresses")
@@ -294,13 +314,13 @@ func TestAUnitBeyondTheFreeMemoryIsRefusedBeforeAnyIsTaken(t *testing.T) {
 }
 
 func TestAFullFileSystemIsAnErrorAndLosesNothing(t *testing.T) {
-	t.Parallel()
 	directory := t.TempDir()
 	if err := mountSmall(directory); err != nil {
 		t.Skipf("cannot mount a small file system: %v", err)
 	}
 	t.Cleanup(func() { ok(t, unix.Unmount(directory, 0)) })
 	_, w, r := pair(t, Config{Name: directory + "/a"})
+	skipSleeps(&w.waiter)
 	var kept []*Unit
 	err := send(w, mib, 0, patience)
 	for i := int64(0); err == nil; i++ {
@@ -362,32 +382,32 @@ func TestFixedLaneWithRoomByTheRuleIsNeverBlockedByFragments(t *testing.T) {
 }
 
 func TestAWaitShorterThanTheGraceTimesOutInPlaceOfDeadlock(t *testing.T) {
-	t.Parallel()
 	a := create(t, Config{Capacity: 64})
 	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{DeadlockGrace: time.Hour})
 	ok(t, send(w, 64, 1, 0))
 	held := holdNext(t, r, 1)
-	sent := background(func() error { return send(w, 64, 2, patience) })
-	untilBlocked(t, a, 0)
+	retry := func() { fails(t, send(w, 64, 2, 0), abi.StatusTimeout) }
+	retry()
+	skipSleeps(&r.waiter, retry)
 	for i := range 6 {
 		// The stall began long before this call.
 		r.watch.stalledAt, r.watch.stallOn = now()-2*time.Hour, now()
 		fails(t, errOf(r.Next(anyLane, firstSleep+time.Duration(i+1)*time.Millisecond)), abi.StatusTimeout, "holds 1 of their units")
 	}
 	held.Release()
-	ok(t, <-sent)
+	ok(t, send(w, 64, 2, 0))
 	receive(t, r, 2)
 }
 
 func TestALaneThatNobodyClaimsIsNamedOnce(t *testing.T) {
-	t.Parallel()
 	a := create(t, Config{Lanes: 3})
 	var named []int
-	r := readerOf(t, a, ReaderConfig{Unclaimed: func(lane int) { named = append(named, lane) }, UnclaimedAfter: firstSleep})
+	r := readerOf(t, a, ReaderConfig{Unclaimed: func(lane int) { named = append(named, lane) }})
+	skipSleeps(&r.waiter)
 	writerOf(t, a, 0)
 	ok(t, writerOf(t, a, 2).Close())
-	for rounds := 0; rounds < 3; rounds += len(named) {
-		fails(t, errOf(r.Next(anyLane, firstSleep)), abi.StatusTimeout)
+	for _, want := range []string{"[]", "[1]", "[1]", "[1]"} {
+		fails(t, errOf(r.Next(anyLane, defaultUnclaimedAfter*2/3)), abi.StatusTimeout)
+		equal(t, "the lanes named", fmt.Sprint(named), want)
 	}
-	equal(t, "the lanes named", fmt.Sprint(named), "[1]")
 }

@@ -69,6 +69,20 @@ func hasten(t testing.TB) {
 	}()
 }
 
+// skipSleeps makes each sleep of an endpoint move the package's clock on by its length, and end at
+// once. The clock is shared, so a test that calls it is not parallel, and has one endpoint that waits.
+// meanwhile stands for what the peers do during each sleep.
+func skipSleeps(w *waiter, meanwhile ...func()) {
+	w.check = func() error {
+		clockOffset.Add(int64(w.within(w.nextSleep())))
+		for _, act := range meanwhile {
+			act()
+		}
+		ring(w.bell.Uint32)
+		return nil
+	}
+}
+
 func closing[T interface{ Close() error }](t testing.TB, value T) T {
 	t.Cleanup(func() { _ = value.Close() })
 	return value

@@ -33,6 +33,7 @@ func TestOrderOfLanes(t *testing.T) {
 func TestEachEndingIsReportedOnceAfterItsUnits(t *testing.T) {
 	a := create(t, Config{Lanes: 2})
 	r := readerOf(t, a, ReaderConfig{AttachDeadline: time.Millisecond})
+	skipSleeps(&r.waiter)
 	for index, end := range []func(*Writer){
 		(*Writer).kill,
 		func(w *Writer) { ok(t, w.Fail(strings.Repeat("é", 4000)+"the cause")); ok(t, w.Close()) },
@@ -60,6 +61,7 @@ func TestEachEndingIsReportedOnceAfterItsUnits(t *testing.T) {
 func TestShortLivedWorkersEachGetALane(t *testing.T) {
 	a := create(t, Config{Lanes: 4})
 	r := readerOf(t, a, ReaderConfig{})
+	skipSleeps(&r.waiter)
 	for range 3 {
 		for lane := range 4 {
 			fails(t, errOf(r.Next(anyLane, 0)), abi.StatusTimeout)
@@ -82,6 +84,7 @@ func TestShortLivedWorkersEachGetALane(t *testing.T) {
 
 func TestPersistentWorkerKilledBetweenEpochsIsReported(t *testing.T) {
 	_, w, r := pair(t, Config{})
+	skipSleeps(&r.waiter)
 	ok(t, w.Finish())
 	ok(t, r.NextEpoch())
 	w.kill()
@@ -192,29 +195,29 @@ func TestShutdownLeavesCommittedUnitsReadable(t *testing.T) {
 }
 
 func TestReaderIsToldWhenOnlyItsViewsBlockTheWriter(t *testing.T) {
-	const grace, slice = 200 * time.Millisecond, 50 * time.Millisecond
-	sliced := func(limit time.Duration, call func() error) (err error) {
-		for start := time.Now(); time.Since(start) < limit; {
-			if err = call(); abi.StatusOf(err) != abi.StatusTimeout {
+	_, w, r := pair(t, Config{Capacity: 64})
+	inSlices := func(limit time.Duration) (err error) {
+		for start := now(); now()-start < limit; {
+			if _, err = r.Next(anyLane, 50*time.Millisecond); abi.StatusOf(err) != abi.StatusTimeout {
 				break
 			}
 		}
 		return err
 	}
-	a := create(t, Config{Capacity: 64})
-	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{DeadlockGrace: grace})
-	next := func() error { return errOf(r.Next(anyLane, slice)) }
+	retry := func() { fails(t, send(w, 64, 2, 0), abi.StatusTimeout) }
 	ok(t, send(w, 64, 1, 0))
 	held := holdNext(t, r, 1)
 
-	fails(t, send(w, 64, 2, slice), abi.StatusTimeout)
-	fails(t, sliced(4*grace, next), abi.StatusTimeout)
+	// A writer that has stopped trying is not blocked.
+	retry()
+	skipSleeps(&r.waiter)
+	fails(t, inSlices(4*defaultDeadlockGrace), abi.StatusTimeout)
 
-	sent := background(func() error { return sliced(patience, func() error { return send(w, 64, 2, slice) }) })
+	skipSleeps(&r.waiter, retry)
 	fails(t, errOf(r.Next(anyLane, patience)), abi.StatusDeadlock, "holds 64 bytes", "by copy")
-	fails(t, sliced(patience, next), abi.StatusDeadlock)
+	fails(t, inSlices(patience), abi.StatusDeadlock)
 	held.Release()
-	ok(t, <-sent)
+	ok(t, send(w, 64, 2, 0))
 	receive(t, r, 2)
 }
 

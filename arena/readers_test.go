@@ -187,6 +187,7 @@ func TestAWritersEndingsReachEveryReaderOnce(t *testing.T) {
 			if place == 2 {
 				readers = append(readers, readerOf(t, a, ReaderConfig{}))
 			}
+			skipSleeps(&readers[place].waiter)
 			for _, want := range []abi.Status{abi.StatusWriterFailed, abi.StatusPeerDied, abi.StatusEnd} {
 				fails(t, errOf(readers[place].Next(anyLane, patience)), want)
 			}
@@ -249,6 +250,7 @@ func TestADeadReadersSpaceReturnsThoughTheWriterHasGone(t *testing.T) {
 func TestAWriterThatMustWaitIsToldWhenNoReaderIsLeft(t *testing.T) {
 	a := create(t, Config{MaxUnits: 1, Readers: 2})
 	w, readers := writerOf(t, a, 0), readersOf(t, a, 2)
+	skipSleeps(&w.waiter)
 	readers[0].kill()
 	ok(t, send(w, 8, 1, 0))
 	fails(t, send(w, 8, 2, 2*healthCheckPeriod), abi.StatusTimeout)

@@ -41,11 +41,11 @@ func TestAnOfferFailsOnlyIfItsTakerKeepsTheCore(t *testing.T) {
 	}
 }
 
-// Each wake of an idle reader is a health check. A busy machine only makes them fewer.
+// Each wake of an idle reader is a health check.
 func TestIdleReaderWakesRarelyAndItsFirstWakeFindsADeath(t *testing.T) {
-	t.Parallel()
 	a := create(t, Config{Lanes: 2 * probesPerHealthCheck})
 	w, r := writerOf(t, a, 0), readerOf(t, a, ReaderConfig{})
+	skipSleeps(&r.waiter)
 	fails(t, errOf(r.Next(0, longestSleep)), abi.StatusTimeout)
 	before := r.watch.round
 	fails(t, errOf(r.Next(0, time.Second)), abi.StatusTimeout)

@@ -84,13 +84,16 @@ func TestARingTakesABinaryThatItsOwnUnitIsInTheWayOf(t *testing.T) {
 }
 
 func TestHeldViewSurvivesResetAndStallsNothing(t *testing.T) {
-	a, w, r := pair(t, Config{Capacity: 4 << 10})
+	a, w, r := pair(t, Config{Capacity: 4 << 10, SegmentSize: 1024})
 	ok(t, send(w, 1024, 0x11, 0))
 	held := holdNext(t, r, 0x11)
 	ok(t, w.Reset())
 	ok(t, r.Reset())
-	for range 1000 {
-		ok(t, send(w, 1024, 0x22, 0))
+	for i := range 1000 {
+		// Every other unit takes a segment.
+		ok(t, w.Begin([]int64{1024, -1}[i%2], 0))
+		must(w.Write(filled(1024, 0x22), 0))
+		must(w.Commit(Note{Tag: 1024, Index: 0x22}))
 		receive(t, r, 0x22)
 	}
 	ok(t, send(w, 3072, 0x22, 0))

@@ -1,5 +1,4 @@
-// The memory behind an arena: ways to attach, shortage, size and damage.
-#include <fcntl.h>
+// The memory behind an arena: ways to attach, shortage and size.
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -135,42 +134,6 @@ TEST(sizes_and_offsets_pass_4_gib) {
   CHECK_OK(arrowdev_view_close(unit.view, ERR));
   CHECK_OK(arrowdev_arena_close(arena, ERR));
   ends_close(&e);
-}
-
-TEST(a_damaged_file_is_refused_at_attach) {
-  const char* name = test_temp_path("arena");
-  struct ends e = ends_create(ARENA_OPTIONS(.capacity = MIB, .name = name), 0);
-  ends_close(&e);
-  int file = open(name, O_RDWR);
-  arrowdev_arena arena;
-  CHECK_EQ(ftruncate(file, MIB / 2), 0);
-  CHECK_STATUS(ARROWDEV_DAMAGED, arrowdev_arena_attach(name, -1, &arena, ERR));
-  CHECK_MESSAGE("truncated");
-  CHECK_EQ(pwrite(file, "\x63", 1, 8), 1);
-  CHECK_STATUS(ARROWDEV_DAMAGED, arrowdev_arena_attach(name, -1, &arena, ERR));
-  CHECK_MESSAGE("version 99");
-  CHECK_EQ(pwrite(file, "PAR1", 4, 0), 4);
-  CHECK_STATUS(ARROWDEV_DAMAGED, arrowdev_arena_attach(name, -1, &arena, ERR));
-  CHECK_MESSAGE("magic");
-  close(file);
-}
-
-TEST(random_bytes_over_the_control_area_end_an_endless_wait) {
-  uint64_t seed = 1;
-  // With and without the header, whose magic number would give the damage away.
-  for (int64_t from = 0; from <= 4096; from += 4096) {
-    struct ends e = ends_create(ARENA_OPTIONS(.capacity = KIB), AS_WRITER | AS_READER);
-    CHECK_OK(send_tagged(e.writer, 1, KIB, 0));
-    struct stat file;
-    CHECK_EQ(fstat(e.info.descriptor, &file), 0);
-    for (int64_t at = from; at < file.st_size - e.info.data_size; at += 4) {
-      uint32_t garbage = (uint32_t)next_random(&seed);
-      CHECK_EQ(pwrite(e.info.descriptor, &garbage, 4, at), 4);
-    }
-    CHECK_STATUS(ARROWDEV_DAMAGED, arrowdev_reader_next_unit(e.reader, -1, -1, NULL, ERR));
-    CHECK_STATUS(ARROWDEV_DAMAGED, send_tagged(e.writer, 2, KIB, -1));
-    ends_close(&e);
-  }
 }
 
 TEST(a_memo_size_that_cannot_be_had_is_refused) {

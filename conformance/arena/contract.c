@@ -102,23 +102,6 @@ TEST(a_view_survives_reset_and_close) {
   release_tagged(&held);
 }
 
-TEST(a_held_segment_stalls_nothing) {
-  struct ends e = ends_create(ARENA_OPTIONS(.capacity = 4 * KIB, .segment_size = KIB), AS_WRITER | AS_READER);
-  struct received held;
-  CHECK_OK(send_tagged(e.writer, 0, KIB, 0));
-  CHECK_OK(receive_tagged(e.reader, 0, &held));
-  for (int i = 0; i < 1000; i++) {
-    int64_t offset;
-    CHECK_OK(arrowdev_writer_begin_unit(e.writer, -1, 0, ERR));
-    CHECK_OK(arrowdev_writer_write_binary(e.writer, "more", 4, 0, &offset, ERR));
-    CHECK_OK(arrowdev_writer_commit_unit(e.writer, 0, NULL, ERR));
-    expect_text(e.reader, offset, "more");
-    CHECK_OK(arrowdev_reader_end_unit(e.reader, ERR));
-  }
-  release_tagged(&held);
-  ends_close(&e);
-}
-
 TEST(only_the_reader_discards_units) {
   struct ends e = ends_create(ARENA_OPTIONS(.capacity = 4 * KIB), AS_WRITER | AS_READER);
   for (int tag = 1; tag <= 2; tag++) CHECK_OK(send_tagged(e.writer, tag, 64, 0));

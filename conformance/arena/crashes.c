@@ -76,28 +76,6 @@ TEST(an_anonymous_arena_has_no_file_to_outlive_a_kill) {
   }
 }
 
-TEST(a_name_is_reclaimed_wherever_its_creator_was_killed) {
-  const char* name = test_temp_path("arena");
-  const arrowdev_arena_options* options = ARENA_OPTIONS(.capacity = KIB, .name = name);
-  arrowdev_arena arena;
-  for (int round = 0; round < 20; round++) {
-    pid_t creator = spawn_worker("create_and_stop", name, NULL);
-    CHECK_EVENTUALLY(access(name, F_OK) == 0);
-    if (round % 4 == 0) {
-      wait_until_stopped(creator);
-      CHECK_STATUS(ARROWDEV_BUSY, arrowdev_arena_create(options, &arena, ERR));
-    }
-    sleep_ns(round * MILLISECOND / 4);
-    kill_and_reap(creator);
-    CHECK_STATUS(ARROWDEV_NOT_FOUND, arrowdev_arena_attach(name, 0, &arena, ERR));
-    struct ends e = ends_create(options, AS_WRITER | AS_READER);
-    CHECK_OK(send_tagged(e.writer, 2, 64, 0));
-    expect_tagged(e.reader, 2);
-    CHECK_OK(arrowdev_arena_unlink(name, ERR));
-    ends_close(&e);
-  }
-}
-
 // Whoever creates the arena reads; the other attaches and writes.
 WORKER(race_to_create) {
   raise(SIGSTOP);

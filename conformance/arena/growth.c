@@ -21,40 +21,13 @@ static int64_t memory_of(struct ends* e) {
   return file.st_blocks * 512;
 }
 
-TEST(an_arena_with_no_capacity_takes_any_unit_and_its_reader_may_keep_all) {
-  struct ends e = ends_create(ARENA_OPTIONS(), AS_WRITER | AS_READER);
-  CHECK_EQ(e.info.capacity, 0);
-  CHECK_LT(memory_of(&e), 256 * KIB);
-  struct received kept[22];
-  for (int i = 0; i < COUNT_OF(kept); i++) {
-    CHECK_OK(send_tagged(e.writer, i, 8 << i, 0));
-    CHECK_OK(receive_tagged(e.reader, 0, &kept[i]));
-  }
-  CHECK_OK(arrowdev_arena_describe(e.arena, &e.info, ERR));
-  CHECK_GT(e.info.memory_bytes, 32 * MIB);
-  for (int i = 0; i < COUNT_OF(kept); i++) release_tagged(&kept[i]);
-  ends_close(&e);
-}
-
-TEST(a_limit_is_an_error_that_says_who_holds_what) {
+TEST(a_limit_bounds_an_arena_that_has_no_capacity) {
   arrowdev_arena arena;
   CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT,
                arrowdev_arena_create(ARENA_OPTIONS(.capacity = MIB, .limit = MIB), &arena, ERR));
-  struct ends e = ends_create(ARENA_OPTIONS(.limit = 4 * MIB), AS_WRITER | AS_READER);
-  CHECK_EQ(e.info.limit, 4 * MIB);
+  struct ends e = ends_create(ARENA_OPTIONS(.limit = 4 * MIB), AS_WRITER);
+  CHECK(e.info.capacity == 0 && e.info.limit == 4 * MIB);
   CHECK_STATUS(ARROWDEV_TOO_LARGE, send_tagged(e.writer, 0, 5 * MIB, PATIENCE));
-  struct received kept[3];
-  for (int i = 0; i < COUNT_OF(kept); i++) {
-    CHECK_OK(send_tagged(e.writer, i, MIB, 0));
-    CHECK_OK(receive_tagged(e.reader, 0, &kept[i]));
-  }
-  CHECK_STATUS(ARROWDEV_NO_MEMORY, send_tagged(e.writer, 3, MIB, PATIENCE));
-  CHECK_MESSAGE("its limit of 4 MiB");
-  CHECK_MESSAGE("holds 3 MiB in 3 units");
-  CHECK_LE(memory_of(&e), 4 * MIB);
-  for (int i = 0; i < COUNT_OF(kept); i++) release_tagged(&kept[i]);
-  CHECK_OK(send_tagged(e.writer, 3, 3 * MIB, 0));
-  expect_tagged(e.reader, 3);
   ends_close(&e);
 }
 
