@@ -188,9 +188,10 @@ func TestAWritersEndingsReachEveryReaderOnce(t *testing.T) {
 				readers = append(readers, readerOf(t, a, ReaderConfig{}))
 			}
 			skipSleeps(&readers[place].waiter)
-			for _, want := range []abi.Status{abi.StatusWriterFailed, abi.StatusPeerDied, abi.StatusEnd} {
-				fails(t, errOf(readers[place].Next(anyLane, patience)), want)
-			}
+			next := func() error { return errOf(readers[place].Next(anyLane, patience)) }
+			fails(t, next(), abi.StatusWriterFailed, "the cause")
+			fails(t, next(), abi.StatusPeerDied)
+			fails(t, next(), abi.StatusEnd)
 		}
 	}
 }

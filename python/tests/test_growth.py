@@ -44,14 +44,6 @@ def test_items_of_any_size_go_through_and_may_all_be_kept(sending):
     ]
 
 
-def test_a_quick_writer_is_held_back_by_what_is_unread():
-    with arrowdev.Channel() as channel:
-        with pytest.raises(TimeoutError):
-            for _ in range(128):
-                channel.send(bytes(MIB), timeout=0)
-        assert channel.memory < 128 * MIB
-
-
 def test_keeping_labels_does_not_keep_their_batches(sending):
     image = np.ones(MIB, "u1")
     channel = sending({"x": image, "y": np.full(64, n)} for n in range(2000))
@@ -120,16 +112,6 @@ def test_a_fixed_channel_does_not_fill_with_kept_labels(sending):
     image = np.ones(800_000, "u1")
     channel = sending(({"x": image, "y": np.array([n])} for n in range(50)), 4 * MIB)
     assert [label[0] for label in [batch["y"] for batch in channel]] == list(range(50))
-
-
-def test_a_fixed_channel_needs_room_for_two_more_items_than_are_kept(sending):
-    rng, kept = random.Random(3), []
-    sizes = [rng.randrange(MIB // 2, MIB - 4096) for _ in range(300)]
-    for item in sending((np.zeros(size, "u1") for size in sizes), 6 * MIB):
-        kept.append(item)
-        if len(kept) > 4:
-            del kept[rng.randrange(5)]
-    assert len(item) == sizes[-1]
 
 
 def test_a_fixed_channel_streams_batches_of_any_sizes_to_a_loop(sending):

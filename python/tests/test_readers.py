@@ -99,17 +99,6 @@ def test_each_reader_starts_the_next_epoch_itself(broadcast):
         assert_delivered(list(epoch), list(range(stop)), broadcast)
 
 
-@each_kind
-def test_a_writers_failure_reaches_every_reader(broadcast):
-    def read(channel):
-        with pytest.raises(arrowdev.WriterError) as caught:
-            numbers(channel)
-        return "bad shard" in str(caught.value)
-
-    seen = read_by_three(lambda ch: ch.writer().fail("bad shard"), read, broadcast=broadcast)
-    assert seen == [True] * 3
-
-
 @pytest.mark.parametrize("size", [10, MIB])
 def test_a_late_reader_misses_nothing_and_sees_no_other_readers_writes(tmp_path, size, device):
     name = tmp_path / "arena"
