@@ -33,6 +33,8 @@ type laneSpace struct {
 	// does not use. A fixed lane with one reader seldom needs to, and so takes no lock.
 	shared bool
 	mu     sync.Mutex
+	// suspended is set while maintenance may be asleep on the writer's bell.
+	suspended bool
 
 	born, orphansDue time.Duration
 	// pressure is the header's count as far as it has been answered.
@@ -64,6 +66,9 @@ func (a *Arena) manageSpace(lane *format.Lane, windows *writerWindows) (*laneSpa
 func (s *laneSpace) enter() {
 	if s.shared {
 		s.mu.Lock()
+		if s.suspended {
+			s.resume()
+		}
 	}
 }
 

@@ -39,6 +39,9 @@ type maintenance struct {
 	mu      sync.Mutex
 	stopped bool
 	lanes   []maintainedLane
+	// The arena's activity has had this value since activeAt.
+	activity uint64
+	activeAt time.Duration
 }
 
 type maintainedLane struct {
@@ -140,6 +143,7 @@ func maintainArenas() {
 			if a.maintenance.needed.Load() {
 				a.maintainSafely(a.maintain)
 				a.maintainSafely(a.evictAfterForks)
+				a.maintainSafely(a.suspendIfIdle)
 			}
 		}
 		emptyAbandonedFiles()

@@ -52,10 +52,8 @@ type Reader struct {
 	index int
 	// holder marks this reader's units, and names its lock.
 	holder uint32
-	// maintained is whether the arena's maintenance has been started.
-	maintained bool
-	lanes      []readerLane
-	closed     bool
+	lanes  []readerLane
+	closed bool
 
 	// mu guards this group of fields, the units, and the lanes' windows and tables of units.
 	// An evicted unit keeps it, and so it is not part of the Reader.

@@ -200,8 +200,7 @@ func (l *readerLane) take() (*Unit, error) {
 	}
 	wakeWriterAfterTake(l.Lane)
 	l.cursor.Units.Put(l.cursor.Units.Load() + 1)
-	if !r.maintained && l.Backed.Load() != 0 {
-		r.maintained = true
+	if !r.arena.maintenance.needed.Load() && l.Backed.Load() != 0 {
 		r.arena.startMaintenance()
 	}
 	return u, nil
