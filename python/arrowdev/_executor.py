@@ -84,7 +84,7 @@ class _WorkerQueues:
 
 def _serve(admission: Connection, queues: _WorkerQueues, startup: PickledOnce) -> None:
     with admission:
-        admission.poll(None)
+        os.read(admission.fileno(), 1)
     standard._process_worker(queues, queues, *startup.value)
 
 

@@ -11,6 +11,7 @@ import os
 import signal
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -41,8 +42,9 @@ def cut(process: BaseProcess) -> None:
 def _run(lifeline: Connection, target: Callable[..., None], *args: object) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
     # The write end may have closed before the signal was asked for.
-    if lifeline.poll():
+    with suppress(BlockingIOError):
+        os.read(lifeline.fileno(), 1)
         os.kill(os.getpid(), signal.SIGKILL)
     target(*args)
