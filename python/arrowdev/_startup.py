@@ -32,8 +32,9 @@ _HANDLE_MODULES = ("torch.", "arrowdev.", "multiprocessing.sharedctypes")
 class PickledOnce:
     """Stands for a value among the arguments of several processes. Each reads it from `value`."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    def __init__(self, value: Any, pickled_bytes: int | None = None) -> None:
+        # The size is that of the pickle that this process made the value from, less its arrays.
+        self.value, self.pickled_bytes = value, pickled_bytes
         self._reduced: tuple[Any, ...] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -42,7 +43,7 @@ class PickledOnce:
                 self._reduced = _load, _Dump(self.value).arguments()
             except Exception:
                 # If the fault is the value's own, the standard way raises it too.
-                self._reduced = PickledOnce, (self.value,)
+                self._reduced = PickledOnce, (self.value, 0)
         return self._reduced
 
 
@@ -170,13 +171,13 @@ class _MemoryFile(io.RawIOBase):
 
 def _load(source: Store | bytes, per_process: list[Any]) -> PickledOnce:
     if isinstance(source, bytes):
-        return PickledOnce(_Unpickler(io.BytesIO(source), [], per_process).load())
-    file = io.BufferedReader(_MemoryFile(source.peek(0)))
+        return PickledOnce(_Unpickler(io.BytesIO(source), [], per_process).load(), len(source))
+    file = io.BufferedReader(_MemoryFile(pickled := source.peek(0)))
     # The collector would go through millions of new objects many times, and find no garbage.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return PickledOnce(_Unpickler(file, source.get(1), per_process).load())
+        return PickledOnce(_Unpickler(file, source.get(1), per_process).load(), len(pickled))
     finally:
         if collecting:
             gc.enable()

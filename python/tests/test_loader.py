@@ -353,6 +353,182 @@ def test_samples_that_pytorch_refuses_are_refused(samples, said):
         next(iter(loader_of(samples, batch_size=2, num_workers=1)))
 
 
+def in_order_of(tensor, *order):
+    return tensor.permute(order).contiguous().permute(np.argsort(order).tolist())
+
+
+class Doubled(data.TensorDataset):
+    def __getitem__(self, index):
+        return tuple(2 * row for row in super().__getitem__(index))
+
+
+def outcome(batches):
+    """Gives the next batch with its strides, or the kind of error that came in its place."""
+    try:
+        batch = next(batches)
+    except (IndexError, RuntimeError, TypeError, ValueError) as error:
+        return type(error).__name__
+    return [
+        (part.stride(), part.requires_grad, part.int_repr() if part.is_quantized else part.detach())
+        for part in batch
+    ]
+
+
+GRID = torch.arange(6 * 24.0).view(6, 2, 3, 4)
+TABLE = data.TensorDataset(GRID, torch.arange(6))
+ODD_INDICES = [
+    *([5, 0, 5], (1, 2), range(3), [-1, 2], [0, 6], [-7], [], [True, False], [1.0], [2**63]),
+    *(np.array([4, 1]), [np.int32(1), 3], np.array([[0, 1]]), np.array([True, False])),
+    *(torch.tensor([3, 2]), list(torch.tensor([3, 2])), torch.tensor([[1], [2]])),
+    *(torch.tensor([1, 0], dtype=torch.uint8), torch.tensor([-2]), [slice(2)], [[0, 1]]),
+]
+
+
+def odd_tensor_datasets():
+    noise = torch.randint(-128, 128, (6, 16), dtype=torch.int8)
+    kinds = "float16", "bfloat16", "float32", "complex64", "uint16", "float8_e5m2"
+    bits = [noise.view(getattr(torch, kind)) for kind in kinds]
+    yield data.TensorDataset(*bits[:4], *(column[:, 0] for column in bits[:4]), noise > 0)
+    yield data.TensorDataset(GRID[:, 1, ::2], GRID[0, 0, 0, :1].expand(6), GRID.view(24, 6).T)
+    yield from (data.TensorDataset(column[:, 0]) for column in bits[4:])
+    odd = in_order_of(GRID, 0, 2, 3, 1), in_order_of(GRID[:, :1], 0, 2, 3, 1), torch.ones(6, 0)
+    odd += GRID.clone().requires_grad_(), GRID.to_sparse(), GRID.as_subclass(loading.Marked)
+    odd += torch.quantize_per_tensor(GRID, 2.0, 1, torch.quint8), (GRID * 1j).conj()
+    yield from map(data.TensorDataset, odd)
+    yield Doubled(GRID)
+    yield data.Subset(data.Subset(TABLE, torch.tensor([5, 3, 1, 0])), np.array([3, -1, 0]))
+    yield data.Subset(Doubled(GRID), [1, 2, 0])
+
+
+@pytest.mark.filterwarnings("ignore:.*(quantize|TypedStorage)")
+def test_a_tensor_datasets_batches_are_pytorchs_whatever_its_tensors():
+    def use(kind):
+        loaders = [kind(dataset, 2, shuffle=True) for dataset in odd_tensor_datasets()]
+        return [outcome(iter(loader)) for loader in (*loaders, kind(TABLE, None))]
+
+    assert_same(use)
+
+
+@pytest.mark.filterwarnings("ignore:.*np.bool")
+@pytest.mark.parametrize("workers", [0, 1])
+@pytest.mark.parametrize("dataset", [TABLE, data.Subset(TABLE, [5, 4, 3, 2, 1, 0])])
+def test_a_tensor_datasets_batches_are_pytorchs_whatever_the_indices(dataset, workers):
+    def use(kind):
+        options = {"num_workers": workers, "multiprocessing_context": METHOD if workers else None}
+        batches = iter(kind(dataset, batch_sampler=ODD_INDICES, **options))
+        return [outcome(batches) for _ in ODD_INDICES], list(batches)
+
+    assert_same(use)
+
+
+def forbid_stacking(worker):
+    torch.stack = ours._private._native.stack = None
+
+
+def test_a_tensor_dataset_is_gathered_and_in_a_worker_into_the_channel(monkeypatch):
+    rows = torch.rand(8, 20_000)
+    dataset = data.Subset(data.TensorDataset(rows), range(7, 0, -1))
+    batches = list(loader_of(dataset, "enable", batch_size=4, worker_init_fn=forbid_stacking))
+    assert "arrowdev" in mapping_at(batches[0][0].data_ptr())
+    monkeypatch.setattr(torch, "stack", None)
+    expected = plain([[rows.flip(0)[:4]], [rows.flip(0)[4:7]]])
+    assert plain(batches) == plain(list(DataLoader(dataset, 4))) == expected
+
+
+def test_a_tensor_dataset_is_not_gathered_past_a_programs_own_code(monkeypatch):
+    assert next(iter(DataLoader(TABLE, 2, collate_fn=len))) == 2
+    for kind in tuple, torch.Tensor:
+        with monkeypatch.context() as patch:
+            by_type = data._utils.collate.default_collate_fn_map
+            patch.setitem(by_type, kind, lambda batch, collate_fn_map: "theirs")
+            assert "theirs" in next(iter(DataLoader(TABLE, 2)))
+    monkeypatch.setattr(data.TensorDataset, "__getitem__", lambda self, index: -index)
+    assert next(iter(DataLoader(TABLE, 2))).tolist() == [0, -1]
+
+
+def threads_after_making(size):
+    return torch.ones(size), len(os.listdir("/proc/self/task"))
+
+
+def test_a_worker_starts_no_thread_until_it_has_a_large_batch():
+    sizes = [10, 1000, 10, 100_000, 10]
+    loader = loader_of(Calls(threads_after_making), sampler=sizes, num_workers=1)
+    threads = [int(count) for _, count in loader]
+    assert threads[:4] == [threads[0]] * 4 and threads[4] > threads[0]
+
+
+def tied(index):
+    whole, array = torch.zeros(4), np.zeros(2)
+    array.flags.writeable = False
+    return [(whole, whole), (whole, whole[1:]), (array, array)][index]
+
+
+@pytest.mark.parametrize("index", range(3))
+def test_a_small_batch_is_writable_and_its_parts_share_what_they_did(index):
+    options = {"sampler": [index], "num_workers": 1, "collate_fn": itemgetter(0)}
+    ((first, second),) = loader_of(Calls(tied), **options)
+    first += 1
+    assert second[-1] == 1
+
+
+class Switching(data.IterableDataset):
+    """Worker 0 has only small samples, and the others a large one sooner or later."""
+
+    def __iter__(self):
+        worker = data.get_worker_info().id
+        for n in range(6 + worker):
+            yield torch.full((20_000 if worker and n == 2 * worker - 1 else 3,), 10 * worker + n)
+
+
+def test_no_batch_is_lost_or_overtaken_as_workers_switch_to_the_channel():
+    def use(kind):
+        options = {"prefetch_factor": 8, "persistent_workers": True, "timeout": PATIENCE}
+        loader = kind(Switching(), None, num_workers=3, multiprocessing_context=METHOD, **options)
+        batches = iter(loader)
+        # The ends of the streams are then in the channel while the first batches are in the pipes.
+        if kind is DataLoader:
+            until(lambda: batches._data_queue.qsize() == 7 + 8 + 8)
+        return [*batches, *itertools.islice(loader, 2), *loader]
+
+    assert_same(use)
+
+
+def context_switches(pid):
+    statuses = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
+    return [status.partition("voluntary_ctxt_switches")[2] for status in statuses]
+
+
+@pytest.mark.slow
+def test_idle_workers_do_not_wake_though_the_loop_keeps_a_large_batch():
+    loader = loader_of(torch.ones(4, 1 << 18), persistent_workers=True)
+    kept = list(loader)[-1]
+    with arrowdev.ProcessPoolExecutor(1, multiprocessing.get_context(METHOD)) as pool:
+        assert torch.equal(pool.submit(torch.neg, kept).result(), -kept)
+        pids = [pool.submit(os.getpid).result(), *(w.pid for w in loader._iterator._workers)]
+
+        def stay_asleep():
+            before = list(map(context_switches, pids))
+            time.sleep(2)
+            return list(map(context_switches, pids)) == before
+
+        until(stay_asleep)
+    del kept
+    until(lambda: loader._iterator._data_queue.channel.memory < 1 << 20)
+    assert len(list(loader)) == 4
+
+
+class Lengths(list):
+    def __getitem__(self, index):
+        return sum(map(len, super().__getitem__(index)))
+
+
+@pytest.mark.parametrize("size", [1, 25_000])
+def test_the_report_tells_of_a_dataset_that_each_worker_has_copied(size):
+    loader = loader_of(Lengths([[f"{n:4008}" for n in range(size)]]), sampler=[0] * 4)
+    assert [int(batch) for batch in loader] == [4008 * size] * 4
+    assert ("arrowdev.share" in loader.report()) == (size > 1)
+
+
 def test_the_profiler_sees_the_wait_for_each_batch():
     batches = iter(loader_of(range(3), num_workers=1))
     with torch.autograd.profiler.profile() as profile:
@@ -590,8 +766,9 @@ def test_each_try_after_a_persistent_workers_death_names_it(way):
     loader._iterator._shutdown_workers()
 
 
-def test_leaving_early_stops_workers_that_wait_to_send(capfd):
-    batches = iter(loader_of(Calls(torch.zeros), sampler=[1 << 20] * 99, prefetch_factor=12))
+@pytest.mark.parametrize("size", [7000, 1 << 20])
+def test_leaving_early_stops_workers_that_wait_to_send(size, capfd):
+    batches = iter(loader_of(Calls(torch.zeros), sampler=[size] * 99, prefetch_factor=24))
     workers = batches._workers
     next(batches)
     del batches

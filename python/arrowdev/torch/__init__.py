@@ -13,7 +13,7 @@ import torch.utils.data
 
 from ._context import Context, describe
 from ._device import UploadingIterator, upload_target
-from ._private import WorkersIterator
+from ._private import SingleProcessIterator, WorkersIterator
 
 __all__ = ["DataLoader", "context", "disable", "enable", "report"]
 
@@ -113,7 +113,7 @@ class DataLoader(_PYTORCH[_Sample_co]):  # type: ignore[misc, valid-type]
             return WorkersIterator(self)
         if self._upload_target is not None:
             return UploadingIterator(self, self._upload_target)
-        return super()._get_iterator()
+        return SingleProcessIterator(self)
 
 
 # Lightning rebuilds a loader from the names in its signature.

@@ -1,6 +1,7 @@
-"""A multiprocessing context that gives a loader's iterator channels for its queues."""
+"""A multiprocessing context that gives a loader's iterator our transport for its queues."""
 
 import importlib
+import socket
 import sys
 import threading
 import weakref
@@ -14,16 +15,17 @@ from .._lifeline import tied_process
 from ._device import Target
 from ._pace import Pace
 from ._pending import Pending
+from ._pipe import Pipe
 from ._private import WorkerCall
 from ._queues import MOST_WORKERS, Batches, Indices
-from ._worker import work
+from ._worker import Unattached, work
 
 # The call of each iterator's first worker, by the iterator's queue of batches.
 _first_calls: "weakref.WeakKeyDictionary[Pending, WorkerCall]" = weakref.WeakKeyDictionary()
 
 
 class _Done(threading.Event):
-    """Set as the iterator shuts down. The workers learn of that from their channels."""
+    """Set as the iterator shuts down. The workers learn of that from their pipes."""
 
     def __init__(self, batches: Batches) -> None:
         super().__init__()
@@ -77,9 +79,11 @@ class Context(BaseContext):
             batches.become(Batches(call.workers, self.device, self._publish))
             done.become(_Done(batches.end))
         call.share_pickle_with(_first_calls.setdefault(batches, call))
-        indices.become(Indices(partial(batches.end.follow, call.worker)))
-        process = tied_process(self.get_context(), work, call, indices.channel, batches.channel)
-        batches.workers[call.worker] = process, indices.end
+        here, there = socket.socketpair()
+        indices.become(Indices(here, partial(batches.end.follow, call.worker)))
+        arguments = call, Pipe(there), Unattached(batches.channel)
+        process = tied_process(self.get_context(), work, *arguments)
+        batches.add(call.worker, process, indices.end)
         return process
 
 

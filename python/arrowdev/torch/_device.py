@@ -104,7 +104,7 @@ class _HostLeaves(_Leaves):
         return self._unsent[id(obj)][1]
 
 
-class UploadingIterator(SingleProcessIterator):  # type: ignore[misc]
+class UploadingIterator(SingleProcessIterator):
     """With no workers a batch still goes up through a channel, and so arrives in the same form."""
 
     def __init__(self, loader: Any, target: Target) -> None:

@@ -14,13 +14,16 @@ from typing import Any
 import torch
 
 from .. import Draft, Writer, _native
+from ._pipe import LARGE_BYTES
 
 
 class Lender:
     """Calls a collate_fn, and sends its batches. Call settle before each wait for more work."""
 
-    def __init__(self, function: Callable[[Any], Any], writer: Writer) -> None:
-        self._function, self._writer = function, writer
+    def __init__(self, function: Callable[[Any], Any], open_writer: Callable[[], Writer]) -> None:
+        self.function, self._open_writer = function, open_writer
+        # Opening it starts the library, so that waits for the first batch that needs it.
+        self.writer: Writer | None = None
         self._collating_in: int | None = None
         self._lending = True
         # The open unit, its with block, what was lent of it, and whether it holds a batch.
@@ -32,17 +35,26 @@ class Lender:
     def __call__(self, samples: Any) -> Any:
         self._collating_in = threading.get_ident()
         try:
-            return self._function(samples)
+            return self.function(samples)
         finally:
             self._collating_in = None
+
+    def opened(self) -> Writer:
+        if self.writer is None:
+            self.writer = self._open_writer()
+        return self.writer
 
     def allocate(self, nbytes: int, dtype: Any) -> Any:
         """Gives collation a flat tensor."""
         # A dataset may collate for itself, which has nothing to do with the batch.
-        if not (nbytes and self._lending and self._collating_in == threading.get_ident()):
+        return self.lend(nbytes, dtype, self._collating_in == threading.get_ident())
+
+    def lend(self, nbytes: int, dtype: Any, for_batch: bool = True) -> Any:
+        worthwhile = nbytes >= (LARGE_BYTES if self.writer is None else 1)
+        if not (worthwhile and for_batch and self._lending):
             return torch.empty(nbytes // dtype.itemsize, dtype=dtype, device="cpu")
         if self._draft is None:
-            self._draft = self._block.enter_context(self._writer.in_place())
+            self._draft = self._block.enter_context(self.opened().in_place())
         memory = self._draft.reserve(nbytes)
         self._lent.append(weakref.ref(memory))
         return torch.frombuffer(memory, dtype=dtype)
@@ -50,10 +62,10 @@ class Lender:
     def send(self, item: object) -> None:
         """After a failure, another item can be sent in its place."""
         if self._draft is None:
-            self._writer.send(item)
+            self.opened().send(item)
             return
         try:
-            _native.send_uncommitted(self._writer, item)
+            _native.send_uncommitted(self.opened(), item)
             self._written = True
         except BaseException:
             self.settle()
@@ -68,4 +80,4 @@ class Lender:
         written, self._draft, self._lent, self._written = self._written, None, [], False
         with self._block:
             if written:
-                _native.commit_unit(self._writer._handle)
+                _native.commit_unit(self.opened()._handle)

@@ -7,6 +7,7 @@ import os
 import resource
 import struct
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 _NOTABLE_SHARE = 0.05
@@ -14,22 +15,45 @@ _NOTABLE_SHARE = 0.05
 _SATURATED_SHARE = 0.8
 # Work that takes this many times as long as it would alone is short of cores.
 _CROWDED = 1.5
-_COST = struct.Struct("3d")
+# A worker that has copied less than this may have copied only the interpreter's own objects.
+_NOTABLE_COPY_BYTES = 64 << 20
+_COST = struct.Struct("3dq")
+
+
+def _memory(path: str, field: str) -> int:
+    with suppress(OSError, IndexError), open(f"/proc/self/{path}") as file:
+        return int(file.read().partition(f"\n{field}:")[2].split(None, 1)[0]) << 10
+    return 0
 
 
 class Stopwatch:
-    """Times a worker's making of one batch."""
+    """Times a worker's making of each batch, and measures what it has copied of its parent.
 
-    def __init__(self) -> None:
+    A worker that was not forked gives the size of the pickle that it started with.
+    """
+
+    def __init__(self, pickled_bytes: int | None) -> None:
+        self._copied = pickled_bytes or 0
+        self._inherited = _memory("status", "RssAnon") if pickled_bytes is None else 0
+        self._measure_at = _NOTABLE_COPY_BYTES // resource.getpagesize()
+        self.start()
+
+    def start(self) -> None:
         self._began, self._usage = time.monotonic(), resource.getrusage(resource.RUSAGE_THREAD)
 
     def cost(self) -> bytes:
-        """Gives the time that passed, the CPU time, and the time with a core to itself."""
+        """Gives the elapsed and CPU times, the time with a core to itself, and the bytes copied."""
         before, now = self._usage, resource.getrusage(resource.RUSAGE_THREAD)
         passed = time.monotonic() - self._began
         cpu = now.ru_utime + now.ru_stime - before.ru_utime - before.ru_stime
+        # Each page that is copied takes a fault. Counting the pages is slow, and so is done seldom.
+        if self._inherited and now.ru_minflt >= self._measure_at:
+            self._measure_at = now.ru_minflt * 3 // 2
+            if shared := _memory("smaps_rollup", "Shared_Dirty"):
+                self._copied = self._inherited - shared
         # A thread that never slept spent the rest of the time waiting for a core.
-        return _COST.pack(passed, cpu, cpu if now.ru_nvcsw == before.ru_nvcsw else passed)
+        alone = cpu if now.ru_nvcsw == before.ru_nvcsw else passed
+        return _COST.pack(passed, cpu, alone, self._copied)
 
 
 @dataclass
@@ -48,6 +72,8 @@ class Pace:
     busy: float = 0.0
     cpu: float = 0.0
     work: float = 0.0
+    # The most bytes of this process's objects that a worker has its own copy of.
+    copied: int = 0
     # Whether the loop has copied batches to staging memory on their way to a device.
     staged: bool = False
 
@@ -61,9 +87,10 @@ class Pace:
         self.batches += 1
         if self.batches == 1:
             self.to_first = self.to_last
+        busy, cpu, work, copied = _COST.unpack(cost)
+        self.copied = max(self.copied, copied)
         if self.batches > self.workers:
             # A worker's first batch also pays for what it sets up.
-            busy, cpu, work = _COST.unpack(cost)
             self.busy, self.cpu, self.work = self.busy + busy, self.cpu + cpu, self.work + work
 
     def report(self) -> str:
@@ -73,6 +100,12 @@ class Pace:
             f"The loop waited {self.to_first:.3g} s for the first{rest}.",
             self._advice(len(os.sched_getaffinity(0))),
         ]
+        # A lone worker also owns each page that the training process has written to.
+        if self.copied >= _NOTABLE_COPY_BYTES and self.workers > 1:
+            lines += [
+                f"Each worker has its own copy of {self.copied >> 20} MiB of this process's "
+                "objects. If those are the dataset's, keep them in arrowdev.share."
+            ]
         if self.staged:
             lines += [
                 "The driver would not pin shared memory, so the loop copies each batch again."

@@ -11,20 +11,21 @@ import torch
 
 from .. import _native
 from .._startup import PickledOnce
+from ._gather import Allocate, gather, is_gatherable
+from ._lending import Lender
 from ._versions import LOOP_PARAMETERS
 
 # These come after _versions.py, which gives a clear error if one has moved.
 # isort: split
 from torch._utils import ExceptionWrapper
 from torch.utils.data import dataloader
-from torch.utils.data._utils import collate, pin_memory, worker
+from torch.utils.data._utils import collate, fetch, pin_memory, worker
 
-SingleProcessIterator = dataloader._SingleProcessDataLoaderIter
 # What starts a persistent worker's next epoch, and what ends a worker's share of a stream.
 Resume, EndOfStream = worker._ResumeIteration, worker._IterableDatasetStopIteration
 
 
-class WorkersIterator(dataloader._MultiProcessingDataLoaderIter):  # type: ignore[misc]
+class _Unmarked(dataloader._BaseDataLoaderIter):  # type: ignore[misc]
     def __next__(self) -> Any:
         """Leaves out PyTorch's mark for the profiler unless one runs, since it is slow."""
         if self._IterableDataset_len_called is not None or torch.autograd._profiler_enabled():
@@ -32,6 +33,37 @@ class WorkersIterator(dataloader._MultiProcessingDataLoaderIter):  # type: ignor
         batch = self._next_data()
         self._num_yielded += 1
         return batch
+
+
+class WorkersIterator(_Unmarked, dataloader._MultiProcessingDataLoaderIter):  # type: ignore[misc]
+    pass
+
+
+class SingleProcessIterator(_Unmarked, dataloader._SingleProcessDataLoaderIter):  # type: ignore[misc]
+    def __init__(self, loader: Any) -> None:
+        super().__init__(loader)
+        self._dataset_fetcher: Any = _gathering(self._dataset_fetcher, self._collate_fn, None)
+
+
+class _GatheringFetcher(fetch._MapDatasetFetcher):  # type: ignore[misc]
+    allocate: Allocate | None
+
+    def fetch(self, indices: Any) -> Any:
+        return gather(self.dataset, indices, self.allocate) or super().fetch(indices)
+
+
+def _gathering(fetcher: Any, collate_fn: object, allocate: Allocate | None) -> Any:
+    """Gives a fetcher that gathers, if this one would collate tuples of tensors by default."""
+    if type(fetcher) is not fetch._MapDatasetFetcher or not is_gatherable(fetcher.dataset):
+        return fetcher
+    by_type = collate.default_collate_fn_map
+    stacks = getattr(by_type.get(torch.Tensor), "__module__", None) in (collate.__name__, __name__)
+    default = collate_fn is collate.default_collate and fetcher.auto_collation
+    if not (default and stacks) or isinstance((), tuple(by_type)):
+        return fetcher
+    gathering = _GatheringFetcher(fetcher.dataset, True, fetcher.collate_fn, fetcher.drop_last)
+    gathering.allocate = allocate
+    return gathering
 
 
 def in_pinning_thread() -> bool:
@@ -82,6 +114,10 @@ class WorkerCall:
     def collate_fn(self) -> Any:
         return self._common.value["collate_fn"]
 
+    @property
+    def pickled_bytes(self) -> int | None:
+        return self._common.pickled_bytes
+
     def share_pickle_with(self, first: "WorkerCall") -> None:
         """Has the dataset pickled once for all of an iterator's workers."""
         if all(first._common.value.get(name) is v for name, v in self._common.value.items()):
@@ -115,8 +151,9 @@ def failure_to_upload() -> object:
     return ExceptionWrapper(where="while a DataLoader's batch went to its device")
 
 
-def provide_shared_storage(allocate: Callable[[int, Any], Any]) -> None:
-    """Has collation in this process take its flat CPU tensors from allocate(nbytes, dtype)."""
+def collate_with(lender: Lender) -> None:
+    """Has collation in this process take its flat CPU tensors from the lender."""
+    allocate, create_fetcher = lender.allocate, dataloader._DatasetKind.create_fetcher
     _native.meet_torch(torch.Tensor, torch.int8, torch.uint8)
 
     def new_shared(size: int, *, device: Any = "cpu") -> Any:
@@ -132,8 +169,17 @@ def provide_shared_storage(allocate: Callable[[int, Any], Any]) -> None:
             return collate.collate_tensor_fn(batch, collate_fn_map=collate_fn_map)
         nbytes = len(batch) * first.nbytes
         out = allocate(nbytes, first.dtype).resize_(len(batch), *first.shape)
-        return out if _native.stack(batch, out.data_ptr(), nbytes) else torch.stack(batch, out=out)
+        # Until the worker has a writer, that copy would start the library.
+        done = lender.writer is not None and _native.stack(batch, out.data_ptr(), nbytes)
+        return out if done else torch.stack(batch, out=out)
 
+    def fetcher_for(*args: Any, **kwargs: Any) -> Any:
+        fetcher = create_fetcher(*args, **kwargs)
+        # A dataset may have loaders of its own.
+        ours = getattr(fetcher, "collate_fn", None) is lender
+        return _gathering(fetcher, lender.function, lender.lend) if ours else fetcher
+
+    dataloader._DatasetKind.create_fetcher = staticmethod(fetcher_for)
     torch.UntypedStorage._new_shared = staticmethod(new_shared)
     by_type = collate.default_collate_fn_map
     if by_type[torch.Tensor] is collate.collate_tensor_fn:

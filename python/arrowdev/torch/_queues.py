@@ -1,18 +1,25 @@
-"""The training process's ends of the channels, in the form of the queues that PyTorch expects."""
+"""The training process's ends of the pipes and the channel, as the queues that PyTorch expects."""
 
+import math
+import pickle
 import queue
+import select
+import socket
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from multiprocessing.process import BaseProcess
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 from .. import Cancelled, Channel, PeerDied, WriterError
-from .._children import PEER_GONE, abandon, close_at_exit, packed
+from .._children import abandon, close_at_exit
 from ._device import Target, Uploads
 from ._pace import Pace
+from ._pipe import Pipe, framed, pickled_if_small
 from ._private import ErrorForTheLoop, Resume, in_pinning_thread
 
 # One more lane is the training process's own.
@@ -21,6 +28,8 @@ _NUMBER, _COST = "arrowdev.batch", "arrowdev.cost"
 _CHECK_SECONDS = 0.25
 # A worker's answer to indices that it passes over, as it does after the end of its stream.
 SKIPPED = None
+# The last frame in a worker's pipe, when it goes over to the channel.
+SWITCHED = b""
 
 
 def numbered(number: object, batch: Any, cost: bytes | None) -> object:
@@ -33,52 +42,51 @@ def numbered(number: object, batch: Any, cost: bytes | None) -> object:
 class Indices:
     """Tells one worker what to fetch."""
 
-    def __init__(self, follow: Callable[[object], None]) -> None:
-        self.channel = Channel(keep_types=True)
+    def __init__(self, end: socket.socket, follow: Callable[[object], None]) -> None:
+        self.pipe = Pipe(end)
         # Whether the iterator counts on this worker, so that its exit is an error.
         self.wanted = True
         self._follow = follow
-        self._writer = self.channel.writer(0)
-        self._backlog: queue.SimpleQueue[object] | None = None
-        self._close = close_at_exit(self, self.channel.close)
+        self._backlog: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._feeder: threading.Thread | None = None
+        self._dismiss = close_at_exit(self, partial(_dismiss, self.pipe, self._backlog))
 
     def put(self, item: object) -> None:
         """Never waits: the worker may itself be waiting for its batches to be read."""
         self.wanted = item is not None
         self._follow(item)
         if item is None:
-            self.close()
-        elif self._backlog is not None:
-            self._backlog.put(item)
-        elif self._close.still_active():
-            try:
-                self._writer.send(packed(item), timeout=0)
-            except TimeoutError:
-                self._backlog = queue.SimpleQueue()
-                self._backlog.put(item)
-                threading.Thread(target=self._feed, args=(self._backlog,), daemon=True).start()
-            except PEER_GONE:
-                pass  # The wait for its batch reports the worker's death.
+            self._dismiss()
+        elif self._dismiss.still_active():
+            # The wait for its batch reports a worker's death.
+            with suppress(ConnectionError):
+                self._write(framed(pickled_if_small(item, math.inf) or ForkingPickler.dumps(item)))
 
-    def _feed(self, backlog: "queue.SimpleQueue[object]") -> None:
-        with suppress(*PEER_GONE, ValueError):
-            while (item := backlog.get()) is not None:
-                # One long wait for a worker that is slow to start would cause a warning.
-                while not self._sent(item):
-                    time.sleep(0.005)
-
-    def _sent(self, item: object) -> bool:
-        try:
-            self._writer.send(item, timeout=0)
-        except TimeoutError:
-            return False
-        return True
+    def _write(self, data: bytes) -> None:
+        if self._feeder is None:
+            if not (data := self.pipe.write_some(data)):
+                return
+            arguments = self.pipe, self._backlog
+            self._feeder = threading.Thread(target=_feed, args=arguments, daemon=True)
+            self._feeder.start()
+        self._backlog.put(data)
 
     def close(self) -> None:
-        """Tells the worker to exit."""
-        if self._backlog is not None:
-            self._backlog.put(None)
-        self._close()
+        self._dismiss()
+        # A feeder may be about to use the descriptor, which then closes when it is collected.
+        if self._feeder is None:
+            self.pipe.socket.close()
+
+
+def _feed(pipe: Pipe, backlog: "queue.SimpleQueue[bytes | None]") -> None:
+    with suppress(ConnectionError):
+        for data in iter(backlog.get, None):
+            pipe.write(data)
+
+
+def _dismiss(pipe: Pipe, backlog: "queue.SimpleQueue[bytes | None]") -> None:
+    backlog.put(None)
+    pipe.shut_down()
 
 
 class Epochs:
@@ -98,7 +106,7 @@ class Epochs:
 
 
 class Batches:
-    """Receives from all the workers, each of which has a lane."""
+    """Receives from all the workers, each of which has a pipe and a lane."""
 
     def __init__(
         self, workers: int, device: Target | None, publish: Callable[[Pace], None]
@@ -112,9 +120,20 @@ class Batches:
         for lane in range(workers):
             self.channel.writer(lane).close()
         self._uploads = None if device is None else Uploads(self.channel, device)
+        # The workers that have yet to switch to the channel, by descriptor, and their answers.
+        self._on_pipes: dict[int, tuple[BaseProcess, Indices]] = {}
+        self._ready: deque[Any] = deque()
+        self._poll = select.poll()
+        self._any_switched = False
         self._check_at = 0.0
         self._woken = threading.Event()
         self.close = close_at_exit(self, partial(abandon, self.channel))
+
+    def add(self, worker: int, process: BaseProcess, indices: Indices) -> None:
+        self.workers[worker] = process, indices
+        if self._uploads is None:
+            self._on_pipes[indices.pipe.socket.fileno()] = process, indices
+            self._poll.register(indices.pipe.socket, select.POLLIN)
 
     def follow(self, worker: int, request: object) -> None:
         """Is told of everything that a worker is."""
@@ -123,7 +142,7 @@ class Batches:
             self._uploads.follow(worker, request)
 
     def get(self, timeout: float) -> Any:
-        receive = self.channel.recv if self._uploads is None else self._uploads.receive
+        receive = self._receive if self._uploads is None else self._uploads.receive
         asked_at = now = time.monotonic()
         end = asked_at + timeout
         while self.close.still_active():
@@ -153,6 +172,42 @@ class Batches:
         self._woken.wait(timeout)
         raise queue.Empty
 
+    def _receive(self, timeout: float) -> Any:
+        """Gives each worker's answers in the order that it sent them."""
+        if not self._ready:
+            if not self._on_pipes:
+                return self.channel.recv(timeout)
+            self._collect(timeout)
+            if not self._ready:
+                return SKIPPED
+        item = self._ready.popleft()
+        return pickle.loads(item) if type(item) is bytes else item
+
+    def _collect(self, timeout: float) -> None:
+        taken = []
+        if self._any_switched:
+            self._poll.register(self.channel, select.POLLIN)
+            with suppress(TimeoutError):
+                taken.append(self.channel.recv(0))
+        # Whatever the item's worker sent before it is in that worker's pipe by now, and goes first.
+        for descriptor, _ in self._poll.poll(0 if taken else max(timeout, 0) * 1000):
+            if descriptor in self._on_pipes:
+                self._read_pipe(descriptor)
+        self._ready += taken
+
+    def _read_pipe(self, descriptor: int) -> None:
+        process, indices = self._on_pipes[descriptor]
+        if is_open := indices.pipe.read(self._ready):
+            if not self._ready or self._ready[-1] != SWITCHED:
+                return
+            self._ready.pop()
+            self._any_switched = True
+        self._poll.unregister(descriptor)
+        del self._on_pipes[descriptor]
+        if indices.wanted and not is_open:
+            process.join(_CHECK_SECONDS)
+            self._check_at = 0.0
+
     def _opened(self, item: Any, asked_at: float) -> tuple[object, object]:
         if type(item) is dict:
             item = item.pop(_NUMBER), item, item.pop(_COST)
@@ -175,9 +230,14 @@ class Batches:
 
     def qsize(self) -> int:
         """Programs ask an iterator's `_data_queue` this, to see whether the workers keep up."""
-        return sum(lane["unread_units"] for lane in self.channel.stats())
+        pipes = [indices.pipe for _, indices in list(self._on_pipes.values())]
+        in_pipes = sum(frame != SWITCHED for pipe in pipes for frame in pipe.peek())
+        in_lanes: int = sum(lane["unread_units"] for lane in self.channel.stats())
+        return len(self._ready) + in_pipes + in_lanes
 
     def put(self, item: object) -> None:
         """PyTorch puts something here only to wake its pinning thread, as it shuts down."""
         self._woken.set()
         self.close()
+        for _, indices in self.workers.values():
+            indices.put(None)

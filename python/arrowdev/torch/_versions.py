@@ -18,7 +18,8 @@ _NAMES = {
     "torch._utils": "ExceptionWrapper",
     "torch.utils.data.dataloader": "DataLoader._get_iterator "
     "DataLoader.multiprocessing_context.fset _MultiProcessingDataLoaderIter._next_data "
-    "_SingleProcessDataLoaderIter._next_data",
+    "_SingleProcessDataLoaderIter._next_data _BaseDataLoaderIter _DatasetKind.create_fetcher",
+    "torch.utils.data._utils.fetch": "_MapDatasetFetcher.fetch",
     "torch.utils.data._utils.collate": "default_collate_fn_map collate_tensor_fn collate_int_fn",
     "torch.utils.data._utils.pin_memory": "_pin_memory_loop",
     "torch.utils.data._utils.worker": "_worker_loop _ResumeIteration _IterableDatasetStopIteration",
