@@ -11,12 +11,15 @@ import json
 import multiprocessing
 import os
 import re
+import resource
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
+from multiprocessing import forkserver
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,12 +32,20 @@ FEWEST_ITEMS = 20
 
 
 def processes() -> list[int]:
-    return [os.getpid(), *(child.pid for child in multiprocessing.active_children() if child.pid)]
+    server = vars(forkserver._forkserver)["_forkserver_pid"]
+    children = [child.pid for child in multiprocessing.active_children()]
+    return [pid for pid in (os.getpid(), server, *children) if pid]
 
 
 def cpu_seconds() -> float:
     """Reads the clock of each process, whose id is made as clock_getcpuclockid makes it."""
     return sum(time.clock_gettime(~pid << 3 | 2) for pid in processes())
+
+
+def whole_cpu_seconds() -> float:
+    """Also counts the children that have ended."""
+    running = cpu_seconds()
+    return running + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def bytes_in(path: str, field: str) -> int:
@@ -150,56 +161,116 @@ def decode(transform: Any, jpeg: bytes) -> Any:
     return transform(importlib.import_module("PIL.Image").open(io.BytesIO(jpeg)))
 
 
+def random_jpeg() -> bytes:
+    file, pixels = io.BytesIO(), np.random.randint(256, size=(48, 64, 3), dtype=np.uint8)
+    image = importlib.import_module("PIL.Image").fromarray(pixels)
+    image.resize((500, 375)).save(file, "JPEG", quality=90)
+    return file.getvalue()
+
+
 def jpegs(torch: Any) -> tuple[Repeating, int, Any]:
     from torchvision import transforms
 
-    file = io.BytesIO()
-    transforms.ToPILImage()(torch.rand(3, 48, 64)).resize((500, 375)).save(file, "JPEG", quality=90)
     steps = [
         transforms.RandomResizedCrop(224),
         transforms.RandomHorizontalFlip(),
         transforms.ToTensor(),
         transforms.Normalize([0.5] * 3, [0.25] * 3),
     ]
-    dataset = Repeating([file.getvalue()], functools.partial(decode, transforms.Compose(steps)))
+    dataset = Repeating([random_jpeg()], functools.partial(decode, transforms.Compose(steps)))
     return dataset, 16, torch.utils.data.default_collate
 
 
-# Each work's maker, and the package that it needs.
-DATASETS = {
-    "DataLoader, 64 float32 images": (images, "torch"),
-    "DataLoader, 16 images with targets, zipped": (detection, "torch"),
-    "DataLoader, 32 rows of tokens": (tokens, "torch"),
-    "DataLoader, 16 JPEGs decoded": (jpegs, "torchvision"),
-}
+def table_rows(torch: Any) -> tuple[Any, int, Any]:
+    columns = torch.rand(102_400, 40), torch.randint(2, (102_400,))
+    return torch.utils.data.TensorDataset(*columns), 512, torch.utils.data.default_collate
+
+
+def token_rows(torch: Any) -> tuple[Any, int, Any]:
+    columns = (torch.randint(50_000, (8192, 512)) for _ in range(2))
+    return torch.utils.data.TensorDataset(*columns), 32, torch.utils.data.default_collate
+
+
+# A transport's name is a library, and after a comma how it differs from two forked workers.
 LOADERS = {
-    OURS: ("arrowdev.torch", "DataLoader"),
-    "PyTorch": ("torch.utils.data", "DataLoader"),
-    "torchdata": ("torchdata.stateful_dataloader", "StatefulDataLoader"),
-    "SPDL, processes": ("spdl.dataloader", "get_pytorch_dataloader"),
-    "SPDL, threads": ("spdl.dataloader", "DataLoader"),
+    OURS: "arrowdev.torch.DataLoader",
+    "PyTorch": "torch.utils.data.DataLoader",
+    "torchdata": "torchdata.stateful_dataloader.StatefulDataLoader",
+    "SPDL": "spdl.dataloader.get_pytorch_dataloader",
 }
+PACKAGES = {"torchdata": "torchdata", "SPDL": "spdl", "Grain": "grain"}
+GRAIN = ["Grain", "Grain, no workers"]
+TRANSPORTS = [
+    f"{library}{how}"
+    for library in (OURS, "PyTorch")
+    for how in ("", ", no workers", ", 1 worker", ", forkserver")
+] + ["torchdata", "SPDL, processes", "SPDL, threads"]
 
 
-def measure_loader(work: str, name: str, seconds: float) -> list[Sample]:
+def workers_of(name: str) -> int:
+    count = re.search(r"(no|\d+) worker", name)
+    return int(count[1].replace("no", "0")) if count else WORKERS
+
+
+def make_loader(name: str, dataset: Any, batch_size: int, **options: Any) -> Any:
+    module, _, attribute = LOADERS[name.partition(",")[0]].rpartition(".")
+    context: Any = FORK
+    if name.endswith("forkserver"):
+        # The server has its imports done before anything is timed.
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload([module, "numpy.random", *{"torchvision"} & {*sys.modules}])
+        (first_child := context.Process()).start()
+        first_child.join()
+    persistent = options.pop("persistent_workers", name.endswith("persistent"))
+    if workers := workers_of(name):
+        options |= {"multiprocessing_context": context, "persistent_workers": persistent}
+    make = getattr(importlib.import_module(module), attribute)
+    return make(dataset, batch_size=batch_size, num_workers=workers, **options)
+
+
+def grain_loader(name: str, dataset: Any, batch_size: int) -> Any:
+    grain = importlib.import_module("grain")
+    importlib.import_module("absl.flags").FLAGS.mark_as_parsed()
+    # Grain advises no reading threads for samples that are in memory.
+    reading = grain.ReadOptions(num_threads=0, prefetch_buffer_size=0)
+    batches = grain.MapDataset.source(dataset).to_iter_dataset(reading).batch(batch_size)
+    return batches.mp_prefetch(grain.MultiprocessingOptions(workers_of(name), 2))
+
+
+def advice(name: str, loader: Any) -> Sample:
+    """Gives what advice.py checks, for our loaders that differ only in their number of workers."""
+    if not re.fullmatch(rf"{OURS}(, \w+ workers?)?", name):
+        return {}
+    return {"workers": loader.num_workers, "report": loader.report()}
+
+
+def measure_loader(make_dataset: Callable[[Any], Any], name: str, seconds: float) -> list[Sample]:
     import torch
 
-    module, attribute = LOADERS[name]
-    make = getattr(importlib.import_module(module), attribute)
-    torch.set_num_threads(1)
-    dataset, batch_size, collate = DATASETS[work][0](torch)
-    options: dict[str, Any] = {"batch_size": batch_size}
+    # A loop with no workers has the other cores for its own threads.
+    if workers_of(name):
+        torch.set_num_threads(1)
+    dataset, batch_size, collate = make_dataset(torch)
     if name == "SPDL, threads":
-        options |= {"preprocessor": dataset.__getitem__, "aggregator": collate}
-        options |= {"num_threads": WORKERS, "src": range(len(dataset))}
+        options = {"preprocessor": dataset.__getitem__, "aggregator": collate}
+        make = importlib.import_module("spdl.dataloader").DataLoader
+        order = range(len(dataset)) if type(dataset) is Repeating else None
+        source = order or torch.utils.data.RandomSampler(dataset)
+        loader = make(source, batch_size=batch_size, num_threads=WORKERS, **options)
     else:
-        options |= {"dataset": dataset, "collate_fn": collate, "num_workers": WORKERS}
-        options |= {
-            "multiprocessing_context": FORK,
-            "persistent_workers": module != "spdl.dataloader",
-        }
-    first, *steady = measure(lambda: iter(make(**options)), seconds, reads=True)
-    return [*steady, first | {"work": f"{work}: the first batch"}]
+        options = {"collate_fn": collate, "shuffle": type(dataset) is not Repeating}
+        options["persistent_workers"] = not name.startswith("SPDL")
+        loader = make_loader(name, dataset, batch_size, **options)
+    epochs = itertools.chain.from_iterable(itertools.repeat(loader))
+    first, *steady = measure(lambda: epochs, seconds, reads=True)
+    if advice(name, loader):
+        end = time.perf_counter() + seconds
+        for count, _ in enumerate(loader):
+            if count >= FEWEST_ITEMS and time.perf_counter() > end:
+                break
+        steady[0] |= advice(name, loader)
+    # The rows that have it are enough to show what starting costs.
+    return [*steady, first | {"part": "the first batch"}][: 2 + (type(dataset) is Repeating)]
 
 
 @functools.cache
@@ -209,14 +280,6 @@ def frame(library: str) -> Any:
     return module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
 
 
-# Each work's task, how many are in flight, and the package that it needs.
-TASKS: dict[str, tuple[tuple[Any, ...], int, str]] = {
-    "Process pool, a pandas result": ((frame, "pandas"), 2 * WORKERS, "pandas"),
-    "Process pool, a Polars result": ((frame, "polars"), 2 * WORKERS, "polars"),
-    "Process pool, a pyarrow result": ((frame, "pyarrow"), 2 * WORKERS, "pyarrow"),
-    "Process pool, tiny tasks, 64 at a time": ((abs, -1), 64, "numpy"),
-    "Process pool, tiny tasks, one at a time": ((abs, -1), 1, "numpy"),
-}
 POOLS = {OURS: "arrowdev", "concurrent.futures": "concurrent.futures"}
 
 
@@ -227,8 +290,9 @@ def results_of(pool: Executor, task: tuple[Any, ...], in_flight: int) -> Iterato
         yield pending.popleft().result()
 
 
-def measure_pool(work: str, name: str, seconds: float) -> list[Sample]:
-    task, in_flight, package = TASKS[work]
+def measure_pool(
+    task: tuple[Any, ...], in_flight: int, package: str, name: str, seconds: float
+) -> list[Sample]:
     importlib.import_module(package)
     large = task[0] is frame
     with importlib.import_module(POOLS[name]).ProcessPoolExecutor(WORKERS, FORK) as pool:
@@ -243,29 +307,62 @@ def installed(module: str) -> bool:
     return found is not None
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+class Work(NamedTuple):
+    title: str
+    packages: str
+    # Takes a transport and the seconds of each measurement.
+    measure: Callable[[str, float], list[Sample]]
+    transports: list[str]
+
+
+def run(*works: Work) -> None:
+    """Measures each transport in a fresh process, in rounds that alternate their order."""
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("--rounds", type=int, default=3, help=f"at most {MOST_ROUNDS} are run")
     parser.add_argument("--seconds", type=float, default=0.25, help="of each measurement")
     parser.add_argument("--only", default="", help="a pattern that picks among 'WORK: TRANSPORT'")
     options = parser.parse_args()
-
-    loaders = [name for name, (module, _) in LOADERS.items() if installed(module)]
-    plan = [(work, entry[-1], measure_pool, list(POOLS)) for work, entry in TASKS.items()]
-    plan += [(work, entry[-1], measure_loader, loaders) for work, entry in DATASETS.items()]
-    for work, package, function, names in plan:
-        names = [name for name in names if re.search(options.only, f"{work}: {name}")]
-        if not names or not installed(package):
+    warnings.filterwarnings("ignore", "This DataLoader will create")
+    for work in works:
+        names = [n for n in work.transports if re.search(options.only, f"{work.title}: {n}")]
+        names = [n for n in names if installed(PACKAGES.get(n.partition(",")[0], "numpy"))]
+        if not names or not all(map(installed, work.packages.split())):
             continue
-        print(work, file=sys.stderr)
-        if function is measure_loader:
-            importlib.import_module(package)
+        print(work.title, file=sys.stderr)
+        if work.packages.startswith("torch"):
+            importlib.import_module(work.packages.split()[0])
         for number in range(min(options.rounds, MOST_ROUNDS)):
             for name in names[:: (-1) ** number]:
                 with ProcessPoolExecutor(1, FORK) as fresh:
-                    for figures in fresh.submit(function, work, name, options.seconds).result():
-                        labels = {"work": work, "size": 0, "transport": name}
-                        print(json.dumps(labels | figures), flush=True)
+                    for figures in fresh.submit(work.measure, name, options.seconds).result():
+                        title = ": ".join(filter(None, (work.title, figures.pop("part", None))))
+                        labels = {"work": title, "size": 0, "receiver": "takes", "transport": name}
+                        print(json.dumps(labels | {"peak_rss_bytes": 0} | figures), flush=True)
+
+
+def main() -> None:
+    def pool(title: str, package: str, task: tuple[Any, ...], in_flight: int) -> Work:
+        measure = functools.partial(measure_pool, task, in_flight, package)
+        return Work(f"Process pool, {title}", package, measure, list(POOLS))
+
+    def loader(title: str, make_dataset: Callable[[Any], Any], package: str = "torch") -> Work:
+        measure = functools.partial(measure_loader, make_dataset)
+        return Work(f"DataLoader, {title}", package, measure, TRANSPORTS)
+
+    run(
+        *(
+            pool(f"a {name} result", name.lower(), (frame, name.lower()), 2 * WORKERS)
+            for name in ("pandas", "Polars", "pyarrow")
+        ),
+        pool("tiny tasks, 64 at a time", "numpy", (abs, -1), 64),
+        pool("tiny tasks, one at a time", "numpy", (abs, -1), 1),
+        loader("a TensorDataset of 40 floats and a label, 512 rows", table_rows),
+        loader("a TensorDataset of two sets of tokens, 32 rows", token_rows),
+        loader("64 float32 images", images),
+        loader("16 images with targets, zipped", detection),
+        loader("32 rows of tokens", tokens),
+        loader("16 JPEGs decoded", jpegs, "torchvision"),
+    )
 
 
 if __name__ == "__main__":

@@ -3,8 +3,10 @@
 import json
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
+import advice
 import headlines
 from rows import Case, Row, tabulate
 
@@ -35,7 +37,7 @@ def cells(case: Case, row: Row, ours: Row) -> tuple[str, ...]:
     elif case.counts_bytes and case.size >= 1 << 20:
         time += f" ({case.size / row.seconds / 1e9:.1f} GB/s)"
     ratio = "" if row is ours else f"{row.over(ours):.2f}x"
-    usage = duration(row.cpu_seconds), f"{row.peak_bytes / 2**20:.0f}"
+    usage = duration(row.cpu_seconds), f"{row.peak_bytes / 2**20:.0f}" * bool(row.peak_bytes)
     return case.label, case.receiver, row.transport, time, f"±{row.spread:.0%}", ratio, *usage
 
 
@@ -63,18 +65,31 @@ def markdown(table: Table, machine: dict[str, str]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def merged(earlier: str, figures: str) -> str:
+    """Keeps the earlier tables of the works that were not measured."""
+    (_, *old), (setting, *new) = (text.split("\n### ") for text in (earlier, figures))
+    tables = {table.partition("\n")[0]: table for table in (*old, *new)}
+    return "\n### ".join((setting, *tables.values()))
+
+
+def rewrite(page: Path, update: Callable[[str], str]) -> str:
+    before, old, after = re.split(r"(?<=s -->\n)|(?=<!-- end -->)", page.read_text())
+    page.write_text(before + (new := update(old)) + after)
+    return new
+
+
 def write(results: Path, docs: Path | None) -> None:
     """Prints the tables and draws the chart, into the manual too if it is given."""
     run = json.loads(results.read_text())
     table = tabulate(run["samples"])
-    sections = {"headlines": headlines.markdown(table), "figures": markdown(table, run["machine"])}
-    print(*sections.values(), sep="\n")
-    headlines.plot(table, (docs or results.parent) / "performance.png")
+    leading = headlines.markdown(table)
+    parts = markdown(table, run["machine"]), advice.markdown(run["samples"])
+    figures = "\n".join(filter(None, parts))
+    print(leading, figures, sep="\n")
     if docs:
-        marked = re.compile(r"(<!-- (headlines|figures) -->\n).*?(?=<!-- end -->)", re.DOTALL)
-        for page in docs / "performance.md", docs / "figures.md":
-            text = marked.sub(lambda found: found[1] + sections[found[2]], page.read_text())
-            page.write_text(text)
+        leading = rewrite(docs / "performance.md", lambda old: headlines.markdown(table, old))
+        rewrite(docs / "figures.md", lambda old: merged(old, figures))
+    headlines.plot(leading, (docs or results.parent) / "performance.png")
 
 
 if __name__ == "__main__":

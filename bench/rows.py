@@ -6,6 +6,7 @@ from statistics import median, quantiles
 from typing import Any
 
 OURS = "arrowdev"
+DECODED = "decoded once into arrowdev.share"
 Sample = dict[str, Any]
 
 

@@ -20,6 +20,7 @@ KIB, MIB = 1 << 10, 1 << 20
 BOTH = ("takes", "reads")
 PEER_PACKAGES: tuple[str, ...] = ("spdl-core", "iceoryx2", "torch", "pyarrow", "nanoarrow")
 PEER_PACKAGES += ("numpy", "pyzmq", "torchdata", "torchvision", "pandas", "polars", "joblib")
+PEER_PACKAGES += ("grain", "jax")
 
 
 @dataclass(frozen=True)
@@ -210,7 +211,8 @@ def main() -> None:
         for work in works if part in options.parts else ():
             if re.search(options.only, work.name):
                 samples += measure(work, options.rounds, options.seconds)
-    for part, name in (("python", "python_bench.py"), ("loaders", "loaders.py")):
+    loaders = [("loaders", name) for name in ("loaders.py", "jobs.py", "workers.py")]
+    for part, name in (("python", "python_bench.py"), *loaders):
         if part in options.parts:
             script = [sys.executable, str(BENCH / name), "--only", options.only]
             samples += samples_from([*script, *rounds, *seconds])
