@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import pickle
 import random
+import resource
 import signal
 import sys
 import threading
@@ -515,6 +516,17 @@ def test_idle_workers_do_not_wake_though_the_loop_keeps_a_large_batch():
     del kept
     until(lambda: loader._iterator._data_queue.channel.memory < 1 << 20)
     assert len(list(loader)) == 4
+
+
+def faults_of_a_collection(index):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    gc.collect()
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+
+@pytest.mark.skipif("t" in sys.abiflags, reason="a free-threaded Python freezes nothing")
+def test_a_workers_collector_copies_no_inherited_pages():
+    assert next(iter(loader_of(Calls(faults_of_a_collection, 1), num_workers=1))) < 1000
 
 
 class Lengths(list):

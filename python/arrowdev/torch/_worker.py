@@ -1,6 +1,8 @@
 """Runs PyTorch's worker loop over a pipe and a channel, and collates into shared memory."""
 
+import gc
 import pickle
+import sys
 import threading
 from collections import deque
 from contextlib import suppress
@@ -39,6 +41,10 @@ class Unattached:
 
 
 def work(call: WorkerCall, pipe: Pipe, batches: Unattached) -> None:
+    # A full collection would copy the page of every inherited object. A free-threaded Python
+    # would write to them all to freeze them.
+    if "t" not in sys.abiflags:
+        gc.freeze()
     link = _Link(pipe, batches, call)
     collate_with(link.collate)
     call.run(link, link, link.done, link.collate)
