@@ -21,7 +21,7 @@ set(ARROWDEV_TAGS "${detected_tags}" CACHE STRING "The backends to build, separa
 option(ARROWDEV_BUILD_TESTS "Build the conformance suite" ${PROJECT_IS_TOP_LEVEL})
 option(ARROWDEV_INSTALL "Install the library with this project" ${PROJECT_IS_TOP_LEVEL})
 
-set(source_patterns go.mod go.sum export/arrowdev.map cmake/go-build.sh cmake/defer-runtime.sh include/*.h)
+set(source_patterns go.mod go.sum export/arrowdev.map cmake/go-build.sh cmake/defer-runtime.sh cmake/notices.sh include/*.h)
 foreach(folder abi arena backends cmd export internal)
   list(APPEND source_patterns ${folder}/*.go ${folder}/*.c ${folder}/*.h ${folder}/*.s)
 endforeach()
@@ -33,13 +33,15 @@ list(APPEND sources "${PROJECT_BINARY_DIR}/tags.txt")
 set(shared "${PROJECT_BINARY_DIR}/libarrowdev.so")
 set(static "${PROJECT_BINARY_DIR}/libarrowdev.a")
 set(command "${PROJECT_BINARY_DIR}/arrowdev")
+set(notices "${PROJECT_BINARY_DIR}/THIRD_PARTY_NOTICES")
 set(go_build ${go_environment} sh cmake/go-build.sh)
 
 # One after the other: the later builds reuse the packages that the first compiles.
-add_custom_command(OUTPUT "${shared}.${ABI_MAJOR}" "${static}" "${command}"
+add_custom_command(OUTPUT "${shared}.${ABI_MAJOR}" "${static}" "${command}" "${notices}"
   COMMAND ${go_build} shared "${PROJECT_BINARY_DIR}" "${ARROWDEV_TAGS} "
   COMMAND ${go_build} static "${PROJECT_BINARY_DIR}" "${ARROWDEV_TAGS} "
   COMMAND ${go_build} command "${PROJECT_BINARY_DIR}" "${ARROWDEV_TAGS} "
+  COMMAND ${go_build} notices "${PROJECT_BINARY_DIR}" "${ARROWDEV_TAGS} "
   DEPENDS ${sources}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   COMMENT "Building arrowdev with the backends: cpu ${ARROWDEV_TAGS}"
@@ -73,6 +75,7 @@ if(ARROWDEV_INSTALL)
   install(FILES "${package}/arrowdevConfig.cmake" "${package}/arrowdevConfigVersion.cmake"
     DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/arrowdev")
   install(FILES "${package}/arrowdev.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+  install(FILES LICENSE "${notices}" DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/arrowdev")
 endif()
 
 if(ARROWDEV_BUILD_TESTS)

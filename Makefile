@@ -3,6 +3,7 @@
 # make test       the tests in every language; `make test-c ONLY=regex` runs some of the C suite
 # make lint       formatting, static analysis and stale generated files
 # make install    takes PREFIX and DESTDIR
+# make dist       the wheels, the sdist and the C archives of a release, in dist/
 #
 # TAGS chooses the backends, and defaults to all that this machine can compile.
 
@@ -27,6 +28,7 @@ ABI_MAJOR := $(call header_define,ABI_MAJOR)
 LIBRARY := build/libarrowdev.so
 ARCHIVE := build/libarrowdev.a
 COMMAND := build/arrowdev
+NOTICES := build/THIRD_PARTY_NOTICES
 # For a C program in build/ that uses the shared library.
 CLIENT_CFLAGS := -O2 -g -Wall -Wextra -Werror -Iinclude
 CLIENT_LIBS := -Lbuild -larrowdev -Wl,-rpath,'$$ORIGIN' -pthread
@@ -35,7 +37,7 @@ GO_SOURCES := go.mod go.sum cmake/go-build.sh cmake/defer-runtime.sh build/tags 
 	$(shell find $(wildcard abi arena backends cmd export internal) -type f ! -name '*_test.go')
 
 .PHONY: all generate install clean FORCE
-all: $(LIBRARY) $(ARCHIVE) $(COMMAND)
+all: $(LIBRARY) $(ARCHIVE) $(COMMAND) $(NOTICES)
 
 build/tags: FORCE
 	@mkdir -p build
@@ -54,18 +56,22 @@ $(COMMAND): $(GO_SOURCES) | $(LIBRARY)
 	@echo building $@
 	@cmake/go-build.sh command build '$(TAGS)'
 
+$(NOTICES): $(GO_SOURCES) cmake/notices.sh
+	@cmake/go-build.sh notices build '$(TAGS)'
+
 generate:
 	$(GO) run ./abi/internal/generate .
 
 # $(call install_into,prefix). Times are kept, so that installing again rebuilds no client.
 define install_into
-mkdir -p "$(1)/bin" "$(1)/include" "$(1)/lib/cmake/arrowdev" "$(1)/lib/pkgconfig"
+mkdir -p "$(1)/bin" "$(1)/include" "$(1)/lib/cmake/arrowdev" "$(1)/lib/pkgconfig" "$(1)/share/doc/arrowdev"
 install -p $(COMMAND) "$(1)/bin"
 install -p -m 644 include/* "$(1)/include"
 install -p -m 644 $(ARCHIVE) $(LIBRARY).$(ABI_MAJOR).$(call header_define,ABI_MINOR) "$(1)/lib"
 cp -Pf $(LIBRARY) $(LIBRARY).$(ABI_MAJOR) "$(1)/lib"
 install -p -m 644 $(filter %.cmake,$(PACKAGE_FILES)) "$(1)/lib/cmake/arrowdev"
 install -p -m 644 $(filter %.pc,$(PACKAGE_FILES)) "$(1)/lib/pkgconfig"
+install -p -m 644 LICENSE $(NOTICES) "$(1)/share/doc/arrowdev"
 endef
 
 PACKAGE_FILES := $(patsubst cmake/%.in,build/package/%,$(wildcard cmake/*.in))
@@ -74,7 +80,7 @@ build/package/%: cmake/%.in include/arrowdev.h
 	@mkdir -p $(@D)
 	sed 's/@VERSION@/$(VERSION)/; s/@ABI_MAJOR@/$(ABI_MAJOR)/; s|@LIB_TO_INCLUDE@|../include|' $< > $@
 
-install: all $(PACKAGE_FILES)
+install: $(LIBRARY) $(ARCHIVE) $(COMMAND) $(NOTICES) $(PACKAGE_FILES)
 	$(call install_into,$(DESTDIR)$(PREFIX))
 
 clean:
@@ -149,9 +155,13 @@ lint: lint-go lint-c check-generated check-readme lint-python
 
 # The Python tests run the README's Python.
 .PHONY: check-readme
-check-readme: $(LIBRARY)
-	sed -n '/^```c$$/,/^```$$/{/^```/!p}' README.md | $(CC) -std=c99 -pedantic $(CLIENT_CFLAGS) -o build/readme -x c - $(CLIENT_LIBS)
+check-readme: build/readme.c $(LIBRARY)
+	$(CC) -std=c99 -pedantic $(CLIENT_CFLAGS) -o build/readme $< $(CLIENT_LIBS)
 	test "$$(timeout 120 build/readme)" = 'x ends with 6'
+
+build/readme.c: README.md
+	@mkdir -p $(@D)
+	sed -n '/^```c$$/,/^```$$/{/^```/!p}' $< > $@
 
 # golangci-lint fails on cached work that names another checkout's files. Its own cache is therefore
 # kept here, and -trimpath, with which Go's cache is shared among checkouts, must stay out of GOFLAGS.
@@ -169,5 +179,5 @@ lint-c format-c: $(VENV_READY)
 check-generated:
 	$(GO) run ./abi/internal/generate -check .
 
-include $(wildcard arena/*.mk backends/*.mk bench/*.mk bench/*/*.mk conformance/*.mk conformance/*/*.mk \
+include cmake/dist.mk $(wildcard arena/*.mk backends/*.mk bench/*.mk bench/*/*.mk conformance/*.mk conformance/*/*.mk \
 	conformance/fakes/*/*.mk examples/*.mk python/*.mk)

@@ -4,8 +4,6 @@ BACKEND_TAGS := cuda rocm metal opencl vulkan
 ZIG_VERSION := 0.17.1
 CROSS := $(CURDIR)/build/cross
 ZIG := $(CROSS)/ziglang-$(ZIG_VERSION)/ziglang/zig
-# Where the Khronos headers are. They suit every target; the rest of that folder does not.
-KHRONOS_INCLUDE ?= /usr/include
 
 .PHONY: check-tags check-cross
 
@@ -27,15 +25,9 @@ $(CROSS)/zig-ar: $(ZIG)
 	printf '#!/bin/sh\nexec "%s" ar "$$@"\n' "$(ZIG)" > $@
 	chmod +x $@
 
-CROSS_GO := ZIG_GLOBAL_CACHE_DIR=$(CROSS)/cache ZIG_LOCAL_CACHE_DIR=$(CROSS)/cache CGO_ENABLED=1 GOARCH=arm64
-
-# Neither result is run. Linking a macOS dylib needs Apple's SDK; an archive does not.
+# The result is not run. Linking a macOS dylib needs Apple's SDK; an archive does not.
 check-cross: $(CROSS)/zig-ar
-	mkdir -p $(CROSS)/include
-	for folder in CL vulkan vk_video; do ln -sfn $(KHRONOS_INCLUDE)/$$folder $(CROSS)/include/$$folder; done
-	$(CROSS_GO) GOOS=darwin CC="$(ZIG) cc -target aarch64-macos" \
+	ZIG_GLOBAL_CACHE_DIR=$(CROSS)/cache ZIG_LOCAL_CACHE_DIR=$(CROSS)/cache CGO_ENABLED=1 GOARCH=arm64 \
+	  GOOS=darwin CC="$(ZIG) cc -target aarch64-macos" \
 	  $(GO) build -tags metal -buildmode=c-archive -ldflags "-w -extar $(CROSS)/zig-ar" \
 	  -o $(CROSS)/darwin-arm64/libarrowdev.a ./export
-	$(CROSS_GO) GOOS=linux CC="$(ZIG) cc -target aarch64-linux-gnu.2.28 -isystem $(CROSS)/include" \
-	  $(GO) build -tags "$(BACKEND_TAGS)" -buildmode=c-shared -ldflags -w \
-	  -o $(CROSS)/linux-arm64/libarrowdev.so ./export

@@ -1,11 +1,12 @@
 #!/bin/sh
-# Builds one product for both make and CMake: go-build.sh shared|static|command DIRECTORY TAGS
+# Builds one product for both make and CMake: go-build.sh shared|static|command|notices DIRECTORY TAGS
 set -eu
 
 kind=$1
 mkdir -p "$2"
 directory=$(cd "$2" && pwd)
-tags=$3
+# arrow-go's other JSON library would add a quarter to the size, and so to the time that loading takes.
+tags="$3 arrow_json_stdlib"
 cd "$(dirname "$0")/.."
 
 major=$(sed -n 's/^#define ARROWDEV_ABI_MAJOR //p' include/arrowdev.h)
@@ -15,9 +16,9 @@ minor=$(sed -n 's/^#define ARROWDEV_ABI_MINOR //p' include/arrowdev.h)
 scratch=$(mktemp -d "$directory/go.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 
-# arrow-go's other JSON library would add a quarter to the size, and so to the time that loading takes.
+export CGO_ENABLED=1
 build() {
-  CGO_ENABLED=1 "${GO:-go}" build -trimpath -buildvcs=false -tags "$tags arrow_json_stdlib" "$@"
+  "${GO:-go}" build -trimpath -buildvcs=false -tags "$tags" "$@"
 }
 
 # Go would otherwise preempt a long call with a signal, which aborts the process if the host has
@@ -37,7 +38,8 @@ fi
 
 case $kind in
 shared)
-  linker="-Wl,-soname,libarrowdev.so.$major,--version-script=$PWD/export/arrowdev.map"
+  # A forked child copies the first segment, which on arm64 holds the code unless it is kept separate.
+  linker="-Wl,-z,separate-code,-soname,libarrowdev.so.$major,--version-script=$PWD/export/arrowdev.map"
   build -buildmode=c-shared -ldflags "$library_flags -extldflags '\"$linker\"'" -o "$scratch/libarrowdev.so" ./export
   mv "$scratch/libarrowdev.so" "$directory/libarrowdev.so.$major.$minor"
   ln -sf "libarrowdev.so.$major.$minor" "$directory/libarrowdev.so.$major"
@@ -51,5 +53,9 @@ command)
   # A position-independent executable is made of the same compiled packages as the library.
   build -buildmode=pie -ldflags -w -o "$scratch/arrowdev" ./cmd/arrowdev
   mv "$scratch/arrowdev" "$directory"
+  ;;
+notices)
+  cmake/notices.sh "$tags" >"$scratch/THIRD_PARTY_NOTICES"
+  mv "$scratch/THIRD_PARTY_NOTICES" "$directory"
   ;;
 esac

@@ -1,4 +1,4 @@
-.PHONY: test-sanitized survey-producers test-packaging check-nanoarrow-header record-abi
+.PHONY: test-sanitized survey-producers test-packaging test-dist check-nanoarrow-header record-abi
 
 # The sanitized suite against a library whose own Go and C code is instrumented too.
 test-sanitized: build/sanitized/libarrowdev.so $(VENV_READY)
@@ -11,6 +11,10 @@ build/sanitized/libarrowdev.so: $(GO_SOURCES)
 
 test-packaging: all $(CMAKE_READY)
 	conformance/packaging/run.sh
+
+# The README's Python needs PyTorch: make test-dist VENV=path.
+test-dist: dist build/readme.c $(VENV_READY) $(CMAKE_READY)
+	conformance/packaging/dist.sh $(VERSION) $(GLIBC) $(VENV_PYTHON) $(call dist_cc,x86_64)
 
 # Only for a release: from then on, all that it records is a promise.
 record-abi:

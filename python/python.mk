@@ -1,5 +1,5 @@
 # The Python package. PyTorch's tests run where the environment has it: make test-python VENV=path.
-.PHONY: python-module test-python test-python-slow test-python-versions lint-python wheel
+.PHONY: python-module test-python test-python-slow test-python-versions lint-python
 
 PYTEST_ENVIRONMENT = PYTHONPATH=$(CURDIR)/python ARROWDEV_LIBRARY=$(abspath $(LIBRARY))
 PYTEST = $(PYTEST_ENVIRONMENT) $(VENV_PYTHON) -m pytest
@@ -47,9 +47,3 @@ lint-python: $(VENV_READY)
 	$(VENV_PYTHON) -m ruff check .
 	$(VENV_PYTHON) -m ruff format --check --quiet $$(git ls-files '*.py' '*.pyi')
 	$(VENV_PYTHON) -m mypy python/arrowdev python/native/build.py $(wildcard bench/*.py bench/gpu/*.py)
-
-# auditwheel names the oldest glibc that the wheel runs on, which is that of the building machine.
-wheel: $(VENV_READY)
-	rm -rf build/wheel
-	$(VENV_PYTHON) -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir build/wheel .
-	$(VENV_PYTHON) -m auditwheel repair --patcher none --wheel-dir dist build/wheel/*.whl

@@ -8,7 +8,7 @@ PYTEST_ON_3_10 := exceptiongroup==1.3.0 tomli==2.0.2
 gpu-bundle: conformance build/bench-gpu python-module
 	rm -rf $(BUNDLE)
 	mkdir -p $(BUNDLE)/bench $(BUNDLE)/fakegpu $(BUNDLE)/python/tests
-	cp -L conformance/bundle/run LICENSE $(LIBRARY).$(ABI_MAJOR) $(COMMAND) build/bench-gpu build/suite/demo $(BUNDLE)
+	cp -L conformance/bundle/run LICENSE $(NOTICES) $(LIBRARY).$(ABI_MAJOR) $(COMMAND) build/bench-gpu build/suite/demo $(BUNDLE)
 	cp build/suite/conformance-shared $(BUNDLE)/conformance
 	cp build/suite/fakegpu/libcuda.so.1 build/suite/fakegpu/libamdhip64.so.7 $(BUNDLE)/fakegpu
 	for file in build/suite/vulkan/*.so build/suite/vulkan/*.spv; do \

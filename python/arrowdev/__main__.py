@@ -1,16 +1,23 @@
-"""python -m arrowdev doctor: what is installed, which devices work, and why the others do not."""
+"""The package's commands.
+
+doctor says what is installed, which devices work, and why the others do not. inspect, clean and
+trace are those of the arrowdev command, which comes with the package.
+"""
 
 import argparse
 import json
+import os
 import platform
 import sys
 from importlib import metadata
-from typing import Any
+from pathlib import Path
+from typing import Any, NoReturn
 
 from . import Channel, _abi, _library
 from ._devices import listed
 from ._library import c, fields
 
+_FORWARDED = ("inspect", "clean", "trace")
 _PEERS = ("numpy", "pyarrow", "torch", "spdl-core")
 
 
@@ -58,9 +65,23 @@ def _show(found: dict[str, Any]) -> None:
         print(f"  {device['name']:10}", ", ".join(filter(None, facts)))
 
 
+def run_command() -> NoReturn:
+    """Replaces this process with the arrowdev command: the wheel's, or else the checkout's."""
+    package = Path(__file__).resolve().parent
+    for path in (package / "arrowdev", package.parents[1] / "build" / "arrowdev"):
+        if path.is_file():
+            try:
+                os.execv(path, ["arrowdev", *sys.argv[1:]])
+            except OSError as error:
+                sys.exit(f"cannot run {path}: {error.strerror}")
+    sys.exit(f"the arrowdev command is not in {package}; install arrowdev with pip, or run make")
+
+
 def main() -> int:
+    if not set(_FORWARDED).isdisjoint(sys.argv[1:]):
+        run_command()
     parser = argparse.ArgumentParser(prog="python -m arrowdev", description=__doc__)
-    parser.add_argument("command", choices=["doctor"])
+    parser.add_argument("command", choices=["doctor", *_FORWARDED])
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     as_json = parser.parse_args().json
     found = _examine()

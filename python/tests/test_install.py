@@ -1,16 +1,13 @@
 """Loading and packaging."""
 
-import json
 import os
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 
 import arrowdev
-from support import ROOT, run, script
+from support import run, script
 
 
 def test_importing_needs_no_other_package():
@@ -51,29 +48,6 @@ def test_another_abi_is_refused_at_import(tmp_path):
     environment = os.environ | {"ARROWDEV_LIBRARY": arrowdev._library.PATH}
     result = script("import arrowdev", cwd=tmp_path, env=environment)
     assert re.search("ImportError: .* does not suit this package", result.stderr)
-
-
-def test_a_wheel_works_outside_the_checkout_with_no_go(tmp_path):
-    bare = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in ("PYTHONPATH", "ARROWDEV_LIBRARY")
-    }
-    built = run("-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT, env=bare)
-    assert built.returncode == 0, built.stdout + built.stderr
-    (wheel,) = tmp_path.glob("arrowdev-*-linux_*.whl")
-    bare |= {"PATH": "", "PYTHONPATH": str(tmp_path / "site")}
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "--no-index", "--target", "site", wheel],
-        cwd=tmp_path,
-        env=bare,
-        check=True,
-    )
-    found = json.loads(
-        run("-S", "-m", "arrowdev", "doctor", "--json", cwd=tmp_path, env=bare).stdout
-    )
-    assert found["path"] == str(tmp_path / "site" / "arrowdev" / "libarrowdev.so")
-    assert (found["library"], found["channel_problem"]) == (arrowdev.__version__, None)
 
 
 def test_the_doctor_lists_every_backend():
