@@ -8,7 +8,10 @@
 
 #include "harness.h"
 
+// The build for an emulated machine sets a longer one.
+#ifndef DEADLINE
 #define DEADLINE (5 * PATIENCE)
+#endif
 #define NAME_SIZE 256
 enum { PASSED = 0, FAILED = 1, SKIPPED = 77 };
 
