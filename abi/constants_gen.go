@@ -58,7 +58,7 @@ const (
 	StatusWriterFailed Status = 20
 	// A writer did not attach in time.
 	StatusWriterMissing Status = 21
-	// Only the reader's own views block the writer it waits for.
+	// The peer that the call waits for is waiting for the caller.
 	StatusDeadlock Status = 22
 	// The arena's contents make no sense.
 	StatusDamaged Status = 23

@@ -67,8 +67,7 @@ func (w *Writer) await(want request) error {
 		if err := w.checkCanSend(true); err != nil {
 			return err
 		}
-		w.starvation++
-		w.lane.Starved.Store(w.starvation)
+		w.lane.Starved.Store(w.starvedWord())
 		w.countBlocked()
 		w.reportUnclaimedPlace()
 		if first && w.backOff() {
@@ -179,6 +178,12 @@ func (w *Writer) checkCanSend(blocked bool) error {
 	if blocked && !w.candidatesChecked {
 		w.candidatesChecked, w.readerSeenAt = true, 0
 		w.arena.giveUpOnLostReader()
+		if w.arena.isHopeless(&w.waiter) {
+			return abi.Errorf(abi.StatusPeerDied, "every other process has left, so nobody can receive")
+		}
+		if err := w.checkSendCycle(); err != nil {
+			return err
+		}
 	}
 	return w.checkReaders(blocked)
 }

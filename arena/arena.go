@@ -41,6 +41,8 @@ type Arena struct {
 	isCreator, sawCreator, announced bool
 	// writers counts those that are open, and refusals those that were turned away since the last.
 	writers, refusals atomic.Int64
+	// children counts the processes that became candidates by a fork of this one.
+	children atomic.Uint64
 
 	refs   atomic.Int64
 	closed atomic.Bool
@@ -202,15 +204,6 @@ func (a *Arena) retire() {
 		unlock(a.file.private, format.LockCreator)
 	}
 	unlock(a.file.private, format.LockAttachment+int64(a.attachment))
-}
-
-// Deserted reports whether other processes have had this anonymous arena, and none has it any more.
-func (a *Arena) Deserted() bool {
-	if !a.tryRetain() {
-		return false
-	}
-	defer a.Release()
-	return a.isDeserted()
 }
 
 // leave unlocks before it looks for others, so that of two processes that

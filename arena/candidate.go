@@ -45,7 +45,7 @@ func (a *Arena) registerCandidate(fd int, kind format.CandidateKind, process int
 }
 
 func isBlank(c format.Candidate) bool {
-	return c == 0 || c.Outcome() == format.Left && c.Kind() != format.Invited
+	return c == 0 || c.Outcome() == format.Left && (c.Kind() == format.Inherited || c.Kind() == format.Attached)
 }
 
 func (a *Arena) hasGone(c format.Candidate) bool {
@@ -92,7 +92,7 @@ func (a *Arena) Invite() (int, error) {
 	return fd, err
 }
 
-// announce makes a process that has attached a candidate, unless it has been one since its fork.
+// announce makes a process that has attached a candidate, in place of what it was from its fork or its invitation.
 func (a *Arena) announce() {
 	if a.isOpen() {
 		return
@@ -100,13 +100,12 @@ func (a *Arena) announce() {
 	kind, replaced := format.Attached, []int(nil)
 	for slot := range a.header.Candidates {
 		switch c := format.Candidate(a.header.Candidates[slot].Load()); {
-		case c.Outcome() != format.Undecided:
-		case c.Kind() == format.Inherited && c.Process() == os.Getpid():
-			if a.announced = true; !a.hasGone(c) {
-				return
+		case c == 0 || c.Outcome() != format.Undecided:
+		case c.IsForked() && c.Process() == os.Getpid():
+			// Its lock has gone if this process has called exec since.
+			if a.announced, replaced = true, append(replaced, slot); !a.hasGone(c) {
+				kind = format.Involved
 			}
-			// This process has called exec since.
-			replaced = append(replaced, slot)
 		case c.Kind() == format.Invited && c.Process() == 0 && a.carriesLock(format.LockCandidate+int64(c.Serial())):
 			a.announced, kind, replaced = true, format.Invited, append(replaced, slot)
 		}
@@ -161,7 +160,7 @@ func (a *Arena) dropCandidate() {
 	a.candidate = nil
 }
 
-// withdraw is for an attachment that closes with no role. An invited process may yet exit
+// withdraw is for an attachment that closes with no role. An invited or forked process may yet exit
 // with a failure, which is the better account, so its registration lasts.
 func (a *Arena) withdraw() {
 	a.mu.Lock()
@@ -173,7 +172,7 @@ func (a *Arena) withdraw() {
 	for slot := 0; own != 0 && slot < len(a.header.Candidates); slot++ {
 		a.header.Candidates[slot].CompareAndSwap(uint64(own), uint64(own.With(format.Left)))
 	}
-	if own.Kind() != format.Invited || a.host.RecordExit == nil {
+	if own.Kind() == format.Attached || a.host.RecordExit == nil {
 		a.dropCandidate()
 	}
 }
@@ -193,15 +192,9 @@ func (f *Fork) announceChild(a *Arena) {
 		return
 	}
 	if c := a.newCandidate(Host{}, format.Inherited, 0); c != nil {
+		a.children.Add(1)
 		if f.childLocks = append(f.childLocks, c.mapping); c.Value != 0 {
 			f.Candidates = append(f.Candidates, c.CandidateSlot)
 		}
 	}
-}
-
-// isDeserted reports whether other processes have had an arena that nobody can find by name, and all have gone.
-func (a *Arena) isDeserted() bool {
-	others := func(at, count int64) bool { return platform.ProbeRange(a.file.private, at, count) != platform.Unlocked }
-	return !a.isNamed() && !a.isOpen() && a.header.Serial.Load() > 0 &&
-		!others(format.LockNoSlot, format.Serials+1) && !others(format.LockPresence, 1)
 }

@@ -161,6 +161,12 @@ func (r *Reader) awaited(lane int) func(yield func(verdict, *readerLane) bool) {
 }
 
 func (r *Reader) checkMissing(lane int, clock time.Duration) error {
+	if r.arena.isHopeless(&r.waiter) {
+		if vacant := r.vacantLanes(lane); len(vacant) > 0 {
+			return abi.Errorf(abi.StatusWriterMissing, "every other process has left, and nobody can claim lane %d; a worker with nothing to send must finish",
+				vacant[0].Index).InLane(vacant[0].Index)
+		}
+	}
 	deadline := r.config.AttachDeadline
 	if deadline <= 0 || clock-r.watch.vacantSince < deadline {
 		return nil

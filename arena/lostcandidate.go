@@ -66,16 +66,17 @@ func (a *Arena) surveyCandidates() (s survey) {
 				c = last
 			}
 		}
-		if !running && c.Kind() == format.Inherited && c.Outcome() == format.Undecided {
+		if !running && c.IsForked() && c.Outcome() == format.Undecided {
 			// A child's lock also goes at exec and at _exit.
 			var succeeded bool
-			if running, succeeded = platform.ExitOf(c.Process()); succeeded {
-				a.replaceCandidate(slot, c, 0)
+			if running, succeeded = platform.ExitOf(c.Process()); succeeded && a.replaceCandidate(slot, c, c.With(format.Left)) {
+				c = c.With(format.Left)
+			} else if succeeded {
 				continue
 			}
 		}
 		switch {
-		case running && c.Kind() == format.Inherited:
+		case running && c.IsForked():
 			s.inherited++
 		case running:
 			s.handed++

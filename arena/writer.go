@@ -49,7 +49,8 @@ type Writer struct {
 	uncollected, collectable int64
 	// refilling puts it off until the lane is full again.
 	refilling  bool
-	starvation uint64
+	starvation uint32
+	cycle      sendCycle
 	// takenAtTry is the oldest unread sequence from before the last failed try for space.
 	takenAtTry uint64
 	shortage   shortage

@@ -203,7 +203,7 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_PEER_DIED 19  // The process at the other end died.
 #define ARROWDEV_WRITER_FAILED 20  // A writer gave up, with the message in the error.
 #define ARROWDEV_WRITER_MISSING 21  // A writer did not attach in time.
-#define ARROWDEV_DEADLOCK 22  // Only the reader's own views block the writer it waits for.
+#define ARROWDEV_DEADLOCK 22  // The peer that the call waits for is waiting for the caller.
 #define ARROWDEV_DAMAGED 23  // The arena's contents make no sense.
 #define ARROWDEV_NO_DEVICE 24  // The device is not present.
 #define ARROWDEV_DEVICE_ERROR 25  // The driver refused a call.

@@ -140,6 +140,8 @@ class Arena:
         # Set once a token has gone out, which any process may yet turn up with.
         self.token_given = False
         self.closed = False
+        # Set in a forked child until it attaches.
+        self._inherited = False
         _exit.watch_exit()
         _exit.close_dropped_lanes()
         forget_after_fork(self)
@@ -169,6 +171,7 @@ class Arena:
     def _forget_parent(self) -> None:
         self._handle, self._turn = None, threading.Lock()
         self.created_here = self.sole_reader_here = False
+        self._inherited = not self.closed
 
     @property
     def handle(self) -> Handle:
@@ -180,8 +183,15 @@ class Arena:
             if self._handle is None:
                 # The inherited descriptor works even if the parent has since let go.
                 self._handle = create("arena", c.arena_attach_descriptor, self.info.descriptor)
-                self.info = _describe(self._handle)
+                self.info, self._inherited = _describe(self._handle), False
             return self._handle
+
+    def attach_once(self) -> None:
+        """Has a forked child attach for a moment, if it never has, even after its close."""
+        if self._inherited and not self.info.open:
+            self._inherited = False
+            with suppress(Exception):
+                create("arena", c.arena_attach_descriptor, self.info.descriptor).close()
 
     def __reduce__(self) -> tuple[Any, ...]:
         context = sys.modules.get("multiprocessing.context")

@@ -28,6 +28,7 @@ from ._errors import (
 )
 from ._items import Assembler
 from ._library import c, call, create, int32, nanoseconds, sized, wait_for
+from ._mailbox import Mailbox
 from ._native import Handle
 from ._objects import Rules
 from ._streams import Stream
@@ -58,6 +59,22 @@ _by_identity: "weakref.WeakValueDictionary[bytes, Channel]" = weakref.WeakValueD
 _handed_over: set["Channel"] = set()
 
 after_fork_in_child = _handed_over.clear
+
+
+def _own_up_to_arguments(worker: object) -> None:
+    """A forked worker that was handed a channel and never used it was still meant to.
+
+    Attaching tells the library so. Under the other start methods, unpickling has done that.
+    """
+    given = list(vars(worker).values())
+    given += [*getattr(worker, "_args", ()), *getattr(worker, "_kwargs", {}).values()]
+    # A pool passes its initargs as one tuple.
+    for value in [*given, *(item for each in given if type(each) is tuple for item in each)]:
+        if isinstance(value, Channel):
+            value._arena.attach_once()
+
+
+_exit.before_worker_leaves.append(_own_up_to_arguments)
 
 
 class Channel(_native.Channel):
@@ -110,7 +127,9 @@ class Channel(_native.Channel):
         pickles = name is None if allow_pickle is None else bool(allow_pickle)
         named = None if name is None else os.fspath(name)
         choices = bool(ordered), pickles, bool(keep_types)
-        self._start(arena, _Settings(os.urandom(16), named, *choices, attach_timeout))
+        # A reference needs a receiver that unpickles, and that is alone in collecting it.
+        mailbox = Mailbox.create() if name is None and pickles and readers == 1 else Mailbox()
+        self._start(arena, _Settings(os.urandom(16), named, *choices, attach_timeout), mailbox)
 
     @classmethod
     def attach(
@@ -126,19 +145,19 @@ class Channel(_native.Channel):
         channel = cls.__new__(cls)
         choices = bool(ordered), bool(allow_pickle), bool(keep_types)
         settings = _Settings(os.urandom(16), os.fspath(name), *choices, None)
-        channel._start(Arena.attach(name, timeout), settings)
+        channel._start(Arena.attach(name, timeout), settings, Mailbox())
         return channel
 
-    def _start(self, arena: Arena, settings: _Settings) -> None:
-        self._arena = arena
-        self._settings = settings
-        self._assembler = Assembler(settings.allow_pickle, settings.keep_types)
+    def _start(self, arena: Arena, settings: _Settings, mailbox: Mailbox) -> None:
+        self._arena, self._settings, self._mailbox = arena, settings, mailbox
+        self._assembler = Assembler(settings.allow_pickle, settings.keep_types, mailbox)
         self._assemble = self._assembler.assemble
         self._forget_parent()
         forget_after_fork(self)
         _by_identity[settings.identity] = self
 
     def _forget_parent(self) -> None:
+        self._mailbox.forget_parent()
         self._turn = threading.RLock()
         self._writer: Writer | None = None
         self._writers: weakref.WeakSet[Writer] = weakref.WeakSet()
@@ -148,7 +167,7 @@ class Channel(_native.Channel):
         self._unpickled = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _hand_over, (self._arena, self._settings)
+        return _hand_over, (self._arena, self._settings, self._mailbox)
 
     @property
     def capacity(self) -> int | None:
@@ -189,7 +208,7 @@ class Channel(_native.Channel):
         with self._turn:
             self._require_open()
             rules = Rules(self._settings.allow_pickle, self._settings.keep_types)
-            writer = Writer(self._arena, _ANY_LANE if lane is None else lane, rules)
+            writer = Writer(self._arena, _ANY_LANE if lane is None else lane, rules, self._mailbox)
             self._writers.add(writer)
             self._lanes[writer.lane] = writer._handle
             return writer
@@ -323,7 +342,9 @@ class Channel(_native.Channel):
         arguments = self._read(), _ANY_LANE, self._stream_options(copy)
         try:
             handle = self._receiving(
-                lambda left: wait_for("stream", c.reader_receive_stream, *arguments, timeout=left),
+                lambda left: wait_for(
+                    "stream", c.reader_receive_stream, *arguments, timeout=left, watcher=self
+                ),
                 timeout,
             )
         except WrongState:
@@ -364,7 +385,7 @@ class Channel(_native.Channel):
         return _until_the_end(partial(self._upload, uploader), timeout)
 
     def _upload(self, uploader: Uploader, timeout: float | None) -> Any:
-        return self._receiving(partial(uploader.receive, self._read()), timeout)
+        return self._receiving(partial(uploader.receive, self._read(), watcher=self), timeout)
 
     def __aiter__(self) -> "Channel":
         return self
@@ -434,6 +455,7 @@ class Channel(_native.Channel):
             else:
                 reader, self._reader = self._reader, None
                 self._arena.close([] if reader is None else [reader])
+                self._mailbox.close()
 
     def __enter__(self) -> "Channel":
         return self
@@ -466,10 +488,10 @@ def _advised(kind: type[Exception], stall: Exception) -> Exception:
     return error
 
 
-def _hand_over(arena: Arena, settings: _Settings) -> Channel:
+def _hand_over(arena: Arena, settings: _Settings, mailbox: Mailbox) -> Channel:
     channel = _by_identity.get(settings.identity)
     if channel is None or channel._arena.closed:
         channel = Channel.__new__(Channel)
-        channel._start(arena, settings)
+        channel._start(arena, settings, mailbox)
     channel._unpickled = not channel._arena.created_here
     return channel

@@ -4,6 +4,7 @@ import atexit
 import os
 import sys
 import traceback
+from collections.abc import Callable
 
 from . import _native
 from ._errors import exiting
@@ -16,6 +17,8 @@ _dropped: dict[Handle, bytes] = {}
 # The exception that ended a multiprocessing worker, where Python shows it.
 _worker_failure: str | None = None
 _watching = _follows_forks = False
+# Each is given the Process of a forked worker that is about to exit with status 0.
+before_worker_leaves: list[Callable[[object], None]] = []
 
 
 def add_lane(writer: Handle) -> None:
@@ -121,6 +124,8 @@ def _end_worker() -> None:
 
     def tell_and_leave(status: int) -> None:
         try:
+            for hook in before_worker_leaves if status == 0 else ():
+                hook(sys.modules["multiprocessing"].current_process())
             exiting.set()
             c.before_exit(status, _encoded(_worker_failure))
         finally:

@@ -18,11 +18,12 @@ from functools import cache
 from typing import Any
 
 from . import _abi, _native
-from ._array import DeviceArray, Node, wrap
+from ._array import DeviceArray, Node, from_arrow, is_array, wrap
 from ._devices import CPU, CUDA, ROCM
 from ._errors import PickleRefused
+from ._mailbox import Mailbox, Posted
 from ._native import Handle
-from ._streams import Table
+from ._streams import Table, stream
 from ._tensor import DTYPES, Tensor
 from ._torch_memory import Uploaded, torch_device
 
@@ -47,6 +48,7 @@ class Assembler:
 
     allow_pickle: bool
     keep_types: bool
+    mailbox: Mailbox = dataclasses.field(default_factory=Mailbox)
     # Sends an array to the device that is being received on, if there is one.
     upload: Callable[[DeviceArray], DeviceArray] | None = None
 
@@ -96,11 +98,15 @@ class Assembler:
         return getattr(importlib.import_module(module), maker)(data)
 
     def _unpickle(self, hints: list[int], values: list[Any]) -> Any:
-        built: dict[int, Any] = {}
+        built: dict[int | bytes, Any] = {}
 
         def load(reference: Any) -> Any:
             if type(reference) is Unsent:
                 return reference.value
+            if type(reference) is Posted:
+                if reference.receipt not in built:
+                    built[reference.receipt] = self._collected(reference)
+                return built[reference.receipt]
             index, *details = (reference,) if type(reference) is int else reference
             if index not in built:
                 value = values[index]
@@ -118,6 +124,36 @@ class Assembler:
 
         pairs = zip(hints, values, strict=True)
         return _loads(values[0], [v for hint, v in pairs if hint == _native.PICKLE_BUFFER], load)
+
+    def _collected(self, posted: Posted) -> Any:
+        """Gives what lies in shared data the type and the device that its copy would have had."""
+        with self.mailbox.collect(posted.receipt):
+            obj = posted.make(*posted.arguments)
+        if not posted.exposed or (self.upload is None and self.keep_types):
+            return obj
+        if type(obj).__module__ in ("numpy", "torch"):
+            return self._uploaded(obj)
+        data = from_arrow(obj) if is_array(type(obj)) else stream(obj).read_all()
+        chunks = [data] if isinstance(data, DeviceArray) else list(data.chunks)
+        chunks = list(map(self.upload, chunks)) if self.upload else chunks
+        if self.keep_types and chunks[0].device.type == CPU:
+            return obj
+        return chunks[0] if isinstance(data, DeviceArray) else Table(data.layout, chunks)
+
+    def _uploaded(self, leaf: Any) -> Any:
+        """Moves an array or a tensor that the library left on the CPU, if there is a device."""
+        name = str(getattr(leaf, "dtype", "")).removeprefix("torch.")
+        if self.upload is None or name not in DTYPES:
+            return leaf
+        for_torch = type(leaf).__module__ == "torch"
+        fortran = not for_torch and leaf.flags.fnc
+        flat = leaf.detach().contiguous().view(-1) if for_torch else leaf.ravel("CF"[fortran])
+        data = flat.view(_torch_with("uint8")[1]).numpy() if for_torch else flat.view("u1")
+        moved = self.upload(_as_array(data))
+        if moved.device.type == CPU:
+            return leaf
+        tensor = Tensor(moved, name, tuple(leaf.shape), fortran)
+        return _for_torch(tensor) if for_torch else tensor
 
     def _old(self, tag: int, values: list[Any]) -> Any:
         """Reads a unit that the first release sent, or that was written by hand for it."""
@@ -149,15 +185,7 @@ class Assembler:
 
     def _old_leaf(self, description: bytes, data: Any) -> Any:
         """The library takes such an array for bytes, and so leaves it on the CPU."""
-        leaf = _described(description.decode(errors="replace"), data)
-        name = str(getattr(leaf, "dtype", "")).removeprefix("torch.")
-        if self.upload is None or name not in DTYPES:
-            return leaf
-        moved = self.upload(_as_array(data))
-        if moved.device.type == CPU:
-            return leaf
-        tensor = Tensor(moved, name, tuple(leaf.shape), description.startswith(b"F"))
-        return _for_torch(tensor) if description[:1] in b"TG" else tensor
+        return self._uploaded(_described(description.decode(errors="replace"), data))
 
 
 class Unsent:

@@ -30,8 +30,9 @@ def may_have_leftovers(labels: list[tuple[Any, int]], values: list[Any]) -> bool
         kind = hint & _native.KIND
         if kind == _native.DESCRIPTION or (hint & _native.STAYS and kind != _native.NUMPY_SCALAR):
             return True
-        # Such a pickle may hold a tensor whole, as it does a quantized one.
-        if kind == _native.PICKLE and type(value) is bytes and b"torch" in value:
+        # Such a pickle may hold a tensor whole, as it does a quantized one, or refer to an array.
+        is_pickle = kind == _native.PICKLE and type(value) is bytes
+        if is_pickle and (b"torch" in value or b"_make_numpy" in value):
             return True
     return False
 

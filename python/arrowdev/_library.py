@@ -166,17 +166,26 @@ def create(kind: str, function: Callable[..., int], *arguments: Any) -> Handle:
     return result
 
 
-def wait(function: Callable[..., int], *arguments: Any, timeout: float | None) -> None:
-    """Calls a function whose last argument is timeout_ns, so that Ctrl-C can end it."""
-    _native.repeat(lambda ns, error: function(*arguments, ns, error), timeout)
+def wait(
+    function: Callable[..., int], *arguments: Any, timeout: float | None, watcher: object = None
+) -> None:
+    """Calls a function whose last argument is timeout_ns, so that Ctrl-C can end it.
+
+    A wait with no timeout asks the watcher's _if_deserted whether anyone is left to end it.
+    """
+    _native.repeat(lambda ns, error: function(*arguments, ns, error), timeout, watcher)
 
 
 def wait_for(
-    kind: str, function: Callable[..., int], *arguments: Any, timeout: float | None
+    kind: str,
+    function: Callable[..., int],
+    *arguments: Any,
+    timeout: float | None,
+    watcher: object = None,
 ) -> Handle:
     """Like wait, for a function that then outputs a new handle."""
     result = own(kind)
-    _native.repeat(lambda ns, error: function(*arguments, ns, result.out, error), timeout)
+    _native.repeat(lambda ns, error: function(*arguments, ns, result.out, error), timeout, watcher)
     return result
 
 

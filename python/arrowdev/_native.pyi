@@ -14,6 +14,7 @@ NUMPY_SCALAR: int
 ARROW_TYPES: int
 REQUIRES_GRAD: int
 NO_CHUNKS: int
+LEAST_REFERENCE: int
 STAYS: int
 
 # The address of an arrowdev_release_fn that undoes retain.
@@ -41,6 +42,7 @@ class Writer:
     """Calls the subclass's _require_open, _take_apart, _note and _if_deserted."""
 
     _id: int
+    _refers: bool
     closed: bool
     def send(self, obj: Any, timeout: float | None = None) -> None:
         """Copies an object into the lane, waiting for space."""
@@ -75,7 +77,9 @@ def append_item(builder: Writer, obj: Any, /) -> None: ...
 def append_pickle(share: Handle, pickled: bytes, /) -> None: ...
 def mismatch(library: int, major: int, minor: int, /) -> str | None: ...
 def bind(library: int, make_exception: Callable[..., Exception], /) -> None: ...
-def repeat(attempt: Callable[[int, int], int], timeout: float | None, /) -> None:
+def repeat(
+    attempt: Callable[[int, int], int], timeout: float | None, watcher: object = None, /
+) -> None:
     """Calls attempt(timeout_ns, error) while it times out, and lets signal handlers run."""
 
 def view_of(owner: object, address: int, size: int, /) -> memoryview: ...
@@ -97,6 +101,10 @@ def feed_stream(address: int, source: Any, device_type: int, /) -> None:
     """Fills a stream, of the plain kind for device type 0, that calls the source's methods."""
 
 def make_tensors_with(make: Callable[..., Any], /) -> None: ...
+def note_shared_data() -> None: ...
+def has_shared_data() -> bool:
+    """Whether this process, or one that it was forked from, has had any that a user shared."""
+
 def warn_of_notices() -> None: ...
 def is_part(obj: object, /) -> bool:
     """Whether send takes the object as one part, with no help."""
@@ -109,6 +117,7 @@ def receive(
     target: int,
     assemble: Callable[..., Any],
     timeout: float | None,
+    watcher: object = None,
     /,
 ) -> Any: ...
 def meet_torch(tensor_class: type, int8: object, uint8: object, /) -> None:
@@ -117,7 +126,9 @@ def meet_torch(tensor_class: type, int8: object, uint8: object, /) -> None:
 def stack(samples: Any, address: int, size: int, /) -> bool:
     """Copies the samples to their batch, unless they differ or are not plain and contiguous."""
 
-def begin_unit(writer: Handle, size: int, timeout: float | None, /) -> None: ...
+def begin_unit(
+    writer: Handle, size: int, timeout: float | None, watcher: object = None, /
+) -> None: ...
 def write_binary(writer: Handle, data: Any, timeout: float | None, /) -> tuple[int, int]: ...
 def reserve(writer: Handle, size: int, /) -> memoryview: ...
 def send_uncommitted(writer: Writer, obj: Any, /) -> None:

@@ -25,6 +25,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from . import _abi, _items, _native
 from ._array import DeviceArray, empty_array, from_arrow, is_array
 from ._devices import CUDA, ROCM
+from ._mailbox import Mailbox
 from ._native import is_part
 from ._streams import Table, is_stream, stream
 from ._tensor import DTYPES, Tensor
@@ -343,13 +344,25 @@ class Rules:
 
     allow_pickle: bool
     keep_types: bool
+    # What lies in shared data goes by reference, if this takes it.
+    mailbox: Mailbox = dataclasses.field(default_factory=Mailbox)
+    lane: int = 0
+
+    def references(self) -> Any:
+        """Gives the module that makes references, if there can be any."""
+        if self.mailbox.is_open and _native.has_shared_data():
+            return importlib.import_module("._references", __package__)
+        return None
 
     def take_apart(self, obj: Any) -> Message:
         cls = type(obj)
         if cls is Message:
             return obj  # type: ignore[no-any-return]
         kind = _kind_of(cls)
-        if cls is dict:
+        references = self.references()
+        if references and any(map(references.reference_to, obj.values() if cls is dict else [obj])):
+            parts = None
+        elif cls is dict:
             parts = self._flat_parts(obj)
         elif kind is _Kind.ARROW or kind is _Kind.EXPORTER:
             if arrow := self.arrow_parts(obj, kind):
@@ -479,7 +492,7 @@ class _Leaves:
     """Takes the leaves out of an object while it is pickled. The pickle is part 0."""
 
     def __init__(self, root: Any, rules: Rules) -> None:
-        self._root, self._rules = root, rules
+        self._root, self._rules, self._references = root, rules, rules.references()
         self._parts: list[Part] = [(None, 0, None)]
         self._leaves: dict[int, _Leaf] = {}
         self._tensors: list[tuple[int, Any]] = []
@@ -523,6 +536,10 @@ class _Leaves:
         mark, parts = _abi.MARK_NONE, None
         if kind is _Kind.NUMPY_SCALAR:
             return None
+        if self._references and (posted := self._references.post(obj, self._rules)):
+            posted = posted._replace(exposed=kind is not _Kind.OTHER and bool(self._exposed(obj)))
+            self._leaves[id(obj)] = _Leaf(obj, range(0), posted)
+            return posted
         if kind is _Kind.ARROW or kind is _Kind.EXPORTER:
             wanted = isinstance(obj, DeviceArray | Table) or self._exposed(obj)
             if wanted and (arrow := self._rules.arrow_parts(obj, kind)):

@@ -12,13 +12,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _native
+from ._collections import SharedMapping, SharedSequence, _attached
 from ._library import c, own
-from ._objects import _SCALARS, leaf_size
+from ._mailbox import Posted
+from ._objects import _SCALARS, Rules, leaf_size
 from ._store import STARTUP, Store, describe
 from ._transit import InTransit
-
-# Fewer bytes are quicker to copy.
-_LEAST_BYTES = 512 << 10
 
 # An address and a size, and a function with its arguments that makes the object from those bytes.
 _Recipe = tuple[int, int, Callable[..., Any], tuple[Any, ...]]
@@ -45,14 +44,25 @@ class Reference:
 def _resolve(
     source: Store | bytes, offset: int, size: int, make: Callable[..., Any], details: Any
 ) -> Any:
-    store = Store.attach(source) if isinstance(source, bytes) else source
-    return make(store.map(offset, size), *details)
+    return make(_attached(source).map(offset, size), *details)
 
 
-def reference_to(obj: Any, least: int = _LEAST_BYTES) -> Reference | None:
+def post(obj: Any, rules: Rules) -> Posted | None:
+    """Gives what stands for shared data in a channel, once its mailbox has the data."""
+    if isinstance(obj, SharedSequence | SharedMapping):
+        store, (make, (_, *arguments)) = obj._store, obj.__reduce__()
+    elif reference := reference_to(obj):
+        store, make, arguments = reference._store, _resolve, list(reference._arguments)
+    else:
+        return None
+    receipt = rules.mailbox.post(rules.lane, store.descriptor())
+    return None if receipt is None else Posted(receipt, make, (store.token, *arguments), False)
+
+
+def reference_to(obj: Any, least: int = _native.LEAST_REFERENCE) -> Reference | None:
     """Gives None unless all of an array, a tensor, a table or a frame lies in shared data."""
     describer = _DESCRIBERS.get(type(obj).__module__.partition(".")[0])
-    if describer is None or not Store.ever_opened or (recipe := describer(obj)) is None:
+    if describer is None or not _native.has_shared_data() or (recipe := describer(obj)) is None:
         return None
     address, size, make, details = recipe
     if size < least:
@@ -69,13 +79,13 @@ def reference_to(obj: Any, least: int = _LEAST_BYTES) -> Reference | None:
 
 def holds_shared_arrays(batch: Any) -> bool:
     """Whether a reference could stand for something in a nest of dicts, lists and tuples."""
-    found, seen = [batch] if Store.ever_opened else [], set()
+    found, seen = [batch] if _native.has_shared_data() else [], set()
     for obj in found:
         if id(obj) not in seen and isinstance(obj, dict | list | tuple):
             seen.add(id(obj))
             members = dict.values(obj) if isinstance(obj, dict) else obj
             found += [member for member in members if type(member) not in _SCALARS]
-        elif leaf_size(obj) >= _LEAST_BYTES and reference_to(obj):
+        elif leaf_size(obj) >= _native.LEAST_REFERENCE and reference_to(obj):
             return True
     return False
 

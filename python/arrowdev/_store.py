@@ -34,14 +34,12 @@ _open_stores: "weakref.WeakValueDictionary[bytes, Store]" = weakref.WeakValueDic
 class Store:
     """Finished shared data."""
 
-    # Whether this process, or one that it was forked from, has had any that a user shared.
-    ever_opened = False
-
     def __init__(self, handle: Handle, built_here: bool = False) -> None:
         self.info = describe(handle)
         self._handle, self.token, self._process = handle, self.info.token, os.getpid()
         self.builder = self._process if built_here else None
-        Store.ever_opened |= self.info.tag != STARTUP
+        if self.info.tag != STARTUP:
+            _native.note_shared_data()
         _open_stores[_id_in(self.token)] = self
 
     @classmethod
@@ -54,6 +52,10 @@ class Store:
             handle = create("share", c.share_open, self.token)
             self._handle, self.token, self._process = handle, describe(handle).token, os.getpid()
         return self._handle
+
+    def descriptor(self) -> int:
+        self._own_handle()
+        return int(self.token.split(b":")[2])
 
     def get(self, index: int) -> Any:
         return _native.get_item(self._own_handle(), index, _assemble)

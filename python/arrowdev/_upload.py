@@ -1,6 +1,7 @@
 """Receives a channel's items onto a device."""
 
 import ctypes
+import dataclasses
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -36,9 +37,9 @@ class Uploader:
             best = device()
             self._type, self._id = best.type, best.id
         upload = partial(DeviceArray.to, device=where, fallback=fallback, stream=stream)
-        self._assemble = Assembler(assembler.allow_pickle, assembler.keep_types, upload).assemble
+        self._assemble = dataclasses.replace(assembler, upload=upload).assemble
 
-    def receive(self, reader: Handle, timeout: float | None) -> Any:
+    def receive(self, reader: Handle, timeout: float | None, watcher: object = None) -> Any:
         how = sized(_abi.ReceiveOptions, prefetch=self._prefetch)
         self.lane_taken = None
         if self.order:
@@ -53,7 +54,7 @@ class Uploader:
         assemble = partial(self._finish, memory)
         try:
             addresses = ctypes.addressof(how), ctypes.addressof(target)
-            return _native.receive(reader, _abi.NO_WAIT, *addresses, assemble, timeout)
+            return _native.receive(reader, _abi.NO_WAIT, *addresses, assemble, timeout, watcher)
         except MemoryError:
             if memory is None or (failure := memory.take_failure()) is None:
                 raise

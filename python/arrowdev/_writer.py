@@ -1,6 +1,7 @@
 """The sending end of a channel."""
 
 import ctypes
+import dataclasses
 import math
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from . import _abi, _exit, _native
 from ._arena import Arena, byte_count, retry_when_ready
 from ._errors import Cancelled, Error, PeerDied, exit_quietly
 from ._library import c, call, countdown, int32, own, wait
+from ._mailbox import Mailbox
 from ._objects import Message, Rules
 from ._streams import Stream, stream
 
@@ -20,7 +22,7 @@ _LONGEST_FAILURE = 3584
 class Writer(_native.Writer):
     """One lane of a channel. Leaving its with block finishes it, and an exception fails it."""
 
-    def __init__(self, arena: Arena, lane: int, rules: Rules) -> None:
+    def __init__(self, arena: Arena, lane: int, rules: Rules, mailbox: Mailbox) -> None:
         _native.warn_of_notices()
         _exit.close_dropped_lanes(arena.identity)
         self._arena, self._handle = arena, own("writer")
@@ -28,7 +30,8 @@ class Writer(_native.Writer):
         outputs = self._handle.out, ctypes.byref(claimed)
         call(c.writer_open, arena.handle, int32(lane, "the lane"), *outputs)
         self.lane, self._id = claimed.value, self._handle.value
-        self._take_apart = rules.take_apart
+        self._refers = mailbox.is_open
+        self._take_apart = dataclasses.replace(rules, mailbox=mailbox, lane=self.lane).take_apart
         # An exception from before the writer says nothing about it.
         self._earlier_error = sys.exc_info()[1]
         self.closed = False
@@ -82,7 +85,14 @@ class Writer(_native.Writer):
     def _pump(self, source: Stream, timeout: float | None) -> None:
         try:
             with source._source:
-                wait(c.writer_send_stream, self._handle, source._handle, 0, timeout=timeout)
+                wait(
+                    c.writer_send_stream,
+                    self._handle,
+                    source._handle,
+                    0,
+                    timeout=timeout,
+                    watcher=self,
+                )
         except Exception as error:
             self._note(error)
             raise
@@ -106,7 +116,7 @@ class Writer(_native.Writer):
         def begin() -> Draft:
             self._require_open()
             try:
-                _native.begin_unit(self._handle, size, left())
+                _native.begin_unit(self._handle, size, left(), self)
             except Exception as error:
                 self._note(error)
                 raise

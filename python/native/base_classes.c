@@ -113,6 +113,7 @@ static PyType_Spec writer_spec = {
         {Py_tp_dealloc, writer_dealloc},
         {Py_tp_members, (PyMemberDef[]){{"_id", T_ULONGLONG, offsetof(Writer, id), 0, NULL},
                                         {"closed", T_BOOL, offsetof(Writer, closed), 0, NULL},
+                                        {"_refers", T_BOOL, offsetof(Writer, refers), 0, NULL},
                                         {0}}},
         {Py_tp_methods, (PyMethodDef[]){METHOD_ENTRY("send", writer_send,
                                                      "($self, /, obj, timeout=None)\n--\n\n"

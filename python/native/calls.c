@@ -81,6 +81,12 @@ bool start_deadline(PyObject* timeout, Deadline* deadline) {
   return true;
 }
 
+bool start_watched_deadline(PyObject* const* arguments, Py_ssize_t count, Py_ssize_t index, Deadline* deadline) {
+  if ((count != index + 2 && !count_is(count, index + 1)) || !start_deadline(arguments[index], deadline)) return false;
+  if (count == index + 2 && arguments[index + 1] != Py_None) deadline->watcher = arguments[index + 1];
+  return true;
+}
+
 double seconds_left(const Deadline* deadline) {
   return deadline->timeout_ns < 0 ? INFINITY : (deadline->end_ns - now_ns()) / 1e9;
 }
@@ -148,7 +154,7 @@ static int32_t attempt_in_python(void* function, int64_t timeout_ns, arrowdev_er
 
 FUNCTION(repeat) {
   Deadline deadline;
-  if (!count_is(count, 2) || !start_deadline(arguments[1], &deadline)) return NULL;
+  if (!start_watched_deadline(arguments, count, 1, &deadline)) return NULL;
   return call_waiting(attempt_in_python, arguments[0], &deadline) ? NONE : NULL;
 }
 

@@ -55,6 +55,9 @@ bool to_int64(PyObject* number, int64_t* value);
 // take the lock, and getting it back costs more than a shorter copy.
 enum { LONG_COPY = 128 << 10 };
 
+// Fewer bytes of shared data are quicker to copy than to refer to.
+enum { LEAST_REFERENCE = 512 << 10 };
+
 // ---- calls.c ----
 
 typedef struct {
@@ -66,6 +69,9 @@ typedef struct {
 
 // Takes None or seconds.
 bool start_deadline(PyObject* timeout, Deadline* deadline);
+
+// Takes a call's last arguments, from this index: a timeout and, if there is one more, a watcher.
+bool start_watched_deadline(PyObject* const* arguments, Py_ssize_t count, Py_ssize_t index, Deadline* deadline);
 
 // Gives infinity for a wait with no end.
 double seconds_left(const Deadline* deadline);
@@ -92,6 +98,8 @@ typedef struct {
   PyObject_HEAD
   uint64_t id;
   char closed;
+  // Whether it can send what lies in shared data by reference.
+  char refers;
   // See writer_lock.c. The thread that owns the lock may take it again.
   PyThread_type_lock lock;
   unsigned long owner;

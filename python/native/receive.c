@@ -253,8 +253,8 @@ PyObject* object_of(const arrowdev_message* message, Handle* view, PyObject* ass
 FUNCTION(receive) {
   Receiving how = {0};
   int64_t options, target;
-  if (!count_is(count, 6) || !to_int64(arguments[1], &how.flags) || !to_int64(arguments[2], &options) ||
-      !to_int64(arguments[3], &target) || !start_deadline(arguments[5], &how.deadline)) {
+  if (!start_watched_deadline(arguments, count, 5, &how.deadline) || !to_int64(arguments[1], &how.flags) ||
+      !to_int64(arguments[2], &options) || !to_int64(arguments[3], &target)) {
     return NULL;
   }
   how.options = (const arrowdev_receive_options*)(uintptr_t)options;

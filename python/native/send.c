@@ -191,6 +191,29 @@ static Outcome add_entries(Outgoing* out, PyObject* dict) {
   return outcome;
 }
 
+static _Atomic bool met_shared_data;
+
+// Python finds out whether an array this large lies in shared data.
+static bool may_refer(const Outgoing* out) {
+  for (int64_t k = 0; k < out->message.n_parts; k++) {
+    const Hold* hold = &out->holds[k];
+    int64_t size = hold->buffer.obj != NULL ? hold->buffer.len : hold->torch_size;
+    if (out->parts[k].type != ARROWDEV_PART_BYTES && size >= LEAST_REFERENCE) return true;
+  }
+  return false;
+}
+
+FUNCTION(note_shared_data) {
+  (void)arguments, (void)count;
+  met_shared_data = true;
+  return NONE;
+}
+
+FUNCTION(has_shared_data) {
+  (void)arguments, (void)count;
+  return PyBool_FromLong(met_shared_data);
+}
+
 // Beyond what as_part takes, a value may be an array's handle or a DLPack capsule.
 static bool add_prepared_part(Outgoing* out, PyObject* entry) {
   PyObject *name, *value;
@@ -253,7 +276,7 @@ bool send_object(Writer* writer, PyObject* object, PyObject* timeout, uint32_t f
   bool is_dict = PyDict_CheckExact(object);
   PyObject* kept = is_dict ? PyDict_Copy(object) : Py_NewRef(object);
   Outcome outcome = kept == NULL ? FAILED : is_dict ? add_entries(&out, kept) : add(&out, NULL, kept);
-  if (outcome == NO) {
+  if (outcome == NO || (outcome == YES && met_shared_data && writer->refers && may_refer(&out))) {
     clear(&out);
     Py_DECREF(kept);
     kept = CALL_BACK((PyObject*)writer, take_apart, object, NULL);
@@ -300,7 +323,9 @@ FUNCTION(unless_plain) {
 }
 
 bool add_send(PyObject* module) {
-  static PyMethodDef functions[] = {ENTRY(send_uncommitted), ENTRY(is_part), ENTRY(unless_plain), {0}};
+  static PyMethodDef functions[] = {ENTRY(send_uncommitted), ENTRY(is_part),         ENTRY(unless_plain),
+                                    ENTRY(note_shared_data), ENTRY(has_shared_data), {0}};
   return (name_dtype = PyUnicode_InternFromString("dtype")) &&
-         (name_metadata = PyUnicode_InternFromString("metadata")) && PyModule_AddFunctions(module, functions) == 0;
+         (name_metadata = PyUnicode_InternFromString("metadata")) && PyModule_AddFunctions(module, functions) == 0 &&
+         PyModule_AddIntConstant(module, "LEAST_REFERENCE", LEAST_REFERENCE) == 0;
 }

@@ -17,8 +17,8 @@ static int32_t attempt_begin(void* context, int64_t timeout_ns, arrowdev_error* 
 FUNCTION(begin_unit) {
   Step step;
   Deadline deadline;
-  if (!count_is(count, 3) || !to_id(arguments[0], &step.end) || !to_int64(arguments[1], &step.size) ||
-      !start_deadline(arguments[2], &deadline)) {
+  if (!start_watched_deadline(arguments, count, 2, &deadline) || !to_id(arguments[0], &step.end) ||
+      !to_int64(arguments[1], &step.size)) {
     return NULL;
   }
   // Only a channel gives a size, and it may have to grow first.

@@ -88,23 +88,78 @@ def test_a_worker_that_cannot_start_the_library_is_reported():
             channel.recv(timeout=PATIENCE)
 
 
-@pytest.mark.parametrize("method", ["spawn", "forkserver"])
-def test_a_worker_that_returns_without_sending_is_reported(method):
-    with arrowdev.Channel() as channel:
+@each_method
+@pytest.mark.parametrize("idle", [send_all, arrowdev.Channel.close])
+def test_a_worker_that_returns_without_sending_is_reported(method, idle):
+    go = multiprocessing.get_context(method).Event()
+    with arrowdev.Channel(writers=2) as channel:
+        with worker(send_when_told, channel, go, method=method):
+            with worker(idle, channel, method=method):
+                pass
+            go.set()
+        assert channel.recv(timeout=PATIENCE) == "late"
+        with pytest.raises(arrowdev.WriterMissing, match="must finish"):
+            asyncio.run(channel.recv_async(timeout=PATIENCE))
+
+
+@each_method
+def test_a_worker_that_is_not_needed_may_return_without_sending(method):
+    go = multiprocessing.get_context(method).Event()
+    with arrowdev.Channel() as channel, worker(send_when_told, channel, go, method=method):
         with worker(send_all, channel, method=method):
             pass
-        with pytest.raises(arrowdev.WriterMissing, match="must finish"):
-            channel.recv(timeout=PATIENCE)
+        with pytest.raises(TimeoutError):
+            channel.recv(timeout=0.2)
+        go.set()
+        assert drained(channel) == ["late"]
 
 
 def test_a_wait_that_no_process_is_left_to_end_is_an_error():
+    pytest.importorskip("pyarrow")
     program = """
-        import multiprocessing, arrowdev
-        channel = arrowdev.Channel()
+        import multiprocessing, pyarrow, arrowdev
+        channel, full = arrowdev.Channel(), arrowdev.Channel(1 << 16)
+        full.send(bytes(50_000))
         multiprocessing.get_context("fork").Process(target=int).start()
-        channel.recv()
+        for wait in (
+            channel.recv,
+            channel.recv_stream,
+            lambda: next(channel.to("opencl", fallback=True)),
+            lambda: pyarrow.table(channel),
+            lambda: full.send(bytes(50_000)),
+            lambda: full.send_stream(pyarrow.table({"x": range(3000)})),
+            lambda: full.in_place(3000).__enter__(),
+        ):
+            try:
+                wait()
+            except Exception as error:
+                print(error)
     """
-    assert "WriterMissing" in script(program).stderr
+    assert script(program).stdout.count("every other process has left") == 7
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [0, 2])
+def test_sending_every_task_before_reading_a_result_is_an_error_and_loses_nothing(workers):
+    program = f"""
+        import multiprocessing, numpy, arrowdev
+        def echo(tasks, results):
+            for task in tasks:
+                results.send(task.copy())
+        tasks = arrowdev.Channel(readers={workers} or 1)
+        results = arrowdev.Channel(writers=2) if {workers} else tasks
+        for _ in range({workers}):
+            multiprocessing.get_context("fork").Process(target=echo, args=(tasks, results)).start()
+        {workers} or tasks.fileno()
+        try:
+            for n in range(200):
+                tasks.send(numpy.full(1 << 17, n))
+        except arrowdev.Deadlock:
+            tasks.finish()
+            print(n > 0, sorted(int(result[0]) for result in results) == list(range(n)))
+    """
+    done = script(program)
+    assert done.stdout == "True True\n", done.stderr
 
 
 def send_when_told(channel, go):

@@ -1,7 +1,10 @@
 """Shared data in the pool and the loader, and what they share without being asked."""
 
+import gc
 import multiprocessing
 import os
+import pickle
+import signal
 from multiprocessing.reduction import DupFd
 
 import numpy as np
@@ -9,7 +12,8 @@ import pyarrow as pa
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, mapping_at, need
+from support import MIB, PATIENCE, START_METHODS, mapping_at, need, worker
+from test_share import open_stores
 
 FORK, SERVER = map(multiprocessing.get_context, ("fork", "forkserver"))
 started = None
@@ -43,8 +47,10 @@ def pool():
         yield lambda *call: executor.submit(*call).result(PATIENCE)
 
 
-@pytest.mark.parametrize("library", ["numpy", "torch", "pyarrow", "pandas", "polars"])
-def test_what_lies_in_shared_data_goes_to_a_task_and_back_by_reference(pool, library):
+each_library = pytest.mark.parametrize("library", ["numpy", "torch", "pyarrow", "pandas", "polars"])
+
+
+def shared_part(library):
     values, module = np.arange(100_000), need(library)
     if library == "numpy":
         part = arrowdev.share(values.reshape(100, -1))[::-2, 5:]
@@ -53,11 +59,100 @@ def test_what_lies_in_shared_data_goes_to_a_task_and_back_by_reference(pool, lib
     else:
         make = module.table if library == "pyarrow" else module.DataFrame
         part = arrowdev.share(make({"n": values, "word": ["a", "b" * 20] * 50_000}))[7:]
+    return part
+
+
+@each_library
+def test_what_lies_in_shared_data_goes_to_a_task_and_back_by_reference(pool, library):
+    part = shared_part(library)
     seen, returned = pool(locate, part)
     assert seen is not None
     assert seen == locate(part)[0] == locate(returned)[0]
     assert type(returned) is type(part)
     assert part.equals(returned) if hasattr(part, "equals") else (part == returned).all()
+
+
+@each_library
+def test_what_lies_in_shared_data_goes_through_a_channel_by_reference(library):
+    part = shared_part(library)
+    with arrowdev.Channel(keep_types=True) as channel:
+        for item in part, {"x": part, "y": part}:
+            channel.send(item)
+        bare, entries = channel.recv(0), channel.recv(0)
+    assert entries["x"] is entries["y"]
+    for received in bare, entries["x"]:
+        assert type(received) is type(part)
+        assert locate(received)[0] == locate(part)[0] is not None
+        assert part.equals(received) if hasattr(part, "equals") else (part == received).all()
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch", "pyarrow"])
+def test_a_reference_arrives_with_the_type_and_on_the_device_that_a_copy_would(library, device):
+    part = shared_part(library)
+    copy = pickle.loads(pickle.dumps(part))
+    with arrowdev.Channel() as channel:
+        channel.send([part]), channel.send([copy]), channel.finish()
+        (referred,), (copied,) = channel.to(device)
+    assert type(referred) is type(copied)
+    if library != "pyarrow":
+        assert referred.device == copied.device
+        values = referred if device == "cpu" else referred.to("cpu")
+        assert (np.from_dlpack(values) == np.asarray(copy)).all()
+    else:
+        assert referred.chunks[0].device == copied.chunks[0].device
+        tables = (pa.table(chunk.to("cpu")) for chunk in (referred.chunks[0], copied.chunks[0]))
+        assert next(tables).equals(next(tables))
+
+
+def share_send_and_die(channel):
+    channel.send([arrowdev.share(np.ones(MIB)), arrowdev.share(["ab"])])
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.mark.parametrize("method", START_METHODS)
+def test_a_reference_outlives_the_only_process_that_had_the_data(method):
+    before = open_stores()
+    with arrowdev.Channel(64 << 10) as channel:
+        with worker(share_send_and_die, channel, method=method):
+            pass
+        ones, words = channel.recv(PATIENCE)
+        assert (ones.sum(), list(words)) == (MIB, ["ab"])
+        del ones, words
+        gc.collect()
+        assert open_stores() <= before
+
+
+def test_a_reference_that_was_dropped_does_not_keep_its_data():
+    before = open_stores()
+    with arrowdev.Channel() as channel:
+        channel.send(arrowdev.share(np.zeros(MIB)))
+        channel.finish()
+        channel.next_epoch()
+        channel.send(arrowdev.share(np.ones(MIB)))
+        assert channel.recv(0).all()
+        gc.collect()
+        assert open_stores() <= before
+
+
+def receive_sums(channel):
+    return [channel.recv(PATIENCE).sum() for _ in range(2)]
+
+
+def test_a_receiver_that_comes_by_a_token_gets_what_was_sent_before_and_after(pool):
+    pool(int)
+    with arrowdev.Channel() as channel:
+        channel.send(arrowdev.share(np.ones(MIB)))
+        pickle.dumps(channel)
+        channel.send(arrowdev.share(np.ones(2 * MIB)))
+        gc.collect()
+        assert pool(receive_sums, channel) == [MIB, 2 * MIB]
+
+
+def test_more_references_than_the_mailbox_takes_go_as_copies():
+    ones = arrowdev.share(np.ones(MIB // 2, "u1"))
+    with arrowdev.Channel() as channel:
+        channel.send([ones[:] for _ in range(400)])
+        assert sum(int(received[-1]) for received in channel.recv(0)) == 400
 
 
 def test_a_write_reaches_no_later_task_and_a_written_array_travels_by_value(pool):

@@ -40,7 +40,7 @@ In a forked child every call works, but the parent's handles fail with ARROWDEV_
 			{"PEER_DIED", 19, "The process at the other end died."},
 			{"WRITER_FAILED", 20, "A writer gave up, with the message in the error."},
 			{"WRITER_MISSING", 21, "A writer did not attach in time."},
-			{"DEADLOCK", 22, "Only the reader's own views block the writer it waits for."},
+			{"DEADLOCK", 22, "The peer that the call waits for is waiting for the caller."},
 			{"DAMAGED", 23, "The arena's contents make no sense."},
 			{"NO_DEVICE", 24, "The device is not present."},
 			{"DEVICE_ERROR", 25, "The driver refused a call."},

@@ -12,8 +12,10 @@ type CandidateKind uint8
 
 // The values of CandidateKind.
 const (
-	// Inherited is a forked child, which may have nothing to do with the arena.
-	Inherited CandidateKind = iota + 1
+	// Involved is a forked child that has attached, and so has to do with the arena.
+	Involved CandidateKind = iota
+	// Inherited is any other forked child, which may have nothing to do with it.
+	Inherited
 	// Invited was handed a descriptor, and so was meant to use it.
 	Invited
 	// Attached came by a name or a token, perhaps only to look.
@@ -50,6 +52,9 @@ func (c Candidate) With(outcome Outcome) Candidate { return c&^(3<<34) | Candida
 
 // Kind returns how the candidate came by the arena.
 func (c Candidate) Kind() CandidateKind { return CandidateKind(c >> 32 & 3) }
+
+// IsForked reports whether the candidate has had the arena since its fork.
+func (c Candidate) IsForked() bool { return c.Kind() <= Inherited }
 
 // Process is the candidate's process id.
 func (c Candidate) Process() int { return int(uint32(c)) }

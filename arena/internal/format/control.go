@@ -203,7 +203,7 @@ type Control struct {
 	SlotsUsed       Word
 	WriterBlockedNs Word
 	// Starved keeps changing while the writer waits for space, and is zero
-	// once it has some.
+	// once it has some. Its upper half is the writer's process.
 	Starved Word
 	// These are whatever the lane's writers have tallied.
 	SentBytes, CopiedBytes Word

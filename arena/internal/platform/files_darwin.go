@@ -68,3 +68,9 @@ func InstalledMemory() int64 {
 
 // ExitOf is for forked children, which are not watched here.
 func ExitOf(int) (running, succeeded bool) { return false, false }
+
+// OtherThreadsAreParked is in doubt here, and so says no.
+func OtherThreadsAreParked() bool { return false }
+
+// HasRunningChild is in doubt here, and so says yes.
+func HasRunningChild() bool { return true }
