@@ -258,8 +258,8 @@ type ArenaInfo struct {
 	MemoryBytes   int64
 	Readers       int32
 	Broadcast     int32
-	Open          int32
-	Deserted      int32
+	AnyWriters    int32
+	PeersGone     int32
 }
 
 var _ [4200]byte = [unsafe.Sizeof(ArenaInfo{})]byte{}
@@ -389,15 +389,15 @@ var _ [64]byte = [unsafe.Sizeof(Message{})]byte{}
 
 // ReceiveOptions is arrowdev_receive_options. How to receive a message.
 type ReceiveOptions struct {
-	_               structs.HostLayout
-	StructSize      uint32
-	Flags           Flag
-	Prefetch        int64
-	AllocatorMask   uint32
-	AllocatorHint   uint32
-	AllocatorStream uint64
-	Order           uintptr
-	NOrder          int64
+	_                 structs.HostLayout
+	StructSize        uint32
+	Flags             Flag
+	Prefetch          int64
+	AllocatorHintMask uint32
+	AllocatorHint     uint32
+	AllocatorStream   uint64
+	LaneOrder         uintptr
+	NLaneOrder        int64
 }
 
 var _ [48]byte = [unsafe.Sizeof(ReceiveOptions{})]byte{}

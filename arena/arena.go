@@ -88,8 +88,8 @@ type Info struct {
 	Reserved  int64
 	Readers   int
 	Broadcast bool
-	// Open is set if any number of writers may come and go. Lanes is then the most at one time.
-	Open bool
+	// AnyWriters is set if any number of writers may come and go. Lanes is then the most at one time.
+	AnyWriters bool
 	// Age is the time since the arena was created, or zero in format 1.
 	Age time.Duration
 }
@@ -100,7 +100,7 @@ func (a *Arena) Info() Info {
 	info := Info{
 		Kind: Kind(g.Kind), Lanes: int(g.Lanes), Capacity: g.Capacity, SegmentSize: g.SegmentSize,
 		MaxUnits: int(g.MaxUnits), Token: a.token, Descriptor: -1, FormatVersion: int(g.Origin),
-		Limit: g.Limit, Reserved: g.SpareBase(0), Readers: g.Places(), Broadcast: g.Broadcast != 0, Open: a.isOpen(),
+		Limit: g.Limit, Reserved: g.SpareBase(0), Readers: g.Places(), Broadcast: g.Broadcast != 0, AnyWriters: a.isOpen(),
 	}
 	if a.tryRetain() {
 		defer a.Release()

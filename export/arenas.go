@@ -65,7 +65,7 @@ func arenaDescribe(id abi.Handle, out *abi.ArenaInfo) error {
 			out.Data, out.DataSize = address.Of(data), int64(len(data))
 		}
 		out.Limit, out.MemoryBytes, out.Readers, out.Broadcast = info.Limit, info.Memory, int32(info.Readers), truth(info.Broadcast)
-		out.Open, out.Deserted = truth(info.Open), truth(a.Deserted())
+		out.AnyWriters, out.PeersGone = truth(info.AnyWriters), truth(a.PeersGone())
 		address.SetString(out.Token[:], info.Token)
 		return nil
 	})

@@ -156,16 +156,16 @@ func receivingOf(lane int32, options *abi.ReceiveOptions, target *abi.TransferOp
 		return how, err
 	}
 	ordered := streamOf(flags, options.AllocatorStream)
-	if target.Allocate == 0 && (ordered.Set || options.AllocatorMask|options.AllocatorHint != 0) {
-		return how, invalid("allocator_mask, allocator_hint and allocator_stream need a target with an allocator")
+	if target.Allocate == 0 && (ordered.Set || options.AllocatorHintMask|options.AllocatorHint != 0) {
+		return how, invalid("allocator_hint_mask, allocator_hint and allocator_stream need a target with an allocator")
 	}
 	if target.StructSize == 0 {
-		if options.Prefetch != 0 || options.NOrder != 0 {
+		if options.Prefetch != 0 || options.NLaneOrder != 0 {
 			return how, invalid("an order or prefetch needs a target")
 		}
 		return how, nil
 	}
-	order, err := list[int32]("order", options.Order, options.NOrder, math.MaxInt32)
+	order, err := list[int32]("lane_order", options.LaneOrder, options.NLaneOrder, math.MaxInt32)
 	if err != nil {
 		return how, err
 	}
@@ -174,7 +174,7 @@ func receivingOf(lane int32, options *abi.ReceiveOptions, target *abi.TransferOp
 		return how, invalid("allocator_stream needs a target in a device's own memory")
 	}
 	how.Target = &channel.Target{
-		Request: request, Options: *target, AllocatorMask: options.AllocatorMask, AllocatorHint: options.AllocatorHint,
+		Request: request, Options: *target, AllocatorMask: options.AllocatorHintMask, AllocatorHint: options.AllocatorHint,
 		Prefetch: int(options.Prefetch), Order: order, NoWait: flags&abi.FlagNoWait != 0,
 	}
 	return how, cmp.Or(err, stream.CheckPrefetch(options.Prefetch))

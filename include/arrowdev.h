@@ -1047,9 +1047,10 @@ typedef struct arrowdev_arena_info {
   int32_t readers;
   int32_t broadcast;
   // 1 if it was created for ARROWDEV_ANY_WRITERS. lanes is then the most at one time.
-  int32_t open;
-  // 1 if it has no name and is not open, and other processes have had it, and none has it any more.
-  int32_t deserted;
+  int32_t any_writers;
+  // 1 if it has no name and a count of writers, and other processes have had it, and none has it
+  // any more.
+  int32_t peers_gone;
 } arrowdev_arena_info;
 
 // A lane's figures.
@@ -1527,9 +1528,9 @@ typedef struct arrowdev_receive_options {
   // With a target, how many of the messages that have arrived after this one start their transfers
   // too. A work queue's reader takes none ahead.
   int64_t prefetch;
-  // The target's allocator serves the parts for which (hint & allocator_mask) == allocator_hint,
-  // and our pool the others.
-  uint32_t allocator_mask;
+  // The target's allocator serves the parts for which (hint & allocator_hint_mask) ==
+  // allocator_hint, and our pool the others.
+  uint32_t allocator_hint_mask;
   uint32_t allocator_hint;
   // The stream in whose order that allocator reuses memory, as PyTorch's does. An upload into its
   // memory waits for this stream's work so far, and this stream waits for the upload. The tensors
@@ -1538,8 +1539,8 @@ typedef struct arrowdev_receive_options {
   // With a target and lane -1, the lanes of this message and of those that are wanted after it,
   // which prefetch then follows. Other lanes' messages wait on the host, and their failures are
   // reported at once.
-  const int32_t* order;
-  int64_t n_order;
+  const int32_t* lane_order;
+  int64_t n_lane_order;
 } arrowdev_receive_options;
 
 // Sends a message, with one copy of each part; what is on a device is downloaded. If a unit is

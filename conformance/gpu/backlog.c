@@ -99,7 +99,8 @@ TEST(an_allocators_options_need_an_allocator_and_an_order_needs_lanes) {
   CHECK_FAILS(arrowdev_reader_receive_message(channel.reader, -1, &options, NULL, 0, &message, ERR),
               ARROWDEV_INVALID_ARGUMENT, "allocator");
   arrowdev_transfer_options cpu = target(ARROW_DEVICE_CPU, 0, 0);
-  options = (arrowdev_receive_options){.struct_size = sizeof options, .order = (int32_t[]){0, 1}, .n_order = 2};
+  options =
+      (arrowdev_receive_options){.struct_size = sizeof options, .lane_order = (int32_t[]){0, 1}, .n_lane_order = 2};
   CHECK_FAILS(arrowdev_reader_receive_message(channel.reader, -1, &options, &cpu, 0, &message, ERR),
               ARROWDEV_INVALID_ARGUMENT, "from 0 to 0");
   channel_close(channel);

@@ -24,7 +24,7 @@ func Report(a *arena.Arena) ([]string, error) {
 			return nil, err
 		}
 	}
-	for f.info.Open && len(f.lanes) > 1 && f.lanes[len(f.lanes)-1].State == arena.Unclaimed {
+	for f.info.AnyWriters && len(f.lanes) > 1 && f.lanes[len(f.lanes)-1].State == arena.Unclaimed {
 		f.lanes = f.lanes[:len(f.lanes)-1]
 	}
 	if f.readers, err = a.ReaderStats(); err != nil {
@@ -56,7 +56,7 @@ func (f *figures) report() (lines []string) {
 		lines = []string{sent, verdict, copies, advice, copyAdvice}
 	}
 	for state, what := range []string{arena.Unclaimed: "has no writer", arena.Failed: "has failed", arena.Dead: "lost its writer, which died"} {
-		if lane := slices.IndexFunc(f.lanes, func(l arena.LaneStats) bool { return int(l.State) == state }); what != "" && lane >= 0 && !f.info.Open {
+		if lane := slices.IndexFunc(f.lanes, func(l arena.LaneStats) bool { return int(l.State) == state }); what != "" && lane >= 0 && !f.info.AnyWriters {
 			lines = append(lines, fmt.Sprintf("Lane %d %s.", lane, what))
 		}
 	}

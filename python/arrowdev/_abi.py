@@ -452,8 +452,8 @@ class ArenaInfo(ctypes.Structure):
         ("memory_bytes", ctypes.c_int64),
         ("readers", ctypes.c_int32),
         ("broadcast", ctypes.c_int32),
-        ("open", ctypes.c_int32),
-        ("deserted", ctypes.c_int32),
+        ("any_writers", ctypes.c_int32),
+        ("peers_gone", ctypes.c_int32),
     )
 
 
@@ -587,11 +587,11 @@ class ReceiveOptions(ctypes.Structure):
         ("struct_size", ctypes.c_uint32),
         ("flags", ctypes.c_uint32),
         ("prefetch", ctypes.c_int64),
-        ("allocator_mask", ctypes.c_uint32),
+        ("allocator_hint_mask", ctypes.c_uint32),
         ("allocator_hint", ctypes.c_uint32),
         ("allocator_stream", ctypes.c_uint64),
-        ("order", ctypes.c_void_p),
-        ("n_order", ctypes.c_int64),
+        ("lane_order", ctypes.c_void_p),
+        ("n_lane_order", ctypes.c_int64),
     )
 
 

@@ -188,7 +188,7 @@ class Arena:
 
     def attach_once(self) -> None:
         """Has a forked child attach for a moment, if it never has, even after its close."""
-        if self._inherited and not self.info.open:
+        if self._inherited and not self.info.any_writers:
             self._inherited = False
             with suppress(Exception):
                 create("arena", c.arena_attach_descriptor, self.info.descriptor).close()
@@ -218,17 +218,17 @@ class Arena:
         """The same for every attachment of an arena."""
         return bytes(self.info.token.split(b":")[1])
 
-    def is_deserted(self) -> bool:
+    def peers_are_gone(self) -> bool:
         """Whether no other process or thread is left that could end a wait."""
         alone = len(sys._current_frames()) == 1 and not self.token_given and not self.closed
-        return alone and bool(self.describe().deserted)
+        return alone and bool(self.describe().peers_gone)
 
     def describe(self) -> _abi.ArenaInfo:
         return _describe(self.handle)
 
     def lanes(self) -> list[dict[str, Any]]:
         lanes = self._figures(c.arena_describe_lane, _abi.LaneInfo, self.info.lanes)
-        while self.info.open and lanes and lanes[-1]["state"] == "unclaimed":
+        while self.info.any_writers and lanes and lanes[-1]["state"] == "unclaimed":
             lanes.pop()
         return lanes
 

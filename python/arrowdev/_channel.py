@@ -176,7 +176,7 @@ class Channel(_native.Channel):
 
     @property
     def writers(self) -> int | None:
-        return None if self._arena.info.open else int(self._arena.info.lanes)
+        return None if self._arena.info.any_writers else int(self._arena.info.lanes)
 
     @property
     def readers(self) -> int:
@@ -295,9 +295,9 @@ class Channel(_native.Channel):
             raise Cancelled("the channel was closed during the wait") from None
         raise error
 
-    def _if_deserted(self) -> Exception | None:
+    def _if_peers_gone(self) -> Exception | None:
         """Gives the error for an endless wait that nobody is left to end."""
-        if not self._arena.is_deserted():
+        if not self._arena.peers_are_gone():
             return None
         return WriterMissing(
             f"every other process has left the channel, and not all of its {self.writers} writers "

@@ -171,7 +171,7 @@ def wait(
 ) -> None:
     """Calls a function whose last argument is timeout_ns, so that Ctrl-C can end it.
 
-    A wait with no timeout asks the watcher's _if_deserted whether anyone is left to end it.
+    A wait with no timeout asks the watcher's _if_peers_gone whether anyone is left to end it.
     """
     _native.repeat(lambda ns, error: function(*arguments, ns, error), timeout, watcher)
 

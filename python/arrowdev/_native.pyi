@@ -39,7 +39,7 @@ class Handle:
     def disown(self) -> None: ...
 
 class Writer:
-    """Calls the subclass's _require_open, _take_apart, _note and _if_deserted."""
+    """Calls the subclass's _require_open, _take_apart, _note and _if_peers_gone."""
 
     _id: int
     _refers: bool
@@ -48,7 +48,7 @@ class Writer:
         """Copies an object into the lane, waiting for space."""
 
 class Channel:
-    """A subclass has _writer, _claim, _reader, _read, _assemble, _resume and _if_deserted."""
+    """A subclass has _writer, _claim, _reader, _read, _assemble, _resume and _if_peers_gone."""
 
     def send(self, obj: Any, timeout: float | None = None) -> None:
         """Copies an object into this process's lane, waiting while the receiver is behind."""

@@ -119,7 +119,7 @@ class Builder(_native.Writer):
     def _new_pickler(self) -> _ItemPickler:
         return _ItemPickler(SimpleNamespace(write=self._pieces.append), 5)
 
-    def _if_deserted(self) -> None:
+    def _if_peers_gone(self) -> None:
         """A builder waits for no other process."""
 
     def append(self, item: Any) -> None:

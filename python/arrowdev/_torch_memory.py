@@ -65,7 +65,7 @@ class TorchMemory:
         target.allocate, target.free = _native.ALLOCATE_TENSOR, _native.FREE_TENSOR
         target.allocator_context = id(self._state)
         how.flags |= _abi.HAS_STREAM
-        how.allocator_mask, how.allocator_hint = _native.KIND, _native.TORCH
+        how.allocator_hint_mask, how.allocator_hint = _native.KIND, _native.TORCH
         how.allocator_stream = self._torch.cuda.current_stream(self._device).cuda_stream
 
     def take_failure(self) -> BaseException | None:

@@ -44,7 +44,7 @@ class Uploader:
         self.lane_taken = None
         if self.order:
             order = (ctypes.c_int32 * len(self.order))(*self.order)
-            how.order, how.n_order = ctypes.addressof(order), len(order)
+            how.lane_order, how.n_lane_order = ctypes.addressof(order), len(order)
         target = _abi.TransferOptions.from_buffer_copy(self._target)
         memory = None
         if (theirs := torch_device(self._type, self._id)) is not None:

@@ -47,9 +47,9 @@ class Writer(_native.Writer):
         if self.closed and isinstance(error, Cancelled | ValueError):
             raise Cancelled(f"writer {self.lane} was closed during the send") from None
 
-    def _if_deserted(self) -> Exception | None:
+    def _if_peers_gone(self) -> Exception | None:
         """Gives the error for an endless wait that nobody is left to end."""
-        if not self._arena.is_deserted():
+        if not self._arena.peers_are_gone():
             return None
         return PeerDied("every other process has left the channel, so nobody can receive")
 

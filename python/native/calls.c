@@ -126,7 +126,7 @@ bool call_waiting(Attempt attempt, void* context, const Deadline* deadline) {
     if (status != ARROWDEV_TIMEOUT) break;
     if (PyErr_CheckSignals() < 0) return false;
     if (deadline->timeout_ns < 0 && deadline->watcher != NULL && ++slices % 5 == 0) {
-      PyObject* verdict = CALL_BACK(deadline->watcher, if_deserted, NULL);
+      PyObject* verdict = CALL_BACK(deadline->watcher, if_peers_gone, NULL);
       if (verdict != Py_None) return verdict != NULL && try_once_more(attempt, context, verdict);
       Py_DECREF(verdict);
     }

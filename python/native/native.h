@@ -63,7 +63,7 @@ enum { LEAST_REFERENCE = 512 << 10 };
 typedef struct {
   // Negative for a wait with no end.
   int64_t timeout_ns, end_ns;
-  // If set, a wait with no end asks its _if_deserted now and then for an exception to raise.
+  // If set, a wait with no end asks its _if_peers_gone now and then for an exception to raise.
   PyObject* watcher;
 } Deadline;
 
@@ -109,17 +109,17 @@ typedef struct {
 Writer* as_writer(PyObject* object);
 
 // All that the base classes use of their subclasses. Each name has an underscore before it in Python.
-#define EACH_CALLBACK(X)                                                           \
-  X(writer)       /* Channel: the attribute that send uses, or None */             \
-  X(claim)        /* Channel: sets that attribute, and gives it */                 \
-  X(reader)       /* Channel: the attribute that recv uses, or None */             \
-  X(read)         /* Channel: sets that attribute, and gives it */                 \
-  X(assemble)     /* Channel: makes the item of a message that receive.c cannot */ \
-  X(resume)       /* Channel: goes on from a deadlock, a shutdown or a close */    \
-  X(require_open) /* Writer: raises for one that is closed */                      \
-  X(take_apart)   /* Writer: gives the parts of an object that send.c cannot */    \
-  X(note)         /* Writer: sees a send's exception, and may raise another */     \
-  X(if_deserted)  /* Both: gives the error for an endless wait that nobody can end, or None */
+#define EACH_CALLBACK(X)                                                            \
+  X(writer)        /* Channel: the attribute that send uses, or None */             \
+  X(claim)         /* Channel: sets that attribute, and gives it */                 \
+  X(reader)        /* Channel: the attribute that recv uses, or None */             \
+  X(read)          /* Channel: sets that attribute, and gives it */                 \
+  X(assemble)      /* Channel: makes the item of a message that receive.c cannot */ \
+  X(resume)        /* Channel: goes on from a deadlock, a shutdown or a close */    \
+  X(require_open)  /* Writer: raises for one that is closed */                      \
+  X(take_apart)    /* Writer: gives the parts of an object that send.c cannot */    \
+  X(note)          /* Writer: sees a send's exception, and may raise another */     \
+  X(if_peers_gone) /* Both: gives the error for an endless wait that nobody can end, or None */
 
 extern struct Callbacks {
 #define DECLARE_CALLBACK(name) PyObject* name;

@@ -59,8 +59,8 @@ var arenas = Section{
 			{"int64_t memory_bytes", "What the arena takes now, with its tables."},
 			{"int32_t readers", ""},
 			{"int32_t broadcast", ""},
-			{"int32_t open", "1 if it was created for ARROWDEV_ANY_WRITERS. lanes is then the most at one time."},
-			{"int32_t deserted", "1 if it has no name and is not open, and other processes have had it, and none has it any more."},
+			{"int32_t any_writers", "1 if it was created for ARROWDEV_ANY_WRITERS. lanes is then the most at one time."},
+			{"int32_t peers_gone", "1 if it has no name and a count of writers, and other processes have had it, and none has it any more."},
 		},
 	}, {
 		Name: "lane_info", Doc: "A lane's figures.",
