@@ -112,8 +112,8 @@ def measure_short_epoch(shape: tuple[int, ...], name: str, seconds: float) -> li
 
 
 def measure_waiting(name: str, seconds: float) -> list[Sample]:
-    """Each sample takes a millisecond to arrive, as from a network."""
-    return timed_epochs(make_loader(name, [0.001] * 512, 8, collate_fn=fetch_all), name, 1)
+    """Each sample takes a while to arrive, as from a network."""
+    return timed_epochs(make_loader(name, [0.004] * 256, 8, collate_fn=fetch_all), name, 1)
 
 
 def fetch_all(delays: list[float]) -> Any:
@@ -149,7 +149,7 @@ def main() -> None:
         loaders.run(
             Work("A whole job, an epoch of training on JPEGs", "torchvision", training, EPOCHS),
             Work("An epoch of JPEGs, decoded once or each time", "torchvision", loading, EPOCHS),
-            Work("An epoch of samples that each wait 1 ms", "torch", measure_waiting, waiting),
+            Work("An epoch of samples that each wait 4 ms", "torch", measure_waiting, waiting),
             Work("A short epoch of small batches, with 8 new workers", "torch", small, two),
             Work("A short epoch of 768 KiB batches, with 8 new workers", "torch", large, two),
             Work("NumPy batches of 6 MB for JAX", "torch jax", measure_jax, for_jax),

@@ -36,24 +36,31 @@ class Stopwatch:
         self._copied = pickled_bytes or 0
         self._inherited = _memory("status", "RssAnon") if pickled_bytes is None else 0
         self._measure_at = _NOTABLE_COPY_BYTES // resource.getpagesize()
+        self._schedstat: int | None = None
+        with suppress(OSError):
+            self._schedstat = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
         self.start()
 
+    def _queued(self) -> float:
+        """Gives the time that this thread has waited for a core, if the kernel counts it."""
+        if self._schedstat is None:
+            return 0
+        return int(os.pread(self._schedstat, 64, 0).split()[1]) / 1e9
+
     def start(self) -> None:
-        self._began, self._usage = time.monotonic(), resource.getrusage(resource.RUSAGE_THREAD)
+        self._began = time.monotonic(), time.thread_time(), self._queued()
 
     def cost(self) -> bytes:
         """Gives the elapsed and CPU times, the time with a core to itself, and the bytes copied."""
-        before, now = self._usage, resource.getrusage(resource.RUSAGE_THREAD)
-        passed = time.monotonic() - self._began
-        cpu = now.ru_utime + now.ru_stime - before.ru_utime - before.ru_stime
+        queued, cpu, now = self._queued(), time.thread_time(), time.monotonic()
+        passed, faults = now - self._began[0], resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
         # Each page that is copied takes a fault. Counting the pages is slow, and so is done seldom.
-        if self._inherited and now.ru_minflt >= self._measure_at:
-            self._measure_at = now.ru_minflt * 3 // 2
+        if self._inherited and faults >= self._measure_at:
+            self._measure_at = faults * 3 // 2
             if shared := _memory("smaps_rollup", "Shared_Dirty"):
                 self._copied = self._inherited - shared
-        # A thread that never slept spent the rest of the time waiting for a core.
-        alone = cpu if now.ru_nvcsw == before.ru_nvcsw else passed
-        return _COST.pack(passed, cpu, alone, self._copied)
+        alone = passed - (queued - self._began[2])
+        return _COST.pack(passed, cpu - self._began[1], alone, self._copied)
 
 
 @dataclass
@@ -118,19 +125,22 @@ class Pace:
         if self.batches <= self.workers:
             return "That is too few batches to tell whether the workers keep up."
         saturated = self.busy > _SATURATED_SHARE * self.workers * (self.to_last - self.to_first)
+        work = self.work * self.batches / (self.batches - self.workers)
+        computes = self.cpu > self.work / 2
+        no_core = computes and (self.workers >= cores or self.busy > _CROWDED * self.work)
+        if self.waited is not None and not self.staged:
+            # More workers would shorten the later waits, if anything, but not the first.
+            first = self.to_first if self.started_workers else 0
+            lost = first + (0 if saturated and not no_core else self.waited)
+            if lost > max(work, _NOTABLE_SHARE * self.to_last):
+                return (
+                    f"The loop could make the batches itself in about {work:.3g} s, which is less "
+                    "than it waited. The workers are not worth having: try num_workers=0."
+                )
         if not (saturated if self.waited is None else self.waited > _NOTABLE_SHARE * self.to_last):
             return "The workers keep up. More workers or a quicker loader will not help."
         if self.staged and not saturated:
             return "The workers keep up, and the loop waits for its uploads. More will not help."
-        work = self.work * self.batches / (self.batches - self.workers)
-        computes = self.cpu > self.work / 2
-        no_core = computes and (self.workers >= cores or self.busy > _CROWDED * self.work)
-        more_would_help = saturated and not no_core
-        if not more_would_help and self.waited is not None and work < self.waited:
-            return (
-                f"The loop could make the batches itself in about {work:.3g} s, which is less "
-                "than it waited. Try num_workers=0."
-            )
         if no_core:
             return (
                 "The loop waits for the workers, and they have no spare core. Make samples "
