@@ -3,6 +3,7 @@
 import array
 import inspect
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -23,6 +24,8 @@ from torch.utils.data._utils import collate, fetch, pin_memory, worker
 
 # What starts a persistent worker's next epoch, and what ends a worker's share of a stream.
 Resume, EndOfStream = worker._ResumeIteration, worker._IterableDatasetStopIteration
+# Between two forks, each page that reading a signature touches must be copied again.
+_signatures: "weakref.WeakKeyDictionary[Any, inspect.Signature]" = weakref.WeakKeyDictionary()
 
 
 class _Unmarked(dataloader._BaseDataLoaderIter):  # type: ignore[misc]
@@ -103,7 +106,9 @@ class WorkerCall:
     def recognize(cls, target: Any = None, args: Any = (), **others: Any) -> "WorkerCall | None":
         """Takes Process's arguments. Gives None unless they are for a loop like PyTorch's."""
         try:
-            arguments = inspect.signature(target).bind(*args).arguments
+            if target not in _signatures:
+                _signatures[target] = inspect.signature(target)
+            arguments = _signatures[target].bind(*args).arguments
         except (TypeError, ValueError):
             return None
         return (
