@@ -25,7 +25,6 @@ HEADLINES = (
     Headline("Whole job, JPEGs decoded once", JOB, 0, "PyTorch", DECODED),
     Headline("Loader, TensorDataset", f"{TENSORS}40 floats and a label, 512 rows", 0, "PyTorch"),
     Headline("Loader, 64 float32 images", "DataLoader, 64 float32 images", 0, "PyTorch"),
-    Headline("Loader, detection", "DataLoader, 16 images with targets, zipped", 0, "PyTorch"),
     Headline("Loader, tokens", "DataLoader, 32 rows of tokens", 0, "PyTorch"),
     Headline("Loader, JPEG decoding", "DataLoader, 16 JPEGs decoded", 0, "PyTorch"),
     Headline("Loader, 6 MB for JAX", "NumPy batches of 6 MB for JAX", 0, "Grain"),

@@ -133,10 +133,14 @@ def measure_jax(name: str, seconds: float) -> list[Sample]:
     jax.devices()
 
     def arrays() -> Iterator[Any]:
-        for batch in batches:
+        for batch in iterator:
             yield jax.device_put(np.asarray(batch)).block_until_ready()
 
-    return loaders.measure(arrays, seconds, reads=False)[1:]
+    iterator = iter(batches)
+    try:
+        return loaders.measure(arrays, seconds, reads=False)[1:]
+    finally:
+        getattr(iterator, "close", tuple)()
 
 
 def main() -> None:

@@ -347,7 +347,10 @@ def main() -> None:
 
     def loader(title: str, make_dataset: Callable[[Any], Any], package: str = "torch") -> Work:
         measure = functools.partial(measure_loader, make_dataset)
-        return Work(f"DataLoader, {title}", package, measure, TRANSPORTS)
+        # A fork server refuses PyTorch's descriptors for this many tensors, one for each.
+        refused = "PyTorch, forkserver" if make_dataset in (detection, tokens) else None
+        names = [name for name in TRANSPORTS if name != refused]
+        return Work(f"DataLoader, {title}", package, measure, names)
 
     run(
         *(

@@ -6,6 +6,7 @@ In these rows the time is the CPU time of all the processes.
 import importlib
 import multiprocessing
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -19,18 +20,19 @@ SMALL_BYTES, LARGE_BYTES, ITEMS_EACH = 256, 1 << 20, 4
 SETTLE_SECONDS, IDLE_SECONDS = 6, 5
 
 
-def start(kind: str, name: str, workers: int, size: int) -> Any:
+def start(kind: str, name: str, workers: int, size: int, midway: Callable[[], None]) -> Any:
     """Gives a loader or a pool whose workers have made their items, and are idle."""
+    count = ITEMS_EACH * workers
     if kind == "pool":
-        pool = importlib.import_module(POOLS[name]).ProcessPoolExecutor(workers, FORK)
-        for _ in pool.map(np.negative, [np.ones(size, np.uint8)] * ITEMS_EACH * workers):
-            pass
-        return pool
-    samples = [importlib.import_module("torch").ones(size // 4)] * ITEMS_EACH * workers
-    loader = make_loader(f"{name}, {workers} workers, persistent", samples, 1)
-    for _ in loader:
-        pass
-    return loader
+        started = importlib.import_module(POOLS[name]).ProcessPoolExecutor(workers, FORK)
+        items = started.map(np.negative, [np.ones(size, np.uint8)] * count)
+    else:
+        samples = [importlib.import_module("torch").ones(size // 4)] * count
+        items = started = make_loader(f"{name}, {workers} workers, persistent", samples, 1)
+    for number, _ in enumerate(items, 1):
+        if number == count // 2:
+            midway()
+    return started
 
 
 def stop(started: Any) -> None:
@@ -52,18 +54,23 @@ def figures(cpu: float, peak: int) -> list[Sample]:
 
 def measure_start(kind: str, workers: int, size: int, name: str, seconds: float) -> list[Sample]:
     prepare(kind, name)
-    shared, cpu = memory()[1], whole_cpu_seconds()
-    started = start(kind, name, workers, size)
-    before = time.process_time()
-    peak = sum(memory()) - shared
-    cpu += time.process_time() - before
-    stop(started)
+    shared, cpu, peak = memory()[1], whole_cpu_seconds(), 0
+
+    def weigh() -> None:
+        """Memory is at its highest once every queue has filled."""
+        nonlocal cpu, peak
+        time.sleep(1)
+        before = time.thread_time()
+        peak = sum(memory()) - shared
+        cpu += time.thread_time() - before
+
+    stop(start(kind, name, workers, size, weigh))
     return figures(whole_cpu_seconds() - cpu, peak)
 
 
 def measure_idle(kind: str, name: str, seconds: float) -> list[Sample]:
     shared = memory()[1]
-    started = start(kind, name, 32, LARGE_BYTES)
+    started = start(kind, name, 32, LARGE_BYTES, lambda: None)
     time.sleep(SETTLE_SECONDS)
     cpu = whole_cpu_seconds()
     time.sleep(IDLE_SECONDS)

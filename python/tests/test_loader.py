@@ -766,6 +766,35 @@ def test_a_worker_that_ends_is_an_error_before_pytorch_would_look(way, end, opti
     batches._shutdown_workers()
 
 
+def zeros_or_death(size):
+    return KILL() if size is None else torch.zeros(size)
+
+
+@pytest.mark.usefixtures("no_signal_handler")
+@pytest.mark.parametrize("sizes", [(1, 20_000), (20_000, 1), (20_000, 20_000)])
+def test_a_workers_death_is_an_error_whichever_way_each_sends(sizes):
+    batches = iter(loader_of(Calls(zeros_or_death), sampler=[*sizes, sizes[0], None]))
+    with pytest.raises(RuntimeError, match=rf"pid\(s\) {batches._workers[1].pid}\) exited"):
+        list(batches)
+    batches._shutdown_workers()
+
+
+def test_epochs_leave_no_descriptor_or_thread():
+    def epoch():
+        # An index this long waits for room in its worker's pipe.
+        samples = [[1], list(range(100_000)), [1]]
+        loader = loader_of(Calls(torch.tensor), sampler=samples, batch_size=None)
+        assert [len(batch) for batch in loader] == [1, 100_000, 1]
+
+    def usage():
+        return len(os.listdir("/proc/self/fd")), threading.active_count()
+
+    before = usage()
+    # A fork server, once started, stays.
+    epoch(), epoch()
+    until(lambda: usage()[0] <= before[0] + 2 * (METHOD != "fork") and usage()[1] <= before[1])
+
+
 @every_way
 @pytest.mark.usefixtures("no_signal_handler")
 def test_each_try_after_a_persistent_workers_death_names_it(way):

@@ -5,7 +5,6 @@ import socket
 import sys
 import threading
 import weakref
-from functools import partial
 from multiprocessing.context import BaseContext
 from typing import Any, ClassVar
 
@@ -80,7 +79,7 @@ class Context(BaseContext):
             done.become(_Done(batches.end))
         call.share_pickle_with(_first_calls.setdefault(batches, call))
         here, there = socket.socketpair()
-        indices.become(Indices(here, partial(batches.end.follow, call.worker)))
+        indices.become(Indices(here, batches.follower(call.worker)))
         arguments = call, Pipe(there), Unattached(batches.channel)
         process = tied_process(self.get_context(), work, *arguments)
         batches.add(call.worker, process, indices.end)

@@ -20,10 +20,18 @@ _NOTABLE_COPY_BYTES = 64 << 20
 _COST = struct.Struct("3dq")
 
 
-def _memory(path: str, field: str) -> int:
-    with suppress(OSError, IndexError), open(f"/proc/self/{path}") as file:
-        return int(file.read().partition(f"\n{field}:")[2].split(None, 1)[0]) << 10
+def _number_in(path: str, after: bytes) -> int:
+    """Gives 0 if the kernel does not say."""
+    with (
+        suppress(OSError, IndexError),
+        open(f"/proc/thread-self/{path}", "rb", buffering=0) as file,
+    ):
+        return int(file.read().partition(after)[2].split(None, 1)[0])
     return 0
+
+
+def _queued_seconds() -> float:
+    return _number_in("schedstat", b" ") / 1e9
 
 
 class Stopwatch:
@@ -33,34 +41,33 @@ class Stopwatch:
     """
 
     def __init__(self, pickled_bytes: int | None) -> None:
-        self._copied = pickled_bytes or 0
-        self._inherited = _memory("status", "RssAnon") if pickled_bytes is None else 0
+        self._copied, forked = pickled_bytes or 0, pickled_bytes is None
+        self._inherited = _number_in("status", b"RssAnon:") << 10 if forked else 0
         self._measure_at = _NOTABLE_COPY_BYTES // resource.getpagesize()
-        self._schedstat: int | None = None
-        with suppress(OSError):
-            self._schedstat = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
+        self._slept = True
         self.start()
 
-    def _queued(self) -> float:
-        """Gives the time that this thread has waited for a core, if the kernel counts it."""
-        if self._schedstat is None:
-            return 0
-        return int(os.pread(self._schedstat, 64, 0).split()[1]) / 1e9
-
     def start(self) -> None:
-        self._began = time.monotonic(), time.thread_time(), self._queued()
+        self._began, self._usage = time.monotonic(), resource.getrusage(resource.RUSAGE_THREAD)
+        self._queued = _queued_seconds() if self._slept else None
 
     def cost(self) -> bytes:
         """Gives the elapsed and CPU times, the time with a core to itself, and the bytes copied."""
-        queued, cpu, now = self._queued(), time.thread_time(), time.monotonic()
-        passed, faults = now - self._began[0], resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        before, now = self._usage, resource.getrusage(resource.RUSAGE_THREAD)
+        passed = time.monotonic() - self._began
+        cpu = now.ru_utime + now.ru_stime - before.ru_utime - before.ru_stime
+        # A thread that never slept spent the rest of the time waiting for a core. Otherwise only
+        # the scheduler knows, and asking it is slow.
+        self._slept = now.ru_nvcsw != before.ru_nvcsw
+        alone = passed if self._slept else cpu
+        if self._slept and self._queued is not None:
+            alone = max(cpu, passed - (_queued_seconds() - self._queued))
         # Each page that is copied takes a fault. Counting the pages is slow, and so is done seldom.
-        if self._inherited and faults >= self._measure_at:
-            self._measure_at = faults * 3 // 2
-            if shared := _memory("smaps_rollup", "Shared_Dirty"):
+        if self._inherited and now.ru_minflt >= self._measure_at:
+            self._measure_at = now.ru_minflt * 3 // 2
+            if shared := _number_in("smaps_rollup", b"Shared_Dirty:") << 10:
                 self._copied = self._inherited - shared
-        alone = passed - (queued - self._began[2])
-        return _COST.pack(passed, cpu - self._began[1], alone, self._copied)
+        return _COST.pack(passed, cpu, alone, self._copied)
 
 
 @dataclass

@@ -81,6 +81,8 @@ def pickled_if_small(item: object, limit: float = LARGE_BYTES) -> bytearray | No
         pickler.dump(item)
     except _NotSmall:
         return None
+    if len(pickler.tensors) < 2:
+        return file.data
     spans = sorted(entry[:2] for entry in pickler.tensors)
     return None if any(sum(one) > other[0] for one, other in pairwise(spans)) else file.data
 
@@ -122,19 +124,20 @@ class Pipe:
             return data[self.socket.send(data, socket.MSG_NOSIGNAL | socket.MSG_DONTWAIT) :]
         except BlockingIOError:
             return data
+        except ConnectionError:
+            return b""  # The wait for its batch reports the worker's death.
 
     def read(self, frames: "deque[Any]") -> bool:
         """Waits for bytes, and adds every frame that has arrived. Gives False at the end."""
-        with suppress(ConnectionError):
-            data = self.socket.recv(_READ_BYTES)
-            self._unread += data
-            with suppress(BlockingIOError, ConnectionError):
-                more = data
-                while len(more) == _READ_BYTES:
-                    self._unread += (more := self.socket.recv(_READ_BYTES, socket.MSG_DONTWAIT))
-            frames += _take_frames(self._unread)
-            return bool(data)
-        return False
+        data = more = b""
+        try:
+            self._unread += (data := (more := self.socket.recv(_READ_BYTES)))
+            while len(more) == _READ_BYTES:
+                self._unread += (more := self.socket.recv(_READ_BYTES, socket.MSG_DONTWAIT))
+        except (BlockingIOError, ConnectionError):
+            pass
+        frames += _take_frames(self._unread)
+        return bool(data)
 
     def peek(self) -> list[bytes]:
         """Gives the frames that read would, and leaves them."""

@@ -15,6 +15,8 @@ from multiprocessing.process import BaseProcess
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
+from torch import Tensor
+
 from .. import Cancelled, Channel, PeerDied, WriterError
 from .._children import abandon, close_at_exit
 from ._device import Target, Uploads
@@ -25,6 +27,8 @@ from ._private import ErrorForTheLoop, Resume, in_pinning_thread
 # One more lane is the training process's own.
 MOST_WORKERS = 255
 _NUMBER, _COST = "arrowdev.batch", "arrowdev.cost"
+# The names of a short list's tensors.
+_POSITIONS = [f"arrowdev.{position}" for position in range(8)]
 _CHECK_SECONDS = 0.25
 # A worker's answer to indices that it passes over, as it does after the end of its stream.
 SKIPPED = None
@@ -34,8 +38,10 @@ SWITCHED = b""
 
 def numbered(number: object, batch: Any, cost: bytes | None) -> object:
     """Gives what a worker sends. A dict takes the other two in, and if flat needs no pickle."""
-    if type(batch) is dict and _NUMBER not in batch and _COST not in batch:
+    if type(batch) is dict and batch.keys().isdisjoint((_NUMBER, _COST, _POSITIONS[0])):
         return {**batch, _NUMBER: number, _COST: cost}
+    if type(batch) is list and len(batch) <= len(_POSITIONS) and set(map(type, batch)) == {Tensor}:
+        return {**dict(zip(_POSITIONS, batch, strict=False)), _NUMBER: number, _COST: cost}
     return number, batch, cost
 
 
@@ -58,9 +64,7 @@ class Indices:
         if item is None:
             self._dismiss()
         elif self._dismiss.still_active():
-            # The wait for its batch reports a worker's death.
-            with suppress(ConnectionError):
-                self._write(framed(pickled_if_small(item, math.inf) or ForkingPickler.dumps(item)))
+            self._write(framed(pickled_if_small(item, math.inf) or ForkingPickler.dumps(item)))
 
     def _write(self, data: bytes) -> None:
         if self._feeder is None:
@@ -135,11 +139,16 @@ class Batches:
             self._on_pipes[indices.pipe.socket.fileno()] = process, indices
             self._poll.register(indices.pipe.socket, select.POLLIN)
 
-    def follow(self, worker: int, request: object) -> None:
-        """Is told of everything that a worker is."""
-        self.epochs.follow(request)
-        if self._uploads is not None:
-            self._uploads.follow(worker, request)
+    def follower(self, worker: int) -> Callable[[object], None]:
+        """Gives what is told of everything that a worker is. It makes no cycle with this."""
+        epochs, uploads = self.epochs, self._uploads
+
+        def follow(request: object) -> None:
+            epochs.follow(request)
+            if uploads is not None:
+                uploads.follow(worker, request)
+
+        return follow
 
     def get(self, timeout: float) -> Any:
         receive = self._receive if self._uploads is None else self._uploads.receive
@@ -210,8 +219,10 @@ class Batches:
 
     def _opened(self, item: Any, asked_at: float) -> tuple[object, object]:
         if type(item) is dict:
-            item = item.pop(_NUMBER), item, item.pop(_COST)
-        number, batch, cost = item
+            number, cost = item.pop(_NUMBER), item.pop(_COST)
+            batch = list(item.values()) if _POSITIONS[0] in item else item
+        else:
+            number, batch, cost = item
         if cost is not None:
             self.epochs.pace.received(cost, None if in_pinning_thread() else asked_at)
         if self._uploads is not None and self._uploads.staged:
