@@ -94,6 +94,10 @@ class WorkerCall:
     def __init__(self, loop: Callable[..., None], arguments: dict[str, Any]) -> None:
         self._loop, self._arguments = loop, arguments
         self.worker, self.workers = arguments["worker_id"], arguments["num_workers"]
+        # Newer loops take the dataset out of a list, so that nothing else keeps it in the worker.
+        self._in_holder = "dataset_holder" in arguments
+        if self._in_holder:
+            arguments["dataset"] = arguments.pop("dataset_holder")[0]
         # These may refer to each other, so they are in one pickle.
         names = arguments.keys() & {"dataset", "collate_fn", "init_fn"}
         self._common = PickledOnce({name: arguments.pop(name) for name in names})
@@ -133,6 +137,8 @@ class WorkerCall:
         return tuple(map(self._arguments.pop, ("index_queue", "data_queue", "done_event")))
 
     def run(self, indices: object, batches: object, done: object, collate_fn: object) -> None:
+        if self._in_holder:
+            self._arguments["dataset_holder"] = [self._common.value.pop("dataset")]
         self._loop(
             index_queue=indices,
             data_queue=batches,
