@@ -29,6 +29,8 @@ type mapping struct {
 	store  *Store
 	offset int64
 	pages  []byte
+	// resident is how many of them were mapped in at its first reuse.
+	resident int
 }
 
 // live has the mappings that are in use.
@@ -98,7 +100,7 @@ func Locate(at uintptr, size int64) (*Store, int64, error) {
 	if store == nil {
 		return nil, 0, errNotShared
 	}
-	if !isUnwritten(at, size) {
+	if _, unwritten := inspectPages(at, size); !unwritten {
 		store.Release()
 		return nil, 0, errNotShared
 	}
@@ -118,13 +120,13 @@ func mappedFrom(at uintptr, size int64) (*Store, int64) {
 	return nil, 0
 }
 
-// isUnwritten asks the kernel whether every page of a private mapping is still the file's own.
-func isUnwritten(at uintptr, size int64) bool {
+// inspectPages asks the kernel how many pages of a private mapping are mapped in, and whether each is still the file's own.
+func inspectPages(at uintptr, size int64) (resident int, unwritten bool) {
 	// These are bits of an entry of pagemap; see proc(5).
 	const present, swapped, ofFile = 1 << 63, 1 << 62, 1 << 61
 	pagemap, err := unix.Open("/proc/self/pagemap", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return false
+		return 0, false
 	}
 	defer unix.Close(pagemap)
 	page, end := int64(at)/pageSize, (int64(at)+size-1)/pageSize+1
@@ -132,13 +134,14 @@ func isUnwritten(at uintptr, size int64) bool {
 	for ; page < end; page += int64(len(entries)) {
 		entries = entries[:min(end-page, int64(len(entries)))]
 		if n, _ := unix.Pread(pagemap, address.Recast[byte](entries), 8*page); n != 8*len(entries) {
-			return false
+			return 0, false
 		}
 		for _, entry := range entries {
 			if entry&(present|swapped) != 0 && entry&ofFile == 0 {
-				return false
+				return 0, false
 			}
+			resident += int(entry / present)
 		}
 	}
-	return true
+	return resident, true
 }

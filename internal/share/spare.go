@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -60,10 +61,17 @@ func (s *Store) reuse(offset, size int64) *mapping {
 	m := takeSpare(func(r *reusable) bool {
 		return r.store.id == s.id && r.offset == offset-offset%pageSize && r.offset+int64(len(r.pages)) == offset+size
 	})
-	if m != nil && !isUnwritten(m.spanOf(offset, size).Address, size) {
+	if m == nil {
+		return nil
+	}
+	// The check takes time for each resident page. Tasks that each read another part would
+	// make it ever slower and gain nothing, so a mapping that goes on filling up is dropped.
+	resident, unwritten := inspectPages(m.spanOf(offset, size).Address, size)
+	if !unwritten || m.resident != 0 && resident > m.resident+m.resident/2 {
 		m.Release(false)
 		return nil
 	}
+	m.resident = cmp.Or(m.resident, resident)
 	return m
 }
 
