@@ -4,7 +4,7 @@ package abi
 
 // The version of the product and of its ABI.
 const (
-	Version = "0.2.0"
+	Version = "0.3.0"
 	Major   = 1
 	Minor   = 2
 )

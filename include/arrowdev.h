@@ -142,7 +142,7 @@ struct ArrowAsyncDeviceStreamHandler {
 
 #endif
 
-#define ARROWDEV_VERSION "0.2.0"
+#define ARROWDEV_VERSION "0.3.0"
 
 // The major changes only with a break; the minor rises when the API grows.
 #define ARROWDEV_ABI_MAJOR 1

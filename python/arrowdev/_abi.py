@@ -5,7 +5,7 @@
 import ctypes
 from typing import Any
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 ABI_MAJOR = 1
 ABI_MINOR = 2
 

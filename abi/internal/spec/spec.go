@@ -6,7 +6,7 @@ package spec
 // The version of the product and of its ABI. The major changes only with a
 // break, and the minor with each release that adds to the API.
 const (
-	Version  = "0.2.0"
+	Version  = "0.3.0"
 	ABIMajor = 1
 	ABIMinor = 2
 )

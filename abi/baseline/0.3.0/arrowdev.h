@@ -142,11 +142,11 @@ struct ArrowAsyncDeviceStreamHandler {
 
 #endif
 
-#define ARROWDEV_VERSION "0.2.0"
+#define ARROWDEV_VERSION "0.3.0"
 
 // The major changes only with a break; the minor rises when the API grows.
 #define ARROWDEV_ABI_MAJOR 1
-#define ARROWDEV_ABI_MINOR 1
+#define ARROWDEV_ABI_MINOR 2
 
 // Checks, once at start-up, that the library suits the header that you compiled with.
 #define ARROWDEV_ABI_CHECK(error)                                                         \
@@ -203,7 +203,7 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_PEER_DIED 19  // The process at the other end died.
 #define ARROWDEV_WRITER_FAILED 20  // A writer gave up, with the message in the error.
 #define ARROWDEV_WRITER_MISSING 21  // A writer did not attach in time.
-#define ARROWDEV_DEADLOCK 22  // Only the reader's own views block the writer it waits for.
+#define ARROWDEV_DEADLOCK 22  // The peer that the call waits for is waiting for the caller.
 #define ARROWDEV_DAMAGED 23  // The arena's contents make no sense.
 #define ARROWDEV_NO_DEVICE 24  // The device is not present.
 #define ARROWDEV_DEVICE_ERROR 25  // The driver refused a call.
@@ -224,6 +224,8 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_REASON_DEVICE_LOST 9  // The device was lost.
 // The values start at an address that the consumer's kernels may refuse.
 #define ARROWDEV_REASON_MISALIGNED 10
+// The driver would not pin an arena, so an upload was copied through staging memory.
+#define ARROWDEV_REASON_PINNING_REFUSED 11
 
 // Flags in options. A function refuses those that its comment does not name.
 // The stream field is set, even if it is 0. Any other stream implies this flag.
@@ -247,11 +249,16 @@ struct ArrowAsyncDeviceStreamHandler {
 #define ARROWDEV_UNVERSIONED 0x1000u  // The tensor is a DLManagedTensor, from before DLPack 1.0.
 // Take one unit from each lane in turn, so that a run is repeatable.
 #define ARROWDEV_ROTATE 0x2000u
-// Read tags 3 to 7 of a plain unit as marks, as the Python package of release 0.1.0 wrote them.
+// Read tags 3 to 7 of a plain unit as marks, in an arena that release 0.1.0 or 0.2.0 stored.
 #define ARROWDEV_TAGS_AS_MARKS 0x4000u
 // Give ARROWDEV_TIMEOUT at once, and lose nothing, rather than copy more than 128 KiB. For a caller
 // that holds a lock; it then calls again without this flag.
 #define ARROWDEV_QUICK 0x8000u
+// Write the message to the open unit, and leave that for arrowdev_writer_commit_unit.
+#define ARROWDEV_NO_COMMIT 0x10000u
+// Leave small bytes and tensors in the arena too. For a binding that copies them to its own
+// language's memory.
+#define ARROWDEV_CALLER_COPIES 0x20000u
 // The options are the arguments of Python's __dlpack__, and follow its rules.
 #define ARROWDEV_ARRAY_API 0x100000u
 // The stream outlives the tensor, so its deleter may record an event there.
@@ -974,6 +981,11 @@ int32_t arrowdev_ipc_write_callback(arrowdev_stream stream, arrowdev_write_fn wr
 // The reader gets copies. A unit of unknown size takes space write by write.
 #define ARROWDEV_KIND_RING 1
 
+// A number of lanes that is no number.
+// Makes an open arena: writers come and go, up to 256 at once, and ARROWDEV_END comes only after
+// arrowdev_arena_shutdown.
+#define ARROWDEV_ANY_WRITERS -1
+
 // The states of a lane, or of a reader's place.
 #define ARROWDEV_LANE_UNCLAIMED 0
 #define ARROWDEV_LANE_OPEN 1
@@ -995,7 +1007,7 @@ typedef struct arrowdev_arena_options {
   int64_t capacity;
   // What a pool reserves for a unit of unknown size. 0 means the capacity. Only with a capacity.
   int64_t segment_size;
-  int32_t lanes;  // 0 means 1.
+  int32_t lanes;  // How many writers a reader waits for, or ARROWDEV_ANY_WRITERS. 0 means 1.
   // For each lane. 0 chooses by the capacity. With no capacity it bounds only the unread units.
   int32_t max_units;
   // A name or path for unrelated processes to attach by. NULL makes an anonymous arena.
@@ -1025,14 +1037,20 @@ typedef struct arrowdev_arena_info {
   int32_t shut_down;  // 1 after arrowdev_arena_shutdown.
   int32_t reserved;  // Zero.
   uint64_t epoch;  // The reader's, or the earliest of several readers'.
-  void* data;  // The data region, which offsets count from.
-  // The addresses of the data region. Most have no memory, so touch only the bytes of units.
+  // The lanes' capacities, with which the data region starts. NULL in an arena that grows.
+  void* data;
+  // A unit may lie beyond this, so use the addresses that the writer's and the reader's calls give.
   int64_t data_size;
   char token[4096];  // What arrowdev_arena_attach takes, while this handle is open.
   int64_t limit;  // 0 if none was set.
   int64_t memory_bytes;  // What the arena takes now, with its tables.
   int32_t readers;
   int32_t broadcast;
+  // 1 if it was created for ARROWDEV_ANY_WRITERS. lanes is then the most at one time.
+  int32_t any_writers;
+  // 1 if it has no name and a count of writers, and other processes have had it, and none has it
+  // any more.
+  int32_t peers_gone;
 } arrowdev_arena_info;
 
 // A lane's figures.
@@ -1065,7 +1083,9 @@ typedef struct arrowdev_reader_info {
   int64_t blocked_ns;
 } arrowdev_reader_info;
 
-// Creates an arena and reserves the memory of any capacity, so that a shortage is an error now.
+// Creates an arena and reserves the memory of any capacity, so that a shortage is an error now. It
+// replaces a named arena whose creator has gone, or takes it over with its unread units if both are
+// open and of one shape.
 //
 // Waits while the pages are reserved. Any thread.
 int32_t arrowdev_arena_create(const arrowdev_arena_options* options, arrowdev_arena* arena,
@@ -1082,6 +1102,13 @@ int32_t arrowdev_arena_attach(const char* token_or_name, int64_t timeout_ns, arr
 // Does not wait. Any thread.
 int32_t arrowdev_arena_attach_descriptor(int32_t descriptor, arrowdev_arena* arena,
     arrowdev_error* error);
+
+// Gives a descriptor for one new process to attach by. The caller closes it once it has been passed
+// on. If that process ends before it opens a writer or a reader, whoever would wait for it gets an
+// error.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_arena_invite(arrowdev_arena arena, int32_t* descriptor, arrowdev_error* error);
 
 // Describes the arena.
 //
@@ -1101,7 +1128,8 @@ int32_t arrowdev_arena_describe_lane(arrowdev_arena arena, int32_t lane, arrowde
 int32_t arrowdev_arena_describe_reader(arrowdev_arena arena, int32_t place,
     arrowdev_reader_info* info, arrowdev_error* error);
 
-// Wakes every process and refuses new units. Committed units stay readable.
+// Wakes every process and refuses new units. Committed units stay readable. A reader's
+// ARROWDEV_SHUTDOWN names a lane if its writer had not finished.
 //
 // Does not wait. Any thread.
 int32_t arrowdev_arena_shutdown(arrowdev_arena arena, arrowdev_error* error);
@@ -1134,7 +1162,8 @@ typedef struct arrowdev_part {
   arrowdev_array array;  // If set, this is sent instead of the bytes. Zero in a received part.
 } arrowdev_part;
 
-// Claims a lane, or any free one with -1. It can take over from a writer that closed or died.
+// Claims a lane, or any free one with -1. It can take over from a writer that closed or died, until
+// a reader has been given the end. ARROWDEV_BUSY turns the caller away, which the readers hear of.
 //
 // May be NULL: claimed_lane. Does not wait. Any thread.
 int32_t arrowdev_writer_open(arrowdev_arena arena, int32_t lane, arrowdev_writer* writer,
@@ -1158,8 +1187,7 @@ int32_t arrowdev_writer_send_array(arrowdev_writer writer, arrowdev_array array,
 // Sends the rest of a stream, one array a unit, splitting by rows what would not fit. A stream with
 // no arrays is sent as one empty array. After a failure the unsent rows are still in the stream, so
 // the call can be repeated; if the writer finishes or closes instead, the reader gets
-// ARROWDEV_WRITER_FAILED. With tag 5 the stream's end is not sent: the caller sends a unit with tag
-// 6 or 7, as in release 0.1.0.
+// ARROWDEV_WRITER_FAILED.
 //
 // Waits until all is sent; the timeout is for the whole call. Any thread; concurrent calls take
 // turns.
@@ -1188,7 +1216,8 @@ int32_t arrowdev_writer_write_binary(arrowdev_writer writer, const void* data, i
 int32_t arrowdev_writer_reserve(arrowdev_writer writer, int64_t nbytes, int64_t timeout_ns,
     void** data, int64_t* offset, arrowdev_error* error);
 
-// Makes the open unit readable, and gives its span, padding included.
+// Makes the open unit readable, and gives its span, padding included. A message that was sent with
+// ARROWDEV_NO_COMMIT keeps its own tag.
 //
 // May be NULL: span. Does not wait. Any thread; concurrent calls take turns.
 int32_t arrowdev_writer_commit_unit(arrowdev_writer writer, uint64_t tag, int64_t* span,
@@ -1204,7 +1233,8 @@ int32_t arrowdev_writer_abort_unit(arrowdev_writer writer, arrowdev_error* error
 // Does not wait. Any thread; concurrent calls take turns.
 int32_t arrowdev_writer_reset(arrowdev_writer writer, arrowdev_error* error);
 
-// Ends this writer's epoch cleanly. Later units belong to the next.
+// Ends this writer's epoch cleanly. Later units belong to the next. A send that the next epoch
+// cancelled has ended it already, so a finish straight after that does nothing more.
 //
 // Does not wait. Any thread; concurrent calls take turns.
 int32_t arrowdev_writer_finish(arrowdev_writer writer, arrowdev_error* error);
@@ -1231,6 +1261,21 @@ int32_t arrowdev_writer_cancel(arrowdev_writer writer, arrowdev_error* error);
 // Does not wait. Any thread.
 int32_t arrowdev_writer_close(arrowdev_writer writer, arrowdev_error* error);
 
+// Like arrowdev_writer_close, for a writer that may have been cut short: unless it has finished,
+// its lane fails. After a finish, a failure that is given reaches only a reader that waits for the
+// lane in the next epoch, with nobody left to claim it.
+//
+// May be NULL: failure. Does not wait. Any thread.
+int32_t arrowdev_writer_abandon(arrowdev_writer writer, const char* failure,
+    arrowdev_error* error);
+
+// Does for this process's writers and arenas what exit does, for a process that is about to call
+// _exit or that knows why it fails. failure may be NULL. A forked child that has made no other call
+// starts no runtime for this.
+//
+// May be NULL: failure. Waits for up to 3 s, while other threads are in calls. Any thread.
+void arrowdev_before_exit(int32_t status, const char* failure);
+
 // ==== Readers ====
 
 // Most programs receive with arrowdev_reader_receive_message. The calls here receive plain units: a
@@ -1254,6 +1299,11 @@ typedef struct arrowdev_reader_options {
   uint32_t flags;  // ARROWDEV_ROTATE.
   // Report a lane that is still unclaimed after this long. 0 never does.
   int64_t attach_timeout_ns;
+  // If not 0, a device's pinned_type. arrowdev_reader_read_binary then gives such memory: a pool is
+  // pinned where it lies, so keep a view open while a copy of yours reads it.
+  int32_t pinned_type;
+  int32_t reserved;  // Zero.
+  int64_t pinned_id;  // That device's id.
 } arrowdev_reader_options;
 
 // A unit.
@@ -1308,7 +1358,8 @@ int32_t arrowdev_reader_next_unit(arrowdev_reader reader, int32_t lane, int64_t 
     arrowdev_unit_info* info, arrowdev_error* error);
 
 // Gives bytes of the current unit, which last until the view is closed; in a ring they are a copy.
-// With no current unit, the oldest unread one becomes current.
+// With no current unit, the oldest unread one becomes current; in a ring, the one that holds the
+// bytes does, and those before it are dropped.
 //
 // Does not wait. Any thread; concurrent calls take turns.
 int32_t arrowdev_reader_read_binary(arrowdev_reader reader, int64_t offset, int64_t nbytes,
@@ -1454,7 +1505,7 @@ typedef struct arrowdev_message_part {
 // A message to send, or one received. A received one can be sent on as it is.
 typedef struct arrowdev_message {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
-  uint32_t flags;  // To send, ARROWDEV_HAS_STREAM. Zero on receipt.
+  uint32_t flags;  // To send, ARROWDEV_HAS_STREAM and ARROWDEV_NO_COMMIT. Zero on receipt.
   uint64_t stream;  // With ARROWDEV_HAS_STREAM, the device stream on which the tensors are ready.
   // On receipt, they and all that they point to last until the view is closed.
   const arrowdev_message_part* parts;
@@ -1471,11 +1522,25 @@ typedef struct arrowdev_message {
 // How to receive a message.
 typedef struct arrowdev_receive_options {
   uint32_t struct_size;  // sizeof this struct, set by the caller.
-  // ARROWDEV_ALWAYS_COPY, ARROWDEV_NO_WAIT, ARROWDEV_QUICK, ARROWDEV_TAGS_AS_MARKS.
+  // ARROWDEV_ALWAYS_COPY, ARROWDEV_CALLER_COPIES, ARROWDEV_NO_WAIT, ARROWDEV_QUICK,
+  // ARROWDEV_TAGS_AS_MARKS, ARROWDEV_HAS_STREAM.
   uint32_t flags;
   // With a target, how many of the messages that have arrived after this one start their transfers
-  // too.
+  // too. A work queue's reader takes none ahead.
   int64_t prefetch;
+  // The target's allocator serves the parts for which (hint & allocator_hint_mask) ==
+  // allocator_hint, and our pool the others.
+  uint32_t allocator_hint_mask;
+  uint32_t allocator_hint;
+  // The stream in whose order that allocator reuses memory, as PyTorch's does. An upload into its
+  // memory waits for this stream's work so far, and this stream waits for the upload. The tensors
+  // that it serves then have their address, even with ARROWDEV_NO_WAIT.
+  uint64_t allocator_stream;
+  // With a target and lane -1, the lanes of this message and of those that are wanted after it,
+  // which prefetch then follows. Other lanes' messages wait on the host, and their failures are
+  // reported at once.
+  const int32_t* lane_order;
+  int64_t n_lane_order;
 } arrowdev_receive_options;
 
 // Sends a message, with one copy of each part; what is on a device is downloaded. If a unit is
@@ -1484,6 +1549,16 @@ typedef struct arrowdev_receive_options {
 // Waits until there is space. Any thread; concurrent calls take turns.
 int32_t arrowdev_writer_send_message(arrowdev_writer writer, const arrowdev_message* message,
     int64_t timeout_ns, arrowdev_error* error);
+
+// Like arrowdev_writer_reserve, for bytes that other code may keep. They stay addressable until the
+// view is closed. If it is still open at arrowdev_writer_commit_unit or arrowdev_writer_abort_unit,
+// the caller's bytes first become a private copy, at the same address. A send that commits the unit
+// makes no copy, and later units then use those bytes.
+//
+// Waits in a ring or a growing arena, until there is space. Any thread; concurrent calls take
+// turns.
+int32_t arrowdev_writer_lend(arrowdev_writer writer, int64_t nbytes, int64_t timeout_ns,
+    void** data, arrowdev_view* view, arrowdev_error* error);
 
 // Copies a batch's samples, one after another, to the size bytes at batch, such as those from
 // arrowdev_writer_reserve. They must be row-major tensors on the CPU, of one type and shape, that
@@ -1495,11 +1570,11 @@ int32_t arrowdev_tensor_stack(const arrowdev_dl_tensor* samples, int64_t n_sampl
     int64_t size, arrowdev_error* error);
 
 // Takes the next message of a lane, or of any with -1. Its memory is the receiver's to modify.
-// Large parts stay in the arena, and parts that are small beside their message are copied out, so
-// that keeping one does not keep the others. ARROWDEV_ALWAYS_COPY copies them all. With a target,
-// the arrays and tensors go to that device, and the other parts stay on the CPU. The target's
-// stream, or else the host, waits for them; with ARROWDEV_NO_WAIT nothing does, and they are
-// reached through array, arrowdev_view_array and arrowdev_view_tensor, not by address. After a
+// Large parts stay in the arena, and a part under 64 KiB that is less than half of its message is
+// copied out, so that keeping one does not keep the others. ARROWDEV_ALWAYS_COPY copies them all.
+// With a target, the arrays and tensors go to that device, and the other parts stay on the CPU. The
+// target's stream, or else the host, waits for them; with ARROWDEV_NO_WAIT nothing does, and they
+// are reached through array, arrowdev_view_array and arrowdev_view_tensor, not by address. After a
 // failure to copy or move it, the message is still the next.
 //
 // Waits until a message comes. Any thread; concurrent calls take turns.
@@ -1530,6 +1605,107 @@ int32_t arrowdev_view_tensor(arrowdev_view view, int64_t part,
 //
 // Does not wait. Any thread.
 int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_error* error);
+
+// ==== Shared data ====
+
+// Shared data is a list of messages, its items, that one process writes once and any process of the
+// same user then reads. The machine holds one copy, which lasts while any process has it open. It
+// needs Linux.
+
+// Shared data that is awaited, being built or finished.
+typedef struct arrowdev_share {
+  uint64_t id;
+} arrowdev_share;
+
+// Where an item is. With it, an item that is only bytes can be read with no call.
+typedef struct arrowdev_share_item {
+  int64_t offset;  // From the start of the data.
+  int64_t size;
+  // If the item is one unnamed part of bytes, that part's hint. Otherwise negative, and the item is
+  // for arrowdev_share_get.
+  int64_t hint;
+} arrowdev_share_item;
+
+// Finished shared data. The pointers are to read-only memory, and last until the handle is closed.
+typedef struct arrowdev_share_info {
+  uint32_t struct_size;  // sizeof this struct, set by the caller.
+  int32_t reserved;  // Zero.
+  uint64_t tag;  // What the builder gave to arrowdev_share_finish.
+  const arrowdev_share_item* items;
+  int64_t n_items;
+  const void* data;
+  int64_t size;  // In bytes.
+  char token[64];  // What another process passes to arrowdev_share_open.
+} arrowdev_share_info;
+
+// With NULL, starts new shared data for the caller to build. With a token, attaches to finished
+// data. With a name, joins the processes that want the data of that name; call arrowdev_share_wait
+// next.
+//
+// May be NULL: token_or_name. Does not wait. Any thread.
+int32_t arrowdev_share_open(const char* token_or_name, arrowdev_share* share,
+    arrowdev_error* error);
+
+// Waits until the data is finished, or sets must_build to 1 if nobody has it and nobody else is
+// building it. If its builder fails, this gives ARROWDEV_WRITER_FAILED. If its builder closes or
+// dies, one of those who wait must build.
+//
+// Waits while another process builds. Any thread.
+int32_t arrowdev_share_wait(arrowdev_share share, int64_t timeout_ns, int32_t* must_build,
+    arrowdev_error* error);
+
+// Copies a message to a new item, as arrowdev_writer_send_message would send it. An item has no
+// tag. ARROWDEV_NO_MEMORY says that the machine or the cgroup has no room for it.
+//
+// Waits while it downloads what is on a device. Any thread.
+int32_t arrowdev_share_append(arrowdev_share share, const arrowdev_message* message,
+    int64_t timeout_ns, arrowdev_error* error);
+
+// Ends the building, and makes the items readable. Python reads data whose tag is 0 as a sequence,
+// and has its own uses for 1 to 3.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_finish(arrowdev_share share, uint64_t tag, arrowdev_error* error);
+
+// Gives up the building. Those who wait get the last 3,584 bytes of the message.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_fail(arrowdev_share share, const char* message, arrowdev_error* error);
+
+// Describes finished data.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_describe(arrowdev_share share, arrowdev_share_info* info,
+    arrowdev_error* error);
+
+// Gives an item as a received message, whose view the caller closes. Its memory is the caller's to
+// modify, and no other read sees the change: an item of 64 KiB or more is mapped copy-on-write, and
+// a smaller one is copied.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_get(arrowdev_share share, int64_t index, arrowdev_message* message,
+    arrowdev_error* error);
+
+// Finds the shared data that some memory was mapped from, so that its token and an offset can be
+// sent in place of the bytes. It gives ARROWDEV_NOT_FOUND for any other memory, and for pages that
+// this process has written to.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_locate(const void* data, int64_t size, arrowdev_share* share,
+    int64_t* offset, arrowdev_error* error);
+
+// Like arrowdev_share_get, for the bytes at an offset from arrowdev_share_locate. They last until
+// the view is closed. The process keeps the mapping, and so the data, for a tenth of a second
+// longer, in case it is asked for again.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_map(arrowdev_share share, int64_t offset, int64_t size, void** data,
+    arrowdev_view* view, arrowdev_error* error);
+
+// Cancels the handle's waits and closes it. Unfinished data is discarded. Items stay valid.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_share_close(arrowdev_share share, arrowdev_error* error);
 
 // ==== Counters ====
 
@@ -1564,6 +1740,7 @@ int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_er
 #define ARROWDEV_COUNTER_FALLBACKS_SHARED 26
 #define ARROWDEV_COUNTER_FALLBACKS_DEVICE_LOST 27
 #define ARROWDEV_COUNTER_FALLBACKS_MISALIGNED 28
+#define ARROWDEV_COUNTER_FALLBACKS_PINNING_REFUSED 29
 
 // What a notice reports.
 #define ARROWDEV_NOTICE_FALLBACK 1
@@ -1572,12 +1749,12 @@ int32_t arrowdev_view_release_part(arrowdev_view view, int64_t part, arrowdev_er
 #define ARROWDEV_NOTICE_RELEASE_ERROR 4
 // A reader has waited 30 s for a lane that no writer has ever claimed.
 #define ARROWDEV_NOTICE_UNCLAIMED_LANE 5
-// A reader that had seen the end closed with units unread, which writers sent after they had
-// finished. Or a work queue's reader closed with units that it had taken ahead.
-#define ARROWDEV_NOTICE_UNREAD_UNITS 6
+#define ARROWDEV_NOTICE_UNREAD_UNITS 6  // Not sent: such a loss is an error for the sender.
 // A writer has waited 30 s for a reader that has never opened. Only the arena's creator, or a
 // writer to several readers, reports it.
 #define ARROWDEV_NOTICE_UNCLAIMED_PLACE 7
+// A fork could not make some views copy-on-write, so the child has no access to them.
+#define ARROWDEV_NOTICE_FORK_DENIED 8
 
 // A callback that hears of notices.
 typedef struct arrowdev_subscription {
