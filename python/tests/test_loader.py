@@ -676,6 +676,7 @@ def test_the_report_is_of_the_latest_epoch(way):
         ({"waited": None, "busy": 19, "cpu": 19, "work": 19}, 8, "Add workers"),
         ({"waited": 0.1, "to_first": 3}, 8, "persistent_workers=True"),
         ({"waited": 0.1, "to_first": 0.4, "work": 0.2, "to_last": 9}, 8, "num_workers=0"),
+        ({"waited": 9, "busy": 8, "cpu": 6, "work": 6, "lent": 1 << 50}, 2, "no spare core"),
         ({"waited": 4, "batches": 2}, 8, "too few batches"),
     ],
 )

@@ -30,7 +30,7 @@ class Lender:
         self._draft: Draft | None = None
         self._block = ExitStack()
         self._lent: list[weakref.ref[memoryview]] = []
-        self._written = False
+        self._written, self.lent_bytes = False, 0
 
     def __call__(self, samples: Any) -> Any:
         self._collating_in = threading.get_ident()
@@ -57,6 +57,7 @@ class Lender:
             self._draft = self._block.enter_context(self.opened().in_place())
         memory = self._draft.reserve(nbytes)
         self._lent.append(weakref.ref(memory))
+        self.lent_bytes += nbytes
         return torch.frombuffer(memory, dtype=dtype)
 
     def send(self, item: object) -> None:
@@ -78,6 +79,7 @@ class Lender:
         # Lending to a function that keeps its memory costs more than it saves.
         self._lending = not self._written or all(memory() is None for memory in self._lent)
         written, self._draft, self._lent, self._written = self._written, None, [], False
+        self.lent_bytes = 0
         with self._block:
             if written:
                 _native.commit_unit(self.opened()._handle)

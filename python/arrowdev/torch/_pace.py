@@ -10,6 +10,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import torch
+
 _NOTABLE_SHARE = 0.05
 # Workers that are busy for this share of the time are what the loop waits for.
 _SATURATED_SHARE = 0.8
@@ -17,7 +19,8 @@ _SATURATED_SHARE = 0.8
 _CROWDED = 1.5
 # A worker that has copied less than this may have copied only the interpreter's own objects.
 _NOTABLE_COPY_BYTES = 64 << 20
-_COST = struct.Struct("3dq")
+_LARGEST_TRIAL_BYTES = 64 << 20
+_COST = struct.Struct("3d2q")
 
 
 def _number_in(path: str, after: bytes) -> int:
@@ -32,6 +35,16 @@ def _number_in(path: str, after: bytes) -> int:
 
 def _queued_seconds() -> float:
     return _number_in("schedstat", b" ") / 1e9
+
+
+def _seconds_to_allocate(nbytes: int) -> float:
+    """Tries what a batch's memory would cost the loop, where page faults can be most of it."""
+    size, times = min(nbytes, _LARGEST_TRIAL_BYTES), []
+    for _ in range(3):
+        began = time.thread_time()
+        torch.empty(size, dtype=torch.uint8, device="cpu")[:: resource.getpagesize()] = 0
+        times.append(time.thread_time() - began)
+    return min(times) * nbytes / size if size else 0
 
 
 class Stopwatch:
@@ -51,8 +64,8 @@ class Stopwatch:
         self._began, self._usage = time.monotonic(), resource.getrusage(resource.RUSAGE_THREAD)
         self._queued = _queued_seconds() if self._slept else None
 
-    def cost(self) -> bytes:
-        """Gives the elapsed and CPU times, the time with a core to itself, and the bytes copied."""
+    def cost(self, lent_bytes: int) -> bytes:
+        """Gives the elapsed and CPU times, the time with a core to itself, and two sizes."""
         before, now = self._usage, resource.getrusage(resource.RUSAGE_THREAD)
         passed = time.monotonic() - self._began
         cpu = now.ru_utime + now.ru_stime - before.ru_utime - before.ru_stime
@@ -67,7 +80,7 @@ class Stopwatch:
             self._measure_at = now.ru_minflt * 3 // 2
             if shared := _number_in("smaps_rollup", b"Shared_Dirty:") << 10:
                 self._copied = self._inherited - shared
-        return _COST.pack(passed, cpu, alone, self._copied)
+        return _COST.pack(passed, cpu, alone, self._copied, lent_bytes)
 
 
 @dataclass
@@ -88,6 +101,8 @@ class Pace:
     work: float = 0.0
     # The most bytes of this process's objects that a worker has its own copy of.
     copied: int = 0
+    # The bytes that batches were stacked into, which in a worker are reused.
+    lent: int = 0
     # Whether the loop has copied batches to staging memory on their way to a device.
     staged: bool = False
 
@@ -101,8 +116,8 @@ class Pace:
         self.batches += 1
         if self.batches == 1:
             self.to_first = self.to_last
-        busy, cpu, work, copied = _COST.unpack(cost)
-        self.copied = max(self.copied, copied)
+        busy, cpu, work, copied, lent = _COST.unpack(cost)
+        self.copied, self.lent = max(self.copied, copied), self.lent + lent
         if self.batches > self.workers:
             # A worker's first batch also pays for what it sets up.
             self.busy, self.cpu, self.work = self.busy + busy, self.cpu + cpu, self.work + work
@@ -139,6 +154,8 @@ class Pace:
             # More workers would shorten the later waits, if anything, but not the first.
             first = self.to_first if self.started_workers else 0
             lost = first + (0 if saturated and not no_core else self.waited)
+            if lost > work:
+                work += self.batches * _seconds_to_allocate(self.lent // self.batches)
             if lost > max(work, _NOTABLE_SHARE * self.to_last):
                 return (
                     f"The loop could make the batches itself in about {work:.3g} s, which is less "

@@ -52,8 +52,10 @@ class _SmallPickler(pickle.Pickler):
         """Is not asked about scalars and built-in containers."""
         cls = type(obj)
         if cls is torch.Tensor and is_plain_tensor(obj) and obj.is_contiguous():
-            if (size := obj.nbytes) < self._limit:
-                self.tensors.append((address := obj.data_ptr(), size, obj))
+            address, size = obj.data_ptr(), obj.nbytes
+            # Autograd has tensors of zeros with no memory.
+            if size < self._limit and (address or not size):
+                self.tensors.append((address, size, obj))
                 data = bytes(_native.view_of(obj, address, size)) if size else b""
                 return _tensor, (data, str(obj.dtype), tuple(obj.shape), obj.stride())
         elif cls is getattr(sys.modules.get("numpy"), "ndarray", None):

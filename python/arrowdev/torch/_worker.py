@@ -95,7 +95,7 @@ class _Link:
         with_state = self._call.sends_state and type(number) is int
         batch, *state = content if with_state else (content,)
         is_batch = type(number) is int and type(batch) is not EndOfStream
-        cost = self._stopwatch.cost() if is_batch else None
+        cost = self._stopwatch.cost(self.collate.lent_bytes) if is_batch else None
         try:
             try:
                 self._send(number, content, cost)
