@@ -21,7 +21,8 @@ test-arm64: arm64-root $(ARM64)/kernel-4
 	timeout 20m $(call boot,4,readme demo shared:$(or $(ONLY),^(arena_|host_fork|message_):$(ARM64_LONG)))
 
 PAGES ?= 4 16
-STEPS ?= readme shared:. static:. python
+# The case of a thousand forks runs alone, since it would starve another past its timeouts.
+STEPS ?= readme shared:.:thousand_writers shared:thousand_writers static:. python
 ARM64_PYTHON_TESTS := channel endings growth lifetimes messages open_channel processes readers
 
 test-arm64-full: $(PAGES:%=test-arm64-full-%)
