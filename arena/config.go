@@ -78,6 +78,9 @@ func (c Config) geometry() (format.Geometry, error) {
 		c.sizeFixed(&g)
 		units = min(max(g.Capacity/4096, g.Capacity/g.SegmentSize, 256), format.MaxUnits)
 	} else {
+		if pageSize > format.HeaderSize {
+			g.LargePage = pageSize
+		}
 		if err := c.sizeGrowing(&g); err != nil {
 			return g, err
 		}

@@ -55,7 +55,7 @@ func (w *Word) Clear(mask uint64) { atomic.AndUint64((*uint64)(w), ^mask) }
 type Header struct {
 	_        structs.HostLayout
 	Geometry Geometry
-	_        [24]byte
+	_        [16]byte
 
 	Epoch         Word
 	ShutDown      Word

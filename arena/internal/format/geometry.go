@@ -71,7 +71,13 @@ type Geometry struct {
 	Origin uint32
 	// Open is 1 if any number of writers may come and go.
 	Open uint32
+	// LargePage is zero, or the page size of a system whose pages are larger than 4,096 bytes.
+	LargePage int64
 }
+
+// tablePage divides the offset and the size of every table. The kernel gives a growing arena's
+// tables memory a page at a time, so they must share none if that memory is to be counted.
+func (g Geometry) tablePage() int64 { return max(g.LargePage, HeaderSize) }
 
 // Growing reports whether all of the arena's space is spare.
 func (g Geometry) Growing() bool { return g.Capacity == 0 }
@@ -107,6 +113,7 @@ func (g Geometry) Sealed() Geometry {
 	g.Checksum = Mix(Mix(Mix(Mix(sum, uint64(g.Capacity)), uint64(g.SegmentSize)), uint64(g.MemoSize)), g.ID)
 	sum = Mix(g.Checksum, uint64(g.Readers)<<32|uint64(g.Broadcast))
 	g.Checksum = Mix(Mix(Mix(Mix(sum, uint64(g.Slots)), uint64(g.Spare)), uint64(g.Limit)), uint64(g.Origin)<<32|uint64(g.Open))
+	g.Checksum += uint64(g.LargePage)
 	return g
 }
 
@@ -143,7 +150,7 @@ func (g Geometry) withinLimits() bool {
 		g.MemoSize > 0 && g.MemoSize <= MaxMemoSize && g.MemoSize%MemoAlignment == 0 &&
 		g.Spare >= 0 && g.Spare <= MaxCapacity && g.Spare%Granule == 0 &&
 		g.Readers != 1 && g.Readers <= MaxReaders && g.Broadcast <= min(g.Readers, 1) &&
-		g.Origin <= Version && g.Open <= 1
+		g.Origin <= Version && g.Open <= 1 && g.LargePage >= 0 && PageSize%g.tablePage() == 0
 }
 
 // LaneBase is where a lane's capacity starts in the data region.
@@ -159,7 +166,7 @@ func (g Geometry) SpareBase(lane int) int64 {
 // the tables that do not grow with a lane.
 func (g Geometry) ControlSize() int64 {
 	_, control, _ := g.measureLane()
-	return Align(HeaderSize+int64(g.Lanes)*control, PageSize)
+	return Align(g.tablePage()+int64(g.Lanes)*control, PageSize)
 }
 
 // DataOffset is where the data region starts in the file.
@@ -171,7 +178,7 @@ func (g Geometry) DataOffset() int64 {
 // Reserved is how much of the start of the file has memory from the outset: with a capacity, all the tables too.
 func (g Geometry) Reserved() int64 {
 	if g.Growing() {
-		return HeaderSize
+		return g.tablePage()
 	}
 	return g.DataOffset() + g.SpareBase(0)
 }

@@ -49,13 +49,14 @@ type laneLayout struct {
 	all              []table
 	// lengths is the most rows of each kind, and reserved is how many have memory from the start.
 	lengths, reserved [TableKinds + 1]int64
+	page              int64
 }
 
 // area lays tables out one after another.
 type area struct{ next int64 }
 
 func (l *laneLayout) add(a *area, kind int, rows, bits int64) table {
-	t := table{Range{a.next, Align(rows*bits/8, laneAlign)}, kind, bits}
+	t := table{Range{a.next, Align(rows*bits/8, l.page)}, kind, bits}
 	if kind == whole {
 		t.bits = 8 * t.Size
 	}
@@ -73,7 +74,7 @@ func bitsOf[T any]() int64 {
 // The tables that grow go in the sparse area.
 func (g Geometry) layOutLane(controlAt, sparseAt int64) (l laneLayout, controlSize, sparseSize int64) {
 	control, sparse := &area{controlAt}, &area{sparseAt}
-	l.all = make([]table, 0, 8)
+	l.all, l.page = make([]table, 0, 8), g.tablePage()
 	l.lengths = [...]int64{BySlot: g.Slots, ByEntry: 1 << bits.Len32(g.MaxUnits-1), ByGranule: g.Spare / Granule, whole: 1}
 	if !g.Growing() {
 		l.reserved = l.lengths
@@ -100,7 +101,7 @@ func (g Geometry) measureLane() (l *Lane, controlSize, sparseSize int64) {
 // TablePages lists the pages that the tables of one kind need, beyond those reserved, to go from one length to another.
 func (l *Lane) TablePages(kind int, from, to int64) (pages []Range) {
 	for _, t := range l.layout.all {
-		start, end := Align(t.bytesFor(max(from, l.layout.reserved[kind])), laneAlign), Align(t.bytesFor(to), laneAlign)
+		start, end := Align(t.bytesFor(max(from, l.layout.reserved[kind])), l.layout.page), Align(t.bytesFor(to), l.layout.page)
 		if t.kind == kind && start < end {
 			pages = append(pages, Range{t.Offset + start, end - start})
 		}
@@ -136,7 +137,7 @@ func (g Geometry) Overlay(control []byte, mapper Mapper) (*Header, []Lane) {
 	lanes, sparseAt, data := make([]Lane, g.Lanes), g.ControlSize(), g.DataOffset()
 	for i := range lanes {
 		l := &lanes[i]
-		l.layout, _, _ = g.layOutLane(HeaderSize+int64(i)*controlSize, sparseAt+int64(i)*sparseSize)
+		l.layout, _, _ = g.layOutLane(g.tablePage()+int64(i)*controlSize, sparseAt+int64(i)*sparseSize)
 		l.Index, l.DataOffset, l.Grain, l.MaxUnits, l.MaxLive = i, data, g.Grain(), uint64(g.MaxUnits), uint64(g.MaxUnits)
 		if g.Growing() {
 			l.MaxLive = MaxSlots
