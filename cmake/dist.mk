@@ -32,7 +32,7 @@ $(SDIST): $(wildcard $(shell git ls-files --cached --others --exclude-standard 2
 # platform that the wheel suits, which must not be newer than its tag.
 $(call dist_archive,%) $(call dist_wheel,%): $(SDIST)
 	rm -rf build/dist/$* && mkdir -p build/dist/$*
-	tar -xf $< -C build/dist/$* --strip-components=1
+	tar -xf $< -C build/dist/$* --strip-components=1 --touch
 	cd build/dist/$* && unset ARROWDEV_LIBRARY MAKEFLAGS && \
 	  export CC=$(call dist_cc,$*) C_INCLUDE_PATH=$(TOOLCHAIN)/include TAGS='$(BACKEND_TAGS)' \
 	    GOARCH=$(if $(filter aarch64,$*),arm64,amd64) _PYTHON_HOST_PLATFORM=$(MANYLINUX)_$* && \
