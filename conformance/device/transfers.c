@@ -1,5 +1,6 @@
 // Transfers, fallbacks and counters, on any device.
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "journeys.h"
 
@@ -251,8 +252,10 @@ DEVICE_TEST(a_hole_in_a_buffer_is_an_error_and_leaks_nothing) {
   arrowdev_layout layout = layout_of(FIELD("C", "bytes", .flags = 0));
   // Each size is copied by other code.
   for (int64_t size = 16 << 10; size <= 16 << 20; size <<= 5) {
-    char* data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK_EQ(mprotect(data + size / 2, 4096, PROT_NONE), 0);
+    // The hole starts in the middle of the buffer, which must be the start of a page.
+    int64_t page = getpagesize(), margin = (page - size / 2 % page) % page;
+    char* data = (char*)mmap(NULL, size + 2 * margin, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + margin;
+    CHECK_EQ(mprotect(data + size / 2, page, PROT_NONE), 0);
     arrowdev_node node = {.length = size, .n_buffers = 2};
     arrowdev_buffer buffers[] = {{0}, {.address = data, .size = size}};
     arrowdev_array array, copy;
@@ -262,7 +265,7 @@ DEVICE_TEST(a_hole_in_a_buffer_is_an_error_and_leaks_nothing) {
     CHECK_FAILS(arrowdev_array_transfer(array, &options, PATIENCE, &copy, ERR), ARROWDEV_INVALID_ARGUMENT,
                 "not accessible");
     array_close(array);
-    CHECK_EQ(munmap(data, size), 0);
+    CHECK_EQ(munmap(data - margin, size + 2 * margin), 0);
   }
   CHECK_OK(arrowdev_layout_close(layout, ERR));
 }
