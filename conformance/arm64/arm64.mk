@@ -14,15 +14,17 @@ KERNEL_PACKAGE_16 := linux-image-6.12-arm64-16k
 # $(call boot,KiB in a page,steps,more folders)
 boot = conformance/arm64/boot.sh $(ARM64)/kernel-$(1) '$(1) $(2)' $(ARM64_ROOT) $(3)
 
-# These take minutes each under emulation, and are left to test-arm64-full.
+# These take minutes each under emulation.
 ARM64_LONG := thousand_writers|4_gib|arena_soak\.|with_new_workers|steady_state
 
 test-arm64: arm64-root $(ARM64)/kernel-4
 	timeout 20m $(call boot,4,readme demo shared:$(or $(ONLY),^(arena_|host_fork|message_):$(ARM64_LONG)))
 
 PAGES ?= 4 16
-# The case of a thousand forks runs alone, since it would starve another past its timeouts.
-STEPS ?= readme shared:.:thousand_writers shared:thousand_writers static:. python
+# The case of a thousand forks runs alone, since it would starve another past its timeouts. The
+# steady-state case is left out: its stops under ptrace take as long as the period of the health check
+# that causes them, so it makes almost no progress.
+STEPS ?= readme shared:.:thousand_writers|steady_state shared:thousand_writers static:.:steady_state python
 ARM64_PYTHON_TESTS := channel endings growth lifetimes messages open_channel processes readers
 
 test-arm64-full: $(PAGES:%=test-arm64-full-%)
