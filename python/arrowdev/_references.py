@@ -15,7 +15,7 @@ from . import _native
 from ._collections import SharedMapping, SharedSequence, _attached
 from ._library import c, own
 from ._mailbox import Posted
-from ._objects import _SCALARS, Rules, leaf_size
+from ._objects import Rules
 from ._store import STARTUP, Store, describe
 from ._transit import InTransit
 
@@ -75,19 +75,6 @@ def reference_to(obj: Any, least: int = _native.LEAST_REFERENCE) -> Reference | 
     if store.info.tag == STARTUP:
         return None
     return Reference(obj, store, offset.value, size, make, details)
-
-
-def holds_shared_arrays(batch: Any) -> bool:
-    """Whether a reference could stand for something in a nest of dicts, lists and tuples."""
-    found, seen = [batch] if _native.has_shared_data() else [], set()
-    for obj in found:
-        if id(obj) not in seen and isinstance(obj, dict | list | tuple):
-            seen.add(id(obj))
-            members = dict.values(obj) if isinstance(obj, dict) else obj
-            found += [member for member in members if type(member) not in _SCALARS]
-        elif leaf_size(obj) >= _native.LEAST_REFERENCE and reference_to(obj):
-            return True
-    return False
 
 
 def _extent(shape: Sequence[int], strides: Sequence[int], width: int) -> tuple[int, int]:

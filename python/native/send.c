@@ -106,7 +106,7 @@ static Outcome as_tensor(const NumPy* numpy, PyObject* array, arrowdev_message_p
 
 static Outcome as_torch(PyObject* value, arrowdev_message_part* part, Hold* hold) {
   if ((hold->torch_size = describe_torch(value, &hold->tensor)) == 0) return NO;
-  *part = (arrowdev_message_part){.hint = HINT_TORCH, .tensor = &hold->tensor};
+  *part = (arrowdev_message_part){.type = ARROWDEV_PART_TENSOR, .hint = HINT_TORCH, .tensor = &hold->tensor};
   // Only a pickle can carry attributes.
   PyObject* attributes = PyObject_GenericGetDict(value, NULL);
   Outcome outcome = attributes == NULL ? FAILED : PyDict_Size(attributes) == 0;

@@ -14,7 +14,6 @@ import torch
 from .. import Channel, Writer
 from .._children import PEER_GONE
 from .._parcels import AsInMultiprocessing
-from .._references import holds_shared_arrays
 from ._lending import Lender
 from ._pace import Stopwatch
 from ._pipe import Pipe, framed, pickled_if_small
@@ -109,8 +108,8 @@ class _Link:
 
     def _send(self, number: object, content: object, cost: bytes | None) -> None:
         if not self._call.uploads:
-            # A channel would bring a GPU's tensors to the host, and copy arrays out of shared data.
-            if torch.cuda.is_initialized() or holds_shared_arrays(content):
+            # A channel would bring a GPU's tensors to the host.
+            if torch.cuda.is_initialized():
                 content = AsInMultiprocessing(content)
             elif self.collate.writer is None and (
                 small := pickled_if_small((number, content, cost))
