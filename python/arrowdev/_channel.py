@@ -355,11 +355,13 @@ class Channel(_native.Channel):
         copies = self.capacity is not None if copy is None else copy
         return options(_abi.ALWAYS_COPY if copies else 0)
 
+    def _as_stream(self) -> Stream:
+        how = self._stream_options(None)
+        return Stream(create("stream", c.reader_stream, self._read(), _ANY_LANE, how), channel=self)
+
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
         """Exports the batches of every writer's streams and tables, as one stream."""
-        how = self._stream_options(None)
-        whole = Stream(create("stream", c.reader_stream, self._read(), _ANY_LANE, how))
-        return whole.__arrow_c_stream__(requested_schema)
+        return self._as_stream().__arrow_c_stream__(requested_schema)
 
     def __iter__(self) -> Iterator[Any]:
         self._read()

@@ -4,6 +4,9 @@ import ctypes
 import errno
 import io
 import os
+import threading
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from . import _abi, _native
@@ -99,10 +102,11 @@ def read_ipc(source: Any) -> Stream:
     with place:
         _native.retain(place)
         try:
-            opened = Stream(create("stream", c.ipc_open_callback, *callbacks, id(place)))
+            handle = create("stream", c.ipc_open_callback, *callbacks, id(place))
         except Exception:
             _native.release(place)
             raise
+    opened = Stream(handle, foreign=True)
     opened._source = place
     return opened
 
@@ -129,4 +133,33 @@ def write_ipc(
                 call(c.ipc_write_callback, batches._handle, _native.WRITE_FILE, id(place), *how)
         else:
             function = c.ipc_write if isinstance(place, bytes) else c.ipc_write_descriptor
-            call(function, batches._handle, place, *how)
+            _interruptibly(partial(call, function, batches._handle, place, *how), batches)
+
+
+def _interruptibly(write: Callable[[], None], batches: Stream) -> None:
+    """A write cannot be resumed, so it runs on another thread while this one waits for Ctrl-C."""
+    if batches._foreign or threading.current_thread() is not threading.main_thread():
+        return write()
+    done, failures = threading.Event(), []
+
+    def run() -> None:
+        try:
+            write()
+        except Exception as error:
+            failures.append(error)
+        done.set()
+
+    thread = threading.Thread(target=run)
+    try:
+        try:
+            thread.start()
+        except RuntimeError:
+            run()  # The interpreter is exiting, or has no thread to spare.
+        done.wait()
+    except BaseException:
+        call(c.stream_cancel, batches._handle)
+        if thread.ident is not None:
+            done.wait()
+        raise
+    if failures:
+        raise failures.pop()

@@ -4,7 +4,7 @@ import itertools
 import threading
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
 from ._array import (
@@ -20,6 +20,9 @@ from ._devices import CPU, destination
 from ._layout import Layout, layout
 from ._library import c, call, create, int32, wait_for
 from ._native import Handle, capsule_pointer
+
+if TYPE_CHECKING:
+    from ._channel import Channel
 
 
 class Callee:
@@ -52,21 +55,34 @@ class Stream(StreamExporter):
     # For the reads that give none.
     _timeout: float | None = None
     _source = Callee()
+    # Whether a read runs code that is not ours, which may depend on the thread that runs it.
+    _foreign = True
+    # The channel that it reads, which knows when nobody is left to end a wait.
+    _channel: object = None
 
-    def __init__(self, handle: Handle, timeout: float | None = None) -> None:
+    def __init__(
+        self,
+        handle: Handle,
+        timeout: float | None = None,
+        foreign: bool = False,
+        channel: object = None,
+    ) -> None:
         self._handle, self._timeout = handle, timeout
+        self._foreign, self._channel = foreign, channel
+
+    def _wait_for(self, kind: str, function: Any, timeout: float | None) -> Handle:
+        with self._source:
+            return wait_for(kind, function, self._handle, timeout=timeout, watcher=self._channel)
 
     @cached_property
     def layout(self) -> Layout:
         """The schema of the arrays. It may wait for the source."""
-        with self._source:
-            return Layout(wait_for("layout", c.stream_layout, self._handle, timeout=self._timeout))
+        return Layout(self._wait_for("layout", c.stream_layout, self._timeout))
 
     def read(self, timeout: float | None = None) -> DeviceArray:
         """Gives the next array, or raises EOFError."""
         timeout = self._timeout if timeout is None else timeout
-        with self._source:
-            return DeviceArray(wait_for("array", c.stream_next, self._handle, timeout=timeout))
+        return DeviceArray(self._wait_for("array", c.stream_next, timeout))
 
     def read_all(self) -> "Table":
         """Collects the remaining arrays."""
@@ -86,9 +102,8 @@ class Stream(StreamExporter):
     ) -> "Stream":
         """Gives the same arrays on a device, with up to `prefetch` transfers started ahead."""
         target, ahead = destination(device, stream, fallback), int32(prefetch, "prefetch")
-        return Stream(
-            create("stream", c.stream_transfer, self._handle, target, ahead), self._timeout
-        )
+        moved = create("stream", c.stream_transfer, self._handle, target, ahead)
+        return Stream(moved, self._timeout, self._foreign, self._channel)
 
     def close(self) -> None:
         self._handle.close()
@@ -222,10 +237,12 @@ def stream(source: Any, schema: Any = None) -> Stream:
     """
     if isinstance(source, Stream):
         return source
+    if isinstance(source, _native.Channel):
+        return cast("Channel", source)._as_stream()
     if hasattr(source, "__arrow_c_device_stream__"):
-        return Stream(_import(source.__arrow_c_device_stream__(), on_cpu=False))
+        return Stream(_import(source.__arrow_c_device_stream__(), on_cpu=False), foreign=True)
     if hasattr(source, "__arrow_c_stream__"):
-        return Stream(_import(source.__arrow_c_stream__(), on_cpu=True))
+        return Stream(_import(source.__arrow_c_stream__(), on_cpu=True), foreign=True)
     if is_array(type(source)):
         array = from_arrow(source)
         return Stream(stream_of(array.layout, [array]))

@@ -126,6 +126,8 @@ def test_a_wait_that_no_process_is_left_to_end_is_an_error():
             channel.recv_stream,
             lambda: next(channel.to("opencl", fallback=True)),
             lambda: pyarrow.table(channel),
+            lambda: next(arrowdev.stream(channel)),
+            lambda: arrowdev.write_ipc(channel, "/dev/null"),
             lambda: full.send(bytes(50_000)),
             lambda: full.send_stream(pyarrow.table({"x": range(3000)})),
             lambda: full.in_place(3000).__enter__(),
@@ -135,7 +137,7 @@ def test_a_wait_that_no_process_is_left_to_end_is_an_error():
             except Exception as error:
                 print(error)
     """
-    assert script(program).stdout.count("every other process has left") == 7
+    assert script(program).stdout.count("every other process has left") == 9
 
 
 @pytest.mark.slow

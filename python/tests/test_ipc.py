@@ -15,7 +15,7 @@ import zipfile
 import pytest
 
 import arrowdev
-from support import need
+from support import need, script
 
 pa = need("pyarrow")
 
@@ -184,6 +184,30 @@ def test_a_signal_that_comes_between_callbacks_is_raised(capfd):
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, old)
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("waits_for", ["a channel", "a pipe to read", "a pipe to write"])
+def test_ctrl_c_ends_a_write_that_waits_and_leaves_no_file(tmp_path, waits_for):
+    program = f"""
+        import os, signal, pyarrow, arrowdev
+        channel, (readable, writable) = arrowdev.Channel(), os.pipe()
+        table = pyarrow.table({{"n": range(200_000)}})
+        source, target = channel, {str(tmp_path / "out")!r}
+        channel.send(table)
+        if {waits_for == "a pipe to read"}:
+            os.write(writable, table.schema.serialize())
+            source = arrowdev.read_ipc(readable)
+        if {waits_for == "a pipe to write"}:
+            target = writable
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try:
+            arrowdev.write_ipc(source, target)
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    assert script(program).stdout == "interrupted\n"
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_what_a_source_raises_comes_out_of_a_write():
