@@ -35,8 +35,9 @@ else:
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
-# In place of a task's number, a worker says that it could not reach a task, or that it is leaving.
-_UNREACHABLE, _RETIRED = -1, -2
+# In place of a task's number, a worker says that it could not reach a task, that it is leaving, or
+# that it needs the address of the channel for results.
+_UNREACHABLE, _RETIRED, _NEEDS_ADDRESS = -1, -2, -3
 
 
 class _Task(standard._CallItem):  # type: ignore[misc]
@@ -77,9 +78,12 @@ class _WorkerQueues:
             self._results.put(item)
             return
         # The queue's own `put` would pickle it a second time.
-        data = pack(item.work_id, (item.exception, item.result), self._ends.send_result)
+        data = pack(item.work_id, (item.exception, item.result), self._send_large)
         with self._results._wlock:
             self._results._writer.send_bytes(data)
+
+    def _send_large(self, result: Any) -> bytes:
+        return self._ends.send_result(partial(self._results.put, (_NEEDS_ADDRESS, None)), result)
 
 
 def _serve(admission: Connection, queues: _WorkerQueues, startup: PickledOnce) -> None:
@@ -191,6 +195,8 @@ class _Manager(standard._ExecutorManagerThread):  # type: ignore[misc]
         number, content = unpack(parcel, self._ends.take_result)
         if number == _UNREACHABLE:
             self._unreachable.append(self._ends.take_back())
+        elif number == _NEEDS_ADDRESS:
+            self._ends.open_results()
         elif number == _RETIRED:
             self.processes[content].join()
             with self.shutdown_lock:
@@ -310,7 +316,7 @@ class ProcessPoolExecutor(futures.ProcessPoolExecutor):
         """The function does not keep the executor, which may be dropped before its tasks end."""
         if self._channels is None:
             self._channels = ParentEnds(self._max_workers)
-        ends = WorkerEnds(self._channels.results_address, self._max_workers)
+        ends = WorkerEnds(self._channels.answer, self._max_workers)
         limit = self._max_tasks_per_child
         queues = _WorkerQueues(self._call_queue, self._result_queue, ends, limit)
         return partial(_start_worker, self._processes, self._mp_context, queues, self._startup)

@@ -6,11 +6,13 @@ Any will do, since each names its task, so the pipe and the channel need not kee
 A process starts the library at its first large item, and uses the pipe if it cannot.
 """
 
+import _socket
 import io
+import os
 import pickle
 from collections.abc import Callable
-from contextlib import suppress
-from multiprocessing.connection import wait
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection, Pipe, wait
 from multiprocessing.reduction import ForkingPickler
 from multiprocessing.util import Finalize
 from typing import Any
@@ -26,6 +28,7 @@ _MOST_LANES, _MOST_READERS = 256, 64
 # An item is in its channel before its parcel is sent, so only a fault makes this wait expire.
 _TAKE_SECONDS = 5.0
 _CHECK_SECONDS = 0.1
+_NO_CHANNEL, _LONGEST_ADDRESS = b"-", 4096
 
 # A task's number, a pickle, and the arrays that the pickle refers to by index.
 _Pickled = tuple[int, bytes, list[Any]]
@@ -115,17 +118,26 @@ class ParentEnds:
         self._workers = workers
         self._tasks: Channel | None = None
         self._results: Channel | None = None
-        self.results_address: bytes | None = None
+        # A socket that gets the address of the channel for results, once. Workers only peek at it.
+        self.answer, self._answering = Pipe()
         self.sending = True
         self._channels: list[Channel] = []
         # A pool whose manager thread never started closes them when it is collected.
-        self.close = Finalize(self, _abandon_all, [self._channels])
+        self.close = Finalize(self, _close_all, [self._channels, self.answer, self._answering])
+
+    def open_results(self) -> None:
+        """Answers the first worker that has a large result, and all the later ones."""
+        if self._answering.closed:
+            return
+        address = _NO_CHANNEL
         with suppress(Error, ImportError, MemoryError, OSError):
-            self._results = Channel(writers=min(workers + 1, _MOST_LANES), keep_types=True)
+            self._results = Channel(writers=min(self._workers + 1, _MOST_LANES), keep_types=True)
             self._channels.append(self._results)
             # While this lane is open the channel does not end, however workers come and go.
             self._open_lane = self._results.writer(0)
-            self.results_address = pickle.dumps(self._results)
+            address = pickle.dumps(self._results)
+        with self._answering:
+            os.write(self._answering.fileno(), address)
 
     def send_task(self, task: _Pickled) -> bytes:
         if self._tasks is None:
@@ -157,16 +169,19 @@ class ParentEnds:
                 return self._results.recv(_TAKE_SECONDS)
 
 
-def _abandon_all(channels: list[Channel]) -> None:
+def _close_all(channels: list[Channel], *pipes: Connection) -> None:
     for channel in channels:
         abandon(channel)
+    for pipe in pipes:
+        pipe.close()
 
 
 class WorkerEnds:
     """A worker's ends of those channels, each opened at its first use."""
 
-    def __init__(self, results_address: bytes | None, workers: int) -> None:
-        self._results_address, self._workers = results_address, workers
+    def __init__(self, answer: Connection, workers: int) -> None:
+        self._answer, self._workers = answer, workers
+        self._results_address: bytes | None = None
         self._tasks: Channel | None = None
         self._writer: Writer | None = None
 
@@ -183,8 +198,13 @@ class WorkerEnds:
                 self._tasks.close()
                 self._tasks = None
 
-    def send_result(self, result: _Pickled) -> bytes:
+    def send_result(self, ask_for_address: Callable[[], None], result: _Pickled) -> bytes:
         if self._results_address is None:
+            ask_for_address()
+            wait([self._answer])
+            with closing(_socket.socket(fileno=os.dup(self._answer.fileno()))) as answer:
+                self._results_address = answer.recv(_LONGEST_ADDRESS, _socket.MSG_PEEK)
+        if self._results_address == _NO_CHANNEL:
             raise Unreachable
         if self._writer is None:
             self._results = pickle.loads(self._results_address)

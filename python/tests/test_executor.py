@@ -453,17 +453,18 @@ def test_a_worker_takes_three_descriptors_though_every_one_moves_large_items(wor
 
 
 @pytest.mark.parametrize("method", START_METHODS)
-def test_a_worker_starts_no_thread_until_it_has_a_large_item(method):
+def test_no_process_starts_the_library_until_there_is_a_large_item(method):
     source = f"""
         import multiprocessing, os, arrowdev
         with arrowdev.ProcessPoolExecutor(1, multiprocessing.get_context({method!r})) as pool:
             for size in 100, 1 << 20:
                 pool.submit(bytes, size).result()
                 print(len(pool.submit(os.listdir, "/proc/self/task").result()) > 1)
+                print("libarrowdev" in open("/proc/self/maps").read())
     """
     environment = {k: v for k, v in os.environ.items() if k != "ARROWDEV_LIBRARY"}
     result = script(source, env=environment)
-    assert (result.stdout, result.stderr) == ("False\nTrue\n", "")
+    assert (result.stdout.split(), result.stderr) == (["False"] * 2 + ["True"] * 2, "")
 
 
 def leave_no_room_for_the_library():
