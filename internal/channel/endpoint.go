@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"runtime"
 	"time"
 
 	"arrowdev/abi"
@@ -16,6 +17,7 @@ type endpoint struct {
 	waits wait.Scope
 	// sleeper lets a cancellation end a wait in the arena.
 	sleeper wait.Sleeper
+	yielder wait.Yielder
 	// leaving, if set, is the last thing that each call does in its turn.
 	leaving func()
 }
@@ -77,7 +79,11 @@ func (e *endpoint) leave() {
 	if e.leaving != nil && !e.waits.Closed() {
 		e.leaving()
 	}
+	due := e.yielder.Due()
 	e.gate.Leave()
+	if due {
+		runtime.Gosched()
+	}
 }
 
 // shut ends the waits in progress, and takes the gate for the last time.
