@@ -233,7 +233,7 @@ func (w *Writer) join() error {
 		if !lane.Status.CompareAndSwap(uint64(before), uint64(format.NewStatus(w.label.Incarnation, w.epoch, w.phase))) {
 			continue
 		}
-		if a.header.Gate.CompareAndSwap(uint64(gate), uint64(gate.OpenFrom(min(gate.FirstOpen(), w.epoch)).Changed())) {
+		if a.passGate(gate, w.epoch) {
 			break
 		}
 		lane.Status.Store(uint64(before))
@@ -242,6 +242,17 @@ func (w *Writer) join() error {
 		lane.Announced.Store(1)
 	}
 	return nil
+}
+
+// passGate changes the gate for a writer whose lane is open in an epoch, unless that has ended meanwhile.
+// Another writer's join is no reason to start again: a reader may have seen the lane open, and moved on.
+func (a *Arena) passGate(gate format.Gate, epoch uint64) bool {
+	for !a.header.Gate.CompareAndSwap(uint64(gate), uint64(gate.OpenFrom(min(gate.FirstOpen(), epoch)).Changed())) {
+		if gate = format.Gate(a.header.Gate.Load()); gate.HasEnded(epoch) || a.isShutDown() {
+			return false
+		}
+	}
+	return true
 }
 
 // wouldHideLoss reports whether a new writer would push a death or a failure, which some reader has

@@ -80,7 +80,7 @@ join:
 #if !defined(MUTANT_GATE_BEFORE_STATUS) && !defined(MUTANT_JOIN_LEAVES_THE_GATE)
   atomic {
     if
-    :: first_open == seen_open && changes == seen_changes -> changes++; goto joined
+    :: first_open == seen_open && changes == seen_changes || first_open <= mine && !shut_down -> changes++; goto joined
     :: else
     fi
   };
