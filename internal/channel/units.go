@@ -83,7 +83,7 @@ func (r *Reader) binary(offset, size int64) (layout.Span, error) {
 }
 
 // skipTo makes the unread unit that holds some bytes current, and ends those before it.
-// SPDL tells a ring's reader nothing of the units that it discards.
+// A program that stops early may leave units in a ring, and say nothing of them.
 func (r *Reader) skipTo(offset, size int64) bool {
 	takeOne := func() error {
 		next, err := r.takeAhead(-1, wait.Wait{})

@@ -69,21 +69,28 @@ class ArenaWriter(_End):
 class ArenaReader(_End):
     """SPDL's ArenaReaderProtocol."""
 
-    def __init__(self, arena: "_SPDLArena", handle: _native.Handle, zero_copy: bool) -> None:
+    def __init__(self, arena: "_SPDLArena", handle: _native.Handle, gives_views: bool) -> None:
         super().__init__(arena, handle)
-        self.zero_copy = zero_copy
-        self._reads_in_place = None if arena.pin_memory else zero_copy
+        self._gives_views = gives_views
+        self._reads_in_place = None if arena.pin_memory else gives_views
+        # SPDL reads this after a read_binary, to learn whether that gave a view. It also reads it
+        # between units, and ends a unit that it discards only if it is true. A ring must hear of
+        # those too, or they fill it while SPDL waits for the worker to stop.
+        self.zero_copy = True
 
     def read_binary(self, offset: int, nbytes: int) -> memoryview:
         """Gives bytes of the current unit, which stay valid while anything refers to them."""
+        self.zero_copy = self._gives_views
         return _native.read_binary(self._handle, offset, nbytes, self._reads_in_place)
 
     def end_unit(self, span: int, anchors: object = None, *, pinned: object = None) -> None:
         """Is done with the current unit. Its views keep it alive, so no anchors are needed."""
+        self.zero_copy = True
         _native.end_unit(self._handle)
 
     def reset(self) -> None:
         """Drops what is unread from the writer's earlier epochs."""
+        self.zero_copy = True
         call(c.reader_reset, self._handle)
 
 
@@ -150,8 +157,8 @@ class _SPDLArena:
             gpu = _local_gpu()
             options.pinned_type, options.pinned_id = gpu.info()["pinned_type"], gpu.id
         handle = create("reader", c.reader_open, self._arena.handle, ctypes.byref(options))
-        zero_copy = self._arena.info.kind == _abi.KIND_POOL
-        reader = self._ends[ArenaReader] = ArenaReader(self, handle, zero_copy)
+        gives_views = self._arena.info.kind == _abi.KIND_POOL
+        reader = self._ends[ArenaReader] = ArenaReader(self, handle, gives_views)
         return reader
 
     def shutdown_arena(self) -> None:

@@ -43,8 +43,10 @@ def test_every_kind_of_buffer_is_written_with_one_copy(make):
             places, span = write(writer, *pieces)
         assert rise["bytes_host_to_host"] == 41
         assert all(offset % 64 == 0 for offset, _ in places)
-        assert read(reader, places, span) == [bytes(piece) for piece in pieces]
-        assert reader.zero_copy is isinstance(arena, arrowdev.SegmentPool)
+        for place, piece in zip(places, pieces, strict=True):
+            assert reader.read_binary(*place) == bytes(piece)
+            assert reader.zero_copy is isinstance(arena, arrowdev.SegmentPool)
+        reader.end_unit(span)
 
 
 @each_arena
@@ -85,6 +87,20 @@ def test_spdls_discard_needs_no_reset(make):
                     reader.discard(envelope)
                 else:
                     assert np.array_equal(reader.restore(envelope), items[k])
+
+
+@each_arena
+def test_what_spdl_discards_makes_room_at_once(make):
+    """A worker runs on until SPDL's stop command reaches it, which it cannot see while it waits."""
+    spdl = need("spdl.pipeline._arena._arena")
+    with make(0) as arena:
+        writer, reader = spdl._Arena(arena), spdl._Arena(arena)
+        for n in range(3):
+            for _ in range(50):
+                reader.discard(writer.offload(bytes(100_000)))
+            item = reader.restore(writer.offload(bytes([n]) * 100_000))
+            assert item == bytes([n]) * 100_000
+            assert type(item) is (bytes if isinstance(arena, arrowdev.RingBuffer) else memoryview)
 
 
 def test_a_ring_loses_nothing_to_a_read_of_bytes_that_are_in_no_unit():
@@ -145,7 +161,7 @@ def test_the_arenas_of_a_process_region_serve_one_pipeline_after_another(make, m
                 # A pipeline that is stopped discards what is on its way.
                 ours.send(write(writer, b"unwanted"))
                 _, span = ours.recv()
-                if reader.zero_copy:
+                if isinstance(outgoing, arrowdev.SegmentPool):
                     reader.end_unit(span, [])
                 ours.send(None)
             if pipeline == 1:
@@ -164,16 +180,16 @@ def test_pin_memory_gives_the_reader_pinned_bytes_on_the_fake_driver(make, fake,
         writer = arena.open_writer()
         unit = write(writer, b"small", b"", bytes(100_000))
         assert fake.count(fake.PINS) == pins
-        reader = arena.open_reader()
+        reader, in_place = arena.open_reader(), isinstance(arena, arrowdev.SegmentPool)
         for _ in range(20):
             with counted() as rise:
                 views = read(reader, *unit)
             assert views == [b"small", b"", bytes(100_000)]
             assert fake.knows(address_of(views[0])) and fake.knows(address_of(views[2]))
-            assert rise["bytes_host_to_host"] == (0 if reader.zero_copy else 100_005)
+            assert rise["bytes_host_to_host"] == (0 if in_place else 100_005)
             unit = write(writer, b"small", b"", bytes(100_000))
-        assert fake.count(fake.PINS) == pins + reader.zero_copy
-        assert (arrowdev.stats("cuda:1")["live_bytes"] == 0) is reader.zero_copy
+        assert fake.count(fake.PINS) == pins + in_place
+        assert (arrowdev.stats("cuda:1")["live_bytes"] == 0) is in_place
     assert views[0] == b"small"
     del views
     arrowdev.device("cuda:1").trim_pool(PATIENCE)
