@@ -3,17 +3,23 @@
 import atexit
 import os
 import sys
+import threading
 import traceback
 from collections.abc import Callable
+from typing import Any
 
 from . import _native
-from ._errors import exiting
+from ._errors import Cancelled, exiting
 from ._library import c
 from ._native import Handle
 
 _lanes: set[Handle] = set()
 # The lanes whose writers were collected, each with its arena's identity.
 _dropped: dict[Handle, bytes] = {}
+# The lanes that a thread had sent on when an exception ended it, each with that failure.
+_cut_short: dict[Handle, str] = {}
+# Its attribute `lanes` has those that this thread has sent on.
+_sender = threading.local()
 # The exception that ended a multiprocessing worker, where Python shows it.
 _worker_failure: str | None = None
 _watching = _follows_forks = False
@@ -32,7 +38,39 @@ def _encoded(failure: str | None) -> bytes | None:
     )
 
 
+def watch_thread(writer: Handle) -> None:
+    """Has the lane fail at its close if an exception ends the calling thread.
+
+    Such an exception leaves the process's exit status at 0.
+    """
+    if not hasattr(_sender, "lanes"):
+        # The thread's own hook is wrapped, since threading.excepthook is the program's to set.
+        thread: Any = threading.current_thread()
+        report = thread._invoke_excepthook
+
+        def cut_short(dying: threading.Thread) -> None:
+            error = sys.exc_info()[1]
+            if not isinstance(error, Cancelled) and (failure := describe(error)):
+                for lane in _sender.lanes & _lanes:
+                    _cut_short.setdefault(lane, failure)
+            report(dying)
+
+        _sender.lanes, thread._invoke_excepthook = set(), cut_short
+    _sender.lanes = _sender.lanes & _lanes | {writer}
+
+
+def forgive_threads(writer: Handle) -> None:
+    _cut_short.pop(writer, None)
+
+
+def _close_lanes_cut_short() -> None:
+    for writer in list(_cut_short):
+        close_lane(writer)
+
+
 def close_lane(writer: Handle) -> None:
+    if (failure := _cut_short.pop(writer, None)) is not None:
+        c.writer_abandon(writer, _encoded(failure), None)
     writer.close()
     _lanes.discard(writer)
     _dropped.pop(writer, None)
@@ -100,6 +138,7 @@ def after_fork_in_child() -> None:
     _worker_failure = None
     _lanes.clear()
     _dropped.clear()
+    _cut_short.clear()
     exiting.clear()
     if _watching and not _follows_forks:
         _watch_worker()
@@ -107,6 +146,7 @@ def after_fork_in_child() -> None:
 
 def _end_program() -> None:
     exiting.set()
+    _close_lanes_cut_short()
     uncaught = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
     if failure := _worker_failure or describe(uncaught):
         c.before_exit(1, _encoded(failure))
@@ -127,6 +167,7 @@ def _end_worker() -> None:
             for hook in before_worker_leaves if status == 0 else ():
                 hook(sys.modules["multiprocessing"].current_process())
             exiting.set()
+            _close_lanes_cut_short()
             c.before_exit(status, _encoded(_worker_failure))
         finally:
             leave(status)

@@ -42,6 +42,9 @@ class Writer(_native.Writer):
             exit_quietly()
             raise ValueError(f"writer {self.lane} is closed")
 
+    def _note_sender(self) -> None:
+        _exit.watch_thread(self._handle)
+
     def _note(self, error: BaseException) -> None:
         """Looks at a send's exception on its way out."""
         if self.closed and isinstance(error, Cancelled | ValueError):
@@ -129,6 +132,7 @@ class Writer(_native.Writer):
         with _native.Turn(self, None, None):
             self._require_open()
             call(c.writer_finish, self._handle)
+            _exit.forgive_threads(self._handle)
 
     def fail(self, message: str) -> None:
         """Gives up the lane. The receiver gets WriterError after the messages already sent."""
@@ -138,8 +142,8 @@ class Writer(_native.Writer):
     def close(self) -> None:
         """Frees the lane for another writer, and finishes it.
 
-        While an exception is being handled or is on its way out, the lane fails instead, unless
-        finish() came first.
+        While an exception is being handled or is on its way out, or after one has ended a thread
+        that sent, the lane fails instead, unless finish() came first.
         """
         error = sys.exc_info()[1]
         self.__exit__(None, None if error is self._earlier_error else error, None)

@@ -91,6 +91,7 @@ METHOD(writer_send) {
     if (open == NULL) return NULL;
     Py_DECREF(open);
   }
+  if (!note_sender(writer)) return NULL;
   if (send_object(writer, p.values[0], p.values[1], 0)) return NONE;
   PyObject* error = take_exception();
   PyObject* noted = CALL_BACK(self, note, error, NULL);

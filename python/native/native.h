@@ -104,6 +104,8 @@ typedef struct {
   PyThread_type_lock lock;
   unsigned long owner;
   int depth;
+  // The number of the thread that sent last. Unlike a thread's id, it is never used again.
+  uint64_t last_sender;
 } Writer;
 
 Writer* as_writer(PyObject* object);
@@ -118,6 +120,7 @@ Writer* as_writer(PyObject* object);
   X(resume)        /* Channel: goes on from a deadlock, a shutdown or a close */    \
   X(require_open)  /* Writer: raises for one that is closed */                      \
   X(take_apart)    /* Writer: gives the parts of an object that send.c cannot */    \
+  X(note_sender)   /* Writer: hears that the calling thread is about to send */     \
   X(note)          /* Writer: sees a send's exception, and may raise another */     \
   X(if_peers_gone) /* Both: gives the error for an endless wait that nobody can end, or None */
 
@@ -194,6 +197,7 @@ int64_t describe_torch(PyObject* object, arrowdev_dl_tensor* tensor);
 
 // ---- writer_lock.c ----
 
+bool note_sender(Writer* writer);
 bool take_turn(Writer* writer, const Deadline* deadline);
 void end_turn(Writer* writer);
 

@@ -12,6 +12,18 @@ static int32_t attempt_lock(void* lock, int64_t timeout_ns, arrowdev_error* erro
   return ARROWDEV_TIMEOUT;
 }
 
+bool note_sender(Writer* writer) {
+  static uint64_t threads;
+  static _Thread_local uint64_t self;
+  if (self == 0) self = __atomic_add_fetch(&threads, 1, __ATOMIC_RELAXED);
+  if (__atomic_load_n(&writer->last_sender, __ATOMIC_RELAXED) == self) return true;
+  PyObject* noted = CALL_BACK((PyObject*)writer, note_sender, NULL);
+  if (noted == NULL) return false;
+  Py_DECREF(noted);
+  __atomic_store_n(&writer->last_sender, self, __ATOMIC_RELAXED);
+  return true;
+}
+
 bool take_turn(Writer* writer, const Deadline* deadline) {
   unsigned long self = PyThread_get_thread_ident();
   if (__atomic_load_n(&writer->owner, __ATOMIC_RELAXED) != self) {
@@ -71,8 +83,9 @@ static PyObject* turn_enter(PyObject* self, PyObject* Py_UNUSED(unused)) {
   Turn* turn = (Turn*)self;
   if (turn->held) return PyErr_Format(PyExc_ValueError, "this block is open already");
   Deadline deadline;
-  if (!start_deadline(PyTuple_GetItem(turn->arguments, TURN_TIMEOUT), &deadline) ||
-      !take_turn((Writer*)PyTuple_GetItem(turn->arguments, TURN_WRITER), &deadline)) {
+  Writer* writer = (Writer*)PyTuple_GetItem(turn->arguments, TURN_WRITER);
+  if (!start_deadline(PyTuple_GetItem(turn->arguments, TURN_TIMEOUT), &deadline) || !note_sender(writer) ||
+      !take_turn(writer, &deadline)) {
     return NULL;
   }
   turn->held = true;

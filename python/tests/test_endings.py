@@ -50,6 +50,58 @@ def test_a_worker_that_closes_in_a_handler_has_failed(method):
             channel.recv(timeout=PATIENCE)
 
 
+def in_a_thread(function, *arguments):
+    thread = threading.Thread(target=function, args=arguments)
+    thread.start()
+    thread.join()
+
+
+def send_and_raise(channel, *items):
+    send_all(channel, *items)
+    raise KeyError("no such shard")
+
+
+def lose_a_sending_thread(channel, then):
+    # The second thread is likely to get the first one's id.
+    in_a_thread(send_all, channel, 1)
+    in_a_thread(send_and_raise, channel, 2)
+    in_a_thread(send_all, channel, 3)
+    then(channel)
+
+
+@each_method
+@pytest.mark.parametrize("then", [send_all, arrowdev.Channel.close])
+def test_a_worker_whose_sending_thread_raises_has_failed(method, then):
+    with arrowdev.Channel() as channel:
+        with worker(lose_a_sending_thread, channel, then, method=method) as sender:
+            pass
+        assert (sender.exitcode, [channel.recv(timeout=0) for _ in range(3)]) == (0, [1, 2, 3])
+        with pytest.raises(arrowdev.WriterError, match="no such shard"):
+            channel.recv(timeout=PATIENCE)
+
+
+def get_over_a_sending_thread(channel):
+    lose_a_sending_thread(channel, arrowdev.Channel.finish)
+    channel.send(4)
+
+
+def test_a_finish_says_that_a_threads_exception_did_no_harm():
+    with arrowdev.Channel() as channel, worker(get_over_a_sending_thread, channel):
+        assert drained(channel) == [1, 2, 3]
+        channel.next_epoch()
+        assert drained(channel) == [4]
+
+
+def lose_another_thread(channel):
+    channel.send(1)
+    in_a_thread(send_and_raise, channel)
+
+
+def test_an_exception_in_a_thread_that_never_sent_changes_nothing():
+    with arrowdev.Channel() as channel, worker(lose_another_thread, channel):
+        assert drained(channel) == [1]
+
+
 @each_method
 @pytest.mark.parametrize("writers", [1, 2])
 def test_a_worker_that_is_killed_before_its_first_send_is_reported(method, writers):
