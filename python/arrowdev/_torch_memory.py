@@ -7,6 +7,7 @@ statistics cover our batches as they do any other.
 import math
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -88,11 +89,14 @@ class TorchMemory:
             self._state.claimed.append(start)
             block = self._state.unclaimed.pop(start)
             parts = [values[index] for index in indices]
-            alone = len(parts) == 1 and parts[0].address == start
-            pieces = [block] if alone else self._split(block, start, parts)
-            for index, part, piece in zip(indices, parts, pieces, strict=True):
+            places = [(block, (part.address - start) // part.dtype.itemsize) for part in parts]
+            if len(parts) > 1 or parts[0].address != start:
+                # The item has been taken by now, so on a full device its tensors stay as views.
+                with suppress(self._torch.cuda.OutOfMemoryError):
+                    places = [(piece, 0) for piece in self._split(block, start, parts)]
+            for index, part, (piece, offset) in zip(indices, parts, places, strict=True):
                 tensor = self._torch.empty(0, dtype=part.dtype, device=self._device)
-                tensor.set_(piece.untyped_storage(), 0, part.shape, part.strides or ())
+                tensor.set_(piece.untyped_storage(), offset, part.shape, part.strides or ())
                 values[index] = tensor.requires_grad_(part.requires_grad)
 
     def _split(self, block: Any, start: int, parts: list[Uploaded]) -> list[Any]:

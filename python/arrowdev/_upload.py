@@ -71,8 +71,13 @@ class Uploader:
         item = self._assemble(*message)
         if not leftovers or not self._is_present():
             return item
-        # Assembling may have imported PyTorch.
-        return move_leftovers(item, self._name, torch_device(self._type, self._id))
+        try:
+            # Assembling may have imported PyTorch.
+            return move_leftovers(item, self._name, torch_device(self._type, self._id))
+        except Exception as error:
+            # The item has left the channel, so the error hands it over.
+            vars(error)["item"] = item
+            raise
 
     def _is_present(self) -> bool:
         """A message with nothing for the library to upload gives no reason for a fallback."""

@@ -148,6 +148,23 @@ def test_a_full_device_is_pytorchs_error_and_loses_nothing(cuda):
         assert value_of(next(channel.to(GPU))) == 1
 
 
+def test_tensors_share_their_block_on_a_device_that_has_no_room_to_copy_them_apart(cuda):
+    limit_memory(cuda, 36 * MIB)
+    item = [filled(n, 4 * MIB) for n in range(5)] + [torch.full((MIB,), 5, dtype=torch.int32)]
+    got = passed(item)
+    assert [value_of(tensor) for tensor in got] == list(range(6))
+    assert [(t.dtype, t.shape, t.is_cuda) for t in got] == [(t.dtype, t.shape, True) for t in item]
+    assert len({tensor.untyped_storage().data_ptr() for tensor in got}) == 1
+
+
+def test_an_item_that_pytorch_has_no_room_to_move_comes_with_the_error(cuda):
+    limit_memory(cuda, 0)
+    item, tensor_of = awkward_items()["PackedSequence"]
+    with pytest.raises(torch.cuda.OutOfMemoryError) as raised:
+        passed(item)
+    assert value_of(tensor_of(raised.value.item)) == 1
+
+
 def test_an_upload_that_is_never_delivered_goes_back_to_pytorch(cuda):
     before = cuda.memory_allocated()
     with sent(filled(n) for n in range(3)) as batches:
@@ -275,8 +292,9 @@ def test_what_only_pytorch_can_move_is_named_where_it_cannot(fake, name):
     with arrowdev.Channel() as channel:
         for _ in range(2):
             channel.send(awkward_items()[name][0])
-        with pytest.raises(TypeError, match=name):
+        with pytest.raises(TypeError, match=name) as raised:
             next(channel.to("cuda_host"))
+        assert value_of(awkward_items()[name][1](raised.value.item)) == 1
         assert next(channel.to("cuda:77", fallback=True)) is not None
 
 
