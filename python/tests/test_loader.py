@@ -686,16 +686,24 @@ def test_the_reports_advice_follows_the_times(times, cores, advice, monkeypatch)
     assert advice in pace.report().splitlines()[-1]
 
 
-def test_the_report_asks_for_more_workers_only_if_they_would_help(monkeypatch):
+def compute(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        pass
+
+
+@pytest.mark.parametrize(
+    ("work", "advice"), [(compute, "no spare core"), (time.sleep, "Add workers")]
+)
+def test_the_report_asks_for_more_workers_only_if_they_would_help(work, advice, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(2))
-    computing = loader_of(data.TensorDataset(torch.ones(20_000, 4)), batch_size=512)
-    sleeping = loader_of(Calls(time.sleep), sampler=[0.02] * 12, collate_fn=loading.as_it_is)
-    for loader in computing, sleeping:
-        list(loader)
-    assert ("Add workers" in computing.report(), "Add workers" in sleeping.report()) == (
-        False,
-        True,
-    )
+    loader = loader_of(Calls(work), sampler=[0.05] * 12, collate_fn=loading.as_it_is)
+    list(loader)
+    # The workers' times are as measured. The loop's depend on the machine's load, so they are
+    # set to those of a loop that only waits.
+    pace = ours._context.Context.latest
+    pace.to_first, pace.to_last, pace.waited = 0, pace.work / 2, pace.work / 2
+    assert advice in loader.report()
 
 
 def test_the_iterators_queue_tells_how_many_batches_are_ready():
