@@ -1,9 +1,10 @@
 """Measures whole epochs, and feeding JAX, beside the peers: one line of JSON for each round."""
 
 import importlib
+import itertools
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ EPOCHS = [
     f"{library}{how}"
     for library in (OURS, "PyTorch")
     for how in ("", ", no workers", ", 1 worker", ", persistent")
-] + [DECODED]
+] + [DECODED, *loaders.GRAIN]
 
 
 def files_in(folder: Path) -> list[tuple[str, int]]:
@@ -62,6 +63,18 @@ def decoded(path: str) -> Any:
     return importlib.import_module("torchvision.io").decode_image(path).permute(1, 2, 0)
 
 
+class GrainEpochs:
+    """Cuts Grain's batches into epochs of tensors."""
+
+    def __init__(self, batches: Iterator[Any]) -> None:
+        self.batches = batches
+
+    def __iter__(self) -> Iterator[Any]:
+        from_numpy = importlib.import_module("torch").from_numpy
+        for batch in itertools.islice(self.batches, IMAGES // BATCH):
+            yield [from_numpy(np.asarray(part)) for part in batch]
+
+
 def timed_epochs(loader: Any, name: str, epochs: int, step: Any = id) -> list[Sample]:
     """The first epoch is not timed."""
     for batch in loader:
@@ -78,17 +91,25 @@ def timed_epochs(loader: Any, name: str, epochs: int, step: Any = id) -> list[Sa
 
 
 def measure_jpegs(folder: Path, trains: bool, name: str, seconds: float) -> list[Sample]:
-    import torch
-    from torch import nn
-
     samples: Any = files_in(folder)
     if name == DECODED:
         share = importlib.import_module("arrowdev").share
         samples = share((decoded(path), label) for path, label in samples)
+    if name in loaders.GRAIN:
+        batches = loaders.grain_loader(name, Augmented(samples), BATCH, shuffle=True)
+        try:
+            return timed_epochs(GrainEpochs(batches), name, 1, training_step() if trains else id)
+        finally:
+            loaders.close_grain(batches)
     configuration = f"{OURS}, persistent" if name == DECODED else name
     loader = make_loader(configuration, Augmented(samples), BATCH, shuffle=True)
-    if not trains:
-        return timed_epochs(loader, name, 1)
+    return timed_epochs(loader, name, 1, training_step() if trains else id)
+
+
+def training_step() -> Callable[[Any], None]:
+    import torch
+    from torch import nn
+
     model = nn.Sequential(
         *(nn.Conv2d(3, 16, 8, stride=8), nn.ReLU()),
         *(nn.Conv2d(16, 32, 3, stride=2), nn.BatchNorm2d(32), nn.ReLU()),
@@ -101,14 +122,15 @@ def measure_jpegs(folder: Path, trains: bool, name: str, seconds: float) -> list
         nn.functional.cross_entropy(model(batch[0]), batch[1]).backward()
         optimizer.step()
 
-    return timed_epochs(loader, name, 1, step)
+    return step
 
 
 def measure_short_epoch(shape: tuple[int, ...], name: str, seconds: float) -> list[Sample]:
     import torch
 
     samples = [(torch.rand(shape), n) for n in range(32 * 16)]
-    return timed_epochs(make_loader(f"{name}, 8 workers", samples, 16), "", 8)
+    configuration = name if "," in name else f"{name}, 8 workers"
+    return timed_epochs(make_loader(configuration, samples, 16), "", 8)
 
 
 def measure_waiting(name: str, seconds: float) -> list[Sample]:
@@ -140,7 +162,7 @@ def measure_jax(name: str, seconds: float) -> list[Sample]:
     try:
         return loaders.measure(arrays, seconds, reads=False)[1:]
     finally:
-        getattr(iterator, "close", tuple)()
+        loaders.close_grain(iterator)
 
 
 def main() -> None:
@@ -149,13 +171,13 @@ def main() -> None:
         small, large = (partial(measure_short_epoch, shape) for shape in ((40,), (3, 64, 64)))
         waiting = [OURS, *(f"{OURS}, {n} workers" for n in ("no", 8)), "PyTorch, 8 workers"]
         for_jax = [f"{OURS}, forkserver", f"{OURS}, no workers", *loaders.GRAIN]
-        two = [OURS, "PyTorch"]
+        short = [f"{library}{how}" for how in ("", ", no workers") for library in (OURS, "PyTorch")]
         loaders.run(
             Work("A whole job, an epoch of training on JPEGs", "torchvision", training, EPOCHS),
             Work("An epoch of JPEGs, decoded once or each time", "torchvision", loading, EPOCHS),
             Work("An epoch of samples that each wait 4 ms", "torch", measure_waiting, waiting),
-            Work("A short epoch of small batches, with 8 new workers", "torch", small, two),
-            Work("A short epoch of 768 KiB batches, with 8 new workers", "torch", large, two),
+            Work("A short epoch of small batches, with 8 new workers", "torch", small, short),
+            Work("A short epoch of 768 KiB batches, with 8 new workers", "torch", large, short),
             Work("NumPy batches of 6 MB for JAX", "torch jax", measure_jax, for_jax),
         )
 

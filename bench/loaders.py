@@ -228,13 +228,29 @@ def make_loader(name: str, dataset: Any, batch_size: int, **options: Any) -> Any
     return make(dataset, batch_size=batch_size, num_workers=workers, **options)
 
 
-def grain_loader(name: str, dataset: Any, batch_size: int) -> Any:
+def grain_loader(name: str, dataset: Any, batch_size: int, shuffle: bool = False) -> Any:
+    """Gives batches without end, so that Grain's workers start only once."""
     grain = importlib.import_module("grain")
     importlib.import_module("absl.flags").FLAGS.mark_as_parsed()
+    if workers_of(name):
+        # As in PyTorch's workers, a transform gets one thread.
+        os.environ["OMP_NUM_THREADS"] = "1"
     # Grain advises no reading threads for samples that are in memory.
     reading = grain.ReadOptions(num_threads=0, prefetch_buffer_size=0)
-    batches = grain.MapDataset.source(dataset).to_iter_dataset(reading).batch(batch_size)
-    return batches.mp_prefetch(grain.MultiprocessingOptions(workers_of(name), 2))
+    source = grain.MapDataset.source(dataset)
+    source = source.shuffle(seed=0) if shuffle else source
+    batches = source.repeat().to_iter_dataset(reading).batch(batch_size)
+    return iter(batches.mp_prefetch(grain.MultiprocessingOptions(workers_of(name), 2)))
+
+
+def close_grain(batches: Any) -> None:
+    getattr(batches, "close", tuple)()
+
+
+def as_numpy(sample: Any) -> Any:
+    if isinstance(sample, dict):
+        return {key: as_numpy(value) for key, value in sample.items()}
+    return sample.numpy() if hasattr(sample, "numpy") else sample
 
 
 def advice(name: str, loader: Any) -> Sample:
@@ -251,6 +267,14 @@ def measure_loader(make_dataset: Callable[[Any], Any], name: str, seconds: float
     if workers_of(name):
         torch.set_num_threads(1)
     dataset, batch_size, collate = make_dataset(torch)
+    if name in GRAIN:
+        # Grain is quickest with NumPy's arrays.
+        dataset.samples = list(map(as_numpy, dataset.samples))
+        batches = grain_loader(name, dataset, batch_size)
+        try:
+            return measure(lambda: batches, seconds, reads=True)[1:]
+        finally:
+            close_grain(batches)
     if name == "SPDL, threads":
         options = {"preprocessor": dataset.__getitem__, "aggregator": collate}
         make = importlib.import_module("spdl.dataloader").DataLoader
@@ -350,6 +374,7 @@ def main() -> None:
         # A fork server refuses PyTorch's descriptors for this many tensors, one for each.
         refused = "PyTorch, forkserver" if make_dataset in (detection, tokens) else None
         names = [name for name in TRANSPORTS if name != refused]
+        names += GRAIN * (make_dataset in (images, tokens, jpegs))
         return Work(f"DataLoader, {title}", package, measure, names)
 
     run(
