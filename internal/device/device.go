@@ -23,6 +23,8 @@ type Device struct {
 	// adopted marks a device that a caller supplied.
 	adopted bool
 	loss    atomic.Pointer[abi.Error]
+	// losing is held from when a loss is stored until it is counted and its notice is queued.
+	losing  sync.Mutex
 	pool    pool
 	backlog backlog
 	// finishing counts the releases that waited for it and are now running.
@@ -83,12 +85,15 @@ func can[T any](d *Device, capability abi.Capability) abi.Capability {
 	return 0
 }
 
-// Lost returns why the device is lost, or nil.
+// Lost returns why the device is lost, or nil. A loss that it returns is already in the counters and the notices.
 func (d *Device) Lost() error {
-	if loss := d.loss.Load(); loss != nil {
-		return loss
+	loss := d.loss.Load()
+	if loss == nil {
+		return nil
 	}
-	return nil
+	d.losing.Lock()
+	defer d.losing.Unlock()
+	return loss
 }
 
 // check passes a driver's error on, and notes a loss.
@@ -97,9 +102,14 @@ func (d *Device) check(err error) error {
 		return err
 	}
 	loss := abi.Errorf(abi.StatusDeviceLost, "%v is lost, and only a new process can use it again: %v", d, err).Because(abi.ReasonDeviceLost)
-	if d.loss.CompareAndSwap(nil, loss) {
+	d.losing.Lock()
+	first := d.loss.CompareAndSwap(nil, loss)
+	if first {
 		d.Counters.Add(abi.CounterDeviceLosses, 1)
 		telemetry.Notify(abi.NoticeDeviceLost, d.Type, d.ID, loss)
+	}
+	d.losing.Unlock()
+	if first {
 		d.endQuarantine()
 		d.shrinkPool(0)
 	}
