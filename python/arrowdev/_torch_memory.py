@@ -7,7 +7,6 @@ statistics cover our batches as they do any other.
 import math
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -89,11 +88,13 @@ class TorchMemory:
             self._state.claimed.append(start)
             block = self._state.unclaimed.pop(start)
             parts = [values[index] for index in indices]
-            places = [(block, (part.address - start) // part.dtype.itemsize) for part in parts]
+            places = [(block, 0)]
             if len(parts) > 1 or parts[0].address != start:
-                # The item has been taken by now, so on a full device its tensors stay as views.
-                with suppress(self._torch.cuda.OutOfMemoryError):
+                try:
                     places = [(piece, 0) for piece in self._split(block, start, parts)]
+                except self._torch.cuda.OutOfMemoryError:
+                    # The item has been taken by now, so its tensors stay as views.
+                    places = [(block, (p.address - start) // p.dtype.itemsize) for p in parts]
             for index, part, (piece, offset) in zip(indices, parts, places, strict=True):
                 tensor = self._torch.empty(0, dtype=part.dtype, device=self._device)
                 tensor.set_(piece.untyped_storage(), offset, part.shape, part.strides or ())
