@@ -5,6 +5,7 @@ import itertools
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -97,10 +98,8 @@ def measure_jpegs(folder: Path, trains: bool, name: str, seconds: float) -> list
         samples = share((decoded(path), label) for path, label in samples)
     if name in loaders.GRAIN:
         batches = loaders.grain_loader(name, Augmented(samples), BATCH, shuffle=True)
-        try:
+        with closing(batches):
             return timed_epochs(GrainEpochs(batches), name, 1, training_step() if trains else id)
-        finally:
-            loaders.close_grain(batches)
     configuration = f"{OURS}, persistent" if name == DECODED else name
     loader = make_loader(configuration, Augmented(samples), BATCH, shuffle=True)
     return timed_epochs(loader, name, 1, training_step() if trains else id)
@@ -162,7 +161,7 @@ def measure_jax(name: str, seconds: float) -> list[Sample]:
     try:
         return loaders.measure(arrays, seconds, reads=False)[1:]
     finally:
-        loaders.close_grain(iterator)
+        getattr(iterator, "close", tuple)()
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import closing
 from multiprocessing import forkserver
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -243,10 +244,6 @@ def grain_loader(name: str, dataset: Any, batch_size: int, shuffle: bool = False
     return iter(batches.mp_prefetch(grain.MultiprocessingOptions(workers_of(name), 2)))
 
 
-def close_grain(batches: Any) -> None:
-    getattr(batches, "close", tuple)()
-
-
 def as_numpy(sample: Any) -> Any:
     if isinstance(sample, dict):
         return {key: as_numpy(value) for key, value in sample.items()}
@@ -270,11 +267,8 @@ def measure_loader(make_dataset: Callable[[Any], Any], name: str, seconds: float
     if name in GRAIN:
         # Grain is quickest with NumPy's arrays.
         dataset.samples = list(map(as_numpy, dataset.samples))
-        batches = grain_loader(name, dataset, batch_size)
-        try:
+        with closing(grain_loader(name, dataset, batch_size)) as batches:
             return measure(lambda: batches, seconds, reads=True)[1:]
-        finally:
-            close_grain(batches)
     if name == "SPDL, threads":
         options = {"preprocessor": dataset.__getitem__, "aggregator": collate}
         make = importlib.import_module("spdl.dataloader").DataLoader
