@@ -18,7 +18,7 @@ func TestWhoeverSeesALossFindsItCountedAndItsNoticeQueued(t *testing.T) {
 	for round := 1; round <= 2000; round++ {
 		d := &Device{Counters: new(telemetry.Set)}
 		finder.Go(func() { _ = d.check(abi.Errorf(abi.StatusDeviceLost, "unplugged")) })
-		// Yielding seldom lets the finder run on another core, where there is one.
+		// Spinning sees the loss as soon as it is stored. The rare yield is for a machine with one core.
 		for spins := 1; d.Lost() == nil; spins++ {
 			if spins%(1<<16) == 0 {
 				runtime.Gosched()
