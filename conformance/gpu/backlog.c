@@ -75,6 +75,29 @@ FAKE_TEST(a_callers_allocator_gets_what_awaits_an_event_and_what_is_in_our_pool)
   check_waits_and_then_fits(options);
 }
 
+// It is as if memory came back just after the refusal.
+static void* allocate_at_the_second_try(void* tries, int64_t size, uint64_t stream) {
+  return ++*(int*)tries % 2 == 0 ? allocate(NULL, size, stream) : NULL;
+}
+
+FAKE_TEST(a_callers_allocator_is_not_kept_waiting_for_memory_that_has_come_back) {
+  int tries = 0;
+  arrowdev_array batch = host_bytes(BATCH);
+  arrowdev_transfer_options options = test_device_options();
+  options.allocate = allocate_at_the_second_try;
+  options.free = deallocate;
+  options.allocator_context = &tries;
+  uintptr_t stream = stalled_stream(0);
+  // With no staging memory in the pool, the first batch is all that could be reclaimed for the second.
+  CHECK_OK(arrowdev_device_limit_pool(test_device()->device_type, test_device()->device_id, 0, ERR));
+  for (int i = 0; i < 2; i++) {
+    CHECK_EVENTUALLY(test_counter(ARROWDEV_COUNTER_POOLED_BYTES) == 0);
+    CHECK_OK(consume(batch, options, stream, PATIENCE));
+  }
+  resume(stream);
+  array_close(batch);
+}
+
 FAKE_CUDA_TEST(a_sweep_polls_only_a_streams_oldest_event) {
   enum { ARRAYS = 300, SWEEPS = 50 };
   arrowdev_array batch = host_bytes(64);

@@ -33,6 +33,8 @@ const (
 
 type backlog struct {
 	releases, bytes [holds]atomic.Int64
+	// returns rises after memory has left the backlog, or has gone from the pool to the driver.
+	returns atomic.Int64
 	// fullSince is when a caller first waited, or nil if memory has returned since.
 	fullSince atomic.Pointer[time.Time]
 }
@@ -45,6 +47,7 @@ func (b *backlog) add(why Hold, bytes int64) {
 func (b *backlog) remove(why Hold, bytes int64) {
 	b.releases[why].Add(-1)
 	b.bytes[why].Add(-bytes)
+	b.returns.Add(1)
 	b.fullSince.Store(nil)
 }
 
@@ -82,20 +85,24 @@ func (d *Device) Throttle(w wait.Wait) error {
 	})
 }
 
-// Reclaim makes room for another allocator: it waits until some of our pool, or of the
-// memory that awaits events, has been freed. It reports false if there is none.
-func (d *Device) Reclaim(w wait.Wait) (bool, error) {
-	held := func() int64 {
-		return d.Counters[abi.CounterPooledBytes].Load() + d.backlog.bytes[Dropped].Load() + d.backlog.bytes[BeingCopied].Load()
+// Reclaim makes room for another allocator. It calls try again whenever some of our pool, or of the
+// memory that awaits events, has been freed, until try reports success or none of that is left.
+func (d *Device) Reclaim(w wait.Wait, try func() bool) error {
+	nothingHeld := func() bool { return d.Counters[abi.CounterPooledBytes].Load() == 0 && d.backlog.isEmpty() }
+	for {
+		// These are read before the try, so that memory which returns during it is not waited for.
+		returns, isLast := d.backlog.returns.Load(), nothingHeld()
+		// The queue has the other allocator's own frees.
+		if foreign.RunQueued(); try() || isLast {
+			return nil
+		}
+		if err := w.Until("released memory on "+d.String(), func() (bool, error) {
+			d.endQuarantine()
+			Sweep()
+			d.shrinkPool(0)
+			return d.backlog.returns.Load() != returns || nothingHeld(), nil
+		}); err != nil {
+			return err
+		}
 	}
-	before := held()
-	err := w.Until("released memory on "+d.String(), func() (bool, error) {
-		d.endQuarantine()
-		Sweep()
-		d.shrinkPool(0)
-		return held() < max(before, 1), nil
-	})
-	// These include the other allocator's own frees.
-	foreign.RunQueued()
-	return before > 0, err
 }

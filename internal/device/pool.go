@@ -167,6 +167,7 @@ func (b *Block) free() {
 		defer d.pool.returning.Add(-1)
 		d.released(d.driver.Free(b.Location.Type, b.Address))
 		d.Counters.Add(abi.CounterPooledBytes, -b.size)
+		d.backlog.returns.Add(1)
 	}
 	if b.Location.Type == abi.DeviceCPU {
 		work()

@@ -259,12 +259,13 @@ func (t *Target) allocate(size int64, stream backends.Stream, w wait.Wait) (uint
 		return block.Address, block, nil
 	}
 	at, owner, err := t.Allocator(size, uintptr(stream))
-	// Even with nothing left to reclaim, some may have returned since the last try.
-	for more := w.Timeout() != 0; err != nil && more; {
-		if more, err = t.Location.Device.Reclaim(w); err != nil {
-			return 0, nil, err
+	if err != nil && w.Timeout() != 0 {
+		if failure := t.Location.Device.Reclaim(w, func() bool {
+			at, owner, err = t.Allocator(size, uintptr(stream))
+			return err == nil
+		}); failure != nil {
+			return 0, nil, failure
 		}
-		at, owner, err = t.Allocator(size, uintptr(stream))
 	}
 	if alignment := alignmentOf(t.Location); err == nil && at%uintptr(alignment) != 0 {
 		owner.Release(false)
