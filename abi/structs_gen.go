@@ -259,7 +259,7 @@ type ArenaInfo struct {
 	Readers       int32
 	Broadcast     int32
 	AnyWriters    int32
-	PeersGone     int32
+	Reserved2     int32
 }
 
 var _ [4200]byte = [unsafe.Sizeof(ArenaInfo{})]byte{}

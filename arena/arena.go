@@ -41,8 +41,6 @@ type Arena struct {
 	isCreator, sawCreator, announced bool
 	// writers counts those that are open, and refusals those that were turned away since the last.
 	writers, refusals atomic.Int64
-	// children counts the processes that became candidates by a fork of this one.
-	children atomic.Uint64
 
 	refs   atomic.Int64
 	closed atomic.Bool
@@ -159,6 +157,7 @@ func (a *Arena) Release() {
 		return
 	}
 	a.stopMaintenance()
+	a.forgetChildren()
 	a.mu.Lock()
 	callbacks := a.onUnmap
 	a.mu.Unlock()

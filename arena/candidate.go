@@ -24,6 +24,8 @@ type CandidateSlot struct {
 type candidate struct {
 	CandidateSlot
 	mapping []byte
+	// index is the slot's, if it has one.
+	index int
 }
 
 // registerCandidate locks a new serial through fd, and gives it a slot. The slot is -1 if none is to be had.
@@ -33,7 +35,7 @@ func (a *Arena) registerCandidate(fd int, kind format.CandidateKind, process int
 		return -1, 0
 	}
 	// A slot that says nothing is taken before one that tells of a lost candidate.
-	for _, reusable := range []func(format.Candidate) bool{isBlank, a.hasGone} {
+	for _, reusable := range []func(format.Candidate) bool{isBlank, hasVanished, a.hasGone} {
 		for slot := range a.header.Candidates {
 			if old := format.Candidate(a.header.Candidates[slot].Load()); reusable(old) && a.replaceCandidate(slot, old, value) {
 				return slot, value
@@ -45,8 +47,12 @@ func (a *Arena) registerCandidate(fd int, kind format.CandidateKind, process int
 }
 
 func isBlank(c format.Candidate) bool {
-	return c == 0 || c.Outcome() == format.Left && (c.Kind() == format.Inherited || c.Kind() == format.Attached)
+	return c == 0 || c.Outcome() == format.Left && (c.Kind() == format.Inherited || c.Kind() == format.Attached) ||
+		c.Outcome() != format.Undecided && c.Kind() == format.Pooled
 }
+
+// hasVanished may yet be put right by the child's parent; see children.go.
+func hasVanished(c format.Candidate) bool { return c.Outcome() == format.Vanished }
 
 func (a *Arena) hasGone(c format.Candidate) bool {
 	return c.Outcome() != format.Undecided || !a.isLocked(format.LockCandidate+int64(c.Serial()))
@@ -73,6 +79,7 @@ func (a *Arena) newCandidate(host Host, kind format.CandidateKind, process int) 
 	}
 	if slot, value := a.registerCandidate(fd, kind, process); slot >= 0 {
 		header := (*format.Header)(unsafe.Pointer(&c.mapping[0]))
+		c.index = slot
 		c.CandidateSlot = CandidateSlot{uintptr(unsafe.Pointer(&header.Candidates[slot])), uintptr(unsafe.Pointer(&header.NoteOwner)), uint64(value)}
 	}
 	return c
@@ -106,9 +113,15 @@ func (a *Arena) announce() {
 			if a.announced, replaced = true, append(replaced, slot); !a.hasGone(c) {
 				kind = format.Involved
 			}
+			if c.Kind() == format.Handed {
+				kind = format.Handed
+			}
 		case c.Kind() == format.Invited && c.Process() == 0 && a.carriesLock(format.LockCandidate+int64(c.Serial())):
 			a.announced, kind, replaced = true, format.Invited, append(replaced, slot)
 		}
+	}
+	if !a.announced {
+		a.header.Strangers.Store(1)
 	}
 	if a.candidate = a.newCandidate(a.host, kind, os.Getpid()); a.candidate != nil {
 		platform.ExcludeFromForks(a.candidate.mapping)
@@ -191,10 +204,14 @@ func (f *Fork) announceChild(a *Arena) {
 	if a.isOpen() || a.closed.Load() || a.isShutDown() {
 		return
 	}
-	if c := a.newCandidate(Host{}, format.Inherited, 0); c != nil {
-		a.children.Add(1)
-		if f.childLocks = append(f.childLocks, c.mapping); c.Value != 0 {
-			f.Candidates = append(f.Candidates, c.CandidateSlot)
-		}
+	c := a.newCandidate(Host{}, format.Inherited, 0)
+	if c == nil {
+		return
+	}
+	if f.childLocks = append(f.childLocks, c.mapping); c.Value == 0 {
+		return
+	}
+	if f.Candidates = append(f.Candidates, c.CandidateSlot); !a.isNamed() {
+		f.toWatch = append(f.toWatch, childSlot{a, c.index, format.Candidate(c.Value).Serial()})
 	}
 }

@@ -238,6 +238,7 @@ func (w *Writer) join() error {
 		}
 		lane.Status.Store(uint64(before))
 	}
+	lane.Process.Store(uint64(ownProcess))
 	if lane.Announced.Store(0); a.announced {
 		lane.Announced.Store(1)
 	}

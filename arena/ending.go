@@ -151,6 +151,12 @@ func (r *Reader) reasonToStop(found finding, lane int, gate format.Gate, shutDow
 			return false, err
 		}
 	}
+	// Nothing shows that this reader is not the one that the units were kept for.
+	if r.wasGivenUp {
+		r.wasGivenUp = false
+		return false, abi.Errorf(abi.StatusPeerDied, "this reader may have missed the first units: "+
+			"a process that had the channel ended without receiving, so the writers stopped waiting for another reader")
+	}
 	if r.hasRefusals() && (a.isOpen() || whole && (found.verdict == ended || shutDown || r.refusedEarlier)) {
 		return false, r.reportRefusals()
 	}

@@ -25,6 +25,7 @@ type Fork struct {
 	Err    error
 	// Candidates are the child's, for it to write its process and its exit to.
 	Candidates []CandidateSlot
+	toWatch    []childSlot
 	// leftover is unmapped after the fork, and childLocks are for the child alone.
 	leftover, childLocks [][]byte
 }
@@ -44,8 +45,8 @@ type childHolds struct {
 	holds []unitHold
 }
 
-// BeforeFork is for a host on Linux that forks without exec. The parent calls Done afterwards,
-// and has one Fork at a time.
+// BeforeFork is for a host on Linux that forks without exec. The parent calls Done afterwards, on
+// the thread that forked, and has one Fork at a time.
 func BeforeFork() *Fork {
 	f := new(Fork)
 	process.forks.Add(1)
@@ -76,6 +77,7 @@ func (f *Fork) Done() {
 		r.mu.Unlock()
 	}
 	unmapAll(f.childLocks)
+	watchChild(f.toWatch)
 	if len(f.leftover) > 0 {
 		// This takes time in proportion to the windows, and not to what is held.
 		go unmapAll(f.leftover)

@@ -41,6 +41,8 @@ type watch struct {
 	told       map[format.Candidate]bool
 	// suspectSince is when a lost candidate that may be unrelated began to matter, or zero.
 	suspectSince time.Duration
+	// cycleSince is when every possible sender was first found waiting to receive, or zero.
+	cycleSince time.Duration
 }
 
 // checkHealth runs while the reader finds some lane empty: about every 100 ms, and
@@ -75,6 +77,9 @@ func (r *Reader) checkHealth(lane int, clock time.Duration) {
 	w.alarmFor, w.alarmAbout = lane, 0
 	if w.alarm = r.checkDamage(); w.alarm == nil {
 		w.alarm = r.checkLostCandidates(lane, clock)
+	}
+	if w.alarm == nil {
+		w.alarm = r.checkWaitCycle(clock)
 	}
 	if w.alarm == nil {
 		w.alarm = r.checkMissing(lane, clock)

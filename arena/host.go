@@ -11,8 +11,10 @@ import (
 type Host struct {
 	// OpenPrivate opens a descriptor that a forked child must not keep, because
 	// an inherited lock would make a dead parent look alive.
-	OpenPrivate  func(path string, flags int) (int, error)
-	ClosePrivate func(fd int)
+	OpenPrivate func(path string, flags int) (int, error)
+	// DuplicatePrivate gives such a copy of a descriptor, or a negative number.
+	DuplicatePrivate func(fd int) int
+	ClosePrivate     func(fd int)
 	// WatchForks is called for each arena. A host that forks must use BeforeFork from then on.
 	WatchForks func()
 	// RecordExit has the host write to a slot how this process exits, until ForgetExit.

@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -14,7 +15,7 @@ import (
 // So it matters only when a lane or a place is vacant, and too few candidates are left to fill them all.
 // Whoever waits then ends that lane or place in its stead, and everyone hears of it in the usual way.
 
-// threadGrace is how long the death of a child that may be unrelated is ignored, so that a thread which
+// threadGrace is how long the failure of a child that may be unrelated is ignored, so that a thread which
 // has just been started can claim the lane.
 const threadGrace = 200 * time.Millisecond
 
@@ -33,7 +34,10 @@ type lostCandidate struct {
 // vacant, since a candidate takes its role before it gives up its slot.
 type survey struct {
 	// inherited and handed count those that live, by whether they are only forked children.
-	inherited, handed int
+	// undeclared counts those of the former that may yet declare themselves.
+	inherited, handed, undeclared int
+	// processes has their ids, as far as they are known.
+	processes []int
 	// creator is whether the creator lives and has no role.
 	creator bool
 	lost    []lostCandidate
@@ -43,6 +47,7 @@ func (a *Arena) surveyCandidates() (s survey) {
 	if a.isOpen() || a.header.Serial.Load() == 0 {
 		return s
 	}
+	settleChildren()
 	if a.isLocked(format.LockNoSlot) {
 		s.handed += format.MaxLanes + format.MaxReaders
 	}
@@ -52,10 +57,11 @@ func (a *Arena) surveyCandidates() (s survey) {
 			s.lost = append(s.lost, lostCandidate{Candidate: format.NewCandidate(0, format.Attached, 0), slot: creatorsSlot})
 		}
 	}
+	var serials [len(a.header.Candidates)]uint64
 	for slot := range a.header.Candidates {
 		// Acquire (outcome), here and below.
 		c := format.Candidate(a.header.Candidates[slot].Load())
-		if isBlank(c) {
+		if serials[slot] = c.Serial(); isBlank(c) {
 			continue
 		}
 		running := !a.hasGone(c)
@@ -66,33 +72,61 @@ func (a *Arena) surveyCandidates() (s survey) {
 				c = last
 			}
 		}
+		if running && c.Kind() == format.Inherited && !c.IsPresumedDead() {
+			s.undeclared++
+		}
 		if !running && c.IsForked() && c.Outcome() == format.Undecided {
-			// A child's lock also goes at exec and at _exit.
-			var succeeded bool
-			if running, succeeded = platform.ExitOf(c.Process()); succeeded && a.replaceCandidate(slot, c, c.With(format.Left)) {
-				c = c.With(format.Left)
-			} else if succeeded {
+			before := c
+			if c, running = askAfter(c); c != before && !a.replaceCandidate(slot, before, c) {
 				continue
 			}
 		}
+		if running && c.Process() != 0 {
+			s.processes = append(s.processes, c.Process())
+		}
 		switch {
-		case running && c.IsForked():
+		case running && (c.Kind() == format.Inherited || c.Kind() == format.Pooled):
 			s.inherited++
 		case running:
 			s.handed++
 		// Anyone may yet come to a named arena, and a pool that was terminated is no sign to the contrary.
-		case isBlank(c) || a.isNamed() && c.Kind() == format.Inherited && c.Outcome() == format.Undecided:
+		case isBlank(c) || hasVanished(c) || a.isNamed() && c.Kind() == format.Inherited && c.Outcome() == format.Undecided:
 		default:
 			s.lost = append(s.lost, lostCandidate{Candidate: c, slot: slot})
+		}
+	}
+	// A candidate that attaches moves to a new slot, which may be one that was passed already.
+	for slot, serial := range serials {
+		if c := format.Candidate(a.header.Candidates[slot].Load()); c != 0 && c.Serial() != serial {
+			s.handed++
 		}
 	}
 	return s
 }
 
+// askAfter is for a forked child that has lost its lock and recorded nothing, as it also does at exec and at _exit.
+func askAfter(c format.Candidate) (_ format.Candidate, running bool) {
+	switch exit := platform.ExitOf(c.Process()); {
+	case exit == platform.Running:
+		return c, true
+	case exit == platform.Succeeded || c.Kind() == format.Pooled:
+		return c.With(format.Left), false
+	// A child writes its process before any of the program runs in it, so one that has not was killed.
+	case exit == platform.Failed || c.IsPresumedDead() || c.Kind() != format.Inherited || c.Process() == 0:
+		return c.PresumingDeath(true), false
+	}
+	return c.With(format.Vanished), false
+}
+
 // replacements counts the processes that could fill a vacancy in a lost candidate's stead. otherRole
 // says that a role of the other kind is vacant, which may have been the lost candidate's.
 func (s *survey) replacements(x lostCandidate, otherRole bool) (count int) {
-	if count = s.handed; x.Kind() != format.Invited {
+	switch count = s.handed; {
+	case x.Kind() == format.Invited:
+	// A worker that has declared other arenas may still reach this one by a global. But it must not hide a crash.
+	case x.Kind() == format.Handed && x.Outcome() != format.Left:
+		count += s.undeclared
+	default:
 		count += s.inherited
 	}
 	if s.creator && (otherRole || x.Kind() == format.Inherited) {
@@ -186,11 +220,8 @@ func (r *Reader) checkLostCandidates(lane int, clock time.Duration) error {
 		if len(awaited) == 0 || len(r.vacantLanes(anyLane)) <= replacements {
 			continue
 		}
-		if x.Kind() == format.Inherited && x.Outcome() == format.Undecided {
-			if w.suspectSince = suspectSince; suspectSince == 0 {
-				w.suspectSince = clock
-			}
-			if r.waiter.idleSince = clock; clock-w.suspectSince < threadGrace {
+		if x.Kind() == format.Inherited {
+			if w.suspectSince = cmp.Or(suspectSince, clock); r.isInGrace(w.suspectSince, clock) {
 				continue
 			}
 		}
@@ -207,6 +238,12 @@ func (r *Reader) checkLostCandidates(lane int, clock time.Duration) error {
 		}
 	}
 	return alarm
+}
+
+// isInGrace reports whether a suspicion is too young to act on. It keeps the reader's sleeps short meanwhile.
+func (r *Reader) isInGrace(since, clock time.Duration) bool {
+	r.waiter.idleSince = clock
+	return clock-since < threadGrace
 }
 
 func statusOf(x lostCandidate) abi.Status {
@@ -242,7 +279,7 @@ func (l *readerLane) endFor(x lostCandidate) {
 	if !l.Status.CompareAndSwap(uint64(before), uint64(status)) {
 		return
 	}
-	if l.dead = status; r.watch.told[x.Candidate] {
+	if l.dead, l.standIn, l.standInFor = status, status, text; r.watch.told[x.Candidate] {
 		l.loss = status
 		_ = l.reportLoss(r.epoch)
 	}

@@ -147,6 +147,7 @@ func maintainArenas() {
 			}
 		}
 		emptyAbandonedFiles()
+		settleChildren()
 	}
 }
 
@@ -158,7 +159,7 @@ func anyNeedsMaintenance() bool {
 			return true
 		}
 	}
-	process.running = len(process.abandoned) > 0
+	process.running = len(process.abandoned) > 0 || watchesChildren()
 	return process.running
 }
 

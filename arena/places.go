@@ -158,6 +158,7 @@ func (r *Reader) occupy(index int) error {
 		return err
 	}
 	p.Process.Store(uint64(os.Getpid()))
-	p.State.Store(uint64(format.NewReaderState(r.holder, true)))
+	before := format.ReaderState(p.State.Swap(uint64(format.NewReaderState(r.holder, true))))
+	r.wasGivenUp = a.geometry.Broadcast != 0 && before.Holder() == uint32(format.Proxy+index)
 	return nil
 }

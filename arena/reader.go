@@ -70,6 +70,8 @@ type Reader struct {
 	sawEnd bool
 	// refusedEarlier is whether a writer that was turned away before this epoch is still to be reported.
 	refusedEarlier bool
+	// wasGivenUp is whether this is the first reader of a broadcast's place that went to a lost candidate, and is still to be told.
+	wasGivenUp bool
 	// turn is the lane to try first.
 	turn int
 	// boundaryAfter is for EndAtBoundary.
@@ -117,6 +119,8 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 		r.lanes[i].open()
 		r.watch.earlierHolders = r.watch.earlierHolders || r.lanes[i].earlierHolders
 	}
+	r.waiter.asleep = &r.lanes[0].cursor.Asleep
+	r.waiter.show(0)
 	registerReader(r)
 	a.maintainAllLanes()
 	return r, nil

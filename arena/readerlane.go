@@ -29,6 +29,9 @@ type readerLane struct {
 	resetMark uint64
 	// dead is the status of a writer whose lock was found free.
 	dead format.Status
+	// standIn is the status that this reader last gave the lane for a lost candidate, and standInFor says who that was.
+	standIn    format.Status
+	standInFor string
 	// exitedFinished is that of a writer that finished its only epoch and then exited.
 	exitedFinished format.Status
 	// loss is the status of the writer that a verdict of lost is about.
@@ -163,6 +166,9 @@ func (l *readerLane) reportLoss(epoch uint64) error {
 	incarnation := l.loss.Incarnation()
 	l.cursor.LostIn.Store(epoch + 1)
 	l.markReported(incarnation)
+	if l.loss.Phase() < format.PhaseFailed && l.loss == l.standIn {
+		return abi.Errorf(abi.StatusPeerDied, "%s, and nobody is left to claim lane %d", l.standInFor, l.Index).InLane(l.Index)
+	}
 	if l.loss.Phase() < format.PhaseFailed {
 		return abi.Errorf(abi.StatusPeerDied,
 			"writer %d died without closing; all that it committed has been delivered, and a new writer may take its lane",

@@ -126,6 +126,14 @@ type waiter struct {
 	// idleSince outlasts a timeout, so that waiting in slices counts as one wait.
 	idleSince time.Duration
 	expired   bool
+	// asleep, if set, shows other processes that a wait has come to sleep.
+	asleep *format.Word
+}
+
+func (w *waiter) show(asleep uint64) {
+	if w.asleep != nil {
+		w.asleep.Store(asleep)
+	}
 }
 
 func (w *waiter) init(word *atomic.Uint32) { w.bell.Uint32, w.spin = word, longestSpin }
@@ -159,6 +167,7 @@ func (w *waiter) pause() (expired bool, err error) {
 				return false, err
 			}
 		}
+		w.show(1)
 		platform.Sleep(w.bell.Uint32, w.armed, w.within(w.nextSleep()), waited)
 		w.clock, w.slept = now(), true
 		if w.bell.Load() != w.armed {
@@ -215,6 +224,9 @@ func (w *waiter) blocked() uint64 {
 }
 
 func (w *waiter) end() {
+	if w.slept {
+		w.show(0)
+	}
 	if w.armed != 0 {
 		w.bell.disarm()
 		w.armed = 0

@@ -65,8 +65,15 @@ func arenaDescribe(id abi.Handle, out *abi.ArenaInfo) error {
 			out.Data, out.DataSize = address.Of(data), int64(len(data))
 		}
 		out.Limit, out.MemoryBytes, out.Readers, out.Broadcast = info.Limit, info.Memory, int32(info.Readers), truth(info.Broadcast)
-		out.AnyWriters, out.PeersGone = truth(info.AnyWriters), truth(a.PeersGone())
+		out.AnyWriters = truth(info.AnyWriters)
 		address.SetString(out.Token[:], info.Token)
+		return nil
+	})
+}
+
+func arenaIsDeserted(id abi.Handle, checkThreads int32, deserted *int32) error {
+	return withRetained(arenas, id, func(a *channel.Arena) error {
+		*deserted = truth(a.IsDeserted(checkThreads != 0))
 		return nil
 	})
 }

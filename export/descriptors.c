@@ -1,4 +1,4 @@
-// Descriptors that hold locks. A child that kept one would make its dead parent look alive.
+// Descriptors that a forked child closes. Most hold locks, and would make its dead parent look alive.
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,15 +24,19 @@ static int open_socket(void) {
 #endif
 }
 
-// With no path it opens a socket.
-static int open_listed(const char* path, int flags) {
+enum source { FROM_PATH, NEW_SOCKET, DUPLICATE };
+
+// number is a path's flags, or the descriptor to duplicate.
+static int open_listed(enum source source, const char* path, int number) {
   pthread_mutex_lock(&listing);
   int* grown = count < room ? descriptors : realloc(descriptors, (2 * room + 8) * sizeof *grown);
   int result = -ENOMEM;
   if (grown != NULL) {
     if (count == room) room = 2 * room + 8;
     descriptors = grown;
-    result = path == NULL ? open_socket() : open(path, flags | O_CLOEXEC, 0600);
+    result = source == FROM_PATH    ? open(path, number | O_CLOEXEC, 0600)
+             : source == NEW_SOCKET ? open_socket()
+                                    : fcntl(number, F_DUPFD_CLOEXEC, 0);
     if (result >= 0) {
       descriptors[count++] = result;
     } else {
@@ -43,9 +47,11 @@ static int open_listed(const char* path, int flags) {
   return result;
 }
 
-int arrowdev_open_private(const char* path, int flags) { return open_listed(path, flags); }
+int arrowdev_open_private(const char* path, int flags) { return open_listed(FROM_PATH, path, flags); }
 
-int arrowdev_open_private_socket(void) { return open_listed(NULL, 0); }
+int arrowdev_open_private_socket(void) { return open_listed(NEW_SOCKET, NULL, 0); }
+
+int arrowdev_duplicate_private(int descriptor) { return open_listed(DUPLICATE, NULL, descriptor); }
 
 void arrowdev_close_private(int descriptor) {
   pthread_mutex_lock(&listing);

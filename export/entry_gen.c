@@ -152,7 +152,7 @@ ASSERT_OFFSET(arrowdev_arena_info, memory_bytes, 4176);
 ASSERT_OFFSET(arrowdev_arena_info, readers, 4184);
 ASSERT_OFFSET(arrowdev_arena_info, broadcast, 4188);
 ASSERT_OFFSET(arrowdev_arena_info, any_writers, 4192);
-ASSERT_OFFSET(arrowdev_arena_info, peers_gone, 4196);
+ASSERT_OFFSET(arrowdev_arena_info, reserved_2, 4196);
 ASSERT_SIZE(arrowdev_lane_info, 72);
 ASSERT_OFFSET(arrowdev_lane_info, struct_size, 0);
 ASSERT_OFFSET(arrowdev_lane_info, state, 4);
@@ -1370,6 +1370,21 @@ static int32_t enter_arena_invite(arrowdev_arena arena, int32_t* descriptor,
 }
 int32_t arrowdev_arena_invite(arrowdev_arena arena, int32_t* descriptor, arrowdev_error* error) {
   return enter_arena_invite(arena, descriptor, error);
+}
+
+static int32_t enter_arena_is_deserted(arrowdev_arena arena, int32_t check_threads,
+    int32_t* deserted, arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_arena_is_deserted, arena, check_threads, deserted, error);
+  int32_t status = ARROWDEV_OK;
+  CLEAR(deserted, false);
+  REQUIRE(deserted);
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_arena_is_deserted(arena.id, check_threads, (void*)deserted, error));
+  return status;
+}
+int32_t arrowdev_arena_is_deserted(arrowdev_arena arena, int32_t check_threads, int32_t* deserted,
+    arrowdev_error* error) {
+  return enter_arena_is_deserted(arena, check_threads, deserted, error);
 }
 
 static int32_t enter_arena_describe(arrowdev_arena arena, arrowdev_arena_info* info,

@@ -27,7 +27,8 @@ var arenaHost = arena.Host{
 		}
 		return fd, nil
 	},
-	ClosePrivate: func(fd int) { C.arrowdev_close_private(C.int(fd)) },
+	DuplicatePrivate: func(fd int) int { return int(C.arrowdev_duplicate_private(C.int(fd))) },
+	ClosePrivate:     func(fd int) { C.arrowdev_close_private(C.int(fd)) },
 	RecordExit: func(slot arena.CandidateSlot) {
 		C.arrowdev_record_exit(C.uintptr_t(slot.Word), C.uintptr_t(slot.Note), C.uint64_t(slot.Value))
 	},

@@ -11,6 +11,7 @@
 // Open and close a descriptor that a forked child does not keep. Opening returns -errno on failure.
 int arrowdev_open_private(const char* path, int flags);
 int arrowdev_open_private_socket(void);
+int arrowdev_duplicate_private(int descriptor);
 void arrowdev_close_private(int descriptor);
 
 // Returns a number that no other instance of the library in this process has or will have.

@@ -1048,9 +1048,7 @@ typedef struct arrowdev_arena_info {
   int32_t broadcast;
   // 1 if it was created for ARROWDEV_ANY_WRITERS. lanes is then the most at one time.
   int32_t any_writers;
-  // 1 if it has no name and a count of writers, and other processes have had it, and none has it
-  // any more.
-  int32_t peers_gone;
+  int32_t reserved_2;  // Zero.
 } arrowdev_arena_info;
 
 // A lane's figures.
@@ -1109,6 +1107,24 @@ int32_t arrowdev_arena_attach_descriptor(int32_t descriptor, arrowdev_arena* are
 //
 // Does not wait. Any thread.
 int32_t arrowdev_arena_invite(arrowdev_arena arena, int32_t* descriptor, arrowdev_error* error);
+
+// Says, in a forked child, that it is a worker: it will end by exit or after arrowdev_before_exit,
+// so any other end is a death. descriptors are those of the inherited arenas that it is to use. If
+// it ends before it opens a writer or a reader of one, whoever would wait for it gets an error.
+// With pooled set to 1, a pool ends or replaces it at will, so its end means nothing to the other
+// arenas. It starts no runtime.
+//
+// May be NULL: descriptors. Does not wait. Any thread.
+void arrowdev_declare_worker(const int32_t* descriptors, int64_t n_descriptors, int32_t pooled);
+
+// Gives 1 if the arena has no name and a count of writers, and other processes have had it, and
+// none has it any more. With check_threads set to 1, every other thread must also be asleep until a
+// thread of this process wakes it. A binding that waits in slices learns from this that an endless
+// wait is hopeless.
+//
+// Does not wait. Any thread.
+int32_t arrowdev_arena_is_deserted(arrowdev_arena arena, int32_t check_threads, int32_t* deserted,
+    arrowdev_error* error);
 
 // Describes the arena.
 //

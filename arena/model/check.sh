@@ -25,7 +25,7 @@ prove() {
   echo "$model${1:+ $1}: no error in $(sed -n 's/^ *\([0-9]*\) states, stored.*/\1/p' report) states"
 }
 
-for model in ${*:-lane steps readers endings}; do
+for model in ${*:-lane steps readers endings candidates}; do
   prove
   [ "$model" != readers ] || prove -DBROADCAST
   [ "$model" != endings ] || prove -DOPEN

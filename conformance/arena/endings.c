@@ -1,6 +1,5 @@
 // What a binding tells the library of its workers. conformance/languages has the table of endings.
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -51,51 +50,6 @@ TEST(an_invited_process_is_accounted_for_however_it_ends) {
   ends_close(&e);
   e = run_invited("leave");
   CHECK_STATUS(ARROWDEV_WRITER_MISSING, next(&e));
-  ends_close(&e);
-}
-
-static void do_nothing(void* unused) {
-  (void)unused;
-  arrowdev_before_exit(0, NULL);
-}
-
-static void* wait_in_vain(void* context) {
-  const struct ends* e = context;
-  CHECK_FAILS(arrowdev_reader_next_unit(e->reader, -1, -1, NULL, ERR), ARROWDEV_WRITER_MISSING, "must finish");
-  return NULL;
-}
-
-TEST(an_endless_wait_fails_once_no_child_and_no_thread_can_end_it) {
-  if (test_is_sanitized()) SKIP("a sanitizer has a thread of its own");
-  struct ends e = ends_create(ARENA_OPTIONS(.lanes = 1), AS_READER);
-  struct ends full = ends_create(ARENA_OPTIONS(.lanes = 1, .capacity = 4 * KIB), AS_WRITER);
-  CHECK_OK(send_tagged(full.writer, 7, 3 * KIB, 0));
-  CHECK_EQ(wait_child(fork_child(do_nothing, NULL), PATIENCE), 0);
-  CHECK_STATUS(ARROWDEV_PEER_DIED, send_tagged(full.writer, 7, 3 * KIB, -1));
-  pthread_t reader;
-  CHECK_EQ(pthread_create(&reader, NULL, wait_in_vain, &e), 0);
-  CHECK_EQ(pthread_join(reader, NULL), 0);
-  ends_close(&full);
-  ends_close(&e);
-}
-
-static void* send_late(void* context) {
-  struct ends* e = context;
-  sleep_ns(700 * 1000 * 1000);
-  CHECK_OK(arrowdev_writer_open(e->arena, -1, &e->writer, NULL, ERR));
-  CHECK_OK(send_tagged(e->writer, 7, KIB, PATIENCE));
-  return NULL;
-}
-
-TEST(an_endless_wait_goes_on_while_a_thread_can_still_claim_the_lane) {
-  struct ends e = ends_create(ARENA_OPTIONS(.lanes = 1), AS_READER);
-  CHECK_EQ(wait_child(fork_child(do_nothing, NULL), PATIENCE), 0);
-  pthread_t writer;
-  struct received unit;
-  CHECK_EQ(pthread_create(&writer, NULL, send_late, &e), 0);
-  CHECK_OK(receive_tagged(e.reader, -1, &unit));
-  release_tagged(&unit);
-  CHECK_EQ(pthread_join(writer, NULL), 0);
   ends_close(&e);
 }
 

@@ -1,12 +1,9 @@
 // Arenas with no capacity, and what happens to views when the process forks.
 #include <errno.h>
 #include <linux/falloc.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -48,24 +45,6 @@ TEST(growing_arenas_fit_within_the_limits_on_addresses_and_file_sizes) {
   for (int i = 0; i < COUNT_OF(all); i++) {
     expect_tagged(all[i].reader, i);
     ends_close(&all[i]);
-  }
-}
-
-// Makes a system call fail in every thread, if one of its arguments has some bits as given.
-static void refuse_call(int call, int argument, uint32_t mask, uint32_t value, int code) {
-  struct sock_filter filter[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 4),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args) + 8 * argument),
-      BPF_STMT(BPF_ALU | BPF_AND | BPF_K, mask),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | code),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  };
-  struct sock_fprog program = {COUNT_OF(filter), filter};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program) != 0) {
-    SKIP("there are no seccomp filters");
   }
 }
 

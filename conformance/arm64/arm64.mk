@@ -25,7 +25,7 @@ PAGES ?= 4 16
 # steady-state case is left out: its stops under ptrace take as long as the period of the health check
 # that causes them, so it makes almost no progress.
 STEPS ?= readme shared:.:thousand_writers|steady_state shared:thousand_writers static:.:steady_state python
-ARM64_PYTHON_TESTS := channel endings growth lifetimes messages open_channel processes readers
+ARM64_PYTHON_TESTS := channel children endings growth lifetimes messages open_channel processes readers
 
 test-arm64-full: $(PAGES:%=test-arm64-full-%)
 test-arm64-full-%: arm64-root arm64-tests $(ARM64)/kernel-% $(ARM64)/python/ready

@@ -48,6 +48,8 @@ void check_exported(const struct ArrowArray* array);
 void kill_and_reap(pid_t child);
 // Waits until the child has stopped itself with SIGSTOP.
 void wait_until_stopped(pid_t child);
+// Makes a system call fail in every thread, if one of its arguments has some bits as given.
+void refuse_call(int call, int argument, uint32_t mask, uint32_t value, int code);
 // Counts what is in a folder, such as /proc/self/fd.
 int count_entries(const char* folder);
 // Counts the lines of a file that contain a text.

@@ -453,7 +453,7 @@ class ArenaInfo(ctypes.Structure):
         ("readers", ctypes.c_int32),
         ("broadcast", ctypes.c_int32),
         ("any_writers", ctypes.c_int32),
-        ("peers_gone", ctypes.c_int32),
+        ("reserved_2", ctypes.c_int32),
     )
 
 
@@ -864,6 +864,12 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     ),
     "arrowdev_arena_invite": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p,
+    ),
+    "arrowdev_declare_worker": (
+        None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int32,
+    ),
+    "arrowdev_arena_is_deserted": (
+        ctypes.c_int32, ctypes.c_uint64, ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p,
     ),
     "arrowdev_arena_describe": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p,

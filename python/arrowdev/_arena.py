@@ -40,6 +40,28 @@ def forget_after_fork(owner: _Inheritable) -> None:
     _inheritable.add(owner)
 
 
+# The arenas that this forked worker got as arguments, until it forks itself or closes them.
+_handed: list["Arena"] = []
+
+
+def declare_worker(arenas: Iterable["Arena"], pooled: bool) -> None:
+    _handed[:] = [arena for arena in arenas if not arena.closed]
+    descriptors = [arena.info.descriptor for arena in _handed]
+    c.declare_worker((ctypes.c_int32 * len(descriptors))(*descriptors), len(descriptors), pooled)
+
+
+def _attach_if_handed(arena: "Arena") -> None:
+    with suppress(Exception):
+        _handed.remove(arena)
+        arena.describe()
+
+
+def before_fork() -> None:
+    """The library keeps count of a process's children only for the arenas that it has attached."""
+    for arena in list(_handed):
+        _attach_if_handed(arena)
+
+
 def after_fork_in_child() -> None:
     for owner in list(_inheritable):
         owner._forget_parent()
@@ -140,8 +162,6 @@ class Arena:
         # Set once a token has gone out, which any process may yet turn up with.
         self.token_given = False
         self.closed = False
-        # Set in a forked child until it attaches.
-        self._inherited = False
         _exit.watch_exit()
         _exit.close_dropped_lanes()
         forget_after_fork(self)
@@ -171,7 +191,6 @@ class Arena:
     def _forget_parent(self) -> None:
         self._handle, self._turn = None, threading.Lock()
         self.created_here = self.sole_reader_here = False
-        self._inherited = not self.closed
 
     @property
     def handle(self) -> Handle:
@@ -183,15 +202,8 @@ class Arena:
             if self._handle is None:
                 # The inherited descriptor works even if the parent has since let go.
                 self._handle = create("arena", c.arena_attach_descriptor, self.info.descriptor)
-                self.info, self._inherited = _describe(self._handle), False
+                self.info = _describe(self._handle)
             return self._handle
-
-    def attach_once(self) -> None:
-        """Has a forked child attach for a moment, if it never has, even after its close."""
-        if self._inherited and not self.info.any_writers:
-            self._inherited = False
-            with suppress(Exception):
-                create("arena", c.arena_attach_descriptor, self.info.descriptor).close()
 
     def __reduce__(self) -> tuple[Any, ...]:
         context = sys.modules.get("multiprocessing.context")
@@ -220,8 +232,12 @@ class Arena:
 
     def peers_are_gone(self) -> bool:
         """Whether no other process or thread is left that could end a wait."""
-        alone = len(sys._current_frames()) == 1 and not self.token_given and not self.closed
-        return alone and bool(self.describe().peers_gone)
+        if self.token_given or self.closed:
+            return False
+        # A thread that runs no Python cannot use the channel, so on their own those do not count.
+        deserted, threads = ctypes.c_int32(), len(sys._current_frames()) > 1
+        call(c.arena_is_deserted, self.handle, threads, ctypes.byref(deserted))
+        return bool(deserted)
 
     def describe(self) -> _abi.ArenaInfo:
         return _describe(self.handle)
@@ -249,6 +265,8 @@ class Arena:
 
     def close(self, ends: Iterable[Handle]) -> None:
         """Closes these readers and writers of it, and then in the creator shuts it down."""
+        # The library hears that a worker has given up an arena only through an attachment.
+        _attach_if_handed(self)
         # The handle is dropped, not closed, since another thread may be about to use it.
         with self._turn:
             handle, self._handle, self.closed = self._handle, None, True

@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from . import _abi, _exit, _native
-from ._arena import Arena, byte_count, forget_after_fork, retry_when_ready
+from ._arena import Arena, byte_count, declare_worker, forget_after_fork, retry_when_ready
 from ._devices import CPU, options, parse
 from ._errors import (
     Cancelled,
@@ -39,6 +39,8 @@ _ANY_LANE = -1
 # The library reports a deadlock every 2 s. A receiver outwaits some reports, since the collector
 # may free the items that block its writer, and more if other threads or tasks may.
 _REPORTS_ALONE, _REPORTS, _REPORT_SECONDS = 2, 6, 2.0
+# A forked worker looks at no more values for channels, since touching one copies its page.
+_MOST_ARGUMENTS = 500
 
 # Receives, given a timeout.
 _Attempt = Callable[[float | None], Any]
@@ -61,20 +63,24 @@ _handed_over: set["Channel"] = set()
 after_fork_in_child = _handed_over.clear
 
 
-def _own_up_to_arguments(worker: object) -> None:
-    """A forked worker that was handed a channel and never used it was still meant to.
+def _declare(worker: object) -> None:
+    """Tells the library that this forked child is a worker, and which channels it was handed.
 
-    Attaching tells the library so. Under the other start methods, unpickling has done that.
+    Under the other start methods, pickling them does that.
     """
     given = list(vars(worker).values())
-    given += [*getattr(worker, "_args", ()), *getattr(worker, "_kwargs", {}).values()]
-    # A pool passes its initargs as one tuple.
-    for value in [*given, *(item for each in given if type(each) is tuple for item in each)]:
-        if isinstance(value, Channel):
-            value._arena.attach_once()
+    for each in given:
+        if type(each) is partial:
+            given += each.args, each.keywords
+        elif type(each) in (tuple, list, dict) and len(given) + len(each) <= _MOST_ARGUMENTS:
+            given += each.values() if type(each) is dict else each
+    # A multiprocessing.Pool replaces a worker that dies, and kills them all when its block ends.
+    pool = sys.modules.get("multiprocessing.pool")
+    pooled = pool is not None and getattr(worker, "_target", None) is pool.worker
+    declare_worker((each._arena for each in given if isinstance(each, Channel)), pooled)
 
 
-_exit.before_worker_leaves.append(_own_up_to_arguments)
+_exit.when_worker_starts.append(_declare)
 
 
 class Channel(_native.Channel):

@@ -23,8 +23,8 @@ _sender = threading.local()
 # The exception that ended a multiprocessing worker, where Python shows it.
 _worker_failure: str | None = None
 _watching = _follows_forks = False
-# Each is given the Process of a forked worker that is about to exit with status 0.
-before_worker_leaves: list[Callable[[object], None]] = []
+# Each is given the Process of a forked worker, before its `run`.
+when_worker_starts: list[Callable[[object], None]] = []
 
 
 def add_lane(writer: Handle) -> None:
@@ -122,7 +122,7 @@ def watch_exit() -> None:
         _watch_worker()
 
 
-def _watch_worker(_: object = None) -> None:
+def _watch_worker() -> None:
     global _follows_forks
     if (util := sys.modules.get("multiprocessing.util")) is None:
         return
@@ -130,7 +130,24 @@ def _watch_worker(_: object = None) -> None:
     if not _follows_forks:
         # A worker that is starting drops the finalizers that it finds, and then runs this hook.
         _follows_forks = True
-        util.register_after_fork(_watch_worker, _watch_worker)
+        util.register_after_fork(_start_worker, _start_worker)
+
+
+def _start_worker(_: object) -> None:
+    _watch_worker()
+    for hook in when_worker_starts:
+        hook(sys.modules["multiprocessing"].current_process())
+    leave = os._exit
+
+    def record_and_leave(status: int) -> None:
+        """A worker's own call of os._exit(0) is a good end, unless it leaves a lane open."""
+        try:
+            if status == 0 and not _lanes and not exiting.is_set():
+                c.before_exit(0, None)
+        finally:
+            leave(status)
+
+    os._exit = record_and_leave  # type: ignore[assignment]
 
 
 def after_fork_in_child() -> None:
@@ -164,8 +181,6 @@ def _end_worker() -> None:
 
     def tell_and_leave(status: int) -> None:
         try:
-            for hook in before_worker_leaves if status == 0 else ():
-                hook(sys.modules["multiprocessing"].current_process())
             exiting.set()
             _close_lanes_cut_short()
             c.before_exit(status, _encoded(_worker_failure))

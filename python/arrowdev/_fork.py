@@ -4,7 +4,7 @@ import os
 import sys
 
 # A module has a function of the hook's name, and is passed over until it has been imported.
-_BEFORE = ("torch._pending",)
+_BEFORE = ("torch._pending", "_arena")
 # The lock for loading comes first, since any of the others may call the library.
 _IN_CHILD = ("_library", "_exit", "_lifeline", "_arena", "_channel", "_transit")
 

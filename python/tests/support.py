@@ -4,6 +4,7 @@ import ctypes
 import importlib
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -82,6 +83,10 @@ def worker(target, *arguments, method="fork"):
     finally:
         process.kill()
         process.join()
+
+
+def die(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def run(*arguments, **options):

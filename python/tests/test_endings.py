@@ -2,19 +2,16 @@
 
 import asyncio
 import multiprocessing
-import os
 import resource
-import signal
 import sys
 import threading
-import time
 from contextlib import suppress
 
 import numpy as np
 import pytest
 
 import arrowdev
-from support import MIB, PATIENCE, START_METHODS, script, until, worker
+from support import MIB, PATIENCE, START_METHODS, die, script, until, worker
 
 each_method = pytest.mark.parametrize("method", START_METHODS)
 SHARED = {}
@@ -27,10 +24,6 @@ def drained(channel):
 def send_all(channel, *items):
     for item in items:
         channel.send(item)
-
-
-def die(*_):
-    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def close_in_a_handler(channel):
@@ -372,21 +365,6 @@ def test_a_close_cancels_an_asynchronous_wait(wait):
             await waiting
 
     asyncio.run(main())
-
-
-def test_a_thread_may_still_claim_the_lane_of_a_channel_whose_children_ended_well():
-    def send_late():
-        time.sleep(0.5)
-        channel.send("from a thread")
-        channel.finish()
-
-    with arrowdev.Channel() as channel:
-        with worker(int):
-            pass
-        thread = threading.Thread(target=send_late)
-        thread.start()
-        assert list(channel) == ["from a thread"]
-        thread.join()
 
 
 def test_a_worker_that_dies_between_two_epochs_is_reported_in_the_next():

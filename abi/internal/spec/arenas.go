@@ -60,7 +60,7 @@ var arenas = Section{
 			{"int32_t readers", ""},
 			{"int32_t broadcast", ""},
 			{"int32_t any_writers", "1 if it was created for ARROWDEV_ANY_WRITERS. lanes is then the most at one time."},
-			{"int32_t peers_gone", "1 if it has no name and a count of writers, and other processes have had it, and none has it any more."},
+			{"int32_t reserved_2", "Zero."},
 		},
 	}, {
 		Name: "lane_info", Doc: "A lane's figures.",
@@ -106,6 +106,18 @@ var arenas = Section{
 		Doc: `Gives a descriptor for one new process to attach by. The caller closes it once it has been passed on.
 If that process ends before it opens a writer or a reader, whoever would wait for it gets an error.`,
 		Params: params(arena, "out int32_t* descriptor"),
+	}, {
+		Name: "declare_worker", Returns: "void",
+		Doc: `Says, in a forked child, that it is a worker: it will end by exit or after arrowdev_before_exit, so any other end is a death.
+descriptors are those of the inherited arenas that it is to use. If it ends before it opens a writer or a reader of one, whoever would wait for it gets an error.
+With pooled set to 1, a pool ends or replaces it at will, so its end means nothing to the other arenas. It starts no runtime.`,
+		Params: params("opt many const int32_t* descriptors", "int64_t n_descriptors", "int32_t pooled"),
+	}, {
+		Name: "arena_is_deserted",
+		Doc: `Gives 1 if the arena has no name and a count of writers, and other processes have had it, and none has it any more.
+With check_threads set to 1, every other thread must also be asleep until a thread of this process wakes it.
+A binding that waits in slices learns from this that an endless wait is hopeless.`,
+		Params: params(arena, "int32_t check_threads", "out int32_t* deserted"),
 	}, {
 		Name: "arena_describe", Doc: "Describes the arena.", Params: params(arena, "out arrowdev_arena_info* info"),
 	}, {

@@ -1,10 +1,10 @@
 package format
 
 // Candidate is a process that has the arena and has yet to open a writer or a reader. Whether it
-// lives is for its lock to say. export/candidates.c writes the process and the outcome too.
+// lives is for its lock to say. export/candidates.c writes all but the serial too.
 //
-//	63     36 35    34 33  32 31      0
-//	| serial | outcome | kind | process |
+//	63     36 35    34 33  31       30        29      0
+//	| serial | outcome | kind | presumed dead | process |
 type Candidate uint64
 
 // CandidateKind says how a candidate came by the arena.
@@ -14,6 +14,10 @@ type CandidateKind uint8
 const (
 	// Involved is a forked child that has attached, and so has to do with the arena.
 	Involved CandidateKind = iota
+	// Handed is one that has declared that it is to use the arena.
+	Handed
+	// Pooled is one that has declared that it is not, and that a pool ends or replaces it at will.
+	Pooled
 	// Inherited is any other forked child, which may have nothing to do with it.
 	Inherited
 	// Invited was handed a descriptor, and so was meant to use it.
@@ -31,14 +35,18 @@ const (
 	// Left has exited with status 0, or closed the arena.
 	Left
 	Failed
+	// Vanished is an Inherited candidate that has ended, and nothing says how.
+	Vanished
 )
+
+const presumedDead = 1 << 30
 
 // Serials is how many serial numbers there are.
 const Serials = 1 << 28
 
 // NewCandidate packs a Candidate. The process is zero while it is unknown.
 func NewCandidate(serial uint64, kind CandidateKind, process int) Candidate {
-	return Candidate(serial<<36 | uint64(kind)<<32 | uint64(uint32(process)))
+	return Candidate(serial<<36 | uint64(kind)<<31 | uint64(uint32(process)))
 }
 
 // Serial names the candidate, and its lock.
@@ -51,10 +59,22 @@ func (c Candidate) Outcome() Outcome { return Outcome(c >> 34 & 3) }
 func (c Candidate) With(outcome Outcome) Candidate { return c&^(3<<34) | Candidate(outcome)<<34 }
 
 // Kind returns how the candidate came by the arena.
-func (c Candidate) Kind() CandidateKind { return CandidateKind(c >> 32 & 3) }
+func (c Candidate) Kind() CandidateKind { return CandidateKind(c >> 31 & 7) }
 
 // IsForked reports whether the candidate has had the arena since its fork.
 func (c Candidate) IsForked() bool { return c.Kind() <= Inherited }
 
 // Process is the candidate's process id.
-func (c Candidate) Process() int { return int(uint32(c)) }
+func (c Candidate) Process() int { return int(c % presumedDead) }
+
+// IsPresumedDead reports whether an end with no outcome is a death. Either the
+// candidate has promised to record any other end, or the kernel has said so.
+func (c Candidate) IsPresumedDead() bool { return c&presumedDead != 0 }
+
+// PresumingDeath returns c with that answer.
+func (c Candidate) PresumingDeath(dead bool) Candidate {
+	if dead {
+		return c | presumedDead
+	}
+	return c &^ presumedDead
+}

@@ -81,7 +81,8 @@ type Header struct {
 	// Serial numbers the candidates.
 	Serial        Word
 	ReadersClosed Word
-	_             [8]byte
+	// Strangers is set once a process has attached that was neither forked from one that had the arena, nor invited.
+	Strangers Word
 
 	// A bell is not zero while someone sleeps on it, or is about to.
 	ReaderBell atomic.Uint32
@@ -194,7 +195,9 @@ type Control struct {
 	Announced Word
 	// Boundary is how many units had been committed when a writer last marked one.
 	Boundary Word
-	_        [32]byte
+	// Process is the latest writer's.
+	Process Word
+	_       [24]byte
 
 	// The writer changes these with each unit; only figures and checks read them.
 	Committed       Word
@@ -249,7 +252,9 @@ type Cursor struct {
 	Refusals Word
 	// Turn, in the first lane, is the lane that the reader tries first.
 	Turn Word
-	_    [48]byte
+	// Asleep, in the first lane, is 1 while the reader sleeps in a wait.
+	Asleep Word
+	_      [40]byte
 }
 
 // Message is what a failed writer had to say. A later writer may replace it

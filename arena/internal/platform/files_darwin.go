@@ -67,7 +67,13 @@ func InstalledMemory() int64 {
 }
 
 // ExitOf is for forked children, which are not watched here.
-func ExitOf(int) (running, succeeded bool) { return false, false }
+func ExitOf(int) Exit { return Forgotten }
+
+// OpenNewestChild has no form here.
+func OpenNewestChild() (pid, pidfd int) { return 0, -1 }
+
+// ReapedExitOf has no form here.
+func ReapedExitOf(int) Exit { return Forgotten }
 
 // OtherThreadsAreParked is in doubt here, and so says no.
 func OtherThreadsAreParked() bool { return false }

@@ -1,7 +1,6 @@
 package platform
 
 import (
-	"bytes"
 	"os"
 	"strconv"
 	"strings"
@@ -63,18 +62,4 @@ func InstalledMemory() int64 {
 	var info unix.Sysinfo_t
 	_ = unix.Sysinfo(&info)
 	return int64(info.Totalram+info.Totalswap) * int64(info.Unit)
-}
-
-// ExitOf says whether a process is still running and, if it has ended and has yet
-// to be waited for, whether it exited with status 0.
-func ExitOf(pid int) (running, succeeded bool) {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	// The name, in brackets, may hold anything. The state follows it, and the exit code is field 52.
-	const exitCode = 52 - 3
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= exitCode {
-		return false, false
-	}
-	ended := fields[0] == "Z" || fields[0] == "X"
-	return !ended, ended && fields[exitCode] == "0"
 }

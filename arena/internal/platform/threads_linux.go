@@ -52,11 +52,7 @@ func HasRunningChild() bool {
 	self := "\nPPid:\t" + strconv.Itoa(os.Getpid()) + "\n"
 	return slices.ContainsFunc(processes, func(process os.DirEntry) bool {
 		pid, err := strconv.Atoi(process.Name())
-		if err != nil || !strings.Contains(readText("/proc/"+process.Name()+"/status"), self) {
-			return false
-		}
-		running, _ := ExitOf(pid)
-		return running
+		return err == nil && strings.Contains(readText("/proc/"+process.Name()+"/status"), self) && ExitOf(pid) == Running
 	})
 }
 
@@ -86,6 +82,10 @@ func isParked(call string) bool {
 	const private, clockRealtime, wait, waitBitset = 128, 256, 0, 9
 	fields := strings.Fields(call)
 	if len(fields) < 5 || fields[0] != strconv.Itoa(unix.SYS_FUTEX) || fields[4] != "0x0" {
+		return false
+	}
+	// A thread that is in a call of the library sleeps like this too, until one of Go's own threads wakes it.
+	if counter, _ := strconv.ParseUint(fields[len(fields)-1], 0, 64); runtime.FuncForPC(uintptr(counter)) != nil {
 		return false
 	}
 	operation, _ := strconv.ParseUint(fields[2], 0, 64)

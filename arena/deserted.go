@@ -1,0 +1,28 @@
+package arena
+
+import (
+	"arrowdev/arena/internal/format"
+	"arrowdev/arena/internal/platform"
+)
+
+// A forked child that ends well with no role may have had nothing to do with the arena, and a thread of this
+// process may yet take the role, or fork a worker. So a wait is hopeless only if nothing else here can run either.
+
+// IsDeserted reports whether other processes have had this anonymous arena, and none has it any more. With
+// checkThreads, each of the host's other threads must also be asleep until a thread of this process wakes it.
+func (a *Arena) IsDeserted(checkThreads bool) bool {
+	if !a.tryRetain() {
+		return false
+	}
+	defer a.Release()
+	others := func(at, count int64) bool { return platform.ProbeRange(a.file.private, at, count) != platform.Unlocked }
+	peersGone := func() bool { return !others(format.LockNoSlot, format.Serials+1) && !others(format.LockPresence, 1) }
+	// A thread may fork a worker just before it goes to sleep, so the locks are asked again.
+	return !a.isNamed() && !a.isOpen() && a.header.Serial.Load() > 0 && peersGone() && (!checkThreads || platform.OtherThreadsAreParked() && peersGone())
+}
+
+// isHopeless reports whether nothing is left to end a wait that has no timeout. Once a stranger has come
+// by a token, more may. A binding that waits in slices draws this conclusion itself, from IsDeserted.
+func (a *Arena) isHopeless(w *waiter) bool {
+	return w.timeout < 0 && w.slept && a.header.Strangers.Load() == 0 && a.IsDeserted(true) && !platform.HasRunningChild()
+}
