@@ -2,6 +2,7 @@ package arena
 
 import (
 	"os"
+	"slices"
 	"unsafe"
 
 	"arrowdev/abi"
@@ -28,9 +29,9 @@ type candidate struct {
 	index int
 }
 
-// registerCandidate locks a new serial through fd, and gives it a slot. The slot is -1 if none is to be had.
-func (a *Arena) registerCandidate(fd int, kind format.CandidateKind, process int) (slot int, value format.Candidate) {
-	value = format.NewCandidate(a.header.Serial.Add(1)%(format.Serials-1)+1, kind, process)
+// registerCandidate gives who a serial, locked through fd, and a slot. The slot is -1 if none is to be had.
+func (a *Arena) registerCandidate(fd int, who format.Candidate) (slot int, value format.Candidate) {
+	value = who | format.NewCandidate(a.header.Serial.Add(1)%(format.Serials-1)+1, 0, 0)
 	if locked, _ := tryLock(fd, format.LockCandidate+int64(value.Serial()), platform.Shared); !locked {
 		return -1, 0
 	}
@@ -67,7 +68,7 @@ func (a *Arena) replaceCandidate(slot int, old, value format.Candidate) bool {
 }
 
 // newCandidate returns nil if the process is short of descriptors or mappings, and so goes unrecorded.
-func (a *Arena) newCandidate(host Host, kind format.CandidateKind, process int) *candidate {
+func (a *Arena) newCandidate(host Host, who format.Candidate) *candidate {
 	fd, err := host.reopen(a.file.fd)
 	if err != nil {
 		return nil
@@ -77,7 +78,7 @@ func (a *Arena) newCandidate(host Host, kind format.CandidateKind, process int) 
 	if c.mapping, err = platform.Map(fd, 0, pageSize, false); err != nil {
 		return nil
 	}
-	if slot, value := a.registerCandidate(fd, kind, process); slot >= 0 {
+	if slot, value := a.registerCandidate(fd, who); slot >= 0 {
 		header := (*format.Header)(unsafe.Pointer(&c.mapping[0]))
 		c.index = slot
 		c.CandidateSlot = CandidateSlot{uintptr(unsafe.Pointer(&header.Candidates[slot])), uintptr(unsafe.Pointer(&header.NoteOwner)), uint64(value)}
@@ -94,7 +95,7 @@ func (a *Arena) Invite() (int, error) {
 	defer a.Release()
 	fd, err := Host{}.reopen(a.file.fd)
 	if err == nil && !a.isOpen() {
-		a.registerCandidate(fd, format.Invited, 0)
+		a.registerCandidate(fd, format.NewCandidate(0, format.Invited, 0))
 	}
 	return fd, err
 }
@@ -123,7 +124,7 @@ func (a *Arena) announce() {
 	if !a.announced {
 		a.header.Strangers.Store(1)
 	}
-	if a.candidate = a.newCandidate(a.host, kind, os.Getpid()); a.candidate != nil {
+	if a.candidate = a.newCandidate(a.host, format.NewCandidate(0, kind, os.Getpid())); a.candidate != nil {
 		platform.ExcludeFromForks(a.candidate.mapping)
 		a.host.recordExit(a.candidate.CandidateSlot)
 	}
@@ -190,8 +191,30 @@ func (a *Arena) withdraw() {
 	}
 }
 
+// Worker describes a child that is about to be forked, and that records every end of its own but a death.
+type Worker struct {
+	// Pooled says that a pool ends or replaces it at will.
+	Pooled bool
+	handed []uint64
+}
+
+// Hand says that the worker is to use an arena.
+func (w *Worker) Hand(a *Arena) { w.handed = append(w.handed, a.geometry.ID) }
+
+func (w *Worker) candidateFor(a *Arena) format.Candidate {
+	kind := format.Inherited
+	switch {
+	case w == nil:
+	case slices.Contains(w.handed, a.geometry.ID):
+		kind = format.Handed
+	case w.Pooled:
+		kind = format.Pooled
+	}
+	return format.NewCandidate(0, kind, 0).PresumingDeath(w != nil)
+}
+
 // announceChild makes the child of a fork in progress a candidate.
-func (f *Fork) announceChild(a *Arena) {
+func (f *Fork) announceChild(a *Arena, worker *Worker) {
 	if !a.tryRetain() {
 		return
 	}
@@ -204,14 +227,13 @@ func (f *Fork) announceChild(a *Arena) {
 	if a.isOpen() || a.closed.Load() || a.isShutDown() {
 		return
 	}
-	c := a.newCandidate(Host{}, format.Inherited, 0)
+	c := a.newCandidate(Host{}, worker.candidateFor(a))
 	if c == nil {
 		return
 	}
 	if f.childLocks = append(f.childLocks, c.mapping); c.Value == 0 {
 		return
 	}
-	if f.Candidates = append(f.Candidates, c.CandidateSlot); !a.isNamed() {
-		f.toWatch = append(f.toWatch, childSlot{a, c.index, format.Candidate(c.Value).Serial()})
-	}
+	f.Candidates = append(f.Candidates, c.CandidateSlot)
+	f.toWatch = append(f.toWatch, childSlot{a, c.index, format.Candidate(c.Value).Serial()})
 }

@@ -39,13 +39,13 @@ type childSlot struct {
 // load also reports whether the slot is still the child's, and its status is still wanted.
 func (s childSlot) load() (format.Candidate, bool) {
 	c := format.Candidate(s.arena.header.Candidates[s.index].Load())
-	return c, c.Serial() == s.serial && c.Kind() == format.Inherited && (c.Outcome() == format.Undecided || c.Outcome() == format.Vanished)
+	return c, c.Serial() == s.serial && c.Kind() == format.Inherited && !s.arena.isNamed() && (c.Outcome() == format.Undecided || c.Outcome() == format.Vanished)
 }
 
 // freeIfForkFailed frees the slot if no child came of the fork: nobody has its lock, and nobody has written to it.
 func (s childSlot) freeIfForkFailed() bool {
-	c, wanted := s.load()
-	return wanted && c.Process() == 0 && s.arena.hasGone(c) && s.arena.replaceCandidate(s.index, c, 0)
+	c, _ := s.load()
+	return c.Serial() == s.serial && c.Process() == 0 && s.arena.hasGone(c) && s.arena.replaceCandidate(s.index, c, 0)
 }
 
 // watchChild follows a fork, on the thread that made it. A child that cannot be watched is like one on an older kernel.

@@ -50,7 +50,7 @@ func TestACandidateWithTheReadersProcessIdIsNotForgotten(t *testing.T) {
 	a := create(t, Config{})
 	// As from another container, it attaches and is killed.
 	fd := must(Host{}.reopen(a.file.fd))
-	a.registerCandidate(fd, format.Attached, os.Getpid())
+	a.registerCandidate(fd, format.NewCandidate(0, format.Attached, os.Getpid()))
 	r := readerOf(t, a, ReaderConfig{})
 	skipSleeps(&r.waiter)
 	Host{}.closePrivate(fd)

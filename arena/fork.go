@@ -46,12 +46,12 @@ type childHolds struct {
 }
 
 // BeforeFork is for a host on Linux that forks without exec. The parent calls Done afterwards, on
-// the thread that forked, and has one Fork at a time.
-func BeforeFork() *Fork {
+// the thread that forked, and has one Fork at a time. worker is nil if nothing is known of the child.
+func BeforeFork(worker *Worker) *Fork {
 	f := new(Fork)
 	process.forks.Add(1)
 	for _, a := range registeredArenas() {
-		f.announceChild(a)
+		f.announceChild(a, worker)
 	}
 	for _, r := range setForking(true) {
 		// Finishing closes a descriptor, which the host may not allow during a fork.

@@ -19,7 +19,7 @@ import (
 
 // forkChild does what a fork does to the parent. This process stands in for the child until exit is called.
 func forkChild(t *testing.T) (exit func()) {
-	f := BeforeFork()
+	f := BeforeFork(nil)
 	ok(t, f.Err)
 	locks := f.childLocks
 	f.childLocks = nil
@@ -112,7 +112,7 @@ func TestUnitsStayHeldForAForkedChildEvenIfTheReaderDies(t *testing.T) {
 func TestAUnitThatIsTakenDuringAForkIsCopied(t *testing.T) {
 	a, w, r := pair(t, Config{})
 	ok(t, send(w, 8*kib, 1, 0))
-	f := BeforeFork()
+	f := BeforeFork(nil)
 	u := holdNext(t, r, 1)
 	f.Done()
 	defer u.Release()

@@ -34,8 +34,7 @@ type lostCandidate struct {
 // vacant, since a candidate takes its role before it gives up its slot.
 type survey struct {
 	// inherited and handed count those that live, by whether they are only forked children.
-	// undeclared counts those of the former that may yet declare themselves.
-	inherited, handed, undeclared int
+	inherited, handed int
 	// processes has their ids, as far as they are known.
 	processes []int
 	// creator is whether the creator lives and has no role.
@@ -71,9 +70,6 @@ func (a *Arena) surveyCandidates() (s survey) {
 			if running = last.Serial() != c.Serial(); !running {
 				c = last
 			}
-		}
-		if running && c.Kind() == format.Inherited && !c.IsPresumedDead() {
-			s.undeclared++
 		}
 		if !running && c.IsForked() && c.Outcome() == format.Undecided {
 			before := c
@@ -121,12 +117,9 @@ func askAfter(c format.Candidate) (_ format.Candidate, running bool) {
 // replacements counts the processes that could fill a vacancy in a lost candidate's stead. otherRole
 // says that a role of the other kind is vacant, which may have been the lost candidate's.
 func (s *survey) replacements(x lostCandidate, otherRole bool) (count int) {
-	switch count = s.handed; {
-	case x.Kind() == format.Invited:
-	// A worker that has declared other arenas may still reach this one by a global. But it must not hide a crash.
-	case x.Kind() == format.Handed && x.Outcome() != format.Left:
-		count += s.undeclared
-	default:
+	count = s.handed
+	// A child that was not handed the arena may still reach it by a global. But it must not hide the crash of one that was.
+	if x.Kind() != format.Invited && (x.Kind() != format.Handed || x.Outcome() == format.Left) {
 		count += s.inherited
 	}
 	if s.creator && (otherRole || x.Kind() == format.Inherited) {

@@ -4,12 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "entry.h"
-
 // These are from Go's format.Candidate and format.Header.
-enum { PRESUMED_DEAD_SHIFT = 30, KIND_SHIFT = 31, OUTCOME_SHIFT = 34, SERIAL_SHIFT = 36 };
-enum { HANDED = 1, POOLED = 2, INHERITED = 3 };
-enum { LEFT = 1, FAILED = 2, NOTE_SIZE = 504, HEADER_SIZE = 4096, GEOMETRY_SIZE = 64 };
+enum { OUTCOME_SHIFT = 34, SERIAL_SHIFT = 36, LEFT = 1, FAILED = 2, NOTE_SIZE = 504 };
 
 // An exit can come from a signal handler, so the list has no lock, and its nodes are reused but never freed.
 struct arrowdev_candidate {
@@ -65,29 +61,6 @@ bool arrowdev_forget_exit(uintptr_t word) {
 void arrowdev_forget_parents_candidates(void) {
   // Every instance of the library calls this, and only the first has a list of its own.
   for (struct arrowdev_candidate* node = first; node != NULL; node = node->next) node->owner = FREE;
-}
-
-// A slot lies in a mapping of its arena's header, whose first bytes never change and hold a random id.
-static bool is_among(const struct arrowdev_candidate* node, const int32_t* descriptors, int64_t count) {
-  const void* header = (const void*)((uintptr_t)node->word / HEADER_SIZE * HEADER_SIZE);
-  char theirs[GEOMETRY_SIZE];
-  for (int64_t i = 0; descriptors != NULL && i < count; i++) {
-    if (pread(descriptors[i], theirs, sizeof theirs, 0) != sizeof theirs) continue;
-    if (memcmp(header, theirs, sizeof theirs) == 0) return true;
-  }
-  return false;
-}
-
-void arrowdev_declare_worker(const int32_t* descriptors, int64_t n_descriptors, int32_t pooled) {
-  const uint64_t inherited = (uint64_t)INHERITED << KIND_SHIFT, kind = (uint64_t)7 << KIND_SHIFT;
-  pid_t self = getpid();
-  for (struct arrowdev_candidate* node = LOAD(arrowdev_candidates); node != NULL; node = node->next) {
-    // An inherited slot's mapping lasts as long as the process, and Go never asks to forget it.
-    if (LOAD(&node->owner) != self || (node->value & kind) != inherited) continue;
-    uint64_t new_kind = is_among(node, descriptors, n_descriptors) ? HANDED : pooled ? POOLED : INHERITED;
-    uint64_t declared = (node->value & ~kind) | new_kind << KIND_SHIFT | (uint64_t)1 << PRESUMED_DEAD_SHIFT;
-    if (SWAP_IF(node->word, node->value, declared)) node->value = declared;
-  }
 }
 
 // The note has room for the end of one failure, and the first keeps it.

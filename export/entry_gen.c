@@ -1372,6 +1372,19 @@ int32_t arrowdev_arena_invite(arrowdev_arena arena, int32_t* descriptor, arrowde
   return enter_arena_invite(arena, descriptor, error);
 }
 
+static int32_t enter_declare_worker(const arrowdev_arena* arenas, int64_t n_arenas, int32_t pooled,
+    arrowdev_error* error) {
+  FORWARD_IF_FORKED(enter_declare_worker, arenas, n_arenas, pooled, error);
+  int32_t status = ARROWDEV_OK;
+  CHECK(check_runtime(error));
+  CHECK(arrowdev_go_declare_worker((uintptr_t)arenas, n_arenas, pooled, error));
+  return status;
+}
+int32_t arrowdev_declare_worker(const arrowdev_arena* arenas, int64_t n_arenas, int32_t pooled,
+    arrowdev_error* error) {
+  return enter_declare_worker(arenas, n_arenas, pooled, error);
+}
+
 static int32_t enter_arena_is_deserted(arrowdev_arena arena, int32_t check_threads,
     int32_t* deserted, arrowdev_error* error) {
   FORWARD_IF_FORKED(enter_arena_is_deserted, arena, check_threads, deserted, error);

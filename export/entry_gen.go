@@ -559,6 +559,15 @@ func arrowdev_go_arena_invite(arenaArg uint64, descriptorArg unsafe.Pointer, rep
 	return
 }
 
+//export arrowdev_go_declare_worker
+func arrowdev_go_declare_worker(arenasArg uintptr, n_arenasArg int64, pooledArg int32, report unsafe.Pointer) (status int32) {
+	var err error
+	enter()
+	defer leave(&err, &status, (*abi.ErrorReport)(report))
+	err = declareWorker(arenasArg, n_arenasArg, pooledArg)
+	return
+}
+
 //export arrowdev_go_arena_is_deserted
 func arrowdev_go_arena_is_deserted(arenaArg uint64, check_threadsArg int32, desertedArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
 	var err error

@@ -1,13 +1,17 @@
 package main
 
+// #include <pthread.h>
 import "C"
 
 import (
+	"math"
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"arrowdev/abi"
 	"arrowdev/arena"
+	"arrowdev/internal/channel"
 	"arrowdev/internal/telemetry"
 )
 
@@ -17,9 +21,29 @@ var fork struct {
 	pinner runtime.Pinner
 }
 
+// workers has the *arena.Worker that each thread's next fork is to start, by the thread's pthread_t.
+var workers sync.Map
+
+func declareWorker(ids uintptr, n int64, pooled int32) error {
+	handles, err := list[abi.Handle]("arenas", ids, n, math.MaxInt32)
+	worker := &arena.Worker{Pooled: pooled != 0}
+	for i := 0; err == nil && i < len(handles); i++ {
+		err = withRetained(arenas, handles[i], func(a *channel.Arena) error {
+			worker.Hand(a.Arena)
+			return nil
+		})
+	}
+	if err == nil {
+		workers.Store(C.pthread_self(), worker)
+	}
+	return err
+}
+
 //export arrowdev_go_before_fork
 func arrowdev_go_before_fork() (denied, nDenied, candidates, nCandidates uintptr) {
-	fork.Fork = arena.BeforeFork()
+	declared, _ := workers.LoadAndDelete(C.pthread_self())
+	worker, _ := declared.(*arena.Worker)
+	fork.Fork = arena.BeforeFork(worker)
 	return pinned(fork.Denied), uintptr(len(fork.Denied)), pinned(fork.Candidates), uintptr(len(fork.Candidates))
 }
 

@@ -1108,14 +1108,14 @@ int32_t arrowdev_arena_attach_descriptor(int32_t descriptor, arrowdev_arena* are
 // Does not wait. Any thread.
 int32_t arrowdev_arena_invite(arrowdev_arena arena, int32_t* descriptor, arrowdev_error* error);
 
-// Says, in a forked child, that it is a worker: it will end by exit or after arrowdev_before_exit,
-// so any other end is a death. descriptors are those of the inherited arenas that it is to use. If
-// it ends before it opens a writer or a reader of one, whoever would wait for it gets an error.
-// With pooled set to 1, a pool ends or replaces it at will, so its end means nothing to the other
-// arenas. It starts no runtime.
+// Says that this thread's next fork starts a worker: it will end by exit or after
+// arrowdev_before_exit, so any other end is a death. arenas are those that it is to use. If it ends
+// before it opens a writer or a reader of one, whoever would wait for it gets an error. With pooled
+// set to 1, a pool ends or replaces it at will, so its end means nothing to the other arenas.
 //
-// May be NULL: descriptors. Does not wait. Any thread.
-void arrowdev_declare_worker(const int32_t* descriptors, int64_t n_descriptors, int32_t pooled);
+// May be NULL: arenas. Does not wait. Any thread.
+int32_t arrowdev_declare_worker(const arrowdev_arena* arenas, int64_t n_arenas, int32_t pooled,
+    arrowdev_error* error);
 
 // Gives 1 if the arena has no name and a count of writers, and other processes have had it, and
 // none has it any more. With check_threads set to 1, every other thread must also be asleep until a

@@ -167,45 +167,63 @@ TEST(an_endless_wait_for_a_child_that_an_older_kernel_has_forgotten_fails) {
   ends_close(&e);
 }
 
-static void declare_and_die(void* unused) {
-  arrowdev_declare_worker(NULL, 0, 0);
-  die(unused);
-}
-
 TEST(a_declared_workers_death_is_reported_on_an_older_kernel_too) {
   act_as_an_older_kernel();
   struct ends e = ends_create(ARENA_OPTIONS(.lanes = 1), AS_READER);
-  wait_child(fork_child(declare_and_die, NULL), PATIENCE);
+  CHECK_OK(arrowdev_declare_worker(NULL, 0, 0, ERR));
+  wait_child(fork_child(die, NULL), PATIENCE);
   CHECK_FAILS(next(&e, PATIENCE), ARROWDEV_PEER_DIED, "before it used");
   ends_close(&e);
 }
 
-static void join_a_pool_and_die(void* unused) {
-  arrowdev_declare_worker(NULL, 0, 1);
-  die(unused);
-}
-
 TEST(the_death_of_a_pooled_worker_changes_nothing) {
   struct ends e = ends_create(ARENA_OPTIONS(.lanes = 1), AS_READER);
-  wait_child(fork_child(join_a_pool_and_die, NULL), PATIENCE);
+  CHECK_OK(arrowdev_declare_worker(NULL, 0, 1, ERR));
+  wait_child(fork_child(die, NULL), PATIENCE);
   CHECK_STATUS(ARROWDEV_TIMEOUT, next(&e, A_WHILE));
   ends_close(&e);
 }
 
-static void declare_and_leave(void* descriptor) {
-  const int32_t descriptors[] = {-1, STDIN_FILENO, *(int32_t*)descriptor};
-  arrowdev_declare_worker(descriptors, COUNT_OF(descriptors), 0);
+static void leave(void* unused) {
+  (void)unused;
   arrowdev_before_exit(0, NULL);
 }
 
 TEST(a_declared_worker_is_missed_only_by_the_arenas_that_it_names) {
   struct ends named = ends_create(ARENA_OPTIONS(.lanes = 1), AS_READER);
   struct ends other = ends_create(ARENA_OPTIONS(.lanes = 1), AS_READER);
-  CHECK_EQ(wait_child(fork_child(declare_and_leave, &named.info.descriptor), PATIENCE), 0);
+  CHECK_OK(arrowdev_declare_worker(&named.arena, 1, 0, ERR));
+  CHECK_EQ(wait_child(fork_child(leave, NULL), PATIENCE), 0);
   CHECK_FAILS(next(&named, PATIENCE), ARROWDEV_WRITER_MISSING, "must finish");
   CHECK_STATUS(ARROWDEV_TIMEOUT, next(&other, A_WHILE));
   ends_close(&other);
   ends_close(&named);
+}
+
+static void* fork_a_child_that_leaves(void* unused) {
+  CHECK_EQ(wait_child(fork_child(leave, NULL), PATIENCE), 0);
+  return unused;
+}
+
+TEST(a_declaration_counts_only_if_it_is_valid_and_its_own_thread_forks_a_child) {
+  struct ends e = ends_create(ARENA_OPTIONS(.lanes = 1), AS_READER);
+  const arrowdev_arena with_a_reader[] = {e.arena, {e.reader.id}};
+  CHECK_STATUS(ARROWDEV_STALE_HANDLE, arrowdev_declare_worker(with_a_reader, 2, 0, ERR));
+  fork_a_child_that_leaves(NULL);
+  CHECK_OK(arrowdev_declare_worker(&e.arena, 1, 0, ERR));
+  pthread_t thread;
+  CHECK_EQ(pthread_create(&thread, NULL, fork_a_child_that_leaves, NULL), 0);
+  CHECK_EQ(pthread_join(thread, NULL), 0);
+  CHECK_STATUS(ARROWDEV_TIMEOUT, next(&e, A_WHILE));
+  fork_a_child_that_leaves(NULL);
+  CHECK_STATUS(ARROWDEV_WRITER_MISSING, next(&e, PATIENCE));
+  struct ends later = ends_create(ARENA_OPTIONS(.lanes = 1), AS_READER);
+  CHECK_OK(arrowdev_declare_worker(&later.arena, 1, 0, ERR));
+  refuse_call(SYS_clone, 0, CLONE_VM, 0, EAGAIN);
+  CHECK_EQ(fork(), -1);
+  CHECK_STATUS(ARROWDEV_TIMEOUT, next(&later, A_WHILE));
+  ends_close(&later);
+  ends_close(&e);
 }
 
 static bool is_deserted(const struct ends* e, bool threads) {

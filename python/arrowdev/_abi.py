@@ -866,7 +866,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_void_p,
     ),
     "arrowdev_declare_worker": (
-        None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int32,
+        ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int32, ctypes.c_void_p,
     ),
     "arrowdev_arena_is_deserted": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p,

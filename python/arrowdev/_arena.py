@@ -41,28 +41,26 @@ def forget_after_fork(owner: _Inheritable) -> None:
 
 
 # The arenas that this forked worker got as arguments, until it forks itself or closes them.
-_handed: list["Arena"] = []
-
-
-def declare_worker(arenas: Iterable["Arena"], pooled: bool) -> None:
-    _handed[:] = [arena for arena in arenas if not arena.closed]
-    descriptors = [arena.info.descriptor for arena in _handed]
-    c.declare_worker((ctypes.c_int32 * len(descriptors))(*descriptors), len(descriptors), pooled)
+handed: list["Arena"] = []
+# Whether this process has attached any, and not only inherited them.
+has_attached = False
 
 
 def _attach_if_handed(arena: "Arena") -> None:
     with suppress(Exception):
-        _handed.remove(arena)
+        handed.remove(arena)
         arena.describe()
 
 
 def before_fork() -> None:
     """The library keeps count of a process's children only for the arenas that it has attached."""
-    for arena in list(_handed):
+    for arena in list(handed):
         _attach_if_handed(arena)
 
 
 def after_fork_in_child() -> None:
+    global has_attached
+    has_attached = False
     for owner in list(_inheritable):
         owner._forget_parent()
 
@@ -152,10 +150,10 @@ class Arena:
     """This process's attachment. A forked child attaches again when it first needs to."""
 
     def __init__(self, handle: Handle) -> None:
-        self._handle: Handle | None = handle
+        self._handle: Handle | None
+        self._hold(handle)
         self._turn = threading.Lock()
         self._name_remover: Any = None
-        self.info = _describe(handle)
         self.created_here = False
         # Set once this process is the only one that can receive.
         self.sole_reader_here = False
@@ -188,6 +186,12 @@ class Arena:
         _native.repeat(attempt, timeout)
         return cls(result)
 
+    def _hold(self, handle: Handle) -> Handle:
+        global has_attached
+        self._handle, has_attached = handle, True
+        self.info = _describe(handle)
+        return handle
+
     def _forget_parent(self) -> None:
         self._handle, self._turn = None, threading.Lock()
         self.created_here = self.sole_reader_here = False
@@ -199,11 +203,10 @@ class Arena:
         with self._turn:
             if self.closed:
                 raise ValueError("the arena is closed")
-            if self._handle is None:
-                # The inherited descriptor works even if the parent has since let go.
-                self._handle = create("arena", c.arena_attach_descriptor, self.info.descriptor)
-                self.info = _describe(self._handle)
-            return self._handle
+            if self._handle is not None:
+                return self._handle
+            # The inherited descriptor works even if the parent has since let go.
+            return self._hold(create("arena", c.arena_attach_descriptor, self.info.descriptor))
 
     def __reduce__(self) -> tuple[Any, ...]:
         context = sys.modules.get("multiprocessing.context")

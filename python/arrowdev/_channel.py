@@ -13,8 +13,8 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from . import _abi, _exit, _native
-from ._arena import Arena, byte_count, declare_worker, forget_after_fork, retry_when_ready
+from . import _abi, _exit, _native, _workers
+from ._arena import Arena, byte_count, forget_after_fork, retry_when_ready
 from ._devices import CPU, options, parse
 from ._errors import (
     Cancelled,
@@ -39,8 +39,6 @@ _ANY_LANE = -1
 # The library reports a deadlock every 2 s. A receiver outwaits some reports, since the collector
 # may free the items that block its writer, and more if other threads or tasks may.
 _REPORTS_ALONE, _REPORTS, _REPORT_SECONDS = 2, 6, 2.0
-# A forked worker looks at no more values for channels, since touching one copies its page.
-_MOST_ARGUMENTS = 500
 
 # Receives, given a timeout.
 _Attempt = Callable[[float | None], Any]
@@ -61,26 +59,6 @@ _by_identity: "weakref.WeakValueDictionary[bytes, Channel]" = weakref.WeakValueD
 _handed_over: set["Channel"] = set()
 
 after_fork_in_child = _handed_over.clear
-
-
-def _declare(worker: object) -> None:
-    """Tells the library that this forked child is a worker, and which channels it was handed.
-
-    Under the other start methods, pickling them does that.
-    """
-    given = list(vars(worker).values())
-    for each in given:
-        if type(each) is partial:
-            given += each.args, each.keywords
-        elif type(each) in (tuple, list, dict) and len(given) + len(each) <= _MOST_ARGUMENTS:
-            given += each.values() if type(each) is dict else each
-    # A multiprocessing.Pool replaces a worker that dies, and kills them all when its block ends.
-    pool = sys.modules.get("multiprocessing.pool")
-    pooled = pool is not None and getattr(worker, "_target", None) is pool.worker
-    declare_worker((each._arena for each in given if isinstance(each, Channel)), pooled)
-
-
-_exit.when_worker_starts.append(_declare)
 
 
 class Channel(_native.Channel):
@@ -160,6 +138,7 @@ class Channel(_native.Channel):
         self._assemble = self._assembler.assemble
         self._forget_parent()
         forget_after_fork(self)
+        _workers.watch_starts()
         _by_identity[settings.identity] = self
 
     def _forget_parent(self) -> None:

@@ -5,7 +5,6 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable
 from typing import Any
 
 from . import _native
@@ -23,8 +22,6 @@ _sender = threading.local()
 # The exception that ended a multiprocessing worker, where Python shows it.
 _worker_failure: str | None = None
 _watching = _follows_forks = False
-# Each is given the Process of a forked worker, before its `run`.
-when_worker_starts: list[Callable[[object], None]] = []
 
 
 def add_lane(writer: Handle) -> None:
@@ -135,8 +132,6 @@ def _watch_worker() -> None:
 
 def _start_worker(_: object) -> None:
     _watch_worker()
-    for hook in when_worker_starts:
-        hook(sys.modules["multiprocessing"].current_process())
     leave = os._exit
 
     def record_and_leave(status: int) -> None:

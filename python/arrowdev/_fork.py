@@ -4,9 +4,9 @@ import os
 import sys
 
 # A module has a function of the hook's name, and is passed over until it has been imported.
-_BEFORE = ("torch._pending", "_arena")
+_BEFORE = ("torch._pending", "_arena", "_workers")
 # The lock for loading comes first, since any of the others may call the library.
-_IN_CHILD = ("_library", "_exit", "_lifeline", "_arena", "_channel", "_transit")
+_IN_CHILD = ("_library", "_exit", "_lifeline", "_arena", "_workers", "_channel", "_transit")
 
 
 def _run(modules: tuple[str, ...], hook: str) -> None:

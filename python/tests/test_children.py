@@ -153,6 +153,23 @@ def test_a_child_that_lives_on_does_not_hide_the_death_of_a_writer(method):
             channel.recv(timeout=PATIENCE)
 
 
+def test_a_worker_that_is_killed_before_any_of_its_code_runs_is_reported():
+    program = """
+        import multiprocessing, os
+        doomed = False
+        os.register_at_fork(after_in_child=lambda: doomed and os.kill(os.getpid(), 9))
+        import arrowdev
+        channel, (parent_lives, life) = arrowdev.Channel(), os.pipe()
+        if os.fork() == 0:
+            os.close(life)
+            os._exit(len(os.read(parent_lives, 1)))
+        doomed = True
+        multiprocessing.get_context("fork").Process(target=id, args=(channel,)).start()
+        channel.recv(timeout=20)
+    """
+    assert "PeerDied" in script(program).stderr
+
+
 @each_method
 def test_a_child_that_lives_on_does_not_hide_the_death_of_a_reader(method):
     with arrowdev.Channel(1 << 16) as channel, bystander(method):

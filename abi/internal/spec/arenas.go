@@ -107,11 +107,11 @@ var arenas = Section{
 If that process ends before it opens a writer or a reader, whoever would wait for it gets an error.`,
 		Params: params(arena, "out int32_t* descriptor"),
 	}, {
-		Name: "declare_worker", Returns: "void",
-		Doc: `Says, in a forked child, that it is a worker: it will end by exit or after arrowdev_before_exit, so any other end is a death.
-descriptors are those of the inherited arenas that it is to use. If it ends before it opens a writer or a reader of one, whoever would wait for it gets an error.
-With pooled set to 1, a pool ends or replaces it at will, so its end means nothing to the other arenas. It starts no runtime.`,
-		Params: params("opt many const int32_t* descriptors", "int64_t n_descriptors", "int32_t pooled"),
+		Name: "declare_worker",
+		Doc: `Says that this thread's next fork starts a worker: it will end by exit or after arrowdev_before_exit, so any other end is a death.
+arenas are those that it is to use. If it ends before it opens a writer or a reader of one, whoever would wait for it gets an error.
+With pooled set to 1, a pool ends or replaces it at will, so its end means nothing to the other arenas.`,
+		Params: params("opt many const arrowdev_arena* arenas", "int64_t n_arenas", "int32_t pooled"),
 	}, {
 		Name: "arena_is_deserted",
 		Doc: `Gives 1 if the arena has no name and a count of writers, and other processes have had it, and none has it any more.

@@ -1,7 +1,7 @@
 package format
 
 // Candidate is a process that has the arena and has yet to open a writer or a reader. Whether it
-// lives is for its lock to say. export/candidates.c writes all but the serial too.
+// lives is for its lock to say. export/candidates.c writes the process and the outcome too.
 //
 //	63     36 35    34 33  31       30        29      0
 //	| serial | outcome | kind | presumed dead | process |
@@ -14,9 +14,9 @@ type CandidateKind uint8
 const (
 	// Involved is a forked child that has attached, and so has to do with the arena.
 	Involved CandidateKind = iota
-	// Handed is one that has declared that it is to use the arena.
+	// Handed is one whose parent has declared that it is to use the arena.
 	Handed
-	// Pooled is one that has declared that it is not, and that a pool ends or replaces it at will.
+	// Pooled is one that was not handed it, and that a pool ends or replaces it at will.
 	Pooled
 	// Inherited is any other forked child, which may have nothing to do with it.
 	Inherited
