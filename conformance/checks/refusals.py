@@ -12,7 +12,7 @@ from declarations import functions, structs
 
 INVALID_ARGUMENT, STALE_HANDLE, FORKED = 1, 3, 14
 # They take no handle, and all their pointers are optional.
-NOTHING_TO_REFUSE = {"arrowdev_notice_subscribe", "arrowdev_trace_mark"}
+NOTHING_TO_REFUSE = {"arrowdev_declare_worker", "arrowdev_notice_subscribe", "arrowdev_trace_mark"}
 
 
 class Error(ctypes.Structure):

@@ -12,12 +12,12 @@ from functools import cache, partial, wraps
 from typing import Any
 
 from . import _arena, _native
-from ._library import c, call
+from ._library import c
 
 # A worker's start looks at no more values for channels, so that it is quick with a large dataset.
 _MOST_ARGUMENTS = 500
 
-# While a thread is in Process.start, this has the `worker`, and from the fork on its `arenas`.
+# While a thread is in Process.start, this has the worker's `arenas`, their `handles`, and `declare`.
 _starting = threading.local()
 
 
@@ -28,14 +28,16 @@ def watch_starts() -> None:
     start = BaseProcess.start
 
     @wraps(start)
-    def start_in_view(self: BaseProcess) -> None:
-        _starting.worker = self
+    def start_and_declare(self: BaseProcess) -> None:
         try:
+            # A process that cannot attach still starts its worker, which counts as any child does.
+            with suppress(Exception):
+                _prepare(self)
             start(self)
         finally:
             vars(_starting).clear()
 
-    BaseProcess.start = start_in_view  # type: ignore[method-assign]
+    BaseProcess.start = start_and_declare  # type: ignore[method-assign]
 
 
 def _arenas_given_to(worker: object) -> list[_arena.Arena]:
@@ -49,20 +51,22 @@ def _arenas_given_to(worker: object) -> list[_arena.Arena]:
     return [arena for arena in arenas if not arena.closed]
 
 
-def before_fork() -> None:
-    if (worker := getattr(_starting, "worker", None)) is None:
-        return
+def _prepare(worker: object) -> None:
+    """Leaves the least for the fork's hook, in which Python drops a KeyboardInterrupt."""
     # A multiprocessing.Pool replaces a worker that dies, and kills them all when its block ends.
     pool = sys.modules.get("multiprocessing.pool")
     pooled = pool is not None and getattr(worker, "_target", None) is pool.worker
-    # A process that cannot attach goes on with its fork, and its child counts as any other does.
-    with suppress(Exception):
-        _starting.arenas = _arenas_given_to(worker)
-        handles = [arena.handle for arena in _starting.arenas]
-        # A forked child that uses no arena is spared the library's start.
-        if _arena.has_attached:
-            ids = (ctypes.c_uint64 * len(handles))(*(handle.value for handle in handles))
-            call(c.declare_worker, ids, len(ids), pooled)
+    _starting.arenas = _arenas_given_to(worker)
+    _starting.handles = handles = [arena.handle for arena in _starting.arenas]
+    # A forked child that uses no arena is spared the library's start.
+    if _arena.has_attached:
+        ids = (ctypes.c_uint64 * len(handles))(*(handle.value for handle in handles))
+        _starting.declare = partial(c.declare_worker, ids, len(ids), pooled, None)
+
+
+def before_fork() -> None:
+    if hasattr(_starting, "declare"):
+        _starting.declare()
 
 
 def after_fork_in_child() -> None:
