@@ -112,7 +112,7 @@ func (a *Arena) announce() {
 		case c.IsForked() && c.Process() == os.Getpid():
 			// Its lock has gone if this process has called exec since.
 			if a.announced, replaced = true, append(replaced, slot); !a.hasGone(c) {
-				kind = format.Involved
+				kind, a.forkedSerial = format.Involved, c.Serial()
 			}
 			if c.Kind() == format.Handed {
 				kind = format.Handed
@@ -233,6 +233,10 @@ func (f *Fork) announceChild(a *Arena, worker *Worker) {
 	}
 	if f.childLocks = append(f.childLocks, c.mapping); c.Value == 0 {
 		return
+	}
+	if !a.isNamed() {
+		a.forks.Add(1)
+		a.startMaintenance()
 	}
 	f.Candidates = append(f.Candidates, c.CandidateSlot)
 	f.toWatch = append(f.toWatch, childSlot{a, c.index, format.Candidate(c.Value).Serial()})

@@ -64,9 +64,6 @@ func watchChild(slots []childSlot) {
 	watched.children = append(watched.children, c)
 	watched.mu.Unlock()
 	settleChildren()
-	process.mu.Lock()
-	defer process.mu.Unlock()
-	startBackground()
 }
 
 // settleChildren records how the children that have been waited for ended, and stops watching those that need it no more.
@@ -106,12 +103,6 @@ func (c *child) stop() {
 	if c.pidfd >= 0 {
 		c.host.closeKeepingLocks(c.pidfd)
 	}
-}
-
-func watchesChildren() bool {
-	watched.mu.Lock()
-	defer watched.mu.Unlock()
-	return len(watched.children) > 0
 }
 
 // forgetChildren follows the release of the last reference.

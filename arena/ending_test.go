@@ -57,6 +57,20 @@ func TestACandidateWithTheReadersProcessIdIsNotForgotten(t *testing.T) {
 	fails(t, errOf(r.Next(anyLane, patience)), abi.StatusPeerDied)
 }
 
+func TestADeathThatAnotherCandidateHidesIsNamedAsASuspect(t *testing.T) {
+	a := create(t, Config{})
+	r := readerOf(t, a, ReaderConfig{})
+	living, dying := must(a.Invite()), must(Host{}.reopen(a.file.fd))
+	defer Host{}.closePrivate(living)
+	a.registerCandidate(dying, format.NewCandidate(0, format.Attached, 77))
+	before := a.Suspect()
+	Host{}.closePrivate(dying)
+	fails(t, errOf(r.Next(anyLane, 0)), abi.StatusTimeout)
+	if after := a.Suspect(); before != "" || after != "process 77 died before it used the channel" {
+		t.Fatalf("the suspect was %q, and then %q", before, after)
+	}
+}
+
 func TestAnOpenArenaDeliversExactlyTheSendsThatSucceeded(t *testing.T) {
 	for range 100 {
 		a := must(Create(Config{Lanes: AnyWriters}, Host{}))

@@ -117,6 +117,9 @@ func askAfter(c format.Candidate) (_ format.Candidate, running bool) {
 // replacements counts the processes that could fill a vacancy in a lost candidate's stead. otherRole
 // says that a role of the other kind is vacant, which may have been the lost candidate's.
 func (s *survey) replacements(x lostCandidate, otherRole bool) (count int) {
+	if x.Kind() == format.Needed {
+		return 0
+	}
 	count = s.handed
 	// A child that was not handed the arena may still reach it by a global. But it must not hide the crash of one that was.
 	if x.Kind() != format.Invited && (x.Kind() != format.Handed || x.Outcome() == format.Left) {
@@ -159,6 +162,16 @@ func (a *Arena) describeLostCandidate(x lostCandidate) string {
 		cause = strings.ToValidUTF8(note, "")
 	}
 	return who + " failed before it used the channel: " + cause
+}
+
+// Suspect describes a failed process that a wait may be for, though another could replace it. It is empty if there is none.
+func (a *Arena) Suspect() string {
+	for _, x := range a.surveyCandidates().lost {
+		if x.Outcome() != format.Left {
+			return a.describeLostCandidate(x)
+		}
+	}
+	return ""
 }
 
 func (a *Arena) countUnclaimedPlaces() (count int) {
@@ -225,7 +238,7 @@ func (r *Reader) checkLostCandidates(lane int, clock time.Duration) error {
 			w.alarmAbout, alarm = 0, abi.Errorf(abi.StatusWriterMissing, "%s, and nobody is left to claim lane %d; a worker with nothing to send must finish",
 				a.describeLostCandidate(x), awaited[0].Index).InLane(awaited[0].Index)
 		case replacements == 0:
-			awaited[0].endFor(x)
+			awaited[0].endFor(x, s.creator || x.Kind() == format.Inherited)
 		case !w.told[x.Candidate]:
 			w.alarmAbout, alarm = x.Candidate, abi.Errorf(statusOf(x), "%s, and too few are left to claim every lane", a.describeLostCandidate(x))
 		}
@@ -256,9 +269,16 @@ func (r *Reader) vacantLanes(lane int) (lanes []*readerLane) {
 }
 
 // endFor gives a vacant lane a writer that has failed or died, as the lost candidate did.
-func (l *readerLane) endFor(x lostCandidate) {
+// inDoubt says that the creator or a thread may have been the one to send.
+func (l *readerLane) endFor(x lostCandidate, inDoubt bool) {
 	r, before := l.reader, l.LoadStatus()
 	text := r.arena.describeLostCandidate(x)
+	if x.Outcome() != format.Failed {
+		text += fmt.Sprintf(", and nobody is left to claim lane %d", l.Index)
+	}
+	if inDoubt {
+		text = strings.TrimSpace(text) + "\nIf another process or a thread was to send, have it open its writer before any worker can fail."
+	}
 	if verdict, _ := l.inspect(r.epoch); verdict != vacant || !r.arena.consume(x) {
 		return
 	}

@@ -111,6 +111,16 @@ func registeredArenas() []*Arena {
 	return slices.Collect(maps.Keys(process.arenas))
 }
 
+// retainArenas returns the wanted ones that are still open, with a reference to each.
+func retainArenas(wanted func(*Arena) bool) (arenas []*Arena, release func()) {
+	arenas = slices.DeleteFunc(registeredArenas(), func(a *Arena) bool { return !wanted(a) || !a.tryRetain() })
+	return arenas, func() {
+		for _, a := range arenas {
+			a.Release()
+		}
+	}
+}
+
 // startMaintenance needs a reference to the arena.
 func (a *Arena) startMaintenance() {
 	if !a.maintenance.needed.Swap(true) {
@@ -148,6 +158,7 @@ func maintainArenas() {
 		}
 		emptyAbandonedFiles()
 		settleChildren()
+		checkJoins()
 	}
 }
 
@@ -159,7 +170,7 @@ func anyNeedsMaintenance() bool {
 			return true
 		}
 	}
-	process.running = len(process.abandoned) > 0 || watchesChildren()
+	process.running = len(process.abandoned) > 0
 	return process.running
 }
 

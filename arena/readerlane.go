@@ -167,7 +167,7 @@ func (l *readerLane) reportLoss(epoch uint64) error {
 	l.cursor.LostIn.Store(epoch + 1)
 	l.markReported(incarnation)
 	if l.loss.Phase() < format.PhaseFailed && l.loss == l.standIn {
-		return abi.Errorf(abi.StatusPeerDied, "%s, and nobody is left to claim lane %d", l.standInFor, l.Index).InLane(l.Index)
+		return abi.Errorf(abi.StatusPeerDied, "%s", l.standInFor).InLane(l.Index)
 	}
 	if l.loss.Phase() < format.PhaseFailed {
 		return abi.Errorf(abi.StatusPeerDied,

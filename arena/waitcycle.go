@@ -47,30 +47,34 @@ func (r *Reader) checkWaitCycle(clock time.Duration) error {
 	return abi.Errorf(statusOf(*cause), "every process that could send is waiting to receive, and %s", text)
 }
 
-func (r *Reader) findWaitCycle() (cause *lostCandidate, text string) {
-	c := waitCycle{waitsOn: map[int][]*Arena{}, told: r.watch.told}
-	for _, a := range registeredArenas() {
-		if !a.tryRetain() {
-			continue
-		}
-		defer a.Release()
+func newWaitCycle(arenas []*Arena, told map[format.Candidate]bool) *waitCycle {
+	c := &waitCycle{waitsOn: map[int][]*Arena{}, told: told}
+	for _, a := range arenas {
 		for i := range a.places {
 			if process := int(a.places[i].Process.Load()); a.lanes[0].Cursors[i].Asleep.Load() != 0 && process != ownProcess {
 				c.waitsOn[process] = append(c.waitsOn[process], a)
 			}
 		}
 	}
-	if len(c.waitsOn) == 0 || !c.isStuck(r.arena) || c.cause == nil {
+	return c
+}
+
+func (r *Reader) findWaitCycle() (cause *lostCandidate, text string) {
+	arenas, release := retainArenas(func(a *Arena) bool { return !a.isNamed() })
+	defer release()
+	c := newWaitCycle(arenas, r.watch.told)
+	if len(c.waitsOn) == 0 || !c.isStuck(r.arena) || c.cause == nil || c.hasOtherCreator && c.countsCreators() {
 		return nil, ""
 	}
-	// As for one arena, the creator does not stand in for a worker that has crashed.
-	if c.cause.Kind() != format.Inherited && c.cause.Outcome() != format.Left {
-		c.hasOwnCreator, c.hasOtherCreator = false, false
-	}
-	if c.hasOtherCreator || (c.hasOwnWriter || c.hasOwnCreator) && r.mayGoOnToSend(&c) {
+	if (c.hasOwnWriter || c.hasOwnCreator && c.countsCreators()) && r.mayGoOnToSend(c) {
 		return nil, ""
 	}
 	return c.cause, c.home.describeLostCandidate(*c.cause)
+}
+
+// countsCreators follows the rule for one arena: the creator does not stand in for a worker that has crashed.
+func (c *waitCycle) countsCreators() bool {
+	return c.cause.Kind() == format.Inherited || c.cause.Outcome() == format.Left
 }
 
 // mayGoOnToSend reports whether this process may yet send: from another thread, between polls, or after a timeout.
@@ -120,9 +124,15 @@ func (c *waitCycle) isStuck(a *Arena) bool {
 	for _, process := range senders {
 		if process == ownProcess {
 			c.hasOwnWriter = true
-		} else if waits := c.waitsOn[process]; len(waits) == 0 || slices.ContainsFunc(waits, func(other *Arena) bool { return !c.isStuck(other) }) {
+		} else if c.mayGoOn(process) {
 			return false
 		}
 	}
 	return true
+}
+
+// mayGoOn reports whether another process does anything but wait on arenas that are stuck.
+func (c *waitCycle) mayGoOn(process int) bool {
+	waits := c.waitsOn[process]
+	return len(waits) == 0 || slices.ContainsFunc(waits, func(a *Arena) bool { return !c.isStuck(a) })
 }

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "arena_support.h"
@@ -209,6 +210,7 @@ TEST(a_declaration_counts_only_if_it_is_valid_and_its_own_thread_forks_a_child) 
   struct ends e = ends_create(ARENA_OPTIONS(.lanes = 1), AS_READER);
   const arrowdev_arena with_a_reader[] = {e.arena, {e.reader.id}};
   CHECK_STATUS(ARROWDEV_STALE_HANDLE, arrowdev_declare_worker(with_a_reader, 2, 0, ERR));
+  CHECK_STATUS(ARROWDEV_INVALID_ARGUMENT, arrowdev_declare_worker(NULL, 1, 0, ERR));
   fork_a_child_that_leaves(NULL);
   CHECK_OK(arrowdev_declare_worker(&e.arena, 1, 0, ERR));
   pthread_t thread;
@@ -224,6 +226,30 @@ TEST(a_declaration_counts_only_if_it_is_valid_and_its_own_thread_forks_a_child) 
   CHECK_STATUS(ARROWDEV_TIMEOUT, next(&later, A_WHILE));
   ends_close(&later);
   ends_close(&e);
+}
+
+static void expect_a_death(void* token) {
+  struct ends e = ends_attach(token, AS_READER);
+  CHECK_FAILS(next(&e, PATIENCE), ARROWDEV_PEER_DIED, "before it used");
+}
+
+static void expect_nobody(void* token) {
+  struct ends e = ends_attach(token, AS_READER);
+  wait_in_vain(&e);
+}
+
+TEST(a_creator_that_only_waits_for_the_reader_does_not_stand_in_for_a_worker) {
+  if (test_is_sanitized() || test_is_static()) SKIP("it needs a runtime in a child, and no thread but its own");
+  for (int killed = 0; killed < 2; killed++) {
+    struct ends e = ends_create(ARENA_OPTIONS(.lanes = 1), 0);
+    CHECK_OK(arrowdev_declare_worker(NULL, 0, 0, ERR));
+    wait_child(fork_child(killed ? die : leave, NULL), PATIENCE);
+    const pid_t reader = fork_child(killed ? expect_a_death : expect_nobody, e.info.token);
+    int status;
+    CHECK_EQ(waitpid(reader, &status, 0), reader);
+    CHECK_EQ(status, 0);
+    ends_close(&e);
+  }
 }
 
 static bool is_deserted(const struct ends* e, bool threads) {

@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"cmp"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -52,7 +53,8 @@ func (a *Arena) OpenReader(rotate bool, attachDeadline time.Duration) (*Reader, 
 	r.refs.Store(1)
 	var err error
 	r.lanes, err = a.Arena.OpenReader(arena.ReaderConfig{
-		Rotate: rotate, AttachDeadline: attachDeadline, Dropped: r.readDefinitions, Unclaimed: noticeUnclaimed, Returned: traceReturn,
+		Rotate: rotate, AttachDeadline: attachDeadline, Dropped: r.readDefinitions, Returned: traceReturn,
+		Unclaimed: a.noticeUnclaimedLane,
 		// Units that an upload holds will return with no help from the reader.
 		Releasing: device.Busy,
 	})
@@ -63,9 +65,10 @@ func (a *Arena) OpenReader(rotate bool, attachDeadline time.Duration) (*Reader, 
 	return r, nil
 }
 
-func noticeUnclaimed(lane int) {
+func (a *Arena) noticeUnclaimedLane(lane int) {
 	telemetry.Notify(abi.NoticeUnclaimedLane, 0, -1, abi.Errorf(abi.StatusWriterMissing,
-		"no writer has ever claimed lane %d, and the receiver is still waiting for it; check that its worker started, and that the channel's number of writers is right", lane).InLane(lane))
+		"no writer has ever claimed lane %d, and the receiver is still waiting for it; %s", lane,
+		cmp.Or(a.Suspect(), "check that its worker started, and that the channel's number of writers is right")).InLane(lane))
 }
 
 // retain adds a reference, unless another thread has just dropped the last.

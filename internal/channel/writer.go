@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"cmp"
 	"time"
 
 	"arrowdev/abi"
@@ -51,7 +52,7 @@ func (a *Arena) OpenWriter(lane int) (*Writer, error) {
 	wr.init(a)
 	wr.sleepsIn(opened)
 	opened.CopyWith(wr.chooser.Copy)
-	opened.OnUnclaimed(0, noticeUnclaimedPlace)
+	opened.OnUnclaimed(0, a.noticeUnclaimedPlace)
 	// A damaged lane is reported by the first send.
 	stats, _ := a.LaneStats(opened.Lane())
 	wr.next = trace.Unit{Arena: wr.identity, Lane: int32(opened.Lane()), Sequence: uint64(stats.CommittedUnits)}
@@ -60,9 +61,10 @@ func (a *Arena) OpenWriter(lane int) (*Writer, error) {
 	return wr, nil
 }
 
-func noticeUnclaimedPlace(place int) {
+func (a *Arena) noticeUnclaimedPlace(place int) {
 	telemetry.Notify(abi.NoticeUnclaimedPlace, 0, -1, abi.Errorf(abi.StatusTimeout,
-		"reader %d has never received, and a send is still waiting for it; check that its process is running, and that the channel's number of readers is right", place))
+		"reader %d has never received, and a send is still waiting for it; %s", place,
+		cmp.Or(a.Suspect(), "check that its process is running, and that the channel's number of readers is right")))
 }
 
 // Lane returns the lane's number.

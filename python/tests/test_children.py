@@ -87,7 +87,7 @@ def test_a_worker_that_gets_round_the_exit_hook_with_status_0_changes_nothing():
 def test_a_killed_worker_that_only_inherited_the_channel_is_reported(on_a_kernel):
     with arrowdev.Channel() as channel:
         on_a_kernel(run_worker, die)
-        with pytest.raises(arrowdev.PeerDied, match="before it used the channel"):
+        with pytest.raises(arrowdev.PeerDied, match=r"before it used.*\n.*open its writer"):
             channel.recv(timeout=PATIENCE)
 
 
@@ -325,3 +325,88 @@ def test_a_wait_is_hopeless_when_the_other_threads_only_wait_for_it():
             print(threads.submit(channel.recv).exception())
     """
     assert "every other process has left" in script(program).stdout
+
+
+JOINING = """
+    import multiprocessing, os, pickle, subprocess, sys, threading, time, arrowdev
+
+    def start(target, *arguments):
+        process = multiprocessing.get_context("fork").Process(target=target, args=arguments)
+        process.start()
+        return process
+
+    def report(function, *arguments):
+        try:
+            os.write(1, f"{function(*arguments)} ".encode())
+        except Exception as error:
+            os.write(1, f"{type(error).__name__} ".encode())
+            sys.exit(1)
+
+    def die(*_):
+        os.kill(os.getpid(), 9)
+
+    def fail():
+        raise KeyError("no such shard")
+
+    def send_late():
+        time.sleep(1)
+        channel.send("late")
+        channel.finish()
+
+    def receive():
+        report(list, channel)
+
+    def flood():
+        report(lambda: [channel.send(bytes(50_000)) for _ in range(2)])
+
+    def relay(channels, stage):
+        source, target = (channels or pipeline)[stage : stage + 2]
+        report(lambda: [target.send(item) for item in source])
+
+    def join(*workers):
+        for worker in workers:
+            worker.join()
+
+    pipeline = [arrowdev.Channel(1 << 16) for _ in range(3)]
+    channel = pipeline[-1]
+    exec(sys.argv[1])
+"""
+BY_TOKEN = "import pickle, sys, time; time.sleep(1); pickle.load(sys.stdin.buffer).send('late')"
+
+
+@pytest.mark.parametrize(
+    ("parent", "outcome"),
+    [
+        ("join(start(die), start(receive))", "PeerDied"),
+        ("join(start(fail), start(receive))", "WriterError"),
+        ("join(start(int), start(receive))", "WriterMissing"),
+        ("start(receive); start(fail).join(); os.wait()", "WriterError"),
+        ("join(start(die), start(flood))", "PeerDied"),
+        ("join(start(int), start(flood))", "PeerDied"),
+        *(
+            (
+                f"start(die, {c}); start(relay, {c}, 0); start(relay, {c}, 1); start(receive)",
+                "PeerDied PeerDied PeerDied",
+            )
+            for c in ("None", "pipeline")
+        ),
+        # In these a child fails or leaves, but the sender lives.
+        ("join(start(die), start(receive), start(send_late))", "['late']"),
+        ("start(die); start(receive); start(time.sleep, 1).join(); send_late()", "['late']"),
+        (
+            "start(die); t = threading.Thread(target=send_late); r = start(receive); t.start(); "
+            "r.join()",
+            "['late']",
+        ),
+        ("start(int); start(report, channel.recv, 1.5).join()", "TimeoutError"),
+        (
+            "start(int); r = start(receive); "
+            f"s = subprocess.Popen(['setsid', '-f', sys.executable, '-c', {BY_TOKEN!r}], "
+            "stdin=-1); s.communicate(pickle.dumps(channel)); r.join()",
+            "['late']",
+        ),
+    ],
+)
+def test_a_parent_that_only_joins_its_workers_is_not_waited_for(parent, outcome):
+    done = run("-c", textwrap.dedent(JOINING), parent)
+    assert sorted(done.stdout.split()) == outcome.split(), done.stderr

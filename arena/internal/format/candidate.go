@@ -12,7 +12,7 @@ type CandidateKind uint8
 
 // The values of CandidateKind.
 const (
-	// Involved is a forked child that has attached, and so has to do with the arena.
+	// Involved is a forked child that has to do with the arena: it has attached, or it is lost and the creator cannot replace it.
 	Involved CandidateKind = iota
 	// Handed is one whose parent has declared that it is to use the arena.
 	Handed
@@ -24,6 +24,8 @@ const (
 	Invited
 	// Attached came by a name or a token, perhaps only to look.
 	Attached
+	// Needed has failed, and its parent has found that all who could replace it only wait for it.
+	Needed
 )
 
 // Outcome is what a candidate has said of its end.
@@ -60,6 +62,9 @@ func (c Candidate) With(outcome Outcome) Candidate { return c&^(3<<34) | Candida
 
 // Kind returns how the candidate came by the arena.
 func (c Candidate) Kind() CandidateKind { return CandidateKind(c >> 31 & 7) }
+
+// As returns c with another kind.
+func (c Candidate) As(kind CandidateKind) Candidate { return c&^(7<<31) | Candidate(kind)<<31 }
 
 // IsForked reports whether the candidate has had the arena since its fork.
 func (c Candidate) IsForked() bool { return c.Kind() <= Inherited }

@@ -87,7 +87,10 @@ type Header struct {
 	// A bell is not zero while someone sleeps on it, or is about to.
 	ReaderBell atomic.Uint32
 	PollBell   atomic.Uint32
-	_          [248]byte
+	_          [56]byte
+	// CreatorJoins is the creator's last child, once the creator does nothing but wait for that to end.
+	CreatorJoins Word
+	_            [184]byte
 
 	Places [MaxReaders]Place
 

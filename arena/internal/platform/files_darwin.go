@@ -78,5 +78,8 @@ func ReapedExitOf(int) Exit { return Forgotten }
 // OtherThreadsAreParked is in doubt here, and so says no.
 func OtherThreadsAreParked() bool { return false }
 
-// HasRunningChild is in doubt here, and so says yes.
-func HasRunningChild() bool { return true }
+// JoinedChildren is in doubt here, and so lists none.
+func JoinedChildren() []int { return nil }
+
+// RunningChildren is asked only after one of the two above has been sure.
+func RunningChildren() []int { return nil }

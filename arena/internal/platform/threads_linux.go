@@ -2,6 +2,7 @@ package platform
 
 import (
 	"os"
+	"path"
 	"regexp"
 	"runtime"
 	"slices"
@@ -37,28 +38,60 @@ func readText(path string) string {
 // OtherThreadsAreParked reports whether each of the host's threads, but the caller, sleeps until another
 // of them wakes it. In doubt it says no.
 func OtherThreadsAreParked() bool {
-	// One thread may wake another between the looks at them, so a second pass must find that none has run.
-	first, parked := surveyThreads()
-	if !parked {
+	self, _ := os.Readlink("/proc/thread-self")
+	// In a Go program the host's threads cannot be told from the runtime's.
+	if signalMask.FindString(readText("/proc/thread-self/status")) == runtimeMask() {
 		return false
 	}
-	second, parked := surveyThreads()
-	return parked && first == second
+	return threadsAreAllIn(isParked, path.Base(self))
 }
 
-// HasRunningChild counts every child, however it was started.
-func HasRunningChild() bool {
+// JoinedChildren lists the children that the host waits for, if each of its threads does that or is parked.
+func JoinedChildren() (children []int) {
+	joins := func(call string) bool {
+		fields := strings.Fields(call)
+		if len(fields) < 2 || fields[0] != strconv.Itoa(unix.SYS_WAIT4) {
+			return false
+		}
+		if pid, _ := strconv.ParseUint(fields[1], 0, 64); int32(pid) > 0 {
+			children = append(children, int(int32(pid)))
+		} else {
+			children = append(children, RunningChildren()...)
+		}
+		return true
+	}
+	if !threadsAreAllIn(func(call string) bool { return isParked(call) || joins(call) }, "") {
+		return nil
+	}
+	slices.Sort(children)
+	return slices.Compact(children)
+}
+
+// RunningChildren lists every child, however it was started.
+func RunningChildren() (children []int) {
 	processes, _ := os.ReadDir("/proc")
 	self := "\nPPid:\t" + strconv.Itoa(os.Getpid()) + "\n"
-	return slices.ContainsFunc(processes, func(process os.DirEntry) bool {
-		pid, err := strconv.Atoi(process.Name())
-		return err == nil && strings.Contains(readText("/proc/"+process.Name()+"/status"), self) && ExitOf(pid) == Running
-	})
+	for _, process := range processes {
+		if pid, err := strconv.Atoi(process.Name()); err == nil && strings.Contains(readText("/proc/"+process.Name()+"/status"), self) && ExitOf(pid) == Running {
+			children = append(children, pid)
+		}
+	}
+	return children
 }
 
-// surveyThreads returns the other threads' counts of context switches.
-func surveyThreads() (counts string, parked bool) {
-	self, _ := os.Readlink("/proc/thread-self")
+// threadsAreAllIn reports whether each of the host's threads, but the one that is excepted, sleeps in such a system call.
+func threadsAreAllIn(suits func(call string) bool, except string) bool {
+	// One thread may wake another between the looks at them, so a second pass must find that none has run.
+	first, asleep := surveyThreads(suits, except)
+	if !asleep {
+		return false
+	}
+	second, asleep := surveyThreads(suits, except)
+	return asleep && first == second
+}
+
+// surveyThreads returns those threads' counts of context switches.
+func surveyThreads(suits func(call string) bool, except string) (counts string, asleep bool) {
 	tasks, err := os.ReadDir("/proc/self/task")
 	if err != nil {
 		return "", false
@@ -66,13 +99,13 @@ func surveyThreads() (counts string, parked bool) {
 	for _, task := range tasks {
 		folder := "/proc/self/task/" + task.Name()
 		status := readText(folder + "/status")
-		isCaller, isRuntime := strings.HasSuffix(self, "/"+task.Name()), signalMask.FindString(status) == runtimeMask()
-		switch {
-		case isCaller && isRuntime, !isCaller && !isRuntime && !isParked(readText(folder+"/syscall")):
-			return "", false
-		case !isCaller && !isRuntime:
-			counts += task.Name() + switches.FindString(status)
+		if task.Name() == except || signalMask.FindString(status) == runtimeMask() {
+			continue
 		}
+		if !suits(readText(folder + "/syscall")) {
+			return "", false
+		}
+		counts += task.Name() + switches.FindString(status)
 	}
 	return counts, true
 }
