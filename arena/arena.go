@@ -37,14 +37,13 @@ type Arena struct {
 	token    string
 	// attachment numbers this Arena among all that have mapped the file.
 	attachment uint64
-	// forkedSerial is this process's as a candidate, if it has had the arena since its fork.
-	forkedSerial uint64
 	// sawCreator is whether the creator was there when this attached, and announced whether this process was expected.
 	isCreator, sawCreator, announced bool
 	// writers counts those that are open, and refusals those that were turned away since the last.
 	writers, refusals atomic.Int64
 	// forks counts the children that have become candidates of an arena with no name.
-	forks atomic.Int64
+	forks      atomic.Int64
+	standstill standstill
 
 	refs   atomic.Int64
 	closed atomic.Bool

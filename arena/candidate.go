@@ -112,7 +112,7 @@ func (a *Arena) announce() {
 		case c.IsForked() && c.Process() == os.Getpid():
 			// Its lock has gone if this process has called exec since.
 			if a.announced, replaced = true, append(replaced, slot); !a.hasGone(c) {
-				kind, a.forkedSerial = format.Involved, c.Serial()
+				kind = format.Involved
 			}
 			if c.Kind() == format.Handed {
 				kind = format.Handed

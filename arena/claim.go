@@ -198,6 +198,7 @@ func (a *Arena) takeOver(lock int, lane *format.Lane) (*Writer, error) {
 		collectable: min(lazyBytes, space.most/256),
 	}
 	w.waiter.init(&lane.WriterBell)
+	w.waiter.showStallsIn(&lane.WriterStalled, a)
 	lane.Starved.Store(0)
 	lane.WakeAt.Store(0)
 	err = w.join()

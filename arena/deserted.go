@@ -1,6 +1,9 @@
 package arena
 
 import (
+	"sync/atomic"
+	"time"
+
 	"arrowdev/arena/internal/format"
 	"arrowdev/arena/internal/platform"
 )
@@ -8,32 +11,36 @@ import (
 // A forked child that ends well with no role may have had nothing to do with the arena, and a thread of this
 // process may yet take the role, or fork a worker. So a wait is hopeless only if nothing else here can run either.
 
-// IsDeserted reports whether other processes have had this anonymous arena, and none has it any more but a
-// creator that joins this one. With checkThreads, each of the host's other threads must also be asleep until a thread of this process wakes it.
+// IsDeserted reports whether other processes have had this anonymous arena, and none has it any more. With
+// checkThreads, each of the host's other threads must also be asleep until a thread of this process wakes it.
+// It is asked during a wait that has no timeout, which other processes then get to see.
 func (a *Arena) IsDeserted(checkThreads bool) bool {
 	if !a.tryRetain() {
 		return false
 	}
 	defer a.Release()
+	if a.isNamed() || a.isOpen() || a.header.Serial.Load() == 0 {
+		return false
+	}
+	if a.standstill.holds() || !checkThreads || platform.OtherThreadsAreParked() {
+		a.standstill.renew()
+	}
+	others := func(at, count int64) bool { return platform.ProbeRange(a.file.private, at, count) != platform.Unlocked }
+	peersGone := func() bool { return !others(format.LockNoSlot, format.Serials+1) && !others(format.LockPresence, 1) }
 	// A thread may fork a worker just before it goes to sleep, so the locks are asked again.
-	return !a.isNamed() && !a.isOpen() && a.header.Serial.Load() > 0 && a.peersAreGone() && (!checkThreads || platform.OtherThreadsAreParked() && a.peersAreGone())
-}
-
-func (a *Arena) peersAreGone() bool {
-	free := func(from, to int64) bool {
-		return platform.ProbeRange(a.file.private, from, to-from) == platform.Unlocked
-	}
-	const afterCandidates = format.LockCandidate + format.Serials
-	if a.header.CreatorJoins.Load() != uint64(ownProcess) {
-		return free(format.LockNoSlot, afterCandidates) && free(format.LockPresence, format.LockPresence+1)
-	}
-	// The creator's attachment is the first. This process keeps the lock that it was forked with, and so do its children.
-	own := format.LockCandidate + int64(a.forkedSerial)
-	return free(format.LockAttachment+2, own) && free(own+1, afterCandidates) && len(platform.RunningChildren()) == 0
+	return peersGone() && (!checkThreads || platform.OtherThreadsAreParked() && peersGone())
 }
 
 // isHopeless reports whether nothing is left to end a wait that has no timeout. Once a stranger has come
 // by a token, more may. A binding that waits in slices draws this conclusion itself, from IsDeserted.
 func (a *Arena) isHopeless(w *waiter) bool {
-	return w.timeout < 0 && w.slept && a.header.Strangers.Load() == 0 && a.IsDeserted(true) && len(platform.RunningChildren()) == 0
+	return w.timeout < 0 && w.clock-w.start >= firstSleep && a.IsDeserted(true) && a.header.Strangers.Load() == 0 && len(platform.RunningChildren()) == 0
 }
+
+// standstill is the time until which this process counts as able to do nothing but wait on an arena.
+// It runs out, since a binding that waits in slices does not say when Ctrl-C has ended the wait.
+type standstill struct{ until atomic.Int64 }
+
+func (s *standstill) renew()      { s.until.Store(int64(now() + stallSilence)) }
+func (s *standstill) end()        { s.until.Store(0) }
+func (s *standstill) holds() bool { return now() < time.Duration(s.until.Load()) }

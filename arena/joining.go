@@ -23,9 +23,9 @@ func checkJoins() {
 		return
 	}
 	for _, a := range arenas {
-		waiting := a.waitingPeers()
-		if a.isCreator && !slices.ContainsFunc(joined, func(process int) bool { return !slices.Contains(waiting, process) }) {
-			a.standAside(joined)
+		stalled := a.stalledPeers()
+		if a.isCreator && !slices.ContainsFunc(joined, func(process int) bool { return !slices.Contains(stalled, process) }) {
+			a.standAside()
 		}
 	}
 	// What the other processes are doing is read piece by piece, so it must hold for a while.
@@ -38,46 +38,33 @@ func checkJoins() {
 }
 
 // mayBeStuck is the cheap test that comes before any look at this process's threads.
-func (a *Arena) mayBeStuck() bool {
-	if len(a.waitingPeers()) == 0 {
-		return false
-	}
-	s := a.surveyCandidates()
-	return len(s.lost) > 0 || s.inherited+s.handed == 0
-}
+func (a *Arena) mayBeStuck() bool { return len(a.stalledPeers()) > 0 && a.Suspect() != "" }
 
-// waitingPeers lists the other processes that need a role to be filled: the
-// readers if a lane is vacant, and the blocked writers if a place is.
-func (a *Arena) waitingPeers() (processes []int) {
+// stalledPeers lists the other processes that can do nothing until a vacant lane or place is filled.
+func (a *Arena) stalledPeers() (processes []int) {
 	hasVacantLane := false
 	for i := range a.lanes {
 		lane := &a.lanes[i]
-		if lane.Starved.Load() != 0 && a.awaitedPlace() >= 0 {
+		if lane.WriterStalled.Load() != 0 && a.awaitedPlace() >= 0 {
 			processes = append(processes, int(lane.Process.Load()))
 		}
 		hasVacantLane = hasVacantLane || !lane.LoadStatus().Attached() && a.stateOf(lane) == Unclaimed
 	}
 	for i := range a.places {
-		if place := &a.places[i]; hasVacantLane && place.LoadState().IsOpen() {
-			processes = append(processes, int(place.Process.Load()))
+		if hasVacantLane && a.lanes[0].Cursors[i].Stalled.Load() != 0 {
+			processes = append(processes, int(a.places[i].Process.Load()))
 		}
 	}
 	return slices.DeleteFunc(processes, func(process int) bool { return process == ownProcess })
 }
 
-// standAside is for a creator that joins only processes which wait on the arena. They then count on it no more.
-func (a *Arena) standAside(joined []int) {
+// standAside is for a creator that joins only processes which are stalled on the arena. They then count on it no more.
+func (a *Arena) standAside() {
 	s := a.surveyCandidates()
 	for _, x := range s.lost {
 		if s.creator && x.Kind() == format.Inherited {
 			a.promote(x, format.Involved)
 		}
-	}
-	// As for any deserted arena, some other child must have had it, and none may be left that could have a token.
-	mayBeDeserted := a.forks.Load() > 1 && s.inherited+s.handed == 0 && a.header.Strangers.Load() == 0 && len(joined) == 1
-	if mayBeDeserted && slices.Equal(joined, platform.RunningChildren()) && a.header.CreatorJoins.Swap(uint64(joined[0])) != uint64(joined[0]) {
-		a.wakeReader()
-		a.wakeWriters()
 	}
 }
 

@@ -119,8 +119,7 @@ func (a *Arena) OpenReader(config ReaderConfig) (*Reader, error) {
 		r.lanes[i].open()
 		r.watch.earlierHolders = r.watch.earlierHolders || r.lanes[i].earlierHolders
 	}
-	r.waiter.asleep = &r.lanes[0].cursor.Asleep
-	r.waiter.show(0)
+	r.waiter.showStallsIn(&r.lanes[0].cursor.Stalled, a)
 	registerReader(r)
 	a.maintainAllLanes()
 	return r, nil

@@ -126,13 +126,24 @@ type waiter struct {
 	// idleSince outlasts a timeout, so that waiting in slices counts as one wait.
 	idleSince time.Duration
 	expired   bool
-	// asleep, if set, shows other processes that a wait has come to sleep.
-	asleep *format.Word
+	// stalled, if set, shows other processes that a wait sleeps during a standstill.
+	stalled    *format.Word
+	standstill *standstill
 }
 
-func (w *waiter) show(asleep uint64) {
-	if w.asleep != nil {
-		w.asleep.Store(asleep)
+// showStallsIn first clears what an earlier reader or writer may have left there.
+func (w *waiter) showStallsIn(word *format.Word, a *Arena) {
+	w.stalled, w.standstill = word, &a.standstill
+	word.Store(0)
+}
+
+func (w *waiter) showStall() {
+	switch {
+	case w.stalled == nil:
+	case w.standstill.holds():
+		w.stalled.Store(1)
+	default:
+		w.stalled.Store(0)
 	}
 }
 
@@ -167,7 +178,7 @@ func (w *waiter) pause() (expired bool, err error) {
 				return false, err
 			}
 		}
-		w.show(1)
+		w.showStall()
 		platform.Sleep(w.bell.Uint32, w.armed, w.within(w.nextSleep()), waited)
 		w.clock, w.slept = now(), true
 		if w.bell.Load() != w.armed {
@@ -224,8 +235,10 @@ func (w *waiter) blocked() uint64 {
 }
 
 func (w *waiter) end() {
-	if w.slept {
-		w.show(0)
+	if w.slept && w.stalled != nil {
+		if w.stalled.Store(0); !w.expired {
+			w.standstill.end()
+		}
 	}
 	if w.armed != 0 {
 		w.bell.disarm()

@@ -15,7 +15,7 @@ import (
 
 // waitCycle follows a wait to the processes that could end it, to the arenas that they wait on, and so on.
 type waitCycle struct {
-	// waitsOn has the arenas in which each other process's readers are asleep.
+	// waitsOn has the arenas in which each other process's readers are stalled.
 	waitsOn map[int][]*Arena
 	seen    []*Arena
 	// cause is a lost candidate that the reader has not been told of, and home its arena, which has a vacant lane.
@@ -51,7 +51,7 @@ func newWaitCycle(arenas []*Arena, told map[format.Candidate]bool) *waitCycle {
 	c := &waitCycle{waitsOn: map[int][]*Arena{}, told: told}
 	for _, a := range arenas {
 		for i := range a.places {
-			if process := int(a.places[i].Process.Load()); a.lanes[0].Cursors[i].Asleep.Load() != 0 && process != ownProcess {
+			if process := int(a.places[i].Process.Load()); a.lanes[0].Cursors[i].Stalled.Load() != 0 && process != ownProcess {
 				c.waitsOn[process] = append(c.waitsOn[process], a)
 			}
 		}

@@ -230,26 +230,20 @@ TEST(a_declaration_counts_only_if_it_is_valid_and_its_own_thread_forks_a_child) 
 
 static void expect_a_death(void* token) {
   struct ends e = ends_attach(token, AS_READER);
-  CHECK_FAILS(next(&e, PATIENCE), ARROWDEV_PEER_DIED, "before it used");
+  CHECK_STATUS(ARROWDEV_TIMEOUT, next(&e, 2 * A_WHILE));
+  CHECK_FAILS(next(&e, -1), ARROWDEV_PEER_DIED, "before it used");
 }
 
-static void expect_nobody(void* token) {
-  struct ends e = ends_attach(token, AS_READER);
-  wait_in_vain(&e);
-}
-
-TEST(a_creator_that_only_waits_for_the_reader_does_not_stand_in_for_a_worker) {
+TEST(a_creator_that_joins_a_stalled_reader_does_not_stand_in_for_a_worker) {
   if (test_is_sanitized() || test_is_static()) SKIP("it needs a runtime in a child, and no thread but its own");
-  for (int killed = 0; killed < 2; killed++) {
-    struct ends e = ends_create(ARENA_OPTIONS(.lanes = 1), 0);
-    CHECK_OK(arrowdev_declare_worker(NULL, 0, 0, ERR));
-    wait_child(fork_child(killed ? die : leave, NULL), PATIENCE);
-    const pid_t reader = fork_child(killed ? expect_a_death : expect_nobody, e.info.token);
-    int status;
-    CHECK_EQ(waitpid(reader, &status, 0), reader);
-    CHECK_EQ(status, 0);
-    ends_close(&e);
-  }
+  struct ends e = ends_create(ARENA_OPTIONS(.lanes = 1), 0);
+  CHECK_OK(arrowdev_declare_worker(NULL, 0, 0, ERR));
+  wait_child(fork_child(die, NULL), PATIENCE);
+  const pid_t reader = fork_child(expect_a_death, e.info.token);
+  int status;
+  CHECK_EQ(waitpid(reader, &status, 0), reader);
+  CHECK_EQ(status, 0);
+  ends_close(&e);
 }
 
 static bool is_deserted(const struct ends* e, bool threads) {

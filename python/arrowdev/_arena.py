@@ -212,12 +212,8 @@ class Arena:
         context = sys.modules.get("multiprocessing.context")
         if context and (popen := context.get_spawning_popen()):
             return _by_descriptor, (context.reduction.DupFd(self._invite(popen)),)
-        token = self.describe().token
-        if self.created_here and not self.token_given:
-            # This shows the other processes too that strangers may come.
-            create("arena", c.arena_attach, token, 0).close()
         self.token_given = True
-        return _by_token, (token,)
+        return _by_token, (self.describe().token,)
 
     def _invite(self, popen: Any) -> int:
         """Gives a descriptor whose lock shows that the process being started is alive.

@@ -17,7 +17,7 @@ from ._library import c
 # A worker's start looks at no more values for channels, so that it is quick with a large dataset.
 _MOST_ARGUMENTS = 500
 
-# While a thread is in Process.start, this has the worker's `arenas`, their `handles`, and `declare`.
+# While a thread is in Process.start, this has the worker's `arenas`, `handles` and `declare`.
 _starting = threading.local()
 
 

@@ -328,7 +328,7 @@ def test_a_wait_is_hopeless_when_the_other_threads_only_wait_for_it():
 
 
 JOINING = """
-    import multiprocessing, os, pickle, subprocess, sys, threading, time, arrowdev
+    import multiprocessing, os, sys, threading, time, arrowdev
 
     def start(target, *arguments):
         process = multiprocessing.get_context("fork").Process(target=target, args=arguments)
@@ -356,8 +356,13 @@ JOINING = """
     def receive():
         report(list, channel)
 
-    def flood():
-        report(lambda: [channel.send(bytes(50_000)) for _ in range(2)])
+    def listen_and_send():
+        threading.Thread(target=pipeline[0].recv, daemon=True).start()
+        time.sleep(0.5)
+        send_late()
+
+    def flood(timeout=None):
+        report(lambda: [channel.send(bytes(50_000), timeout) for _ in range(2)])
 
     def relay(channels, stage):
         source, target = (channels or pipeline)[stage : stage + 2]
@@ -371,7 +376,6 @@ JOINING = """
     channel = pipeline[-1]
     exec(sys.argv[1])
 """
-BY_TOKEN = "import pickle, sys, time; time.sleep(1); pickle.load(sys.stdin.buffer).send('late')"
 
 
 @pytest.mark.parametrize(
@@ -379,10 +383,8 @@ BY_TOKEN = "import pickle, sys, time; time.sleep(1); pickle.load(sys.stdin.buffe
     [
         ("join(start(die), start(receive))", "PeerDied"),
         ("join(start(fail), start(receive))", "WriterError"),
-        ("join(start(int), start(receive))", "WriterMissing"),
         ("start(receive); start(fail).join(); os.wait()", "WriterError"),
         ("join(start(die), start(flood))", "PeerDied"),
-        ("join(start(int), start(flood))", "PeerDied"),
         *(
             (
                 f"start(die, {c}); start(relay, {c}, 0); start(relay, {c}, 1); start(receive)",
@@ -390,7 +392,7 @@ BY_TOKEN = "import pickle, sys, time; time.sleep(1); pickle.load(sys.stdin.buffe
             )
             for c in ("None", "pipeline")
         ),
-        # In these a child fails or leaves, but the sender lives.
+        # In these a child fails, but the sender or the reader lives.
         ("join(start(die), start(receive), start(send_late))", "['late']"),
         ("start(die); start(receive); start(time.sleep, 1).join(); send_late()", "['late']"),
         (
@@ -398,13 +400,10 @@ BY_TOKEN = "import pickle, sys, time; time.sleep(1); pickle.load(sys.stdin.buffe
             "r.join()",
             "['late']",
         ),
-        ("start(int); start(report, channel.recv, 1.5).join()", "TimeoutError"),
-        (
-            "start(int); r = start(receive); "
-            f"s = subprocess.Popen(['setsid', '-f', sys.executable, '-c', {BY_TOKEN!r}], "
-            "stdin=-1); s.communicate(pickle.dumps(channel)); r.join()",
-            "['late']",
-        ),
+        ("start(die); start(report, channel.recv, 1.5).join()", "TimeoutError"),
+        ("start(die); start(flood, 1.5).join()", "TimeoutError"),
+        ("start(die); start(listen_and_send); start(receive).join()", "['late']"),
+        ("start(die); start(listen_and_send); receive()", "['late']"),
     ],
 )
 def test_a_parent_that_only_joins_its_workers_is_not_waited_for(parent, outcome):

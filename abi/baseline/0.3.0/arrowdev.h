@@ -1118,10 +1118,10 @@ int32_t arrowdev_declare_worker(const arrowdev_arena* arenas, int64_t n_arenas, 
     arrowdev_error* error);
 
 // Gives 1 if the arena has no name and a count of writers, and other processes have had it, and
-// none has it any more, or only its creator, which does nothing but wait for this process to end.
-// With check_threads set to 1, every other thread must also be asleep until a thread of this
-// process wakes it. A binding that waits in slices learns from this that an endless wait is
-// hopeless.
+// none has it any more. With check_threads set to 1, every other thread must also be asleep until a
+// thread of this process wakes it. A binding that waits in slices learns from this that an endless
+// wait is hopeless. It asks at least twice a second during such a wait, and at no other time, since
+// the other processes take the call to mean that this one can do nothing else.
 //
 // Does not wait. Any thread.
 int32_t arrowdev_arena_is_deserted(arrowdev_arena arena, int32_t check_threads, int32_t* deserted,

@@ -114,9 +114,10 @@ With pooled set to 1, a pool ends or replaces it at will, so its end means nothi
 		Params: params("opt many const arrowdev_arena* arenas", "int64_t n_arenas", "int32_t pooled"),
 	}, {
 		Name: "arena_is_deserted",
-		Doc: `Gives 1 if the arena has no name and a count of writers, and other processes have had it, and none has it any more,
-or only its creator, which does nothing but wait for this process to end. With check_threads set to 1, every other thread must also be asleep until a thread of this process wakes it.
-A binding that waits in slices learns from this that an endless wait is hopeless.`,
+		Doc: `Gives 1 if the arena has no name and a count of writers, and other processes have had it, and none has it any more.
+With check_threads set to 1, every other thread must also be asleep until a thread of this process wakes it.
+A binding that waits in slices learns from this that an endless wait is hopeless. It asks at least twice a second during such a wait, and at no other time,
+since the other processes take the call to mean that this one can do nothing else.`,
 		Params: params(arena, "int32_t check_threads", "out int32_t* deserted"),
 	}, {
 		Name: "arena_describe", Doc: "Describes the arena.", Params: params(arena, "out arrowdev_arena_info* info"),

@@ -87,10 +87,7 @@ type Header struct {
 	// A bell is not zero while someone sleeps on it, or is about to.
 	ReaderBell atomic.Uint32
 	PollBell   atomic.Uint32
-	_          [56]byte
-	// CreatorJoins is the creator's last child, once the creator does nothing but wait for that to end.
-	CreatorJoins Word
-	_            [184]byte
+	_          [248]byte
 
 	Places [MaxReaders]Place
 
@@ -200,7 +197,9 @@ type Control struct {
 	Boundary Word
 	// Process is the latest writer's.
 	Process Word
-	_       [24]byte
+	// WriterStalled is like a Cursor's Stalled.
+	WriterStalled Word
+	_             [16]byte
 
 	// The writer changes these with each unit; only figures and checks read them.
 	Committed       Word
@@ -255,9 +254,9 @@ type Cursor struct {
 	Refusals Word
 	// Turn, in the first lane, is the lane that the reader tries first.
 	Turn Word
-	// Asleep, in the first lane, is 1 while the reader sleeps in a wait.
-	Asleep Word
-	_      [40]byte
+	// Stalled, in the first lane, is 1 while the reader sleeps in a wait with no timeout, and no other thread of its process can run.
+	Stalled Word
+	_       [40]byte
 }
 
 // Message is what a failed writer had to say. A later writer may replace it
