@@ -42,28 +42,31 @@ func (s childSlot) load() (format.Candidate, bool) {
 	return c, c.Serial() == s.serial && c.Kind() == format.Inherited && !s.arena.isNamed() && (c.Outcome() == format.Undecided || c.Outcome() == format.Vanished)
 }
 
-// freeIfForkFailed frees the slot if no child came of the fork: nobody has its lock, and nobody has written to it.
-func (s childSlot) freeIfForkFailed() bool {
-	c, _ := s.load()
-	return c.Serial() == s.serial && c.Process() == 0 && s.arena.hasGone(c) && s.arena.replaceCandidate(s.index, c, 0)
+// needsNoWatch also frees the slot if no child came of the fork: nobody has its lock, and nobody has written to it.
+func (s childSlot) needsNoWatch() bool {
+	if s.arena.refs.Load() == 0 {
+		return true
+	}
+	c, wanted := s.load()
+	forkFailed := c.Serial() == s.serial && c.Process() == 0 && s.arena.hasGone(c)
+	return forkFailed && s.arena.replaceCandidate(s.index, c, 0) || !wanted
 }
 
 // watchChild follows a fork, on the thread that made it. A child that cannot be watched is like one on an older kernel.
 func watchChild(slots []childSlot) {
-	if len(slots) == 0 {
+	defer settleChildren()
+	watched.mu.Lock()
+	defer watched.mu.Unlock()
+	if slots = slices.DeleteFunc(slots, childSlot.needsNoWatch); len(slots) == 0 {
 		return
 	}
-	c := &child{host: slots[0].arena.host}
+	c := &child{host: slots[0].arena.host, slots: slots}
 	c.pid, c.pidfd = platform.OpenNewestChild()
 	if inheritable := c.pidfd; inheritable >= 0 && c.host.DuplicatePrivate != nil {
 		c.pidfd = c.host.DuplicatePrivate(inheritable)
 		_ = unix.Close(inheritable)
 	}
-	watched.mu.Lock()
-	c.slots = slices.DeleteFunc(slots, func(s childSlot) bool { return s.arena.refs.Load() == 0 || s.freeIfForkFailed() })
 	watched.children = append(watched.children, c)
-	watched.mu.Unlock()
-	settleChildren()
 }
 
 // settleChildren records how the children that have been waited for ended, and stops watching those that need it no more.

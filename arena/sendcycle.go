@@ -57,10 +57,9 @@ func (w *Writer) findSendCycle() (taken uint64, starved []uint64, found bool) {
 		return 0, nil, false
 	}
 	taken = w.lane.Oldest()
-	for _, a := range registeredArenas() {
-		if a == w.arena || !a.tryRetain() {
-			continue
-		}
+	arenas, release := retainArenas(func(a *Arena) bool { return a != w.arena })
+	defer release()
+	for _, a := range arenas {
 		if others, certain := a.otherReaders(); certain && len(others) == 0 {
 			for i := range a.usedLanes() {
 				if word := a.lanes[i].Starved.Load(); readers[word>>32] {
@@ -69,7 +68,6 @@ func (w *Writer) findSendCycle() (taken uint64, starved []uint64, found bool) {
 				}
 			}
 		}
-		a.Release()
 	}
 	return taken, starved, len(readers) == 0
 }

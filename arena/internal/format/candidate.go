@@ -16,7 +16,7 @@ const (
 	Involved CandidateKind = iota
 	// Handed is one whose parent has declared that it is to use the arena.
 	Handed
-	// Pooled is one that was not handed it, and that a pool ends or replaces it at will.
+	// Pooled is one that was not handed it, and that a pool ends or replaces at will.
 	Pooled
 	// Inherited is any other forked child, which may have nothing to do with it.
 	Inherited
