@@ -11,10 +11,10 @@ import (
 // A forked child that ends well with no role may have had nothing to do with the arena, and a thread of this
 // process may yet take the role, or fork a worker. So a wait is hopeless only if nothing else here can run either.
 
-// IsDeserted reports whether other processes have had this anonymous arena, and none has it any more. With
-// checkThreads, each of the host's other threads must also be asleep until a thread of this process wakes it.
-// It is asked during a wait that has no timeout, which other processes then get to see.
-func (a *Arena) IsDeserted(checkThreads bool) bool {
+// NoteEndlessWait lets other processes see that the caller is in a wait with no timeout. It reports whether others
+// have had this anonymous arena, and none has it any more. With checkThreads, both hold only if each of the
+// host's other threads is asleep until a thread of this process wakes it.
+func (a *Arena) NoteEndlessWait(checkThreads bool) (deserted bool) {
 	if !a.tryRetain() {
 		return false
 	}
@@ -32,9 +32,9 @@ func (a *Arena) IsDeserted(checkThreads bool) bool {
 }
 
 // isHopeless reports whether nothing is left to end a wait that has no timeout. Once a stranger has come
-// by a token, more may. A binding that waits in slices draws this conclusion itself, from IsDeserted.
+// by a token, more may. A binding that waits in slices draws this conclusion itself, from NoteEndlessWait.
 func (a *Arena) isHopeless(w *waiter) bool {
-	return w.timeout < 0 && w.clock-w.start >= firstSleep && a.IsDeserted(true) && a.header.Strangers.Load() == 0 && len(platform.RunningChildren()) == 0
+	return w.timeout < 0 && w.clock-w.start >= firstSleep && a.NoteEndlessWait(true) && a.header.Strangers.Load() == 0 && len(platform.RunningChildren()) == 0
 }
 
 // standstill is the time until which this process counts as able to do nothing but wait on an arena.

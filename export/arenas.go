@@ -71,9 +71,9 @@ func arenaDescribe(id abi.Handle, out *abi.ArenaInfo) error {
 	})
 }
 
-func arenaIsDeserted(id abi.Handle, checkThreads int32, deserted *int32) error {
+func arenaNoteEndlessWait(id abi.Handle, checkThreads int32, deserted *int32) error {
 	return withRetained(arenas, id, func(a *channel.Arena) error {
-		*deserted = truth(a.IsDeserted(checkThreads != 0))
+		*deserted = truth(a.NoteEndlessWait(checkThreads != 0))
 		return nil
 	})
 }

@@ -1385,19 +1385,19 @@ int32_t arrowdev_declare_worker(const arrowdev_arena* arenas, int64_t n_arenas, 
   return enter_declare_worker(arenas, n_arenas, pooled, error);
 }
 
-static int32_t enter_arena_is_deserted(arrowdev_arena arena, int32_t check_threads,
+static int32_t enter_arena_note_endless_wait(arrowdev_arena arena, int32_t check_threads,
     int32_t* deserted, arrowdev_error* error) {
-  FORWARD_IF_FORKED(enter_arena_is_deserted, arena, check_threads, deserted, error);
+  FORWARD_IF_FORKED(enter_arena_note_endless_wait, arena, check_threads, deserted, error);
   int32_t status = ARROWDEV_OK;
   CLEAR(deserted, false);
   REQUIRE(deserted);
   CHECK(check_runtime(error));
-  CHECK(arrowdev_go_arena_is_deserted(arena.id, check_threads, (void*)deserted, error));
+  CHECK(arrowdev_go_arena_note_endless_wait(arena.id, check_threads, (void*)deserted, error));
   return status;
 }
-int32_t arrowdev_arena_is_deserted(arrowdev_arena arena, int32_t check_threads, int32_t* deserted,
-    arrowdev_error* error) {
-  return enter_arena_is_deserted(arena, check_threads, deserted, error);
+int32_t arrowdev_arena_note_endless_wait(arrowdev_arena arena, int32_t check_threads,
+    int32_t* deserted, arrowdev_error* error) {
+  return enter_arena_note_endless_wait(arena, check_threads, deserted, error);
 }
 
 static int32_t enter_arena_describe(arrowdev_arena arena, arrowdev_arena_info* info,

@@ -568,12 +568,12 @@ func arrowdev_go_declare_worker(arenasArg uintptr, n_arenasArg int64, pooledArg 
 	return
 }
 
-//export arrowdev_go_arena_is_deserted
-func arrowdev_go_arena_is_deserted(arenaArg uint64, check_threadsArg int32, desertedArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
+//export arrowdev_go_arena_note_endless_wait
+func arrowdev_go_arena_note_endless_wait(arenaArg uint64, check_threadsArg int32, desertedArg unsafe.Pointer, report unsafe.Pointer) (status int32) {
 	var err error
 	enter()
 	defer leave(&err, &status, (*abi.ErrorReport)(report))
-	err = arenaIsDeserted(abi.Handle(arenaArg), check_threadsArg, (*int32)(desertedArg))
+	err = arenaNoteEndlessWait(abi.Handle(arenaArg), check_threadsArg, (*int32)(desertedArg))
 	return
 }
 

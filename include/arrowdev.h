@@ -1117,15 +1117,15 @@ int32_t arrowdev_arena_invite(arrowdev_arena arena, int32_t* descriptor, arrowde
 int32_t arrowdev_declare_worker(const arrowdev_arena* arenas, int64_t n_arenas, int32_t pooled,
     arrowdev_error* error);
 
-// Gives 1 if the arena has no name and a count of writers, and other processes have had it, and
-// none has it any more. With check_threads set to 1, every other thread must also be asleep until a
-// thread of this process wakes it. A binding that waits in slices learns from this that an endless
-// wait is hopeless. It asks at least twice a second during such a wait, and at no other time, since
-// the other processes take the call to mean that this one can do nothing else.
+// Says that this thread is in a wait with no timeout on the arena, which the other processes then
+// get to see. A binding that makes such a wait in slices calls it at least twice a second
+// meanwhile, and at no other time. deserted is 1 if the wait is hopeless: the arena has no name and
+// a count of writers, and other processes have had it, and none has it any more. With check_threads
+// set to 1, both hold only if every other thread is asleep until a thread of this process wakes it.
 //
 // Does not wait. Any thread.
-int32_t arrowdev_arena_is_deserted(arrowdev_arena arena, int32_t check_threads, int32_t* deserted,
-    arrowdev_error* error);
+int32_t arrowdev_arena_note_endless_wait(arrowdev_arena arena, int32_t check_threads,
+    int32_t* deserted, arrowdev_error* error);
 
 // Describes the arena.
 //

@@ -868,7 +868,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "arrowdev_declare_worker": (
         ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int32, ctypes.c_void_p,
     ),
-    "arrowdev_arena_is_deserted": (
+    "arrowdev_arena_note_endless_wait": (
         ctypes.c_int32, ctypes.c_uint64, ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p,
     ),
     "arrowdev_arena_describe": (

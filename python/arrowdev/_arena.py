@@ -239,7 +239,7 @@ class Arena:
             return False
         # A thread that runs no Python cannot use the channel, so on their own those do not count.
         deserted, threads = ctypes.c_int32(), len(sys._current_frames()) > 1
-        call(c.arena_is_deserted, self.handle, threads, ctypes.byref(deserted))
+        call(c.arena_note_endless_wait, self.handle, threads, ctypes.byref(deserted))
         return bool(deserted)
 
     def describe(self) -> _abi.ArenaInfo:

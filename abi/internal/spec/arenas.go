@@ -113,11 +113,11 @@ arenas are those that it is to use. If it ends before it opens a writer or a rea
 With pooled set to 1, a pool ends or replaces it at will, so its end means nothing to the other arenas.`,
 		Params: params("opt many const arrowdev_arena* arenas", "int64_t n_arenas", "int32_t pooled"),
 	}, {
-		Name: "arena_is_deserted",
-		Doc: `Gives 1 if the arena has no name and a count of writers, and other processes have had it, and none has it any more.
-With check_threads set to 1, every other thread must also be asleep until a thread of this process wakes it.
-A binding that waits in slices learns from this that an endless wait is hopeless. It asks at least twice a second during such a wait, and at no other time,
-since the other processes take the call to mean that this one can do nothing else.`,
+		Name: "arena_note_endless_wait",
+		Doc: `Says that this thread is in a wait with no timeout on the arena, which the other processes then get to see.
+A binding that makes such a wait in slices calls it at least twice a second meanwhile, and at no other time.
+deserted is 1 if the wait is hopeless: the arena has no name and a count of writers, and other processes have had it, and none has it any more.
+With check_threads set to 1, both hold only if every other thread is asleep until a thread of this process wakes it.`,
 		Params: params(arena, "int32_t check_threads", "out int32_t* deserted"),
 	}, {
 		Name: "arena_describe", Doc: "Describes the arena.", Params: params(arena, "out arrowdev_arena_info* info"),
