@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"cmp"
 	"time"
 
 	"arrowdev/abi"
@@ -149,6 +150,7 @@ func (w *Writer) stopped() error {
 		if err := w.arena.checkHeader(); err != nil {
 			return err
 		}
+		w.lane.CutOffIn.CompareAndSwap(0, w.epoch+1)
 		return errShutdown
 	}
 	if epoch := w.arena.header.Epoch.Load(); epoch > w.label.Epoch {
@@ -168,6 +170,14 @@ func (w *Writer) checkCanSend(blocked bool) error {
 	if err := w.stopped(); err != nil {
 		return err
 	}
+	if err := w.checkPeers(blocked); err != nil {
+		// A reader may have left because of a shutdown that came after the first look.
+		return cmp.Or(w.stopped(), err)
+	}
+	return nil
+}
+
+func (w *Writer) checkPeers(blocked bool) error {
 	if w.health.due(w.waiter.clock) {
 		w.health.start(w.waiter.clock)
 		if err := w.checkLane(); err != nil {

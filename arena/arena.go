@@ -44,6 +44,8 @@ type Arena struct {
 	// forks counts the children that have become candidates of an arena with no name.
 	forks      atomic.Int64
 	standstill standstill
+	// shutDownHere is whether Shutdown was called on this attachment.
+	shutDownHere atomic.Bool
 
 	refs   atomic.Int64
 	closed atomic.Bool
@@ -125,6 +127,7 @@ func (a *Arena) Shutdown() {
 		return
 	}
 	defer a.Release()
+	a.shutDownHere.Store(true)
 	a.header.ShutDown.Store(1)
 	a.wakeReader()
 	a.wakeWriters()

@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"errors"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -92,5 +93,48 @@ func TestAnOpenArenaDeliversExactlyTheSendsThatSucceeded(t *testing.T) {
 		equal(t, "the units before the end", received, sent.Load())
 		ok(t, r.Close())
 		ok(t, a.Close())
+	}
+}
+
+func TestAWriterHearsOfTheShutdownThatMadeItsReaderLeave(t *testing.T) {
+	for range 300 {
+		a, w, r := pair(t, Config{MaxUnits: 1})
+		ok(t, send(w, 8, 1, 0))
+		var tries atomic.Int64
+		result := background(func() error {
+			for ; ; tries.Add(1) {
+				// A health check widens the gap between the look for a shutdown and that for a reader.
+				w.health = newHealthTimer()
+				if err := w.Begin(8, 0); abi.StatusOf(err) != abi.StatusTimeout {
+					return err
+				}
+			}
+		})
+		eventually(t, "the writer has tried", func() bool { return tries.Load() > 0 })
+		a.Shutdown()
+		unlock(r.lock, format.LockHolder+int64(r.holder))
+		fails(t, <-result, abi.StatusShutdown)
+		ok(t, errors.Join(w.Close(), r.Close(), a.Close()))
+	}
+}
+
+func TestAnEpochThatAShutdownCutOffEndsCleanlyOnlyWhereThatWasAskedFor(t *testing.T) {
+	for _, next := range []func(*Writer) error{(*Writer).Close, (*Writer).Finish} {
+		a, w, asker := pair(t, Config{Readers: 2, Broadcast: true})
+		elsewhere := readerOf(t, closing(t, must(Attach(a.Info().Token, 0, Host{}))), ReaderConfig{})
+		ok(t, send(w, 8, 1, 0))
+		ok(t, w.Finish())
+		ok(t, send(w, 8, 2, 0))
+		a.Shutdown()
+		fails(t, send(w, 8, 3, 0), abi.StatusShutdown)
+		ok(t, next(w))
+
+		for _, r := range []*Reader{asker, elsewhere} {
+			equal(t, "the units of the whole epoch", drain(t, r), 1)
+			ok(t, r.NextEpoch())
+			receive(t, r, 2)
+		}
+		fails(t, errOf(asker.Next(anyLane, patience)), abi.StatusEnd)
+		fails(t, errOf(elsewhere.Next(anyLane, patience)), abi.StatusShutdown, "before writer 0 had finished")
 	}
 }

@@ -125,12 +125,23 @@ func (l *readerLane) inspect(epoch uint64) (verdict, error) {
 		return lost, nil
 	case open:
 		return idle, nil
-	case status.Epoch() > epoch || !unreported && l.cursor.LostIn.Load() == epoch+1:
+	case !unreported && l.cursor.LostIn.Load() == epoch+1:
+		return ended, nil
+	case l.wasCutOff(epoch):
+		return idle, nil
+	case status.Epoch() > epoch:
 		return ended, nil
 	case unreported && status.Attached():
 		return idle, nil
 	}
 	return vacant, nil
+}
+
+// wasCutOff reports whether a shutdown from elsewhere refused a unit in or before an epoch. The lane then stays
+// unfinished, although its writer closes, as it must to clean up. Whoever stopped the writers knows that it did.
+func (l *readerLane) wasCutOff(epoch uint64) bool {
+	a, first := l.reader.arena, l.CutOffIn.Load()
+	return first != 0 && first <= epoch+1 && a.isShutDown() && !a.shutDownHere.Load()
 }
 
 // lostBefore passes over the replaced writers before an incarnation, whose units

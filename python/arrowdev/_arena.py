@@ -267,16 +267,17 @@ class Arena:
             call(c.arena_shutdown, self.handle)
 
     def close(self, ends: Iterable[Handle]) -> None:
-        """Closes these readers and writers of it, and then in the creator shuts it down."""
+        """In the creator shuts it down, and then closes these readers and writers of it."""
         # The library hears that a worker has given up an arena only through an attachment.
         _attach_if_handed(self)
         # The handle is dropped, not closed, since another thread may be about to use it.
         with self._turn:
             handle, self._handle, self.closed = self._handle, None, True
-        for end in ends:
-            end.close()
+        # This comes first, or a writer could take the reader's close for a death.
         if self.created_here and handle is not None:
             call(c.arena_shutdown, handle)
+        for end in ends:
+            end.close()
         self.remove_name()
 
     def remove_name(self) -> None:

@@ -274,10 +274,10 @@ class Channel(_native.Channel):
             except TimeoutError:
                 long = timeout is None or timeout > _REPORT_SECONDS
                 raise _advised(DeadlockOrTimeout if long else TimeoutError, stall) from None
-        if isinstance(error, ShutDown) and error.lane is None:
-            raise Ended("the channel was closed by the process that made it") from None
         if self._arena.closed:
             raise Cancelled("the channel was closed during the wait") from None
+        if isinstance(error, ShutDown) and error.lane is None:
+            raise Ended("the channel was closed by the process that made it") from None
         raise error
 
     def _if_peers_gone(self) -> Exception | None:

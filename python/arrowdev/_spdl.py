@@ -171,8 +171,6 @@ class _SPDLArena:
 
     def close(self) -> None:
         """Detaches this process, and in the creator shuts the arena down. Views stay valid."""
-        if self._arena.created_here:
-            self.shutdown_arena()
         ends = list(self._ends.values())
         self._ends.clear()
         self._arena.close(end._handle for end in ends)

@@ -6,6 +6,7 @@ import resource
 import sys
 import threading
 from contextlib import suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -340,6 +341,25 @@ def test_the_creators_close_on_an_unfinished_writer_is_an_error_for_a_receiver(m
             channel.close()
         go.set()
     assert receiver.exitcode == 0
+
+
+def send_until_the_close(channel):
+    with pytest.raises(BrokenPipeError):
+        while True:
+            channel.send(np.zeros(1024))
+
+
+def test_a_blocked_sender_hears_of_the_creators_close_and_not_of_its_readers(tmp_path):
+    channel = arrowdev.Channel(name=tmp_path / "queue", capacity=MIB, readers=2)
+    with worker(send_until_the_close, channel) as sender:
+        with arrowdev.Channel.attach(channel.name) as other:
+            other.recv(timeout=PATIENCE)
+            channel.recv(timeout=PATIENCE)
+        reader = channel._reader
+        # The sender gets all the time that it needs to act on the reader's close.
+        channel._reader = SimpleNamespace(close=lambda: (reader.close(), sender.join(PATIENCE)))
+        channel.close()
+    assert sender.exitcode == 0
 
 
 def test_a_work_queues_reader_takes_no_item_ahead(tmp_path, device):

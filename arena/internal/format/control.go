@@ -199,7 +199,9 @@ type Control struct {
 	Process Word
 	// WriterStalled is like a Cursor's Stalled.
 	WriterStalled Word
-	_             [16]byte
+	// CutOffIn is one more than the first epoch in which a shutdown refused a unit.
+	CutOffIn Word
+	_        [8]byte
 
 	// The writer changes these with each unit; only figures and checks read them.
 	Committed       Word
