@@ -40,10 +40,10 @@ func (a *Arena) shrinkAfterClose() {
 		return
 	}
 	a.startMaintenance()
-	closed := retainClosedArenas()
+	closed, release := retainClosedArenas()
+	defer release()
 	sizes := map[*Arena]int64{}
 	for _, other := range closed {
-		defer other.Release()
 		// One that holds nothing is only waiting for forked children to go.
 		if size := other.heldBytes(); size > 0 {
 			sizes[other] = size
@@ -59,8 +59,8 @@ func (a *Arena) shrinkAfterClose() {
 	}
 }
 
-func retainClosedArenas() []*Arena {
-	return slices.DeleteFunc(registeredArenas(), func(a *Arena) bool { return !a.isClosedWithViews.Load() || !a.tryRetain() })
+func retainClosedArenas() (closed []*Arena, release func()) {
+	return retainArenas(func(a *Arena) bool { return a.isClosedWithViews.Load() })
 }
 
 // heldBytes is what the program uses of the arena's pages.
@@ -82,10 +82,11 @@ func (a *Arena) evictAll() {
 // maintainClosedArenas runs whenever an arena is created, so that a program which makes one for each
 // epoch does not outrun the background.
 func maintainClosedArenas() {
-	for _, a := range retainClosedArenas() {
+	closed, release := retainClosedArenas()
+	for _, a := range closed {
 		a.maintainSafely(a.maintain)
-		a.Release()
 	}
+	release()
 	emptyAbandonedFiles()
 }
 
