@@ -262,7 +262,7 @@ static void* nap_for_ever(void* unused) {
   return unused;
 }
 
-TEST(an_arena_note_endless_wait_once_the_others_that_had_it_have_gone) {
+TEST(an_arena_is_deserted_once_the_others_that_had_it_have_gone) {
   struct ends e = ends_create(ARENA_OPTIONS(.lanes = 1), AS_READER);
   CHECK(!is_deserted(&e, false));
   const pid_t child = fork_child(stop, NULL);
